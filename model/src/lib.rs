@@ -27,6 +27,7 @@ pub mod run;
 pub mod suite;
 pub mod table;
 mod text_form;
+pub mod words;
 
 pub use arch::{Arch, ArchKind, Capability, Target};
 pub use digest::{Arrival, Digest};

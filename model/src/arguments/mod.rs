@@ -7,6 +7,7 @@ use crate::{
     ElementType,
     build::{Artifact, Parameter, ParameterKind},
     suite::{Launch, Value},
+    words::count,
 };
 
 const POINTER_BYTES: usize = 8;
@@ -37,9 +38,8 @@ fn mismatch(launch: &Launch, parameters: &[Parameter]) -> Option<String> {
     if parameters.len() != launch.args.len() {
         let wanted: Vec<_> = parameters.iter().map(describe_parameter).collect();
         return Some(format!(
-            "the case gives {} argument{}, and the kernel takes {} ({})",
-            launch.args.len(),
-            if launch.args.len() == 1 { "" } else { "s" },
+            "the case gives {}, and the kernel takes {} ({})",
+            count(launch.args.len(), "argument"),
             parameters.len(),
             wanted.join(", "),
         ));

@@ -7,6 +7,7 @@ use crate::{
     execute::{Outcome, Status, Unwritten},
     finding::{Cause, Finding, Symptom},
     plan::CellId,
+    words::count,
 };
 
 /// One finding for each way in which cells of the case failed.
@@ -111,9 +112,9 @@ fn message(outcome: &Outcome) -> Option<Arc<str>> {
     }
     let lines = outcome.overruns.iter().map(|overrun| {
         let side = if overrun.offset < 0 { "before the start" } else { "past the end" };
-        let unit = if overrun.bytes == 1 { "byte" } else { "bytes" };
-        let (bytes, buffer, offset) = (overrun.bytes, &overrun.buffer, overrun.offset);
-        format!("{bytes} {unit} written {side} of `{buffer}`, from byte {offset}")
+        let (bytes, buffer, offset) =
+            (count(overrun.bytes, "byte"), &overrun.buffer, overrun.offset);
+        format!("{bytes} written {side} of `{buffer}`, from byte {offset}")
     });
     Some(lines.collect::<Vec<_>>().join("\n").into())
 }

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     finding::{Finding, Group, Note, NoteKind},
     plan::CellId,
+    words::spaced,
 };
 
 /// `variants` are those of all the case's cells, for the output at `index`.
@@ -70,7 +71,7 @@ pub(super) fn note(scope: &Scope) -> Option<Note> {
         (false, true) => "`expected`",
         (false, false) => return None,
     };
-    let open = Vec::from_iter(open.iter().map(|it| it.as_str().replace('_', " "))).join(", ");
+    let open = Vec::from_iter(open.iter().map(spaced)).join(", ");
     Some(Note {
         case: scope.case.name.clone(),
         kind: NoteKind::Inexact,

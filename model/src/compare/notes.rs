@@ -6,6 +6,7 @@ use super::{Scope, measure::Subject, variant::Variant};
 use crate::{
     Digest,
     finding::{Difference, Note, NoteKind},
+    words::count,
 };
 
 /// The digests of all-zero arrays by their length, which spare reading any output.
@@ -31,8 +32,7 @@ impl Zeros {
         let zero = variants.iter().find(|variant| variant.digests == [zeros])?;
         let place = match (variants.len(), zero.cells.len()) {
             (1, _) => "every cell".to_owned(),
-            (_, 1) => "1 cell".to_owned(),
-            (_, cells) => format!("{cells} cells"),
+            (_, cells) => count(cells, "cell"),
         };
         (subject.expected != Some(zeros))
             .then(|| note(scope, subject, NoteKind::AllZero, format!("is all zeros in {place}")))

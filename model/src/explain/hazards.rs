@@ -9,6 +9,7 @@ use crate::{
     execute::{Mode, Sanitizer, Status},
     finding::{Cause, SourceLine},
     hazard::{Hazard, HazardKind, Openness},
+    words::spaced,
 };
 
 const TOOLS: [Sanitizer; 4] =
@@ -57,7 +58,7 @@ pub(super) fn tell(reference: &Seen) -> String {
         (None, None) => reference.trouble(),
         (None, Some(open)) if open.is_empty() => "exact, no hazard".to_owned(),
         (None, Some(open)) => {
-            let open = Vec::from_iter(open.iter().map(|it| it.as_str().replace('_', " ")));
+            let open = Vec::from_iter(open.iter().map(spaced));
             format!("no hazard, inexact ({})", open.join(", "))
         }
     }

@@ -13,6 +13,7 @@ use crate::{
     plan::{BuildId, CellId, Work},
     run::Results,
     suite::Case,
+    words::{gist, spaced},
 };
 
 const MOST_TRIALS: usize = 120;
@@ -57,10 +58,8 @@ impl Seen<'_> {
 
     /// Why it has no output, in one line.
     pub fn trouble(&self) -> String {
-        let lines = self.outcome.reason.as_deref().unwrap_or("no output").lines();
-        let line = lines.clone().find(|it| it.contains("error")).or(lines.clone().next());
-        let status = self.outcome.status.as_str().replace('_', " ");
-        format!("{status}: {}", line.unwrap_or_default().trim())
+        let reason = self.outcome.reason.as_deref().unwrap_or("no output");
+        format!("{}: {}", spaced(self.outcome.status), gist(reason))
     }
 }
 

@@ -12,7 +12,10 @@ use super::{
     lab::{self, Lab, Seen, Wait},
     setup::Change,
 };
-use crate::finding::{Cause, SourceLine};
+use crate::{
+    finding::{Cause, SourceLine},
+    words::list,
+};
 
 const HEADER: &str = "archsweep_stand_ins.h";
 const BY_HAND: &str =
@@ -199,10 +202,8 @@ fn called(lab: &Lab) -> (Vec<Function>, Vec<Function>) {
 }
 
 fn names(functions: &[Function]) -> String {
-    let names = Vec::from_iter(functions.iter().map(|it| &*it.name));
-    match names.split_last() {
-        _ if names.len() > 8 => format!("{} functions", names.len()),
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => names.concat(),
+    match functions.len() {
+        many @ 9.. => format!("{many} functions"),
+        few => list(functions.iter().map(|it| &it.name), few),
     }
 }

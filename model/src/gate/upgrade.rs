@@ -13,6 +13,7 @@ use crate::{
     finding::{Cause, Finding, GroupVerdict, Symptom},
     fleet::DeviceKind,
     plan::CellId,
+    words::{gist, spaced},
 };
 
 /// An upgrade whose findings are yet to be waived.
@@ -102,12 +103,7 @@ fn classify(
     expected: &BTreeSet<String>,
 ) -> Option<(ChangeKind, String)> {
     let (before, now) = (pair.before?, &pair.cell.entry);
-    let reason = || {
-        let reason = pair.cell.outcome.reason.as_deref().unwrap_or_default();
-        let mut lines = reason.lines().map(str::trim);
-        let line = lines.clone().find(|it| it.contains("error")).or(lines.next());
-        line.unwrap_or(now.status.as_str()).to_owned()
-    };
+    let reason = || gist(pair.cell.outcome.reason.as_deref().unwrap_or(now.status.as_str())).into();
     match (before.status, now.status) {
         _ if pair.is_lost() => return Some((ChangeKind::Lost, reason())),
         (Status::NotRun, _) | (_, Status::NotRun | Status::Unsupported) => return None,
@@ -127,7 +123,7 @@ fn classify(
         return Some((ChangeKind::NewlyWrong, name(mark)));
     }
     if before.status.is_failure() {
-        return Some((ChangeKind::Fixed, format!("was {}", before.status).replace('_', " ")));
+        return Some((ChangeKind::Fixed, format!("was {}", spaced(before.status))));
     }
     let mut gone = before.findings.iter().filter(counts).filter(|it| lacks(now, it));
     let mended = gone.find(|it| could_show(pair.cell, it));
@@ -169,7 +165,7 @@ fn name(mark: &Mark) -> String {
     match (mark.cause, mark.symptom) {
         (Cause::Unknown, Symptom::Unexpected) => "not as expected".to_owned(),
         (Cause::Unknown, symptom) => symptom.to_string(),
-        (cause, _) => cause.as_str().replace('_', " "),
+        (cause, _) => spaced(cause),
     }
 }
 

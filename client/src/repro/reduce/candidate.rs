@@ -6,6 +6,7 @@ use archsweep_model::{
     Digest,
     compare::Arrays,
     suite::{Buffer, Kernel, Launch, Value},
+    words::count,
 };
 
 use crate::repro::{ReproError, Reproducer, read};
@@ -83,10 +84,8 @@ impl Size {
 
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plural = |is_one| if is_one { "" } else { "s" };
-        let Self { lines, threads, bytes } = *self;
-        write!(f, "{lines} line{}, {threads} thread{}", plural(lines == 1), plural(threads == 1))?;
-        write!(f, " and {bytes} byte{} of buffers", plural(bytes == 1))
+        let (lines, threads) = (count(self.lines, "line"), count(self.threads, "thread"));
+        write!(f, "{lines}, {threads} and {} of buffers", count(self.bytes, "byte"))
     }
 }
 
