@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Digest, ElementType, execute::Status, gate::Standing, plan::CellId, text_form::word_enum,
 };
+pub use crate::{hazard::SourceLine, listing::Language};
 
 word_enum! {
     /// Something whose value changes a result.
@@ -113,12 +114,6 @@ impl Finding {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct SourceLine {
-    pub file: String,
-    pub line: u32,
-}
-
 /// What the experiments add up to.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -135,13 +130,6 @@ pub struct Explanation {
     /// The experiments that were run for it, as positions in the run's list.
     pub experiments: Vec<u32>,
     pub code: Vec<CodeDifference>,
-}
-
-word_enum! {
-    Language {
-        Ptx = "ptx",
-        Sass = "sass",
-    }
 }
 
 /// How the code of two builds differs, with names of registers and labels left out of account.

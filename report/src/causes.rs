@@ -60,7 +60,7 @@ pub(crate) fn write(page: &mut Page, finding: &Finding) {
         Cause::Unknown => "Cause unknown.".to_owned(),
         cause => format!("Cause: {}.", spaced(cause)),
     };
-    let place = finding.line.as_ref().map(|at| format!("  At {}:{}.", at.file, at.line));
+    let place = finding.line.as_ref().map(|at| format!("  At {at}."));
     let Some(explanation) = &finding.explanation else {
         for evidence in finding.evidence.iter().take(MOST_OBSERVATIONS) {
             page.line(format!("  {}: {}.", evidence.experiment, evidence.observed));

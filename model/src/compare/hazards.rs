@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use super::{Scope, axes, gather};
 use crate::{
     execute::{Outcome, Status},
-    finding::{Cause, Finding, Note, NoteKind, SourceLine, Symptom},
+    finding::{Cause, Finding, Note, NoteKind, Symptom},
     hazard::{Hazard, HazardKind},
     plan::CellId,
 };
@@ -43,8 +43,7 @@ fn finding(scope: &Scope, of: Cause) -> Finding {
     let mut finding = scope.finding(Symptom::Hazard, groups, place);
     let places = commonest_first(all(scope).filter(is_of));
     finding.cause = of;
-    let line = places.iter().find_map(|it| it.line.clone());
-    finding.line = line.map(|it| SourceLine { file: it.file, line: it.line });
+    finding.line = places.iter().find_map(|it| it.line.clone());
     finding.groups[0].messages = places.into_iter().map(|it| describe(it).into()).collect();
     if has_unwatched {
         let among = if finding.groups.len() == 1 { "" } else { ", among cells" };

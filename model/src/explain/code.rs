@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     build::ImageKind,
-    finding::{self, Cause, CodeDifference, SourceLine},
+    finding::{Cause, CodeDifference, SourceLine},
     listing::{Difference, Language},
 };
 
@@ -37,11 +37,11 @@ pub(super) fn fetch_listings<'a>(lab: &Lab<'a>, claims: &mut [Claim<'a>]) -> Wai
 
 pub(super) fn differences(lab: &Lab, ends: &[Seen; 2]) -> Vec<CodeDifference> {
     let [from, to] = Change::between(&ends[0].setup, &ends[1].setup).names();
-    let between = |language, named, [before, after]: [Option<String>; 2]| {
+    let between = |language, [before, after]: [Option<String>; 2]| {
         let difference =
             Some(Difference::between(language, &before?, &after?)).filter(|it| !it.is_empty())?;
         Some(CodeDifference {
-            language: named,
+            language,
             from: from.clone(),
             to: to.clone(),
             text: difference.to_string(),
@@ -53,10 +53,7 @@ pub(super) fn differences(lab: &Lab, ends: &[Seen; 2]) -> Vec<CodeDifference> {
         Some(without_other_kernels(&text, &end.artifact?.lowered_name))
     });
     let sass = ends.each_ref().map(|end| lab.text(end.listing?));
-    let differences = [
-        between(Language::Ptx, finding::Language::Ptx, ptx),
-        between(Language::Sass, finding::Language::Sass, sass),
-    ];
+    let differences = [between(Language::Ptx, ptx), between(Language::Sass, sass)];
     differences.into_iter().flatten().collect()
 }
 

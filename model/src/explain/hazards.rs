@@ -7,7 +7,7 @@ use super::{
 use crate::{
     compare::hazards::{cause, describe},
     execute::{Mode, Sanitizer, Status},
-    finding::{Cause, SourceLine},
+    finding::Cause,
     hazard::{Hazard, HazardKind, Openness},
     words::spaced,
 };
@@ -154,10 +154,14 @@ pub(super) fn claim<'a>(
         line = alike.find_map(|it| it.line.clone());
         notes.used(&[&placed]);
     }
+    Ok(Claim { line, ..of_hazard(hazard, &notes) })
+}
+
+/// The claim that the hazard is the cause, with no further experiment.
+pub(super) fn of_hazard<'a>(hazard: &Hazard, notes: &Notes) -> Claim<'a> {
     let (summary, next) = words(hazard.kind);
     let cause = cause(hazard.kind).unwrap_or(Cause::UndefinedBehaviour);
-    let line = line.map(|it| SourceLine { file: it.file, line: it.line });
-    Ok(Claim { line, ..Claim::new(cause, &notes, summary).then(next) })
+    Claim { line: hazard.line.clone(), ..Claim::new(cause, notes, summary).then(next) }
 }
 
 /// The cause, and what to do about it.

@@ -7,7 +7,7 @@ use archsweep_model::{
     build::{BuildFailure, BuildOutcome},
     execute::{Mode, Outcome, Sanitizer, Status},
     experiment::{Place, Task, Trial, TrialResult},
-    finding::{self, Cause, CodeDifference, Explanation, Language},
+    finding::{Cause, CodeDifference, Explanation, Language},
     hazard::{Hazard, HazardKind, Openness, SourceLine},
     plan::Work,
     run::Run,
@@ -179,7 +179,7 @@ fn hazards_experiments_and_explanations_come_back() {
     run.experiments =
         executions.into_iter().chain([Task::Build, Task::Disassemble]).map(tried).collect();
     let (from, to, text) = ("a".into(), "b".into(), "-x\n+y\n".into());
-    run.findings[0].line = Some(finding::SourceLine { file: "k.cu".into(), line: 7 });
+    run.findings[0].line = Some(SourceLine { file: "k.cu".into(), line: 7 });
     run.findings[0].explanation = Some(Explanation {
         summary: "A race.".into(),
         next: vec!["Add a barrier.".into()],

@@ -12,8 +12,7 @@ use super::{
 };
 use crate::{
     execute::{Mode, Sanitizer, Status},
-    finding::{Cause, Explanation, Finding, SourceLine, Symptom},
-    hazard::HazardKind,
+    finding::{Cause, Explanation, Finding, Symptom},
     plan::CellId,
 };
 
@@ -133,18 +132,7 @@ fn watch<'a>(lab: &Lab<'a>, cells: &[&Seen<'a>], notes: &mut Notes) -> Wait<Opti
         notes.add(&[run], format!("{} under {tool}", lab.name(&run.setup)), observed);
     }
     let mut hazards = runs.iter().flat_map(|it| &it.1.outcome.hazards);
-    Ok(hazards.find(|it| it.kind.is_finding()).map(|hazard| {
-        let cause = match hazard.kind {
-            HazardKind::Race => Cause::Race,
-            HazardKind::Uninitialised => Cause::Uninitialised,
-            HazardKind::OutOfBounds => Cause::OutOfBounds,
-            _ => Cause::UndefinedBehaviour,
-        };
-        let (summary, next) = hazards::words(hazard.kind);
-        let line =
-            hazard.line.as_ref().map(|it| SourceLine { file: it.file.clone(), line: it.line });
-        Claim { line, ..Claim::new(cause, notes, summary).then(next) }
-    }))
+    Ok(hazards.find(|it| it.kind.is_finding()).map(|it| hazards::of_hazard(it, notes)))
 }
 
 /// One finding for each cause, with the groups that it sets apart and the first, from which they
