@@ -39,10 +39,7 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
 }
 
 /// Writes a file whole or not at all.
-pub(crate) fn replace(
-    path: &Path,
-    write: impl FnOnce(&mut File) -> io::Result<()>,
-) -> io::Result<()> {
+pub fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let usual = Permissions::from_mode(0o666);
     let mut draft = tempfile::Builder::new().permissions(usual).tempfile_in(folder_of(path))?;
     write(draft.as_file_mut())?;

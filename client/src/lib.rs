@@ -15,6 +15,7 @@ mod sources;
 mod webhook;
 
 pub use bundle::Bundle;
+pub use disk::replace as replace_file;
 pub use load::{LoadError, Overrides, load};
 pub use remote::{EXPLAIN_BUDGET, Remote, RemoteError, Terms};
 pub use webhook::Webhook;

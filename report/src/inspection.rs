@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    io::{self, BufWriter, Write},
+    io::{self, Write},
 };
 
 use archsweep_model::{
@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use crate::{
     findings,
-    json::{FORMAT, Header, flag_notes},
+    json::{FORMAT, Header, flag_notes, write_pretty},
     page::Page,
     resources::range,
     terminal,
@@ -49,10 +49,7 @@ pub(crate) fn json(run: &Run, out: &mut dyn Write) -> io::Result<()> {
         flag_notes: flag_notes(&run.results),
         gaps: &run.gaps,
     };
-    let mut out = BufWriter::new(out);
-    serde_json::to_writer_pretty(&mut out, &report)?;
-    writeln!(out)?;
-    out.flush()
+    write_pretty(&report, out)
 }
 
 pub(crate) fn write(page: &mut Page, run: &Run) {

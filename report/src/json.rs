@@ -42,8 +42,12 @@ pub fn json(run: &Run, out: &mut dyn Write) -> io::Result<()> {
         waivers: &run.judgement.waivers,
         upgrades: &run.judgement.upgrades,
     };
+    write_pretty(&report, out)
+}
+
+pub(crate) fn write_pretty(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     let mut out = BufWriter::new(out);
-    serde_json::to_writer_pretty(&mut out, &report)?;
+    serde_json::to_writer_pretty(&mut out, report)?;
     writeln!(out)?;
     out.flush()
 }

@@ -1,10 +1,15 @@
 //! `demo`: from nothing to a first report, on any machine.
 
-use std::{collections::BTreeSet, fs, io, path::Path};
+use std::{
+    collections::BTreeSet,
+    fs,
+    io::{self, Write},
+    path::Path,
+};
 
 use anyhow::{Context, Result, bail};
 use archsweep_agent::{Agent, Settings};
-use archsweep_client::{EXPLAIN_BUDGET, Overrides, Terms};
+use archsweep_client::{EXPLAIN_BUDGET, Overrides, Terms, replace_file};
 use archsweep_model::{Capability, Release, execute::Status, fleet::CompilerOffer, run::Run};
 use archsweep_toolchain::Toolchain;
 
@@ -153,10 +158,8 @@ fn suite_text(compilers: &[CompilerOffer], reference: Option<&[Capability]>) -> 
 fn write_suite(folder: &Path, suite: &str) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     for (name, text) in KERNELS.into_iter().chain([("suite.toml", suite)]) {
-        // By rename, so that another demo in this home never reads half a file.
-        let file = tempfile::NamedTempFile::new_in(folder)?;
-        fs::write(&file, text)?;
-        file.persist(folder.join(name))?;
+        // Another demo in this home must never read half a file.
+        replace_file(&folder.join(name), |file| file.write_all(text.as_bytes()))?;
     }
     Ok(())
 }

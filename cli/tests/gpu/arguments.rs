@@ -27,31 +27,34 @@ __global__ void roomy(int* out) {
 __global__ void large(int* out) { out[blockIdx.x * 1024 + threadIdx.x] = blockIdx.x; }
 "#;
 
+/// A launch with an argument of each kind, for a kernel whose symbol and output are as given.
+pub fn launch_of_kinds(weights: &str, count: u32) -> String {
+    format!(
+        r#"
+grid = [1]
+block = [1]
+symbols = [{{ name = "{weights}", type = "i32", count = 4, fill = 6 }}]
+args = [
+  {{ name = "p", fields = [
+    {{ name = "tag", type = "u8", value = 1 }},
+    {{ name = "in", type = "i32", count = 4, fill = 2 }},
+    {{ name = "size", type = "u32", value = [7, 8, 3] }},
+    {{ name = "scale", type = "f64", value = 4.0 }},
+  ] }},
+  {{ name = "h", type = "f16", value = 5.0 }},
+  {{ name = "flag", type = "bool", value = true }},
+  {{ name = "nothing", null = true }},
+  {{ name = "out", type = "i32", count = {count}, output = true }},
+]
+"#
+    )
+}
+
 const SUITE: &str = r#"
 name = "arguments"
 [matrix]
 toolkits = ["13.0"]
 targets = ["native", "compute_75"]
-
-[[kernel]]
-name = "kinds"
-sources = ["k.cu"]
-entry = "app::kinds<int>"
-grid = [1]
-block = [1]
-symbols = [{ name = "app::weights", type = "i32", count = 4, fill = 6 }]
-args = [
-  { name = "p", fields = [
-    { name = "tag", type = "u8", value = 1 },
-    { name = "in", type = "i32", count = 4, fill = 2 },
-    { name = "size", type = "u32", value = [7, 8, 3] },
-    { name = "scale", type = "f64", value = 4.0 },
-  ] },
-  { name = "h", type = "f16", value = 5.0 },
-  { name = "flag", type = "bool", value = true },
-  { name = "nothing", null = true },
-  { name = "out", type = "i32", count = 8, output = true },
-]
 
 [[kernel]]
 name = "roomy"
@@ -67,6 +70,11 @@ sources = ["k.cu"]
 grid = [40000]
 block = [1024]
 args = [{ name = "out", type = "i32", count = 40960000, output = true }]
+
+[[kernel]]
+name = "kinds"
+sources = ["k.cu"]
+entry = "app::kinds<int>"
 "#;
 
 #[test]
@@ -74,7 +82,7 @@ args = [{ name = "out", type = "i32", count = 40960000, output = true }]
 fn every_kind_of_argument_arrives() {
     let (site, _gpu) = gpu_site();
     site.write("k.cu", format!("#include <cstdio>\n{KERNELS}"));
-    site.write("suite.toml", SUITE);
+    site.write("suite.toml", SUITE.to_owned() + &launch_of_kinds("app::weights", 8));
     let digest = |values: Vec<i32>| {
         Digest::of(&values.into_iter().flat_map(i32::to_le_bytes).collect::<Vec<_>>()).to_string()
     };

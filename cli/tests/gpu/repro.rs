@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use archsweep_testkit::{Ran, Site, full_toolkit};
 
-use crate::gpu_site;
+use crate::{arguments::launch_of_kinds, gpu_site};
 
 const KERNELS: &str = r#"
 #include <cuda_fp16.h>
@@ -13,9 +13,9 @@ __device__ int helper(int);
 namespace {
 __constant__ int weights[4];
 template <typename T>
-__global__ void kinds(Params p, __half h, const void* nothing, T* out) {
+__global__ void kinds(Params p, __half h, bool flag, const void* nothing, T* out) {
   extern __shared__ int tile[];
-  tile[15000] = p.tag + p.in[3] + p.size.z + p.scale + __half2float(h) + !nothing + weights[2];
+  tile[15000] = p.tag + p.in[3] + p.size.z + p.scale + __half2float(h) + (flag && !nothing) + weights[2];
   __syncthreads();
   out[0] = helper(tile[15000]) == 2 * 22 ? SIDE : 0;
 }
@@ -33,21 +33,7 @@ __global__ void spins(volatile int* out) { while (out[0] != 12345); }
 const KINDS: &str = r#"
 sources = ["helper.cu", "kinds.cu"]
 entry = "kinds<int>"
-grid = [1]
-block = [1]
 shared_bytes = 60032
-symbols = [{ name = "weights", type = "i32", count = 4, fill = 6 }]
-args = [
-  { name = "p", fields = [
-    { name = "tag", type = "u8", value = 1 },
-    { name = "in", type = "i32", count = 4, fill = 2 },
-    { name = "size", type = "u32", value = [7, 8, 3] },
-    { name = "scale", type = "f64", value = 4.0 },
-  ] },
-  { name = "h", type = "f16", value = 5.0 },
-  { name = "nothing", null = true },
-  { name = "out", type = "i32", count = 1, output = true },
-]
 "#;
 
 const ROTATE: &str = r#"
@@ -119,7 +105,7 @@ fn every_kind_of_argument_build_and_trouble_shows() {
     site.write("helper.cu", "__device__ int helper(int x) { return 2 * x; }");
     site.write("trouble.cu", TROUBLE);
     let mut suite = "name = 'all'\n[matrix]\ntoolkits = ['13.0']\n".to_owned();
-    let mut wanted = Vec::new();
+    let (launch, mut wanted) = (launch_of_kinds("weights", 1), Vec::new());
     for (name, target, flag) in [
         ("linked", "native", "-rdc=true"),
         ("jit", "compute_80", "-Xptxas=-O1"),
@@ -127,7 +113,7 @@ fn every_kind_of_argument_build_and_trouble_shows() {
         ("lto_jit", "compute_80", "-dlto"),
     ] {
         suite += &format!(
-            "[[kernel]]\nname = '{name}'\noptions = ['{flag}']{KINDS}[kernel.matrix]\n\
+            "[[kernel]]\nname = '{name}'\noptions = ['{flag}']{KINDS}{launch}[kernel.matrix]\n\
              targets = ['{target}']\nflags = {{ one = ['-DSIDE=1'], two = ['-DSIDE=2'] }}\n"
         );
         wanted.push((name, "out: 1 of 1 elements differ"));
