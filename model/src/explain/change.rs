@@ -47,7 +47,9 @@ fn without_miscompiles<'a>(
     notes: &mut Notes,
 ) -> Wait<(Vec<Claim<'a>>, [Seen<'a>; 2])> {
     let references = lab::both(ends.each_ref().map(|end| gauge.lab.reference(end)))?;
-    for (end, reference) in ends.iter().zip(&references) {
+    let mut both = Vec::from_iter(ends.iter().zip(&references));
+    both.sort_by_key(|(end, _)| !end.setup.is_gpu());
+    for (end, reference) in both {
         note_reference(gauge, end, reference, notes);
     }
     let judged = [0, 1].map(|side| {
@@ -72,9 +74,14 @@ pub(super) fn note_reference(gauge: &Gauge, end: &Seen, reference: &Seen, notes:
     if end.setup.is_gpu() && hazards::is_clean(reference) && gauge.value(end).is_some() {
         observed += &format!("; against the GPU, {}", gauge.tell(reference, end));
     }
-    if end.trial.is_some() || end.setup.is_gpu() || !reference.outcome.hazards.is_empty() {
-        let name = gauge.lab.name(&end.setup);
-        notes.add(&[reference], format!("{name} on the CPU"), observed);
+    let experiment = format!("{} on the CPU", gauge.lab.name(&end.setup));
+    let is_news = end.trial.is_some() || !reference.outcome.hazards.is_empty();
+    // The row that holds this run against a GPU says all that one of the run alone would.
+    let has_row = notes.evidence.iter().any(|it| it.experiment == experiment);
+    if end.setup.is_gpu() || (is_news && !has_row) {
+        notes.add(&[reference], experiment, observed);
+    } else {
+        notes.used(&[reference]);
     }
 }
 

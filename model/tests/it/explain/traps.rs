@@ -73,7 +73,13 @@ fn cells_that_all_miss_the_expected_output_are_explained_too() {
         world.output.expected = Some(world.sketch.store(&floats(&[1.0])));
         world
     };
-    assert_eq!(causes(&expecting().explain(&touchy)), [Cause::Miscompile]);
+    let findings = expecting().explain(&touchy);
+    assert_eq!(causes(&findings), [Cause::Miscompile]);
+    let on_cpu = findings[0].evidence.iter().filter(|it| it.experiment.ends_with("on the CPU"));
+    assert_eq!(
+        Vec::from_iter(on_cpu.map(|it| &it.observed)),
+        ["exact, no hazard; against the GPU, `out` differs in 1 of 1 elements"]
+    );
     let fused = |at: &Where| gives(if at.has("-fmad=false") { 1.0 } else { 1.0_f32.next_up() });
     assert_eq!(causes(&expecting().explain(&fused)), [Cause::Contraction]);
     assert_eq!(causes(&expecting().explain(&|_| gives(7.0))), [Cause::Unknown]);
