@@ -32,7 +32,7 @@ impl Notes {
     pub fn used(&mut self, runs: &[&Seen]) {
         for run in runs {
             self.trials.extend(run.trial);
-            if run.trial.is_none() && run.trouble().contains("budget") {
+            if run.is_over_budget {
                 self.lack("Raise the budget for experiments, or run this case alone with --case.");
             }
         }

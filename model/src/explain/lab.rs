@@ -45,6 +45,8 @@ pub(super) struct Seen<'a> {
     pub device: Option<&'a Device>,
     /// Its position in the run's list of experiments.
     pub trial: Option<u32>,
+    /// Whether it was not tried, for want of GPU time.
+    pub is_over_budget: bool,
 }
 
 impl Seen<'_> {
@@ -155,6 +157,7 @@ impl<'a> Lab<'a> {
             listing: None,
             device,
             trial: None,
+            is_over_budget: false,
         })
     }
 
@@ -230,10 +233,12 @@ impl<'a> Lab<'a> {
                 listing: result.listing,
                 device: result.device.as_ref(),
                 trial: Some(position),
+                is_over_budget: false,
             });
         }
         if self.means.budget_us == 0 || cost_us > self.left_us {
-            return Ok(refused(setup, "the budget for experiments is spent"));
+            let refused = refused(setup, "the budget for experiments is spent");
+            return Ok(Seen { is_over_budget: true, ..refused });
         }
         if self.done.len() >= MOST_TRIALS {
             return Ok(refused(setup, "this case has had all the experiments that one may have"));
@@ -318,5 +323,6 @@ fn refused<'a>(setup: &Setup, reason: &str) -> Seen<'a> {
         listing: None,
         device: None,
         trial: None,
+        is_over_budget: false,
     }
 }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     compare::{Arrays, regroup},
     execute::Status,
-    finding::{Axis, Cause, Evidence, Explanation, Finding, GroupVerdict, Symptom},
+    finding::{Axis, Cause, Evidence, Finding, GroupVerdict, Symptom},
     plan::CellId,
     resources::Figure,
     run::Results,
@@ -235,42 +235,6 @@ pub(super) fn changed(
 fn evidence((axis, [from, to]): (&str, [String; 2])) -> Evidence {
     let observed = format!("{axis} {from} became {to}");
     Evidence { experiment: "since the baseline".to_owned(), observed }
-}
-
-/// The finding of cells that ran before the upgrade, and cannot exist after it.
-pub(super) fn lost(
-    source: (&Results, &dyn Arrays),
-    case: &Surveyed,
-    lost: &[&Cell],
-    axis: Axis,
-) -> Option<Finding> {
-    lost.first()?;
-    let ran = case.cells.iter().filter(|it| it.entry.status == Status::Ok).map(|it| it.id);
-    let groups = vec![(lost.iter().map(|it| it.id).collect(), 0)];
-    let mut finding =
-        regroup::finding(source, case.case, Symptom::Fails, groups, ran.collect(), &[]);
-    let reasons = BTreeSet::from_iter(lost.iter().filter_map(|it| it.outcome.reason.clone()));
-    let devices = BTreeSet::from_iter(lost.iter().map(|it| it.entry.at.device_name()));
-    let devices = Vec::from_iter(devices).join(", ");
-    let is_skipped = reasons.iter().any(|it| it.contains("its `skip_exit`"));
-    finding.groups[0].status = Some(Status::Unsupported);
-    finding.groups[0].messages = reasons.into_iter().collect();
-    (finding.axes, finding.confounded) = (vec![axis], Vec::new());
-    finding.cause = Cause::Unsupported;
-    finding.explanation = Some(Explanation {
-        summary: format!("It ran on {devices} before the upgrade, and cannot after it."),
-        next: vec!["Keep the old toolkit for these devices, or update their driver.".to_owned()],
-        root: Some(format!("the upgrade loses {devices}")),
-        ..Explanation::default()
-    });
-    if is_skipped {
-        finding.explanation = Some(Explanation {
-            summary: format!("It ran on {devices} before, and now exits with its `skip_exit`."),
-            next: vec!["Find out why the program skips these devices.".to_owned()],
-            ..Explanation::default()
-        });
-    }
-    Some(finding)
 }
 
 /// Sorts the baseline's findings that the run lacks into the fixed and the unchecked.

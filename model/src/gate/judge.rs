@@ -7,6 +7,7 @@ use super::{
     against::{self, Pair},
     drift::Ruler,
     fingerprint::fingerprint,
+    lost,
     survey::{self, Surveyed},
     upgrade::{self, Tally},
     waive,
@@ -168,8 +169,8 @@ impl Court<'_> {
         let lost = pairs.iter().filter(|it| it.is_lost() && !self.held.contains(&it.cell.id));
         let lost = Vec::from_iter(lost.map(|it| it.cell));
         let standing = self.results.suite.policy.baseline.as_ref().map(|_| Standing::New);
-        let finding = against::lost((self.results, self.arrays), case, &lost, axis);
-        self.findings.extend(finding.map(|it| Finding { standing, ..it }));
+        let findings = lost::findings((self.results, self.arrays), case, &lost, axis);
+        self.findings.extend(findings.into_iter().map(|it| Finding { standing, ..it }));
     }
 }
 

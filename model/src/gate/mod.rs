@@ -1,8 +1,8 @@
 //! Decides which findings fail a run, from its baseline and waivers, and judges an upgrade.
 //!
 //! `survey` puts cells in a baseline's terms. Each is paired with a `counterpart`, from which its
-//! `drift` is measured; `against` makes findings of that, and `upgrade` a verdict. `combine` and
-//! `history` look at several runs.
+//! `drift` is measured; `against` and `lost` make findings of that, and `upgrade` a verdict.
+//! `combine` and `history` look at several runs.
 
 mod accept;
 mod against;
@@ -14,6 +14,7 @@ mod fingerprint;
 mod history;
 mod judge;
 mod judgement;
+mod lost;
 mod policy;
 mod survey;
 mod text;

@@ -1,4 +1,10 @@
-use archsweep_model::{execute::Status, gate::Baseline, run::GapKind};
+use archsweep_model::{
+    execute::Status,
+    gate::Baseline,
+    program::{ErrorCheck, Invocation, Program, ProgramRun},
+    run::GapKind,
+    suite::Body,
+};
 
 use super::*;
 
@@ -112,6 +118,44 @@ fn a_device_that_an_upgrade_loses_is_a_finding() {
     let run = against(&sketch(SPLIT), now);
     assert_eq!(gist(&run), "differences; new fails baseline");
     assert_eq!(run.findings[0].cause.as_str(), "unsupported");
+}
+
+#[test]
+fn a_program_that_skips_itself_is_told_from_one_that_is_lost() {
+    // Each cell has the same reason. The driver runs CUDA up to 13.0.
+    let program = |skip_exit, status, cells: &[(&str, bool)]| {
+        let mut sketch = sketch(&[]);
+        let case = &mut sketch.results.suite.cases[0];
+        let invocation = Invocation { gpu: true, skip_exit, ..Invocation::default() }.into();
+        let sources = case.sources().clone();
+        case.body = Body::Program(Program { sources, recipe: Arc::default(), invocation });
+        for &(at, is_started) in cells {
+            sketch.ended(at, status, "its `skip_exit`");
+            let run =
+                ProgramRun { libraries: vec![], error_check: ErrorCheck::Driver, layouts: vec![] };
+            sketch.results.cells.last_mut().unwrap().outcome.program =
+                is_started.then(|| run.into());
+        }
+        sketch
+    };
+    let summaries = |skip_exit| {
+        let cells = [("cc=7.0", false), ("cc=8.0", true), ("cc=9.0 toolkit=13.1", true)];
+        let [before, now] =
+            [Status::Ok, Status::Unsupported].map(|it| program(skip_exit, it, &cells));
+        Vec::from_iter(
+            against(&before, now).findings.into_iter().map(|it| it.explanation.unwrap().summary),
+        )
+    };
+    assert_eq!(
+        summaries(Some(77)),
+        [
+            "It ran on GPU-7.0 (7.0) before the upgrade, and cannot after it.",
+            "It ran on GPU-8.0 (8.0) before, and now exits with its `skip_exit`.",
+            "It ran on GPU-9.0 (9.0) before, and now skips itself or has PTX that the driver refuses.",
+        ]
+    );
+    let [all] = &summaries(None)[..] else { panic!() };
+    assert!(all.ends_with("GPU-9.0 (9.0) before the upgrade, and cannot after it."), "{all}");
 }
 
 #[test]
