@@ -6,7 +6,7 @@ pub mod arch;
 pub mod arguments;
 pub mod build;
 pub mod compare;
-mod coverage;
+pub mod coverage;
 pub mod digest;
 pub mod element;
 pub mod execute;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use archsweep_model::{
     Release, Target,
     build::Compiler,
+    coverage::unplanned,
     plan::{Plan, Work},
     suite::Suite,
 };
@@ -81,15 +82,19 @@ pub fn plan(suite: &Suite, plan: &Plan) -> String {
     page.table(["CASE", "CELLS", "COMPILER", "TOOLKITS", "TARGETS", "FLAG SETS"], rows);
     page.more("", suite.cases.len(), MOST_CASES, "case");
 
-    let reasons = suite.rejected.len() + impossible.len();
+    // With no device at all, the line at the top has said why.
+    let unplanned = if plan.classes.is_empty() { Vec::new() } else { unplanned(suite, plan) };
+    let reasons = suite.rejected.len() + unplanned.len() + impossible.len();
     if reasons > 0 {
         page.heading("Cannot run");
     }
     let rejected = suite.rejected.iter().map(|case| (&*case.message, 0, vec![&*case.name]));
+    let unplanned =
+        unplanned.iter().map(|gap| (&*gap.reason, 0, gap.cases.iter().map(|it| &**it).collect()));
     let impossible = impossible
         .into_iter()
         .map(|(reason, (cells, cases))| (reason, cells, Vec::from_iter(cases)));
-    for (reason, cells, cases) in rejected.chain(impossible).take(MOST_REASONS) {
+    for (reason, cells, cases) in rejected.chain(unplanned).chain(impossible).take(MOST_REASONS) {
         reason_for(&mut page, reason, cells, &cases);
     }
     page.more("  ", reasons, MOST_REASONS, "reason");

@@ -49,6 +49,15 @@ fn something_named_is_missing() {
 }
 
 #[test]
+fn a_plan_says_why_a_case_has_no_cell() {
+    let site = site();
+    let demanding = case("new", "fill.cu") + "requires.compute_capability = '9.0'\n";
+    write_suite(&site, "toolkits = ['12.4']", &(case("fill", "fill.cu") + &demanding));
+    let reason = "Cannot run\n  - no device has compute capability 9.0 or above\n    (new)";
+    site.run("plan suite.toml --reference 8.0").expect(0, reason);
+}
+
+#[test]
 fn a_target_capability_or_toolkit_with_no_cell() {
     let fleet = ScriptedFleet::start("7.0 8.0 9.0", AGREEING);
     let fill = case("fill", "fill.cu") + "compiler = 'nvrtc'\n";

@@ -1,5 +1,6 @@
 //! Finds what a run was asked for and did not cover, since untested is never green.
 
+mod missing;
 #[cfg(test)]
 mod tests;
 
@@ -8,15 +9,24 @@ use std::collections::{BTreeMap, HashSet};
 use crate::{
     Capability, Release, Target,
     execute::{Outcome, Status},
-    fleet::DeviceKind,
-    plan::{CellId, PlannedCell},
+    plan::{CellId, Plan, PlannedCell},
     run::{Gap, GapKind, Results},
-    suite::Case,
+    suite::{Case, Suite},
 };
 
 /// Equal gaps of different cases are one gap. Those that block come first.
 pub(crate) fn gaps(results: &Results) -> Vec<Gap> {
     gaps_allowing(results, &Allowance::default())
+}
+
+/// The gaps that no planned cell stands for, which are known before anything runs.
+pub fn unplanned(suite: &Suite, plan: &Plan) -> Vec<Gap> {
+    let planned = HashSet::<_>::from_iter(plan.cells.iter().map(|it| it.case));
+    let mut found = Found::default();
+    for (index, case) in (0..).zip(&suite.cases) {
+        missing::find(case, planned.contains(&index), plan, &mut found);
+    }
+    found.0.into_values().collect()
 }
 
 /// What a baseline and waivers change.
@@ -47,7 +57,7 @@ pub(crate) fn gaps_allowing(results: &Results, allowance: &Allowance) -> Vec<Gap
         by_case[planned.case as usize].push(Cell { planned, capability, outcome });
     }
     for (index, (case, cells)) in results.suite.cases.iter().zip(&by_case).enumerate() {
-        missing(case, cells, results, &mut found);
+        missing::find(case, !cells.is_empty(), &results.plan, &mut found);
         untried(case, cells, &mut found);
         uncovered(case, cells, &mut found);
         if !allowance.compared.contains(&index) {
@@ -78,38 +88,6 @@ impl Found {
         });
         gap.cases.push(case.to_owned());
         gap.cells += cells;
-    }
-}
-
-fn missing(case: &Case, cells: &[Cell], results: &Results, found: &mut Found) {
-    let mut add = |reason: &str| found.add(GapKind::Missing, reason, &case.name, 0, true);
-    let classes = &results.plan.classes;
-    let needed = |it: &Capability| case.requires.compute_capability.is_none_or(|min| *it >= min);
-    let absent: Vec<_> = case.matrix.lacks(classes.iter()).filter(needed).collect();
-    let is_reference = case.matrix.reference.is_some();
-    let device = if is_reference { "reference device" } else { "device" };
-    for capability in &absent {
-        add(&format!("no {device} of compute capability {capability} was on offer"));
-    }
-    if !cells.is_empty() || !absent.is_empty() {
-        return;
-    }
-    if is_reference && classes.iter().all(|it| it.kind != DeviceKind::Reference) {
-        add("no reference device was on offer; start an agent with --reference");
-    } else if classes.is_empty() {
-        add("no device was on offer");
-    } else if results.plan.compilers.is_empty() && case.matrix.toolkits.is_none() {
-        add("no toolkit was on offer; try `archsweep toolkit install 13.0`");
-    } else if let Some(least) = case.requires.compute_capability
-        && classes.iter().all(|it| it.compute_capability < least)
-    {
-        let reason = format!("no device has compute capability {least} or above");
-        let blocks = !case.matrix.allow_unsupported || results.cells.is_empty();
-        found.add(GapKind::Missing, &reason, &case.name, 0, blocks);
-    } else {
-        add(
-            "`requires`, `exclude` and `compiler` leave no cell on the devices and toolkits on offer",
-        );
     }
 }
 

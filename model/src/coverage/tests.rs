@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use crate::{
     Digest, ElementType,
+    build::Compiler,
     compare::Comparison,
     execute::{Outcome, Status},
     plan::{PlannedCell, Planner, samples::*},
     run::{CellResult, GapKind, Header, Results, Run, Verdict, conclude},
-    suite::{Case, Matrix},
+    suite::{Case, Exclusion, Matrix},
 };
 
 /// Every cell that can run ends with `status`.
@@ -76,12 +77,35 @@ fn something_named_is_missing() {
 }
 
 #[test]
-fn a_case_with_no_cell() {
-    assert_eq!(kinds(&run(plain(), BOTH, "", Status::Ok)), [GapKind::Missing]);
-    assert_eq!(kinds(&run(plain(), "", "9.0", Status::Ok)), [GapKind::Missing]);
-    let mut demanding = plain();
-    demanding.requires.memory_bytes = Some(u64::MAX);
-    assert_eq!(kinds(&run(demanding, BOTH, "9.0", Status::Ok)), [GapKind::Missing]);
+fn a_case_with_no_cell_is_told_why() {
+    let changed = |mut case: Case, change: &dyn Fn(&mut Case)| {
+        change(&mut case);
+        case
+    };
+    let excluding = |source| {
+        let rule = Exclusion { flags: Some("default".to_owned()), ..Exclusion::default() };
+        case(source, Matrix { exclude: vec![rule], ..Matrix::default() })
+    };
+    let old = case("k.cu", Matrix { compute_capabilities: Some(list("7.5")), ..Matrix::default() });
+    let large = |it: &mut Case| it.requires.memory_bytes = Some(32 << 30);
+    let new = |it: &mut Case| it.requires.compute_capability = "9.0".parse().ok();
+    let by_nvcc = |it: &mut Case| it.kernel_mut().unwrap().compiler = Some(Compiler::Nvcc);
+    for (case, toolkits, capabilities, reason) in [
+        (plain(), BOTH, "", "no device was on offer"),
+        (plain(), "", "9.0", "no toolkit was on offer"),
+        (changed(plain(), &by_nvcc), BOTH, "9.0", "no toolkit with nvcc"),
+        (changed(plain(), &new), BOTH, "7.5", "compute capability 9.0 or above"),
+        (changed(old, &new), BOTH, "7.5 9.0", "both the matrix and `requires`"),
+        (changed(plain(), &large), BOTH, "9.0", "has the 32.0 GiB"),
+        (excluding("k.cu"), BOTH, "9.0", "`exclude` leaves no cell"),
+        (excluding("k.cubin"), "", "9.0", "`exclude` leaves no cell"),
+        (changed(excluding("k.cu"), &large), BOTH, "9.0", "`exclude`, and the 32.0 GiB"),
+    ] {
+        let run = run(case, toolkits, capabilities, Status::Ok);
+        let [(GapKind::Missing, said)] = blocking(&run)[..] else { panic!("{:?}", run.gaps) };
+        assert!(said.contains(reason), "{said}");
+        assert_eq!(super::unplanned(&run.results.suite, &run.results.plan), run.gaps);
+    }
 }
 
 #[test]

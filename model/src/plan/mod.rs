@@ -19,6 +19,7 @@ pub use awaited::{Awaited, awaited};
 pub use generations::{common_generations, generations};
 pub use planner::{Planner, TooManyCells, fits};
 pub use stand_ins::stand_ins;
+pub(crate) use toolkits::compilers_for;
 
 use crate::{
     Arch, Capability, Release, Target,

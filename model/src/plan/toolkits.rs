@@ -18,6 +18,17 @@ pub(super) struct Choice {
     pub releases: Vec<Release>,
 }
 
+/// Those that may build the case. `None` for a prebuilt image or program.
+pub(crate) fn compilers_for(case: &Case) -> Option<&[Compiler]> {
+    match &case.body {
+        Body::Kernel(kernel) if kernel.sources.kind() == SourceKind::Cuda => {
+            Some(kernel.compiler.as_ref().map_or(Compiler::ALL, std::slice::from_ref))
+        }
+        Body::Program(program) if program.is_built_here() => Some(&[Compiler::Nvcc]),
+        Body::Kernel(_) | Body::Program(_) => None,
+    }
+}
+
 impl<'a> OnOffer<'a> {
     pub fn new(offers: &'a [CompilerOffer]) -> Self {
         let mut oldest_first: Vec<_> = offers.iter().collect();
@@ -37,21 +48,21 @@ impl<'a> OnOffer<'a> {
 
     /// `None` for a prebuilt image or program, which needs no toolkit.
     pub fn choose(&self, case: &Case) -> Option<Choice> {
-        let wanted = match &case.body {
-            Body::Kernel(kernel) if kernel.sources.kind() == SourceKind::Cuda => kernel.compiler,
-            Body::Program(program) if program.is_built_here() => Some(Compiler::Nvcc),
-            Body::Kernel(_) | Body::Program(_) => return None,
-        };
+        let wanted = compilers_for(case)?;
         let releases = case.matrix.toolkits.clone().unwrap_or_else(|| {
-            let usable = self.0.keys().filter(|(_, it)| wanted.is_none_or(|wanted| wanted == *it));
+            let usable = self.0.keys().filter(|(_, it)| wanted.contains(it));
             usable.map(|&(release, _)| release).collect::<BTreeSet<_>>().into_iter().collect()
         });
         // A toolkit that is missing altogether has no say: it cannot run with either compiler.
         let all_have_nvcc = releases
             .iter()
             .all(|&release| !self.has(release) || self.get(release, Compiler::Nvcc).is_some());
-        let default = if all_have_nvcc { Compiler::Nvcc } else { Compiler::Nvrtc };
-        Some(Choice { compiler: wanted.unwrap_or(default), releases })
+        let compiler = match *wanted {
+            [named] => named,
+            _ if all_have_nvcc => Compiler::Nvcc,
+            _ => Compiler::Nvrtc,
+        };
+        Some(Choice { compiler, releases })
     }
 
     /// Says what is missing and how to get it.
