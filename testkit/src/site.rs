@@ -69,11 +69,14 @@ impl Site {
         std::fs::write(path, contents).unwrap();
     }
 
+    /// Copies what a folder holds into the site's folder `name`.
+    pub fn copy(&self, folder: &Path, name: &str) {
+        crate::succeed(Command::new("cp").arg("-r").arg(folder.join(".")).arg(self.path(name)));
+    }
+
     /// Copies the cases with known differences to `cases/`.
     pub fn copy_cases(&self) {
-        let copied =
-            Command::new("cp").arg("-r").arg(crate::cases_dir()).arg(self.path("cases")).status();
-        assert!(copied.unwrap().success());
+        self.copy(&crate::cases_dir(), "cases");
     }
 
     /// `words` are split at spaces.

@@ -24,10 +24,7 @@ env = { CUDA_LOG_FILE = '/dev/null' }
 #[ignore = "needs a GPU"]
 fn programs_show_their_faults_and_causes() {
     let (site, _gpu) = gpu_site();
-    let mut copy = Command::new("cp");
-    assert!(
-        copy.arg("-r").arg(programs_dir().join(".")).arg(site.path("")).status().unwrap().success()
-    );
+    site.copy(&programs_dir(), "");
     site.write("suite.toml", std::fs::read_to_string(site.path("suite.toml")).unwrap() + SILENT);
     site.write("silent/silent", "");
     let mut nvcc = Command::new("nvcc");

@@ -4,8 +4,6 @@ use std::{
     fs,
     io::{BufRead, BufReader, Read, Write},
     net::TcpListener,
-    path::Path,
-    process::Command,
 };
 
 use archsweep_testkit::{Ran, Site, Swept};
@@ -17,10 +15,7 @@ const NEW: &str = "run suite.toml --reference 7.5,8.0 --toolkit 13.0 --baseline 
 /// Has a suite, and a baseline and an archive of format 1, both from toolkit 12.4 on 7.5.
 fn site() -> Site {
     let site = crate::site();
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/gate/.");
-    assert!(
-        Command::new("cp").arg("-r").arg(fixtures).arg(site.path("")).status().unwrap().success()
-    );
+    site.copy(&crate::fixtures("gate"), "");
     site
 }
 

@@ -28,6 +28,8 @@ mod slurm;
 mod steering;
 mod trials;
 
+use std::path::{Path, PathBuf};
+
 use archsweep_testkit::Site;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_archsweep");
@@ -42,6 +44,11 @@ fn site() -> Site {
     let site = Site::new(BINARY);
     site.write("fill.cu", FILL);
     site
+}
+
+/// A folder of files that an earlier release wrote, with their suite.
+fn fixtures(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 
 /// A case whose one argument is an output of four `i32`.

@@ -96,14 +96,25 @@ fn absorb(ours: &mut Entry, theirs: &Entry) -> bool {
         return false;
     }
     for (ours, theirs) in ours.outputs.values_mut().zip(theirs.outputs.values()) {
-        if ours != theirs && ours.len() < 2 && theirs.len() < 2 {
+        if !join_repeats(ours, theirs) {
             return false;
         }
-        let all = BTreeSet::from_iter(ours.iter().chain(theirs).copied());
-        *ours = all.into_iter().take(MOST_DIGESTS).collect();
+        ours.truncate(MOST_DIGESTS);
     }
-    let marks = BTreeSet::from_iter(ours.findings.iter().chain(&theirs.findings).cloned());
-    ours.findings = marks.into_iter().collect();
+    for (name, theirs) in &theirs.layouts {
+        let ours = ours.layouts.entry(name.clone()).or_insert_with(|| theirs.clone());
+        if !join_repeats(ours, theirs) {
+            return false;
+        }
+    }
+    ours.findings = survey::distinct(ours.findings.iter().chain(&theirs.findings).cloned());
     ours.compiler = ours.compiler.take().max(theirs.compiler.clone());
     true
+}
+
+/// False where both are steady, and differ.
+fn join_repeats<T: Ord + Clone>(ours: &mut Vec<T>, theirs: &[T]) -> bool {
+    let can_join = ours == theirs || ours.len() > 1 || theirs.len() > 1;
+    *ours = survey::distinct(ours.iter().chain(theirs).cloned());
+    can_join
 }

@@ -160,24 +160,26 @@ pub(super) fn changed(
     let expected: HashSet<_> = expected.map(|it| it.0).collect();
     // For each output, the results that a new finding already sets against each other.
     let mut shown = HashSet::new();
-    let mut shown_cells = HashSet::new();
+    let (mut shown_cells, mut shown_layouts) = (HashSet::new(), HashSet::new());
     for finding in own.iter().filter(|it| it.standing != Some(Standing::Known)) {
         let cells: HashSet<_> = survey::parties(finding).map(|it| it.0).collect();
         for pair in pairs.iter().filter(|it| cells.contains(&it.cell.id)) {
             for name in &finding.outputs {
                 shown_cells.insert((name, pair.cell.id, finding.symptom));
-                let digests = pair.cell.entry.outputs.get(name);
-                shown.extend(
-                    digests.filter(|_| finding.symptom == Symptom::Differs).map(|it| (name, it)),
-                );
+                if finding.symptom == Symptom::Differs {
+                    shown.extend(pair.cell.entry.outputs.get(name).map(|it| (name, it)));
+                    shown_layouts.extend(pair.cell.entry.layouts.get(name).map(|it| (name, it)));
+                }
             }
         }
     }
     let is_told = |cell: &Cell, drift: &Drift| {
         let is_in = |symptom| shown_cells.contains(&(&drift.output, cell.id, symptom));
+        let shows_before = shown.contains(&(&drift.output, &drift.before))
+            && drift.reshaped.iter().all(|it| shown_layouts.contains(&(&drift.output, &it.before)));
         // An expected output is a better judge than any baseline.
         (expected.contains(&drift.output) && !cell.entry.inexact)
-            || (is_in(Symptom::Differs) && shown.contains(&(&drift.output, &drift.before)))
+            || (is_in(Symptom::Differs) && shows_before)
             || (is_in(Symptom::Varies) && drift.degree == Degree::NewNoise)
     };
 
@@ -209,12 +211,13 @@ pub(super) fn changed(
         if all().all(|it| it.is_unreadable) { Symptom::Unreadable } else { Symptom::Differs };
     let cells = groups.iter().map(|it| (it.1.clone(), 0)).collect();
     let mut finding = regroup::finding(source, case.case, symptom, cells, others, &[]);
-    finding.outputs = BTreeSet::from_iter(all().map(|it| it.output.clone())).into_iter().collect();
+    finding.outputs = survey::distinct(all().map(|it| it.output.clone()));
     for (group, (drifts, _)) in finding.groups.iter_mut().zip(&groups) {
         group.differences = drifts.iter().filter_map(|it| it.difference.clone()).collect();
         let unmeasured = drifts.iter().filter(|it| it.difference.is_none());
         let message = |it: &&Rc<Drift>| {
             let why = match case.case.program() {
+                _ if it.reshaped.is_some() => return it.describe().into(),
                 Some(_) => "its words, type or size changed, or the baseline lacks its array",
                 None => "the baseline has no array to measure it from",
             };

@@ -62,6 +62,10 @@ pub struct Entry {
     /// For each output, the distinct arrays of its repeats, sorted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub outputs: BTreeMap<String, Vec<Digest>>,
+    /// For each array of a program, the distinct types and shapes of its repeats, sorted, such as
+    /// `f32[2, 3]`. Equal bytes can have two. A file that lacks them holds the bytes alone.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub layouts: BTreeMap<String, Vec<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Mark>,
 }

@@ -34,9 +34,25 @@ pub(super) struct Drift {
     pub difference: Option<Difference>,
     /// Whether its tolerance could not be applied, for want of an array.
     pub is_unreadable: bool,
+    pub reshaped: Option<Reshaped>,
 }
 
-type Key = (String, Vec<Digest>, Vec<Digest>);
+/// The layouts of a program's array, which has a type or shape that it did not have.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Reshaped {
+    pub before: Vec<String>,
+    now: Vec<String>,
+}
+
+impl Reshaped {
+    fn between(name: &str, before: &Entry, now: &Entry) -> Option<Self> {
+        let (before, now) = (before.layouts.get(name)?, now.layouts.get(name)?);
+        let is_new = now.iter().any(|it| !before.contains(it));
+        is_new.then(|| Self { before: before.clone(), now: now.clone() })
+    }
+}
+
+type Key = (String, Vec<Digest>, Vec<Digest>, Option<Reshaped>);
 
 /// Measures the cells of one case, each distinct pair of results once.
 pub(super) struct Ruler<'a> {
@@ -57,12 +73,21 @@ impl<'a> Ruler<'a> {
         }
         for (name, now) in &cell.entry.outputs {
             let was = before.outputs.get(name).map_or(&[][..], Vec::as_slice);
-            if now.iter().all(|it| was.contains(it)) {
+            let reshaped = Reshaped::between(name, before, &cell.entry);
+            if reshaped.is_none() && now.iter().all(|it| was.contains(it)) {
                 continue;
             }
-            let key = (name.clone(), was.to_vec(), now.clone());
+            let key = (name.clone(), was.to_vec(), now.clone(), reshaped.clone());
             let (case, arrays) = (self.case, self.arrays);
             let measure = || match text(case, name, &[was, now].concat(), arrays) {
+                _ if reshaped.is_some() => Some(Drift {
+                    output: name.clone(),
+                    degree: Degree::Beyond,
+                    before: was.to_vec(),
+                    difference: None,
+                    is_unreadable: false,
+                    reshaped,
+                }),
                 Some((numbers, buffer)) => measure(&numbers, name, Some(buffer), was, now),
                 None => measure(arrays, name, buffer(case, name, cell), was, now),
             };
@@ -144,6 +169,7 @@ fn measure(
         before: before.to_vec(),
         is_unreadable: is_loose && difference.is_none(),
         difference,
+        reshaped: None,
     })
 }
 
@@ -154,6 +180,13 @@ fn reach(difference: &Difference) -> f64 {
 impl Drift {
     pub fn describe(&self) -> String {
         let output = &self.output;
+        if let Some(Reshaped { before, now }) = &self.reshaped {
+            return format!(
+                "`{output}` was {}, and is now {}",
+                before.join(" or "),
+                now.join(" or ")
+            );
+        }
         let Some(it) = &self.difference else { return format!("`{output}` has another digest") };
         let size = match it.max_ulp {
             _ if it.nan + it.infinity > 0 => ", with NaNs or infinities".to_owned(),

@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Entry, Mark, Place};
 use crate::{
-    Digest,
     execute::{Outcome, Status},
     finding::{Finding, GroupVerdict, Symptom},
     plan::{CellId, Work},
@@ -54,20 +53,28 @@ pub(super) fn survey<'a>(
             Work::Impossible { .. } => None,
         };
         let compiler = compiler.map(|it| &plan.compilers[it as usize]);
-        let arrays = outputs[planned.case as usize].iter().zip(&outcome.outputs);
-        let sorted =
-            |digests: &[Digest]| BTreeSet::from_iter(digests).into_iter().copied().collect();
+        let names = || outputs[planned.case as usize].iter().map(|it| it.0.clone());
+        let arrays = outcome.outputs.iter().map(|it| distinct(it.digests.iter().copied()));
+        // A program that failed part of the way has layouts, and no outputs.
+        let layouts = outcome.program.iter().flat_map(|it| &it.layouts).take(outcome.outputs.len());
+        let layouts = layouts.map(|it| distinct(it.iter().map(ToString::to_string)));
         let entry = Entry {
             at: place(results, id),
             compiler: compiler.map(|it| format!("{} {}", it.compiler, it.version)),
             status: outcome.status,
             inexact: outcome.exact() == Some(false),
-            outputs: arrays.map(|((name, _), it)| (name.clone(), sorted(&it.digests))).collect(),
+            outputs: names().zip(arrays).collect(),
+            layouts: names().zip(layouts).filter(|it| !it.1.is_empty()).collect(),
             findings: marks.remove(&id).into_iter().flatten().collect(),
         };
         surveyed[planned.case as usize].cells.push(Cell { id, outcome, entry });
     }
     surveyed
+}
+
+/// Each once, sorted.
+pub(super) fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    BTreeSet::from_iter(items).into_iter().collect()
 }
 
 pub(super) fn place(results: &Results, cell: CellId) -> Place {

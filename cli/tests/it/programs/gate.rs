@@ -1,7 +1,79 @@
 //! Programs with baselines and waivers.
 
+use std::fs;
+
+use archsweep_testkit::{Site, sketch::floats};
+
 use super::{RUN, script, site};
-use crate::write_suite;
+use crate::{fixtures, write_suite};
+
+/// Has a suite, and two baselines of it in which `field` is `f32[2, 3]`. Only one says so.
+fn stored_site(energy: &str) -> Site {
+    let site = site().set("ENERGY", energy);
+    site.copy(&fixtures("programs"), "");
+    let field = site.path("given.npy");
+    site.set("FIELD", field)
+}
+
+/// Six elements, which the baselines have with a `first` of 1.
+fn give_field(site: &Site, element: &str, shape: &str, first: f32) {
+    let header = format!("{{'descr': '{element}', 'fortran_order': False, 'shape': ({shape})}}\n");
+    let length = (header.len() as u16).to_le_bytes();
+    let elements = floats(&[first, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    site.write(
+        "given.npy",
+        [b"\x93NUMPY\x01\0", &length[..], header.as_bytes(), &elements].concat(),
+    );
+}
+
+#[test]
+fn a_baseline_holds_an_array_to_its_type_and_shape() {
+    let site = stored_site("1.0");
+    let against = format!("{RUN} --baseline baseline-1-layouts.toml");
+    give_field(&site, "<f4", "2, 3", 1.0);
+    site.run(&against).expect(0, "1 cell compared");
+    site.run("baseline save latest same.toml").expect(0, "cells: 1");
+    let text = |name| fs::read_to_string(site.path(name)).unwrap();
+    assert!(text("same.toml").contains(r#"layouts = { field = ["f32[2, 3]"] }"#));
+
+    let waiver =
+        "case = 'heat'\ncause = 'unknown'\nwithin.abs = 9\nreason = 'r'\nuntil = 2999-01-01";
+    site.write("waivers.toml", format!("[[waiver]]\n{waiver}"));
+    for (element, shape, first, now) in [
+        ("<f4", "3, 2", 1.0, "f32[3, 2]"),
+        ("<f4", "6,", 1.25, "f32[6]"),
+        ("<i4", "2, 3", 1.0, "i32[2, 3]"),
+    ] {
+        give_field(&site, element, shape, first);
+        let swept = site.sweep(&format!("{against} --waivers waivers.toml"));
+        swept.ran.expect(1, &format!("`field` was f32[2, 3], and is now {now}\n"));
+        assert_eq!(swept.axes("heat"), "baseline");
+        assert_eq!(swept.report["upgrades"][0]["verdict"], "blocked");
+    }
+    site.run("baseline save latest other.toml").expect(0, "cells: 1");
+    site.run("baseline merge same.toml other.toml -o both.toml").expect(2, "other results");
+}
+
+#[test]
+fn a_stored_baseline_without_layouts_holds_the_values_alone() {
+    let against = |energy, shape, first| {
+        let site = stored_site(energy);
+        give_field(&site, "<f4", shape, first);
+        site.run(&format!("{RUN} --baseline baseline-1.toml"))
+    };
+    against("1.0", "3, 2", 1.0).expect(0, "1 cell compared; none of them changed");
+    against("1.0001", "2, 3", 1.25).expect(0, "Changed within tolerance");
+    against("1.1", "2, 3", 2.0).expect(1, "stdout[0] is 1.1").expect(1, "field[0] is 2");
+
+    let site = stored_site("1.0");
+    let text = |name| fs::read_to_string(site.path(name)).unwrap();
+    for files in
+        ["baseline-1.toml baseline-1-layouts.toml", "baseline-1-layouts.toml baseline-1.toml"]
+    {
+        site.run(&format!("baseline merge {files} -o both.toml")).expect(0, "cells: 1");
+        assert_eq!(text("both.toml"), text("baseline-1-layouts.toml"));
+    }
+}
 
 #[test]
 fn a_baseline_accepts_one_way_of_failing_and_no_other() {
