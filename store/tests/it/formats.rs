@@ -6,10 +6,11 @@ use std::{
 };
 
 use archsweep_model::Digest;
-use archsweep_store::{Blobs, Home};
+use archsweep_store::{Blobs, Home, sealed};
 use tempfile::{TempDir, tempdir};
 
 use crate::{
+    program_run::program_run,
     samples::{copy_tree, edit, only_file, run},
     sealed::rewrite,
 };
@@ -19,6 +20,10 @@ const STARTED_MS: u64 = 1_803_910_953_000;
 
 fn fixture() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/home-1")
+}
+
+fn program_fixture() -> PathBuf {
+    fixture().with_file_name("program-1.run.zst")
 }
 
 /// Zeros, so that git stores it in a few bytes.
@@ -56,6 +61,21 @@ fn a_home_of_format_1_is_read() {
         assert_eq!(home.blobs().unwrap().read(Digest::of(value)).unwrap(), value);
     }
     assert!(index.exists());
+}
+
+#[test]
+#[ignore = "writes the fixture of a new format; an old one is never written again"]
+fn write_program_fixture() {
+    let mut file = fs::File::create_new(program_fixture()).unwrap();
+    sealed::encode(&program_run(ID, STARTED_MS), &mut file).unwrap();
+}
+
+#[test]
+fn a_program_run_of_format_1_is_read() {
+    let (_folder, home) = copy_of_fixture();
+    let runs = home.runs().unwrap();
+    fs::copy(program_fixture(), runs.path(ID)).unwrap();
+    assert_eq!(runs.load(ID).unwrap(), program_run(ID, STARTED_MS));
 }
 
 #[test]

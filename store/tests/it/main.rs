@@ -6,6 +6,7 @@ mod damage;
 mod formats;
 mod home;
 mod processes;
+mod program_run;
 mod retention;
 mod runs;
 mod samples;

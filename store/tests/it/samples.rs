@@ -86,7 +86,7 @@ fn case() -> Case {
     }
 }
 
-fn artifact() -> Artifact {
+pub fn artifact() -> Artifact {
     let parts = vec![Digest::of(b"cubin")];
     Artifact {
         image: Image { kind: ImageKind::Cubin, parts, needs_link: false, jit: Default::default() },
