@@ -15,6 +15,8 @@ use super::{
 use crate::alu::LANES;
 
 pub const BARRIERS: usize = 16;
+/// Small, since a barrier of the grid needs all blocks to run at once.
+const SHARED_CROWD_BYTES: usize = 128 << 10;
 
 /// What the warps of a block have in common.
 #[derive(Default)]
@@ -24,6 +26,8 @@ pub struct Common {
     /// By shared variable, from the first access on.
     shared: Vec<Option<Box<Region>>>,
     pub releases: Releases,
+    /// When a thread last tested a value that came from an atomic or volatile read.
+    pub last_test: Option<u32>,
     /// Each `mbarrier`, by its address.
     pub gates: HashMap<u64, Phases>,
 }
@@ -64,7 +68,8 @@ impl Common {
         Some(self.shared[index].get_or_insert_with(|| {
             let bytes =
                 if index == 0 { launch.shared_bytes.into() } else { program.shared[index].bytes };
-            Box::new(Region::new(vec![launch.shared_fill; bytes as usize], true))
+            let region = Region::new(vec![launch.shared_fill; bytes as usize], true);
+            Box::new(region.with_crowds_of_at_most(SHARED_CROWD_BYTES))
         }))
     }
 }

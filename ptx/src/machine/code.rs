@@ -156,8 +156,15 @@ pub struct Access {
     pub strong: Option<Scope>,
     pub volatile: bool,
     pub releases: bool,
-    /// Whether a comparison reads the result, as it does a flag.
+    /// Whether a comparison reads the result or a copy of it, as it does a flag.
     pub tested: bool,
+}
+
+impl Access {
+    /// Whether this load is volatile, and of no flag.
+    pub fn is_volatile_data(&self) -> bool {
+        self.volatile && !self.tested
+    }
 }
 
 #[derive(Debug)]

@@ -7,6 +7,7 @@ use super::{
     each,
     execute::{self, Machine},
     memory::Memory,
+    volatile::{self, Overtaken},
     warp::{State, Storage},
     watch::Watch,
 };
@@ -19,11 +20,28 @@ const PATIENCE: (u32, u32) = (4, 4096);
 /// No block starts while those that run take this much, and four times this ends the launch.
 const RESIDENT_BYTES: usize = 512 << 20;
 
-pub fn run(
+/// Threads run in the same order every time, so a second run can follow the values of the loads
+/// that the first found to be overtaken.
+pub fn run(program: &Program, launch: Launch, stop: &dyn Fn() -> bool) -> Result<Report, Error> {
+    let again = volatile::may_overtake(&program.code).then(|| launch.clone());
+    let (report, overtaken) = run_once(program, launch, Overtaken::new(), stop)?;
+    let has_race = report.hazards.iter().any(|it| it.kind == HazardKind::Race);
+    match again {
+        Some(launch) if !overtaken.is_empty() && !has_race && report.end == End::Finished => {
+            drop(report);
+            Ok(run_once(program, launch, overtaken, stop)?.0)
+        }
+        _ => Ok(report),
+    }
+}
+
+/// Also returns the overtaken loads, unless none of them can have reached an output.
+fn run_once(
     program: &Program,
     mut launch: Launch,
+    foreseen: Overtaken,
     stop: &dyn Fn() -> bool,
-) -> Result<Report, Error> {
+) -> Result<(Report, Overtaken), Error> {
     let missing = || Error::Launch(format!("the PTX has no kernel `{}`", launch.entry));
     let index = *program.kernels.get(&launch.entry).ok_or_else(missing)?;
     let kernel = &program.functions[index];
@@ -35,15 +53,17 @@ pub fn run(
         stop,
         next_stop: 0,
     };
+    grid.machine.volatile.foreseen = foreseen;
     let end = match grid.run() {
         Ok(()) => End::Finished,
         Err(Halt::End(end)) => end,
         Err(Halt::Limit(reason)) => return Err(Error::Limit(reason)),
     };
-    let Machine { memory, mut watch, instructions, .. } = grid.machine;
+    let Machine { memory, mut watch, volatile, instructions, .. } = grid.machine;
     let buffers = memory.finish(&launch.buffers, &mut watch);
+    let overtaken = if watch.is_tentative() { volatile.overtaken } else { Overtaken::new() };
     let (hazards, open) = watch.finish(kernel.start.unwrap_or_default());
-    Ok(Report { end, buffers, hazards, open, instructions })
+    Ok((Report { end, buffers, hazards, open, instructions }, overtaken))
 }
 
 fn product(sizes: impl IntoIterator<Item = impl Into<u64>>) -> u64 {

@@ -16,6 +16,7 @@ mod marks;
 mod memory;
 mod order;
 mod report;
+mod volatile;
 mod warp;
 mod watch;
 

@@ -82,6 +82,15 @@ pub struct Copies {
     pub groups: u64,
 }
 
+/// Lanes that lately stored a value which others stored too.
+#[derive(PartialEq, Eq)]
+pub struct Echo {
+    pub address: u64,
+    pub lanes: u32,
+    pub time: u32,
+    pub volatile: bool,
+}
+
 /// The part of a warp that is worth handing on to the next one.
 #[derive(Default)]
 pub struct Storage {
@@ -137,8 +146,7 @@ pub struct Warp {
     pub votes: (u32, u32, Datum),
     /// Digests of recent strong reads. Meeting one again means that the warp is spinning.
     pub polls: [u64; 8],
-    /// Where which lanes lately stored a value that others stored too, and when.
-    pub echoes: VecDeque<(u64, u32, u32)>,
+    pub echoes: VecDeque<Echo>,
     pub copies: Option<Box<[Copies; LANES]>>,
     pub turns: u32,
 }

@@ -173,8 +173,13 @@ impl<'a> Watch<'a> {
         self.origins[rank] = origins;
     }
 
+    /// Whether an atomic or volatile read has had a say in the result.
+    pub fn is_tentative(&self) -> bool {
+        self.reached & Mark::Tentative.flag() != 0
+    }
+
     pub fn finish(mut self, kernel_start: u32) -> (Vec<Hazard>, Vec<Opening>) {
-        if self.overtaken && self.reached & Mark::Tentative.flag() != 0 {
+        if self.overtaken && self.is_tentative() {
             self.reached |= Mark::Contended.flag();
         }
         // Some writes of a real race repeat a value by chance.

@@ -1,10 +1,13 @@
 //! The machine on PTX written by hand, where each test can pin one behaviour.
 
 mod control;
+mod crowds;
 mod exactness;
+mod idioms;
 mod limits;
 mod memory;
 mod races;
+mod volatile;
 mod warps;
 
 use std::cell::Cell;

@@ -69,6 +69,9 @@ impl<'a> Decoder<'a, '_> {
             }
             from.push(source);
         }
+        if let ("mov" | "cvt", &[Some(to)], &[Source::Register(from)]) = (parts[0], &*to, &*from) {
+            self.copies.push((to, from));
+        }
         if operation.reads_carry() || operation.writes_carry() {
             let carry = self.carry.unwrap_or_else(|| self.new_register(true));
             self.carry = Some(carry);

@@ -60,6 +60,8 @@ pub struct Decoder<'a, 'b> {
     scopes: Vec<Scope<'a>>,
     /// Only registers that an instruction names get a number.
     registers: Vec<Usage>,
+    /// The target and source of each `mov` and `cvt`, which `-G` puts between a load and its test.
+    copies: Vec<(Register, Register)>,
     carry: Option<Register>,
     /// The instruction after each label. Branches hold an index into this until the end.
     labels: Vec<u32>,
@@ -84,6 +86,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
             symbols,
             scopes: vec![Scope::default()],
             registers: Vec::new(),
+            copies: Vec::new(),
             carry: None,
             labels: Vec::new(),
             frame_top: 0,
@@ -189,6 +192,9 @@ impl<'a, 'b> Decoder<'a, 'b> {
 
     /// Fills in what only the whole function tells.
     fn finish(&mut self, start: usize) {
+        for &(to, from) in self.copies.iter().rev() {
+            self.registers[from as usize].tested |= self.registers[to as usize].tested;
+        }
         let usage = |register: Register| self.registers[register as usize];
         for instruction in &mut self.program.code[start..] {
             match &mut instruction.op {

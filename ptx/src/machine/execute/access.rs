@@ -35,6 +35,10 @@ impl Spot {
         }
     }
 
+    pub fn is_global(&self) -> bool {
+        matches!(self.object, Object::Allocation(_) | Object::Variable(_))
+    }
+
     pub fn is_private(&self) -> bool {
         matches!(self.object, Object::Frame(_))
     }
@@ -185,6 +189,9 @@ impl Step<'_, '_> {
                 let Some(register) = *register else { continue };
                 let mut datum =
                     spot.map(|it| self.read(&it, index * size, size)).unwrap_or_default();
+                if access.tested {
+                    self.forgive_win(&mut datum);
+                }
                 datum.depend_on(seen);
                 if access.signed {
                     (datum.bits, datum.unknown) = (extend(datum.bits), extend(datum.unknown));
@@ -236,20 +243,29 @@ impl Step<'_, '_> {
                 is_silent = (0..from.len()).all(|slot| {
                     let old =
                         self.region(spot.object).map(|it| it.read(spot.at(slot * size), size));
-                    old.is_some_and(|old| {
+                    old.is_some_and(|mut old| {
+                        self.forgive_win(&mut old);
                         let is_same = old.unknown == 0 && old.bits == datum(self, slot).bits;
                         flags |= old.flags & if is_same { OPEN | Mark::Racy.flag() } else { OPEN };
                         is_same
                     })
                 });
                 flags |= self.judge_write(access, &spot, None, is_silent);
-                if is_silent && kind == Kind::Write {
-                    self.echo(&addresses, lane, mask);
+                if is_silent && (kind == Kind::Write || access.volatile) {
+                    self.echo(&addresses, lane, mask, access.volatile);
                 }
             }
+            let mut marks = Datum { flags, ..Datum::default() };
+            if kind == Kind::StrongWrite && spot.is_global() && flags & Mark::Racy.flag() == 0 {
+                let bits: [_; OPERANDS] = std::array::from_fn(|slot| {
+                    from.get(slot).map_or(0, |_| datum(self, slot).bits)
+                });
+                marks.depend_on(self.contest(access, &spot, &bits[..from.len()]));
+            }
             for slot in 0..from.len() {
-                let datum = datum(self, slot);
-                self.write(&spot, slot * size, size, Datum { flags: datum.flags | flags, ..datum });
+                let mut datum = datum(self, slot);
+                datum.depend_on(marks);
+                self.write(&spot, slot * size, size, datum);
             }
             if kind == Kind::StrongWrite {
                 self.machine.progressed |= !is_silent;

@@ -63,6 +63,9 @@ impl Step<'_, '_> {
             }
             self.publish(&spot, true);
         }
+        if atomic.compares {
+            self.block.last_test = Some(self.block.time.now);
+        }
         self.machine.progressed |= changed;
         if reads { self.polled(digest) } else { Then::Next }
     }

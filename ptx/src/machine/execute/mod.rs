@@ -10,16 +10,18 @@ mod gate;
 mod meeting;
 mod operand;
 mod race;
+mod volatile;
 
 use super::{
     End, Halt, Launch, Program,
     block::{BARRIERS, Common},
-    code::{Barrier, Instruction, Op, Source},
+    code::{Barrier, Instruction, Op, Scope, Source},
     each,
     marks::{Flags, Mark, Marks, Value},
-    memory::{Conflict, Memory},
+    memory::{self, Conflict, Memory},
     order::Stamp,
     select,
+    volatile::Volatile,
     warp::{Frame, Path, State, Warp},
     watch::{Watch, coordinates},
 };
@@ -40,6 +42,7 @@ pub struct Machine<'a> {
     pub launch: &'a Launch,
     pub memory: Memory,
     pub watch: Watch<'a>,
+    pub volatile: Volatile,
     /// Summed over the threads.
     pub instructions: u64,
     /// Summed over the warps, with the cost of their frames.
@@ -54,6 +57,7 @@ pub struct Machine<'a> {
     operands: Box<[Value; OPERANDS]>,
     results: Box<[Lanes; MAX_DESTINATIONS]>,
     conflicts: Vec<Conflict>,
+    partial_order: Option<Scope>,
 }
 
 impl<'a> Machine<'a> {
@@ -73,6 +77,7 @@ impl<'a> Machine<'a> {
             launch,
             memory,
             watch,
+            volatile: Volatile::default(),
             instructions: 0,
             work: 0,
             spun: false,
@@ -83,6 +88,7 @@ impl<'a> Machine<'a> {
             operands: Box::default(),
             results: Box::default(),
             conflicts: Vec::new(),
+            partial_order: memory::partial_order(&program.code),
         }
     }
 
@@ -176,6 +182,9 @@ impl Step<'_, '_> {
                     return Ok(Then::Next);
                 }
                 self.decides(&marks, self.path.mask, Flags::MAX, "a branch");
+                if marks[Mark::Tentative] & self.path.mask != 0 {
+                    self.block.last_test = Some(self.block.time.now);
+                }
             }
             if mask == 0 {
                 return Ok(Then::Next);

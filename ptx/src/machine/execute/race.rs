@@ -11,17 +11,27 @@ use crate::{
         memory::{Conflict, Kind},
         order::Stamp,
         select,
+        warp::Echo,
         watch::Names,
     },
 };
 
 const MOST_ECHOES: usize = 64;
 
-fn describe(names: Names, own: Stamp, verb: &str, address: u64, other: Conflict) -> String {
+/// Each access comes with its verb.
+pub(super) fn describe(
+    names: Names,
+    (own, verb): (Stamp, &str),
+    address: u64,
+    (other, did): (Stamp, &str),
+) -> String {
     let (who, place) = (names.who(own), names.place(address));
-    let (rival, line) = (names.who(other.stamp), names.at(other.stamp.pc()));
-    let did = if other.kind.is_read() { "read" } else { "wrote" };
+    let (rival, line) = (names.who(other), names.at(other.pc()));
     format!("{who} {verb} {place}, which {rival} {did}{line}, and nothing orders the two")
+}
+
+fn with_verb(other: Conflict) -> (Stamp, &'static str) {
+    (other.stamp, if other.kind.is_read() { "read" } else { "wrote" })
 }
 
 impl<'a> Step<'a, '_> {
@@ -36,11 +46,29 @@ impl<'a> Step<'a, '_> {
         };
         let Some(region) = region.filter(|it| !it.read_only) else { return false };
         let follows = |earlier, was_read| self.warp.order.follows(&time, own, earlier, was_read);
-        let (history, offset) = region.history(spot.offset);
+        let (history, offset, growth) = region.history(spot.offset);
         machine.conflicts.clear();
-        let grown = history.visit((offset, bytes), (kind, own), follows, &mut machine.conflicts);
-        region.overhead += grown;
-        !machine.conflicts.is_empty()
+        let order = (follows, machine.partial_order);
+        history.visit((offset, bytes), (kind, own), order, &mut machine.conflicts, growth);
+        if !machine.conflicts.is_empty() && !kind.is_strong() {
+            self.accept_tickets(spot.lane);
+        }
+        !self.machine.conflicts.is_empty()
+    }
+
+    /// Whoever draws the last ticket has seen all the others drawn, and may clear the counter with
+    /// a plain store. A fence orders only what came before it, and so not the ticket itself.
+    #[cold]
+    fn accept_tickets(&mut self, lane: usize) {
+        let mut conflicts = std::mem::take(&mut self.machine.conflicts);
+        if !conflicts.iter().any(|it| it.kind == Kind::StrongWrite && it.is_last) {
+            conflicts.retain(|&it| {
+                !(matches!(self.op(it), Op::Atomic(..))
+                    && self.may_have_waited(it.stamp)
+                    && self.warp.order.knows_fence_before(lane, it.stamp))
+            });
+        }
+        self.machine.conflicts = conflicts;
     }
 
     /// Records a read, and returns the marks that its value gets from the order of threads.
@@ -54,6 +82,11 @@ impl<'a> Step<'a, '_> {
         if kind == Kind::StrongRead && !spot.is_private() {
             seen.flags |= Mark::Tentative.flag();
             self.acquire(spot);
+            if access.tested {
+                self.block.last_test = Some(self.block.time.now);
+            } else if access.volatile {
+                seen.depend_on(self.foresee(spot));
+            }
         }
         seen
     }
@@ -63,23 +96,18 @@ impl<'a> Step<'a, '_> {
         for index in 0..self.machine.conflicts.len() {
             let other = self.machine.conflicts[index];
             let op = self.op(other);
-            let text = |names: Names| describe(names, own, "read", spot.address, other);
+            let text =
+                |names: Names| describe(names, (own, "read"), spot.address, with_verb(other));
             let is_racy = if self.may_meet(access, other) {
-                // Volatile data that is no flag counts on the threads to run in step.
-                let reach = u8::from(matches!(spot.object, Object::Shared(_)));
-                let is_volatile = access.volatile && op.access().is_some_and(|it| it.volatile);
-                is_volatile && !access.tested && own.distance(other.stamp) <= reach
+                !access.tested
+                    && self.counts_on_lockstep(access, spot, other)
+                    && !self.is_echo(spot, true)
             } else if access.strong.is_none()
                 && matches!(op, Op::Atomic(_, it) if it.follows_a_peek)
             {
                 true
             } else {
-                let wrote_it = |&(address, lanes, time): &(u64, u32, u32)| {
-                    address == spot.address
-                        && lanes >> spot.lane & 1 == 1
-                        && time >= self.block.time.floor.max(self.warp.order.floor)
-                };
-                if !self.warp.echoes.iter().any(wrote_it) {
+                if !self.is_echo(spot, false) {
                     self.machine.watch.hazard(HazardKind::Race, own.pc(), 1, text);
                     break;
                 }
@@ -106,9 +134,15 @@ impl<'a> Step<'a, '_> {
         for index in 0..self.machine.conflicts.len() {
             let other = self.machine.conflicts[index];
             let (op, may_meet) = (self.op(other), self.may_meet(access, other));
+            let in_lockstep = self.counts_on_lockstep(access, spot, other);
             let watch = &mut self.machine.watch;
             match (other.kind, atomic, op) {
-                (Kind::StrongRead, ..) if may_meet => watch.overtake(other.stamp.pc()),
+                (Kind::StrongRead, ..) if may_meet => {
+                    watch.overtake(other.stamp.pc());
+                    if !is_silent {
+                        self.overtake(access, spot, other);
+                    }
+                }
                 (_, Some(own_op), Op::Atomic(_, other_op))
                     if may_meet && own_op.name == other_op.name && own_op.operation.rounds() =>
                 {
@@ -120,11 +154,9 @@ impl<'a> Step<'a, '_> {
                 _ if may_meet => {
                     flags |= watch.opens(Mark::Contended, own.pc());
                     // Which volatile store comes last is a race, if the value is kept.
-                    let reach = u8::from(matches!(spot.object, Object::Shared(_)));
-                    let is_volatile = access.volatile && op.access().is_some_and(|it| it.volatile);
-                    if is_volatile && own.distance(other.stamp) <= reach {
+                    if in_lockstep {
                         watch.origin(Mark::Racy, own.pc(), |it| {
-                            describe(it, own, "wrote", spot.address, other)
+                            describe(it, (own, "wrote"), spot.address, with_verb(other))
                         });
                         flags |= Mark::Racy.flag();
                     }
@@ -138,7 +170,7 @@ impl<'a> Step<'a, '_> {
                         false => (HazardKind::Race, "wrote"),
                     };
                     watch.hazard(kind, own.pc(), 1, |it| {
-                        describe(it, own, verb, spot.address, other)
+                        describe(it, (own, verb), spot.address, with_verb(other))
                     });
                     if kind == HazardKind::Race {
                         break;
@@ -150,9 +182,10 @@ impl<'a> Step<'a, '_> {
     }
 
     /// Remembers which lanes stored the same value here, since each of them may read it back.
-    pub(super) fn echo(&mut self, addresses: &Lanes, lane: usize, mask: u32) {
+    pub(super) fn echo(&mut self, addresses: &Lanes, lane: usize, mask: u32, volatile: bool) {
         let lanes = select(mask, |it| addresses[it] == addresses[lane]);
-        let (echo, echoes) = ((addresses[lane], lanes, self.block.time.now), &mut self.warp.echoes);
+        let echo = Echo { address: addresses[lane], lanes, time: self.block.time.now, volatile };
+        let echoes = &mut self.warp.echoes;
         if echoes.back() != Some(&echo) {
             if echoes.len() == MOST_ECHOES {
                 echoes.pop_front();
@@ -161,7 +194,15 @@ impl<'a> Step<'a, '_> {
         }
     }
 
-    fn op(&self, conflict: Conflict) -> &'a Op {
+    fn is_echo(&self, spot: &Spot, volatile: bool) -> bool {
+        self.warp.echoes.iter().any(|it| {
+            (it.address, it.volatile) == (spot.address, volatile)
+                && it.lanes >> spot.lane & 1 == 1
+                && it.time >= self.block.time.floor.max(self.warp.order.floor)
+        })
+    }
+
+    pub(super) fn op(&self, conflict: Conflict) -> &'a Op {
         &self.machine.program.code[conflict.stamp.pc() as usize].op
     }
 

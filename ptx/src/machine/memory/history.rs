@@ -1,6 +1,7 @@
 //! The accesses to one page that a later access could race with.
 
-use crate::machine::{each, order::Stamp};
+use super::crowd::Crowds;
+use crate::machine::{code::Scope, each, order::Stamp};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -27,6 +28,24 @@ impl Kind {
 pub struct Conflict {
     pub kind: Kind,
     pub stamp: Stamp,
+    /// A byte of the present access that both touch.
+    pub byte: u8,
+    /// Whether it is the latest of its kind there.
+    pub is_last: bool,
+}
+
+/// The bytes that the histories of one object have allocated.
+#[derive(Default)]
+pub struct Growth {
+    pub tables: usize,
+    pub crowds: usize,
+    pub most_for_crowds: usize,
+}
+
+impl Growth {
+    fn room(&self) -> usize {
+        self.most_for_crowds.saturating_sub(self.crowds)
+    }
 }
 
 /// For each cell and kind, the last access and a rival: one that is not ordered before the last.
@@ -37,70 +56,121 @@ pub struct History {
     /// By kind, the last and then the rival. Each stays empty until it is needed.
     tables: [Vec<Stamp>; 8],
     present: u32,
+    /// By kind, the further rivals.
+    crowds: Option<Box<[Crowds; 4]>>,
 }
 
 impl History {
     pub fn new(bytes: usize) -> Self {
-        Self { bytes, shift: 4, tables: Default::default(), present: 0 }
+        Self { bytes, shift: 4, tables: Default::default(), present: 0, crowds: None }
     }
 
     /// Records an access of a power of two bytes, and adds its conflicts. `follows` says whether it
-    /// is ordered after another access, given whether that was a read. Returns the bytes allocated.
+    /// is ordered after another access, given whether that was a read.
     #[inline]
     pub fn visit(
         &mut self,
         (offset, bytes): (usize, usize),
         (kind, own): (Kind, Stamp),
-        follows: impl Fn(Stamp, bool) -> bool,
+        (follows, partial_order): (impl Fn(Stamp, bool) -> bool, Option<Scope>),
         conflicts: &mut Vec<Conflict>,
-    ) -> usize {
-        let mut grown = 0;
+        growth: &mut Growth,
+    ) {
         if bytes >> self.shift == 0 {
-            grown += self.refine(bytes.trailing_zeros());
+            self.refine(bytes.trailing_zeros(), growth);
         }
         // A plain write's rival wrote the same value, or that race is known already.
         let opposed = self.present & if kind.is_read() { 0b1101 } else { 0xff };
         let (last, rival) = (2 * kind as usize, 2 * kind as usize + 1);
-        grown += self.provide(last);
+        self.provide(last, growth);
         for cell in offset >> self.shift..(offset + bytes) >> self.shift {
+            let (byte, mut contested) = (((cell << self.shift) - offset) as u8, 0);
             for table in each(opposed) {
                 let (stamp, earlier) = (self.tables[table][cell], KINDS[table / 2]);
                 if !follows(stamp, earlier.is_read()) {
-                    conflicts.push(Conflict { kind: earlier, stamp });
+                    conflicts.push(Conflict {
+                        kind: earlier,
+                        stamp,
+                        byte,
+                        is_last: table % 2 == 0,
+                    });
+                    contested |= 1 << (table | 1);
                 } else if kind == Kind::Write {
                     self.tables[table][cell] = Stamp::default();
                 }
             }
+            if let Some(crowds) = &mut self.crowds {
+                for table in each(opposed & 0b1010_1010) {
+                    let earlier = KINDS[table / 2];
+                    // A strong write must find all the reads that it overtakes. Else one conflict will do.
+                    let is_due = match kind.is_strong() && earlier.is_strong() {
+                        true => earlier.is_read(),
+                        false => contested >> table & 1 == 0,
+                    };
+                    if is_due {
+                        let crowd = crowds[earlier as usize].take(cell);
+                        let unordered = crowd.filter(|&it| !follows(it, earlier.is_read()));
+                        conflicts.extend(unordered.map(|stamp| Conflict {
+                            kind: earlier,
+                            stamp,
+                            byte,
+                            is_last: false,
+                        }));
+                    }
+                }
+            }
             let displaced = std::mem::replace(&mut self.tables[last][cell], own);
             if !follows(displaced, false) {
-                grown += self.provide(rival);
+                self.provide(rival, growth);
                 // The farther thread is the less likely to be ordered before what comes next.
                 let held = &mut self.tables[rival][cell];
+                let mut third = displaced;
                 if own.distance(displaced) >= own.distance(*held) || follows(*held, false) {
-                    *held = displaced;
+                    third = std::mem::replace(held, displaced);
+                }
+                // Nothing but a fence of the device can order the rival, if it is in another block.
+                let needed = if held.block == own.block { Scope::Block } else { Scope::Device };
+                if partial_order >= Some(needed) {
+                    self.crowd((kind, cell), third, |it| follows(it, false), growth);
                 }
             }
         }
-        grown
+    }
+
+    #[inline(never)]
+    fn crowd(
+        &mut self,
+        (kind, cell): (Kind, usize),
+        third: Stamp,
+        is_covered: impl Fn(Stamp) -> bool,
+        growth: &mut Growth,
+    ) {
+        if is_covered(third) {
+            return;
+        }
+        let crowds = &mut self.crowds.get_or_insert_default()[kind as usize];
+        crowds.shrink(cell, is_covered);
+        growth.crowds += crowds.add((cell, self.bytes >> self.shift), third, growth.room());
     }
 
     #[inline]
-    fn provide(&mut self, table: usize) -> usize {
-        if self.present >> table & 1 == 1 {
-            return 0;
+    fn provide(&mut self, table: usize, growth: &mut Growth) {
+        if self.present >> table & 1 == 0 {
+            self.present |= 1 << table;
+            self.tables[table] = vec![Stamp::default(); self.bytes >> self.shift];
+            growth.tables += size_of_val(&self.tables[table][..]);
         }
-        self.present |= 1 << table;
-        self.tables[table] = vec![Stamp::default(); self.bytes >> self.shift];
-        size_of_val(&self.tables[table][..])
     }
 
-    fn refine(&mut self, shift: u32) -> usize {
-        let (parts, mut grown) = (1 << (self.shift - shift), 0);
+    fn refine(&mut self, shift: u32, growth: &mut Growth) {
+        let parts = 1 << (self.shift - shift);
         for table in &mut self.tables {
-            grown += size_of_val(&table[..]) * (parts - 1);
+            growth.tables += size_of_val(&table[..]) * (parts - 1);
             *table = (0..table.len() * parts).map(|cell| table[cell / parts]).collect();
         }
+        for crowds in self.crowds.iter_mut().flat_map(|it| it.iter_mut()) {
+            growth.crowds += crowds.refine(parts, growth.room());
+        }
         self.shift = shift;
-        grown
     }
 }

@@ -1,9 +1,11 @@
 //! The memory that all blocks share: buffers, variables, parameters and the heap.
 
+mod crowd;
 mod history;
 mod region;
 
 pub use self::{
+    crowd::partial_order,
     history::{Conflict, Kind},
     region::Region,
 };
@@ -135,7 +137,8 @@ impl Memory {
             return None;
         }
         self.heap_bytes += bytes;
-        self.allocations.push(Region::new(vec![0; bytes as usize], true));
+        let region = Region::new(vec![0; bytes as usize], true);
+        self.allocations.push(region.with_crowds_of_at_most(16 * bytes as usize));
         Some(buffer_address(index))
     }
 

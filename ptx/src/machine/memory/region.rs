@@ -1,9 +1,11 @@
 //! The bytes of one object, with their marks and history in pages that are made on demand.
 
-use super::history::History;
+use super::history::{Growth, History};
 use crate::machine::marks::{Datum, Flags, Origin};
 
 const PAGE: usize = 4096;
+/// The most bytes that the crowds of one object take.
+const CROWD_BYTES: usize = 4 << 20;
 
 /// The marks of four bytes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -27,8 +29,9 @@ pub struct Region {
     /// A bit for each byte that was written, if someone wants to know.
     pub written: Option<Vec<u8>>,
     pub read_only: bool,
-    /// The bytes that marks and history take.
-    pub overhead: usize,
+    /// The bytes that marks take.
+    overhead: usize,
+    growth: Growth,
     blank: Shade,
     pages: Vec<Page>,
 }
@@ -41,7 +44,14 @@ impl Region {
     pub fn new(bytes: Vec<u8>, uninitialised: bool) -> Self {
         let pages = (0..bytes.len().div_ceil(PAGE)).map(|_| Page::default()).collect();
         let blank = if uninitialised { UNWRITTEN } else { Shade::default() };
-        Self { bytes, blank, pages, ..Self::default() }
+        let growth = Growth { most_for_crowds: CROWD_BYTES, ..Growth::default() };
+        Self { bytes, blank, pages, growth, ..Self::default() }
+    }
+
+    /// For objects of which there can be thousands.
+    pub fn with_crowds_of_at_most(mut self, bytes: usize) -> Self {
+        self.growth.most_for_crowds = bytes.min(CROWD_BYTES);
+        self
     }
 
     /// For a region that began empty.
@@ -53,7 +63,7 @@ impl Region {
     }
 
     pub fn footprint(&self) -> usize {
-        self.bytes.len() + self.overhead
+        self.bytes.len() + self.overhead + self.growth.tables + self.growth.crowds
     }
 
     fn page_bytes(&self) -> usize {
@@ -61,10 +71,11 @@ impl Region {
     }
 
     #[inline]
-    pub fn history(&mut self, offset: usize) -> (&mut History, usize) {
+    pub fn history(&mut self, offset: usize) -> (&mut History, usize, &mut Growth) {
         let bytes = self.page_bytes();
         let history = &mut self.pages[offset / PAGE].history;
-        (history.get_or_insert_with(|| Box::new(History::new(bytes))), offset % PAGE)
+        let history = history.get_or_insert_with(|| Box::new(History::new(bytes)));
+        (history, offset % PAGE, &mut self.growth)
     }
 
     /// Reads 1, 2, 4 or 8 aligned bytes.

@@ -13,7 +13,7 @@ use super::{code::Scope, each};
 use crate::alu::LANES;
 
 /// Who made an access, when, and with which instruction.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Stamp {
     /// Counts from 1, and 0 stands for no access.
     pub block: u32,
@@ -124,6 +124,12 @@ impl Order {
             }
         }
         earlier.block == 0 || self.lanes.as_ref().is_some_and(|it| knows(&it[lane], earlier))
+    }
+
+    /// Whether this lane has acquired a fence that `earlier` came right after.
+    pub fn knows_fence_before(&self, lane: usize, earlier: Stamp) -> bool {
+        let before = Stamp { time: earlier.time.saturating_sub(1), ..earlier };
+        self.lanes.as_ref().is_some_and(|it| knows(&it[lane], before))
     }
 
     pub fn meet(&mut self, now: u32, members: u32, is_whole: bool) {
