@@ -93,6 +93,26 @@ fn reference_devices_explain_what_the_ptx_shows() {
 }
 
 #[test]
+fn a_reference_run_that_meets_the_expected_output_has_one_row() {
+    let site = crate::site();
+    site.write("k.cu", "__global__ void k(float x, float* out) { *out = x * 0.5f; }");
+    let right = archsweep_testkit::sketch::floats(&[f32::MIN_POSITIVE / 2.0]);
+    let element = archsweep_model::ElementType::F32;
+    archsweep_client::npy::write(&site.path("right.npy"), element, 1, &mut &right[..]).unwrap();
+    let case = "[[kernel]]\nname = 'k'\nsources = ['k.cu']\ngrid = [1]\nblock = [1]\nargs = [\n\
+                { name = 'x', type = 'f32', value = 1.17549435e-38 },\n\
+                { name = 'out', type = 'f32', count = 1, output = true, expected = 'right.npy' }]";
+    crate::write_suite(&site, "toolkits = ['12.4']\nflags.flush = ['-ftz=true']", case);
+    let swept = site.sweep("run suite.toml --reference 8.0").expect(1, "Cause: fast math");
+    let rows = swept.report["findings"][0]["evidence"].as_array().unwrap().iter();
+    let of_build = rows.filter(|it| it["experiment"].as_str().unwrap().starts_with("CUDA 12.4"));
+    assert_eq!(
+        Vec::from_iter(of_build.map(|it| &it["observed"])),
+        ["exact, no hazard; as expected"]
+    );
+}
+
+#[test]
 fn kernels_under_one_changed_function_are_shown_together() {
     let site = site();
     let mut suite = "name = 'kin'\nmatrix.toolkits = ['11.8', '12.4']\n".to_owned();

@@ -76,7 +76,7 @@ pub(super) fn note_reference(gauge: &Gauge, end: &Seen, reference: &Seen, notes:
     }
     let experiment = format!("{} on the CPU", gauge.lab.name(&end.setup));
     let is_news = end.trial.is_some() || !reference.outcome.hazards.is_empty();
-    // The row that holds this run against a GPU says all that one of the run alone would.
+    // A row that holds this run against something says all that one of the run alone would.
     let has_row = notes.evidence.iter().any(|it| it.experiment == experiment);
     if end.setup.is_gpu() || (is_news && !has_row) {
         notes.add(&[reference], experiment, observed);

@@ -205,16 +205,20 @@ fn towards_expected<'a>(gauge: &Gauge<'a>, cell: Seen<'a>) -> Claims<'a> {
     ];
     setups.retain(|setup| *setup != cell.setup && setup.is_from_source());
     for run in lab::all(setups.iter().map(|setup| lab.run(setup)))? {
-        if gauge.is_as_expected(&run) {
-            notes.add(&[&run], lab.name(&run.setup), "as expected");
+        let is_right = gauge.is_as_expected(&run);
+        let (name, verdict) =
+            (lab.name(&run.setup), if is_right { "as expected" } else { "not as expected" });
+        match gauge.value(&run) {
+            None => notes.add(&[&run], name, gauge.tell(&run, &cell)),
+            Some(_) if run.setup.is_gpu() => notes.add(&[&run], name, verdict),
+            Some(_) => {
+                let observed = format!("{}; {verdict}", hazards::tell(&run));
+                notes.add(&[&run], format!("{name} on the CPU"), observed);
+            }
+        }
+        if is_right {
             return change::between(gauge, [run, cell], &notes);
         }
-        let observed = if gauge.value(&run).is_some() {
-            "not as expected".to_owned()
-        } else {
-            gauge.tell(&run, &cell)
-        };
-        notes.add(&[&run], lab.name(&run.setup), observed);
     }
     let found = hazards::watch(lab, &cell, &mut notes)?.found;
     if !found.is_empty() {
