@@ -90,6 +90,18 @@ fn a_stored_baseline_judges_single_cells_and_tells_what_it_cannot() {
 }
 
 #[test]
+fn a_finding_that_only_a_baseline_shows_has_no_reproducer() {
+    let site = site();
+    let run = "run suite.toml --reference 7.0,7.5 --case same --case by_toolkit --toolkit";
+    site.run(&format!("{run} 12.4")).expect(0, "CONSISTENT");
+    site.run("baseline save latest old.toml").expect(0, "cells: 4");
+    site.run(&format!("{run} 13.0 --baseline old.toml")).expect(1, "3 new findings");
+    site.run("repro latest same bug").expect(2, "is no longer supported");
+    site.run("repro latest by_toolkit bug").expect(2, "differs only from the baseline");
+    assert!(!site.path("bug").exists());
+}
+
+#[test]
 fn a_detached_run_on_a_fleet_is_judged_and_exported() {
     let site = site();
     let (_coordinator, url) = site.coordinator("");

@@ -7,7 +7,7 @@ use archsweep_model::{
     build::Compiler,
     compare::{Arrays, differing_elements},
     execute::Status,
-    finding::{Basis, Cause, Finding, Group, GroupVerdict, Symptom},
+    finding::{Axis, Basis, Cause, Finding, Group, GroupVerdict, Symptom},
     fleet::DeviceKind,
     plan::{CellId, PlannedCell},
     run::{Results, Run},
@@ -69,6 +69,12 @@ impl<'a> Findings<'a> {
                 "a reproducer cannot show a finding about resources; try `archsweep inspect SUITE --case {name}`"
             ));
         }
+        wanted.retain(|(_, it)| it.cause != Cause::Unsupported);
+        if wanted.is_empty() {
+            return refuse(format!(
+                "`{name}` is no longer supported on some devices, so there is nothing to build or run"
+            ));
+        }
         Ok(Self { run, case, kernel, wanted, count })
     }
 
@@ -104,7 +110,13 @@ impl<'a> Findings<'a> {
         });
         best.ok_or_else(|| {
             let name = &self.case.name;
-            ReproError::Refused(format!("no cell of `{name}` shows its finding when run alone"))
+            ReproError::Refused(match self.wanted.iter().all(|it| it.1.axes == [Axis::Baseline]) {
+                true => format!(
+                    "`{name}` differs only from the baseline, whose build is not in this run; run it \
+                     with the old toolkit and the new, or give it the old output as `expected`"
+                ),
+                false => format!("no cell of `{name}` shows its finding when run alone"),
+            })
         })
     }
 }
