@@ -61,6 +61,8 @@ fn only_what_is_new_and_not_waived_fails() {
     site.write("suite.toml", suite);
     site.write("waivers.toml", waiver("2020-01-01"));
     site.run(&format!("{NEW} --waivers waivers.toml")).expect(1, "expired after 2020-01-01");
+    site.write("waivers.toml", waiver("2999-01-01").replace("by_toolkit", "by_tolkit"));
+    site.run(&format!("{NEW} --waivers waivers.toml")).expect(1, "no case of that name");
 
     fs::remove_file(site.path("accepted.toml")).unwrap();
     let again = site.sweep(&format!("report {}", waived.report["run"]["id"].as_str().unwrap()));

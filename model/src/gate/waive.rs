@@ -1,6 +1,6 @@
 //! Matches waivers with findings.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Date, Waiver, WaiverState, WaiverUse, survey};
 use crate::{
@@ -16,6 +16,8 @@ pub(super) fn apply(results: &Results, findings: &mut [Finding], today: Date) ->
     for (at, finding) in (0..).zip(&*findings) {
         by_case.entry(finding.case.clone()).or_default().push(at);
     }
+    let (cases, rejected) = (results.suite.cases.iter(), results.suite.rejected.iter());
+    let names: HashSet<_> = cases.map(|it| &it.name).chain(rejected.map(|it| &it.name)).collect();
     let apply = |waiver: &Waiver| {
         let (mut covered, mut misses) = (Vec::new(), Vec::new());
         for &at in by_case.get(&waiver.case).into_iter().flatten() {
@@ -33,7 +35,11 @@ pub(super) fn apply(results: &Results, findings: &mut [Finding], today: Date) ->
             findings[at as usize].waived = true;
         }
         let nearest = misses.into_iter().min().map(|it| it.1);
-        let miss = covered.is_empty().then(|| nearest.unwrap_or("the case has no finding".into()));
+        let absence = match names.contains(&waiver.case) {
+            true => "the case has no finding",
+            false => "the run has no case of that name",
+        };
+        let miss = covered.is_empty().then(|| nearest.unwrap_or(absence.into()));
         WaiverUse { waiver: waiver.clone(), state, findings: covered, miss }
     };
     results.suite.policy.waivers.iter().map(apply).collect()
