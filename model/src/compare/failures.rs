@@ -7,6 +7,7 @@ use crate::{
     execute::{Outcome, Status, Unwritten},
     finding::{Cause, Finding, Symptom},
     plan::CellId,
+    program::ErrorCheck,
     words::count,
 };
 
@@ -86,12 +87,20 @@ fn manner(outcome: &Outcome) -> Option<(Status, Symptom, Cause)> {
     Some((outcome.status, Symptom::Fails, cause))
 }
 
-/// By the driver's name for error 700, or its description.
+/// By CUDA's names for error 700, or its description.
 fn names_illegal_address(outcome: &Outcome) -> bool {
     let reason = outcome.reason.as_deref().unwrap_or_default();
-    ["ILLEGAL_ADDRESS", "illegal address", "illegal memory access"]
-        .iter()
-        .any(|it| reason.contains(it))
+    let Some(program) = &outcome.program else {
+        let words = ["ILLEGAL_ADDRESS", "illegal address", "illegal memory access"];
+        return words.iter().any(|it| reason.contains(it));
+    };
+    // A program's reason may quote whatever it printed, so only CUDA's own spelling counts.
+    let words = [
+        "CUDA_ERROR_ILLEGAL_ADDRESS",
+        "cudaErrorIllegalAddress",
+        "an illegal memory access was encountered",
+    ];
+    program.error_check != ErrorCheck::NotNeeded && words.iter().any(|it| reason.contains(it))
 }
 
 /// How far a cell came; 0 if it was never tried.

@@ -3,8 +3,9 @@
 use archsweep_model::{
     execute::{Status, Unwritten},
     finding::Cause,
+    program::{ErrorCheck, ProgramRun},
 };
-use archsweep_testkit::sketch::floats;
+use archsweep_testkit::sketch::{Sketch, floats};
 
 use super::{only_finding, outline, outlines, sketch};
 
@@ -55,4 +56,31 @@ fn an_output_that_was_too_large_to_run_costs_nothing_to_compare() {
     let mut sketch = sketch(1 << 50, None, None);
     sketch.ended("toolkit=12.4", Status::LaunchFailed, "out of memory");
     assert_eq!(only_finding(&sketch).cause, Cause::LaunchFailure);
+}
+
+#[test]
+fn what_a_program_prints_names_a_cause_only_in_the_words_of_cuda() {
+    let printed = "the program exited with status 1\n> an illegal memory access was encountered";
+    for (error_check, reason, cause) in [
+        (
+            ErrorCheck::Driver,
+            "CUDA_ERROR_ILLEGAL_ADDRESS from cuCtxSynchronize",
+            Cause::OutOfBounds,
+        ),
+        (ErrorCheck::Sanitizer, "cudaErrorIllegalAddress from cudaMemcpy", Cause::OutOfBounds),
+        (ErrorCheck::NotChecked, printed, Cause::OutOfBounds),
+        (ErrorCheck::NotNeeded, printed, Cause::Unknown),
+        (
+            ErrorCheck::Driver,
+            "the program exited with status 1\n> illegal address: a@",
+            Cause::Unknown,
+        ),
+    ] {
+        let mut sketch = Sketch::new("s");
+        sketch.case("k", &[]);
+        sketch.ended("", Status::Fault, reason);
+        let run = ProgramRun { libraries: vec![], error_check, layouts: vec![] };
+        sketch.results.cells[0].outcome.program = Some(run.into());
+        assert_eq!(sketch.compare().findings[0].cause, cause, "{reason}");
+    }
 }
