@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use archsweep_client::{Remote, Webhook, npy};
-use archsweep_model::run::Run;
+use archsweep_model::{program::Layout, run::Run};
 
 use crate::{arguments::ReportFiles, exit::Exit, machine::Machine};
 
@@ -102,15 +102,14 @@ async fn write_arrays(
             outputs[planned.case as usize].iter().zip(&result.outcome.outputs)
         {
             for &digest in &output.digests {
-                arrays.entry(digest).or_insert(Some((buffer.element, buffer.count)));
+                let flat = || Layout { element: buffer.element, shape: vec![buffer.count] };
+                arrays.entry(digest).or_insert_with(|| Some(flat()));
             }
         }
         let layouts = result.outcome.program.iter().flat_map(|it| &it.layouts);
         for (output, layouts) in result.outcome.outputs.iter().zip(layouts) {
             for (repeat, &digest) in output.digests.iter().enumerate() {
-                arrays
-                    .entry(digest)
-                    .or_insert(layouts.get(repeat).map(|it| (it.element, it.count())));
+                arrays.entry(digest).or_insert_with(|| layouts.get(repeat).cloned());
             }
         }
     }
@@ -122,7 +121,7 @@ async fn write_arrays(
         let path = folder.join(format!("{digest}.{}", if array.is_some() { "npy" } else { "txt" }));
         let (_, mut raw) = blobs.reader(digest)?;
         match array {
-            Some((element, count)) => npy::write(&path, element, count, &mut raw),
+            Some(layout) => npy::write_shaped(&path, &layout, &mut raw),
             None => {
                 File::create(&path).and_then(|mut it| std::io::copy(&mut raw, &mut it).map(drop))
             }

@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use archsweep_model::ElementType;
+use archsweep_model::{ElementType, program::Layout};
 use archsweep_store::npy::{Elements, type_string};
 use npyz::{DType, WriterBuilder};
 
@@ -19,9 +19,18 @@ pub fn read(path: &Path) -> io::Result<(ElementType, Vec<u8>)> {
 
 /// Writes `count` elements of `raw` as an array of one dimension. On an error, `path` is unchanged.
 pub fn write(path: &Path, element: ElementType, count: u64, raw: &mut dyn Read) -> io::Result<()> {
+    write_shaped(path, &Layout { element, shape: vec![count] }, raw)
+}
+
+/// On an error, `path` is unchanged.
+pub fn write_shaped(path: &Path, layout: &Layout, raw: &mut dyn Read) -> io::Result<()> {
+    let (element, count) = (layout.element, layout.count());
+    if layout.shape.iter().try_fold(1_u64, |all, &it| all.checked_mul(it.max(1))).is_none() {
+        return Err(invalid(format!("no array can be {layout}")));
+    }
     let dtype = DType::Plain(type_string(element).parse().map_err(invalid)?);
     crate::disk::replace(path, |file| {
-        let options = npyz::WriteOptions::<Bits>::new().dtype(dtype).shape(&[count]);
+        let options = npyz::WriteOptions::<Bits>::new().dtype(dtype).shape(&layout.shape);
         let mut out = BufWriter::new(file);
         let mut writer = options.writer(&mut out).begin_nd()?;
         let mut raw = BufReader::new(raw);

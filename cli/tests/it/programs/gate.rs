@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use archsweep_store::npy::Elements;
 use archsweep_testkit::{Site, sketch::floats};
 
 use super::{RUN, script, site};
@@ -31,7 +32,10 @@ fn a_baseline_holds_an_array_to_its_type_and_shape() {
     let site = stored_site("1.0");
     let against = format!("{RUN} --baseline baseline-1-layouts.toml");
     give_field(&site, "<f4", "2, 3", 1.0);
-    site.run(&against).expect(0, "1 cell compared");
+    let swept = site.sweep(&format!("{against} --outputs kept")).expect(0, "1 cell compared");
+    let digest = swept.report["cells"][0]["outputs"]["field"][0].as_str().unwrap();
+    let kept = Elements::open(&site.path(&format!("kept/{digest}.npy"))).unwrap();
+    assert_eq!(kept.shape, [2, 3]);
     site.run("baseline save latest same.toml").expect(0, "cells: 1");
     let text = |name| fs::read_to_string(site.path(name)).unwrap();
     assert!(text("same.toml").contains(r#"layouts = { field = ["f32[2, 3]"] }"#));
