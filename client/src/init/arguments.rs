@@ -5,48 +5,72 @@ use std::{collections::HashSet, fmt::Write};
 use archsweep_model::ElementType;
 
 use super::{
+    kernel::Kernel,
     render::quoted,
-    tokens::{self, Token},
+    shape::{SIDE, Shape},
+    tokens::Token,
     types::{Base, Variable},
+    uses::{self, Access},
 };
 
-/// A buffer holds one element for each thread, as a square of this side.
-pub(super) const SIDE: u64 = 32;
-pub(super) const ELEMENTS: u64 = SIDE * SIDE;
 const MOST_LANES: u64 = 64;
+/// Constant memory has this many bytes.
+const MOST_CONSTANTS: u64 = 64 << 10;
 const SIDE_NAMES: &[&str] = &[
     "m", "k", "w", "h", "nx", "ny", "lda", "ldb", "ldc", "rows", "cols", "columns", "width",
-    "height",
+    "height", "ld", "dim",
 ];
 const COUNT_NAMES: &[&str] = &["n", "num", "count", "size", "len", "length", "elements", "numel"];
 
-#[derive(Default)]
-pub(super) struct Arguments {
-    /// The items of the TOML list, a line each.
+pub(super) struct Arguments<'a> {
+    /// The `symbols` and `args` of a case, with a line for each item.
     pub text: String,
     pub has_output: bool,
     seeds: u64,
+    body: &'a [Token],
+    shape: &'a Shape,
+    guards: Vec<(&'a str, &'a str)>,
+    /// Whether its buffers are matrices, so that each size is that of a side.
+    has_sides: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Access {
-    Read,
-    Written,
-    /// Also a pointer that is passed on, since what happens to it then is not seen.
-    Both,
-}
-
-impl Arguments {
-    pub fn guess(parameters: &[Variable], body: &[Token]) -> Self {
-        let mut arguments = Self::default();
-        arguments.list(parameters, body, 1);
-        arguments
+impl<'a> Arguments<'a> {
+    pub fn guess(kernel: &'a Kernel, shape: &'a Shape) -> Self {
+        let (body, guards) = (kernel.body, uses::guards(kernel.body));
+        let text = String::new();
+        let mut this =
+            Self { text, has_output: false, seeds: 0, body, shape, guards, has_sides: false };
+        this.symbols(&kernel.constants);
+        this.text += "args = [\n";
+        this.list(&kernel.parameters, 1);
+        this.text += "]\n";
+        this
     }
 
-    fn list(&mut self, variables: &[Variable], body: &[Token], depth: usize) {
+    /// Left at zero, they would make most results zero too.
+    fn symbols(&mut self, constants: &[Variable]) {
+        let mut items = String::new();
+        for Variable { name, of, length } in constants {
+            let (Some((element, lanes)), 0) = (of.base.numbers(), of.pointers) else { continue };
+            let count = lanes.saturating_mul(length.unwrap_or(1));
+            if (1..=MOST_CONSTANTS).contains(&count) {
+                let (name, random) = (quoted(name), self.random(element));
+                let keys = format!("name = {name}, type = \"{element}\", count = {count}{random}");
+                let _ = writeln!(items, "  {{ {keys} }}, # guess: the values");
+            }
+        }
+        if !items.is_empty() {
+            let _ = writeln!(self.text, "symbols = [\n{items}]");
+        }
+    }
+
+    fn list(&mut self, variables: &[Variable], depth: usize) {
         let indent = "  ".repeat(depth);
-        let has_sides =
-            variables.iter().any(|it| it.of.pointers == 0 && is_like(&it.name, SIDE_NAMES));
+        let is_side = |name: &str| {
+            is_like(name, SIDE_NAMES) || self.is_size(name) && uses::is_row_length(name, self.body)
+        };
+        let has_side = variables.iter().any(|it| it.of.pointers == 0 && is_side(&it.name));
+        self.has_sides |= has_side || self.shape.block.len() > 1;
         let mut taken = HashSet::new();
         for (place, variable) in variables.iter().enumerate() {
             let is_usable = !variable.name.is_empty() && taken.insert(&variable.name);
@@ -61,20 +85,20 @@ impl Arguments {
             let (keys, guess) = match (&variable.of.base, pointers) {
                 (Base::Struct(fields), 0) => {
                     let _ = writeln!(self.text, "{indent}{{ name = {name}, fields = [");
-                    self.list(fields, body, depth + 1);
+                    self.list(fields, depth + 1);
                     let _ = writeln!(self.text, "{indent}] }},");
                     continue;
                 }
                 (Base::Number(element, lanes), 0) => {
                     let lanes =
                         lanes.saturating_mul(variable.length.unwrap_or(1)).clamp(1, MOST_LANES);
-                    (value(&variable.name, *element, lanes, has_sides), "the value".to_owned())
+                    (self.value(&variable.name, *element, lanes), "the value".to_owned())
                 }
                 (Base::Unknown(what), 0) => (
                     "type = \"i32\", value = 1".to_owned(),
                     format!("the type, as `{what}` is not known"),
                 ),
-                (_, 1) => self.buffer(variable, body),
+                (_, 1) => self.buffer(variable),
                 _ => (
                     "null = true".to_owned(),
                     "null, as a suite cannot fill a table of pointers".to_owned(),
@@ -84,24 +108,25 @@ impl Arguments {
         }
     }
 
-    fn buffer(&mut self, variable: &Variable, body: &[Token]) -> (String, String) {
-        let access = if variable.of.is_const { Access::Read } else { access(&variable.name, body) };
-        let (element, lanes, is_opaque) = match variable.of.base {
-            Base::Number(element, lanes) => (element, lanes.clamp(1, MOST_LANES), false),
-            Base::Struct(_) | Base::Unknown(_) => (ElementType::U8, MOST_LANES, true),
+    fn buffer(&mut self, Variable { name, of, .. }: &Variable) -> (String, String) {
+        let access = match uses::access(name, self.body) {
+            _ if of.is_const => Access::Read,
+            // A struct's padding is never written.
+            Access::Written if matches!(of.base, Base::Struct(_)) => Access::Both,
+            access => access,
         };
-        let mut keys = format!("type = \"{element}\", count = {}", ELEMENTS * lanes);
+        let numbers = of.base.numbers().filter(|(_, lanes)| (1..=MOST_LANES).contains(lanes));
+        let is_opaque = numbers.is_none();
+        let (element, lanes) = numbers.unwrap_or((ElementType::U8, MOST_LANES));
+        let count = match access {
+            Access::Written => self.written(name),
+            _ => SIDE * SIDE,
+        };
+        let mut keys = format!("type = \"{element}\", count = {}", count * lanes);
         if is_opaque {
             keys += ", fill = 0";
         } else if access != Access::Written {
-            self.seeds += 1;
-            let bounds = match element {
-                ElementType::Bool => "",
-                _ if element.is_float() => ", min = -1.0, max = 1.0",
-                // Small enough to serve as indices.
-                _ => ", min = 0, max = 31",
-            };
-            let _ = write!(keys, ", random = {{ seed = {}{bounds} }}", self.seeds);
+            keys += &self.random(element);
         }
         if access != Access::Read {
             self.has_output = true;
@@ -110,24 +135,58 @@ impl Arguments {
         let guess = match access {
             _ if is_opaque => "raw bytes, as the elements are not plain numbers",
             Access::Read => "an input of this size",
-            Access::Written => "an output of this size, written in full",
+            Access::Written => "this size, written in full; if not, add `fill = 0`",
             Access::Both => "read and written, of this size",
         };
         (keys, guess.to_owned())
     }
-}
 
-fn value(name: &str, element: ElementType, lanes: u64, has_sides: bool) -> String {
-    let lane = match element {
-        ElementType::Bool => "true".to_owned(),
-        _ if element.is_float() => "1.5".to_owned(),
-        _ if !is_like(name, SIDE_NAMES) && !is_like(name, COUNT_NAMES) => "1".to_owned(),
-        _ if has_sides || lanes > 1 || element.size() == 1 => SIDE.to_string(),
-        _ => ELEMENTS.to_string(),
-    };
-    let value =
-        if lanes == 1 { lane } else { format!("[{}]", vec![lane; lanes as usize].join(", ")) };
-    format!("type = \"{element}\", value = {value}")
+    /// How many elements of an output the launch writes. One that is left over is a finding.
+    fn written(&self, name: &str) -> u64 {
+        let index = uses::only_index(name, self.body).unwrap_or_default();
+        let is_along_a_side = |variable| {
+            self.has_sides && self.guards.iter().any(|it| it.0 == variable && self.is_size(it.1))
+        };
+        match *Vec::from_iter(index.iter().map(String::as_str)) {
+            ["0"] => 1,
+            ["blockIdx", ".", "x"] => self.shape.grid[0],
+            [variable] if is_along_a_side(variable) => SIDE,
+            _ => self.shape.elements(),
+        }
+    }
+
+    fn random(&mut self, element: ElementType) -> String {
+        self.seeds += 1;
+        let bounds = match element {
+            ElementType::Bool => "",
+            _ if element.is_float() => ", min = -1.0, max = 1.0",
+            // Small enough to serve as indices.
+            _ => ", min = 0, max = 31",
+        };
+        format!(", random = {{ seed = {}{bounds} }}", self.seeds)
+    }
+
+    fn is_size(&self, name: &str) -> bool {
+        is_like(name, SIDE_NAMES)
+            || is_like(name, COUNT_NAMES)
+            || self.guards.iter().any(|(_, bound)| *bound == name)
+    }
+
+    fn value(&self, name: &str, element: ElementType, lanes: u64) -> String {
+        let is_side = self.has_sides || lanes > 1 || element.size() == 1;
+        let lane = match element {
+            ElementType::Bool => "true".to_owned(),
+            _ if element.is_float() => "1.5".to_owned(),
+            _ if self.is_size(name) && !is_side => self.shape.elements().to_string(),
+            _ if self.is_size(name) || self.has_sides && uses::is_row_length(name, self.body) => {
+                SIDE.to_string()
+            }
+            _ => "1".to_owned(),
+        };
+        let value =
+            if lanes == 1 { lane } else { format!("[{}]", vec![lane; lanes as usize].join(", ")) };
+        format!("type = \"{element}\", value = {value}")
+    }
 }
 
 /// Whether a part of `num_rows` or `numRows` is one of the words.
@@ -140,28 +199,4 @@ fn is_like(name: &str, words: &[&str]) -> bool {
         follows_lower = letter.is_lowercase();
     }
     snake.split('_').any(|part| words.contains(&part))
-}
-
-fn access(name: &str, body: &[Token]) -> Access {
-    let one_use = |at: usize| {
-        let is_address_taken = at > 0 && body[at - 1] == "&";
-        if is_address_taken || !tokens::starts(&body[at + 1..], "[") {
-            return Access::Both;
-        }
-        let after: Vec<_> =
-            tokens::bracketed(&body[at + 1..]).1.iter().take(3).map(String::as_str).collect();
-        match *after {
-            ["=" | "!" | "<" | ">", "=", ..] => Access::Read,
-            ["=", ..] => Access::Written,
-            [")" | "]" | ";" | ",", ..] => Access::Read,
-            ["." | "[", ..]
-            | [_, "=", ..]
-            | ["+", "+", ..]
-            | ["-", "-", ..]
-            | [_, "<" | ">", "="] => Access::Both,
-            _ => Access::Read,
-        }
-    };
-    let uses = (0..body.len()).filter(|&at| body[at] == name).map(one_use);
-    uses.reduce(|a, b| if a == b { a } else { Access::Both }).unwrap_or(Access::Both)
 }

@@ -1,16 +1,26 @@
 //! Walks a file's namespaces for its kernels and for the types that they use.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use archsweep_model::{ElementType, limits};
 
 use super::{
     kernel::{Definition, Kernel},
     tokens::{self, Token},
-    types::{Base, Names, Type},
+    types::{Base, Names, Type, Variable},
 };
 
-pub(super) fn kernels(file: &[Token]) -> Vec<Kernel<'_>> {
+pub(super) struct Contents<'a> {
+    pub kernels: Vec<Kernel<'a>>,
+    /// Whether it has a `main` or launches a kernel from the host, which NVRTC cannot build.
+    pub has_host_code: bool,
+}
+
+/// The bodies of functions and types, by their unqualified names.
+type Helpers<'a> = HashMap<Token, Vec<&'a [Token]>>;
+
+pub(super) fn read(file: &[Token]) -> Contents<'_> {
+    let (mut helpers, mut constants, mut has_host_code) = (Helpers::new(), Vec::new(), false);
     let mut names = Names::default();
     let mut namespaces: Vec<String> = Vec::new();
     let mut definitions = Vec::new();
@@ -18,8 +28,15 @@ pub(super) fn kernels(file: &[Token]) -> Vec<Kernel<'_>> {
     while let Some(end) = rest.iter().position(|it| matches!(it.as_str(), ";" | "{" | "}")) {
         let (head, terminator) = (&rest[..end], &rest[end..]);
         rest = &terminator[1..];
+        let scope = || -> String {
+            namespaces.iter().filter(|it| !it.is_empty()).map(|it| format!("{it}::")).collect()
+        };
         if terminator[0] == ";" {
-            declare(&tokens::without_attributes(head), &mut names);
+            let statement = tokens::without_attributes(head);
+            if tokens::has(head, "__constant__") && !tokens::has(head, "=") {
+                constants.extend(names.variables(&statement).into_iter().map(|it| (scope(), it)));
+            }
+            declare(&statement, &mut names);
         } else if terminator[0] == "}" {
             namespaces.pop();
         } else if let Some(at) = tokens::find(head, "namespace") {
@@ -31,21 +48,49 @@ pub(super) fn kernels(file: &[Token]) -> Vec<Kernel<'_>> {
             let body;
             (body, rest) = tokens::bracketed(terminator);
             if tokens::has(head, "__global__") {
-                let scope = namespaces
-                    .iter()
-                    .filter(|it| !it.is_empty())
-                    .map(|it| format!("{it}::"))
-                    .collect();
-                definitions.extend(Definition::read(scope, head, body));
+                definitions.extend(Definition::read(scope(), head, body));
             } else {
-                define_type(&tokens::without_attributes(head), body, rest, &mut names);
+                let head = tokens::without_attributes(head);
+                define_type(&head, body, rest, &mut names);
+                let name = head.split(|it| it == "(" || it == ":").next().and_then(<[_]>::last);
+                let launches = body.windows(3).any(|it| it == ["<", "<", "<"]);
+                has_host_code |= !tokens::has(&head, "__device__")
+                    && (launches || name.is_some_and(|it| it == "main"));
+                name.into_iter().for_each(|it| helpers.entry(it.clone()).or_default().push(body));
             }
         }
     }
     let uses = template_uses(file, &definitions);
     let instances =
         |definition: &Definition<'_>| uses.get(&definition.name).cloned().unwrap_or_default();
-    definitions.iter().flat_map(|it| it.instantiate(&instances(it), &names)).collect()
+    let mut kernels =
+        Vec::from_iter(definitions.iter().flat_map(|it| it.instantiate(&instances(it), &names)));
+    for kernel in &mut kernels {
+        kernel.helpers = reached(kernel.body, &helpers);
+        let mut taken = HashSet::from_iter(kernel.parameters.iter().map(|it| &it.name));
+        let used = constants.iter().filter(|(_, it)| {
+            kernel.mentions(&[&it.name]) && HashSet::<_>::insert(&mut taken, &it.name)
+        });
+        let in_scope = |(scope, it): &(String, Variable)| Variable {
+            name: format!("{scope}{}", it.name),
+            ..it.clone()
+        };
+        kernel.constants = used.map(in_scope).collect();
+    }
+    Contents { kernels, has_host_code }
+}
+
+/// The helpers that a body names, and those that they name in turn.
+fn reached<'a>(body: &'a [Token], helpers: &Helpers<'a>) -> Vec<&'a [Token]> {
+    let (mut seen, mut pending, mut found) = (HashSet::new(), vec![body], Vec::new());
+    while let Some(body) = pending.pop() {
+        let named = body.iter().filter_map(|it| helpers.get(it).filter(|_| seen.insert(it)));
+        for &helper in named.flatten() {
+            pending.push(helper);
+            found.push(helper);
+        }
+    }
+    found
 }
 
 fn declare(statement: &[Token], names: &mut Names) {

@@ -24,7 +24,20 @@ pub(super) struct Kernel<'a> {
     pub is_entry_guessed: bool,
     pub parameters: Vec<Variable>,
     pub most_threads: Option<u64>,
+    /// The sizes of its first shared array, outermost first and without what is added to them.
+    pub tile: Vec<u64>,
     pub body: &'a [Token],
+    /// The bodies of the functions and types that it uses.
+    pub helpers: Vec<&'a [Token]>,
+    /// The `__constant__` variables that it uses and that the file gives no value.
+    pub constants: Vec<Variable>,
+}
+
+impl Kernel<'_> {
+    pub fn mentions(&self, words: &[&str]) -> bool {
+        let mut bodies = self.helpers.iter().chain([&self.body]);
+        bodies.any(|body| body.windows(words.len()).any(|it| it == words))
+    }
 }
 
 impl<'a> Definition<'a> {
@@ -111,7 +124,22 @@ impl<'a> Definition<'a> {
             is_entry_guessed,
             parameters: parameters.map(|it| names.variable(it)).collect(),
             most_threads: tokens::list(self.launch_bounds).first().and_then(|it| names.number(it)),
+            tile: self.tile(&names).unwrap_or_default(),
             body: self.body,
+            helpers: Vec::new(),
+            constants: Vec::new(),
         })
+    }
+
+    fn tile(&self, names: &Names) -> Option<Vec<u64>> {
+        let mut statements = self.body.split(|it| it == ";");
+        let array = statements.find(|it| tokens::has(it, "__shared__") && tokens::has(it, "["))?;
+        let (mut rest, mut sizes) = (&array[tokens::find(array, "[")?..], Vec::new());
+        while tokens::starts(rest, "[") {
+            let size;
+            (size, rest) = tokens::bracketed(rest);
+            sizes.push(names.number(size.split(|it| it == "+").next()?)?);
+        }
+        Some(sizes)
     }
 }

@@ -8,8 +8,10 @@ mod declarations;
 mod kernel;
 mod preprocess;
 mod render;
+mod shape;
 mod tokens;
 mod types;
+mod uses;
 
 use std::{
     io,
@@ -40,9 +42,10 @@ pub fn starter_suite(cu_file: &Path, suite_dir: &Path) -> Result<String, InitErr
     let tokens = preprocess::read(cu_file).map_err(unreadable(cu_file))?;
     let source = real(disk::folder_of(cu_file))?.join(cu_file.file_name().unwrap_or_default());
     let source = relative(&real(suite_dir)?, &source);
-    let kernels = declarations::kernels(&tokens);
+    let declarations::Contents { kernels, has_host_code } = declarations::read(&tokens);
     if kernels.is_empty() {
         return Err(InitError::NoKernel(cu_file.to_owned()));
     }
-    render::suite(&source, &kernels).ok_or_else(|| InitError::NoOutput(cu_file.to_owned()))
+    render::suite(&source, &kernels, has_host_code)
+        .ok_or_else(|| InitError::NoOutput(cu_file.to_owned()))
 }

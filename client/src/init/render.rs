@@ -2,10 +2,7 @@
 
 use std::{collections::HashSet, fmt::Write, path::Path};
 
-use super::{
-    arguments::{Arguments, ELEMENTS, SIDE},
-    kernel::Kernel,
-};
+use super::{arguments::Arguments, kernel::Kernel, shape::Shape};
 
 const MATRIX: &str = r#"
 [matrix]
@@ -17,8 +14,11 @@ default = []
 debug = ["-G"]
 "#;
 
+const NEEDS_NVCC: &str =
+    "compiler = \"nvcc\" # the file has host code; `toolkit install --full` brings nvcc\n";
+
 /// `None` when no kernel has an output.
-pub(super) fn suite(source: &Path, kernels: &[Kernel]) -> Option<String> {
+pub(super) fn suite(source: &Path, kernels: &[Kernel], has_host_code: bool) -> Option<String> {
     let name = quoted(&source.file_stem().unwrap_or_default().to_string_lossy());
     let mut text = format!(
         "# A starter suite. Check each line that is marked as a guess.\nname = {name}\n{MATRIX}"
@@ -36,8 +36,11 @@ pub(super) fn suite(source: &Path, kernels: &[Kernel]) -> Option<String> {
         } else {
             format!("{}-{}", kernel.name, place + 1)
         };
-        let arguments = Arguments::guess(&kernel.parameters, kernel.body);
-        let case = format!("{}args = [\n{}]\n", launch(&name, &source, kernel), arguments.text);
+        let shape = Shape::guess(kernel);
+        let arguments = Arguments::guess(kernel, &shape);
+        let compiler = if has_host_code { NEEDS_NVCC } else { "" };
+        let case =
+            format!("{}{compiler}{}", launch(&name, &source, kernel, &shape), arguments.text);
         text.push('\n');
         if arguments.has_output {
             has_case = true;
@@ -51,26 +54,18 @@ pub(super) fn suite(source: &Path, kernels: &[Kernel]) -> Option<String> {
     has_case.then_some(text)
 }
 
-fn launch(name: &str, source: &str, kernel: &Kernel) -> String {
+fn launch(name: &str, source: &str, kernel: &Kernel, shape: &Shape) -> String {
     let mut text = format!("[[kernel]]\nname = {}\nsources = [{source}]\n", quoted(name));
     if kernel.entry != name {
         let guess = if kernel.is_entry_guessed { " # guess: the template's arguments" } else { "" };
         let _ = writeln!(text, "entry = {}{guess}", quoted(&kernel.entry));
     }
-    let mentions = |words: [&str; 3]| kernel.body.windows(3).any(|it| it == words);
-    // A power of two, so that the grid covers the buffers exactly.
-    let power = kernel.most_threads.unwrap_or(256).clamp(1, 256).ilog2();
-    let (grid, block) = if mentions(["threadIdx", ".", "y"]) || mentions(["blockIdx", ".", "y"]) {
-        let block = [1 << power.div_ceil(2), 1 << (power / 2)];
-        (block.map(|it| SIDE / it).to_vec(), block.to_vec())
-    } else {
-        (vec![ELEMENTS >> power], vec![1u64 << power])
-    };
-    let bound = kernel.most_threads.map(|it| format!(": the launch bounds allow {it} threads"));
-    let _ = writeln!(text, "grid = {grid:?} # guess: a thread for each element");
-    let _ = writeln!(text, "block = {block:?} # guess{}", bound.unwrap_or_default());
-    if kernel.body.windows(2).any(|it| it == ["extern", "__shared__"]) {
-        let _ = writeln!(text, "shared_bytes = {} # guess: 8 bytes for each thread", 8 << power);
+    let Shape { grid, block, reason } = shape;
+    let _ = writeln!(text, "grid = {grid:?} # guess");
+    let _ = writeln!(text, "block = {block:?} # guess{reason}");
+    if kernel.mentions(&["extern", "__shared__"]) {
+        let bytes = 8 * block.iter().product::<u64>();
+        let _ = writeln!(text, "shared_bytes = {bytes} # guess: 8 bytes for each thread");
     }
     text
 }

@@ -13,6 +13,9 @@ const QUALIFIERS: &[&str] = &[
     "__restrict",
     "__restrict__",
     "__grid_constant__",
+    "__constant__",
+    "__device__",
+    "static",
     "struct",
     "class",
     "enum",
@@ -44,6 +47,29 @@ pub(super) struct Variable {
     pub of: Type,
     /// The number of elements, for an array.
     pub length: Option<u64>,
+}
+
+impl Base {
+    /// The type and count of its numbers, if they all have one type and lie without gaps.
+    pub fn numbers(&self) -> Option<(ElementType, u64)> {
+        let fields = match self {
+            Self::Number(element, lanes) => return Some((*element, *lanes)),
+            Self::Struct(fields) => fields,
+            Self::Unknown(_) => return None,
+        };
+        let (mut common, mut count, mut widest) = (None, 0u64, 1);
+        for field in fields.iter() {
+            let (element, lanes) = field.of.base.numbers().filter(|_| field.of.pointers == 0)?;
+            // `float2` and `float4` are aligned to their size.
+            let alignment = if matches!(lanes, 2 | 4) { lanes } else { 1 };
+            if *common.get_or_insert(element) != element || count % alignment != 0 {
+                return None;
+            }
+            count = count.checked_add(lanes.checked_mul(field.length.unwrap_or(1))?)?;
+            widest = alignment.max(widest);
+        }
+        Some((common?, count)).filter(|_| count % widest == 0)
+    }
 }
 
 impl From<Base> for Type {

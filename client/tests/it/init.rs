@@ -1,7 +1,10 @@
 //! Starter suites.
 
 use archsweep_client::{Overrides, init::starter_suite, load};
-use archsweep_model::suite::{Argument, Init, Suite, Value};
+use archsweep_model::{
+    build::Compiler,
+    suite::{Argument, Init, Kernel, Suite, Value},
+};
 use archsweep_testkit::cases_dir;
 
 use crate::project::{Project, mutate};
@@ -77,8 +80,61 @@ fn signatures_become_cases() {
         ]
     );
     assert_eq!(suite.cases[3].kernel().unwrap().launch.shared_bytes, 512);
+    assert_eq!(suite.cases[0].kernel().unwrap().compiler, Some(Compiler::Nvcc));
     assert!(text.contains("entry = \"guessed<float>\" # guess"), "{text}");
     assert!(text.contains("# name = \"silent\""), "{text}");
+}
+
+#[test]
+fn sizes_follow_from_what_a_kernel_does() {
+    let code = "
+        constexpr int TILE = 8;
+        namespace n { __constant__ float2 taps[3]; __constant__ int given = 1, unused; }
+        struct Body { float3 at; float mass[2]; };
+        __device__ int place() { return blockIdx.x * blockDim.x + threadIdx.x + n::given; }
+        __device__ float tap() { return n::taps[0].x; }
+        __global__ void sum(float* partial, int total) {
+            __shared__ float s[128 + 2];
+            if (place() < total) partial[blockIdx.x] = s[0];
+        }
+        __global__ void product(float* c, int n) {
+            __shared__ float s[TILE][TILE + 1];
+            c[threadIdx.y * n + blockIdx.x] = 0;
+        }
+        __global__ void rows(const float* a, float* y, int n) {
+            int i = place();
+            if (i >= n) return;
+            y[i] = a[i * n + 1];
+        }
+        __global__ void per_row(float* y, int d) { int r = blockIdx.x; if (threadIdx.x < d) y[r * d + threadIdx.x] = 0; }
+        __global__ void alone(int* out, int n) { out[threadIdx.x] = n; }
+        __global__ void fall(Body* b) { b[place() + threadIdx.x].at.x += tap(); }";
+    let project = Project::new();
+    let (_, suite) = start(&project, &project.write("k.cu", code)).unwrap();
+    let sizes = |kernel: &Kernel| {
+        let launch = &kernel.launch;
+        let values = launch.args.iter().filter_map(|it| match &it.value {
+            Value::Scalar { lanes, .. } => Some(format!("{}={}", it.name, lanes[0])),
+            _ => None,
+        });
+        let buffers = launch.buffers().into_iter();
+        let counts = buffers.map(|(name, it)| format!("{name}:{}x{}", it.element, it.count));
+        let all = Vec::from_iter(counts.chain(values)).join(" ");
+        format!("{:?} {:?} {all}", &launch.grid[..2], &launch.block[..2])
+    };
+    let kernels = Vec::from_iter(suite.cases.iter().map(|case| case.kernel().unwrap()));
+    assert!(kernels.iter().all(|it| it.compiler.is_none()));
+    assert_eq!(
+        Vec::from_iter(kernels.into_iter().map(sizes)),
+        [
+            "[8, 1] [128, 1] partial:f32x8 total=1024",
+            "[4, 4] [8, 8] c:f32x1024 n=32",
+            "[4, 1] [256, 1] a:f32x1024 y:f32x32 n=32",
+            "[32, 1] [256, 1] y:f32x1024 d=32",
+            "[1, 1] [256, 1] out:i32x256 n=256",
+            "[4, 1] [256, 1] b:f32x5120 n::taps:f32x6",
+        ]
+    );
 }
 
 #[test]
