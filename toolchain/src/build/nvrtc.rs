@@ -1,6 +1,6 @@
 //! Builds with NVRTC, from flags in nvcc's spelling, and links with nvJitLink.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use archsweep_model::{Arch, ArchKind, Release, build::BuildFailure, execute::Status};
 use serde_bytes::ByteBuf;
@@ -168,6 +168,9 @@ impl<'a> Nvrtc<'a> {
     /// Says what to do about an error that is NVRTC's and not the code's.
     fn advise(&self, mut failure: BuildFailure) -> BuildFailure {
         let says = |words: &str| failure.message.contains(words);
+        let undefined = failure.message.split("identifier \"").skip(1);
+        let implied = undefined.filter_map(|it| headers::implied_by_nvcc(it.split('"').next()?));
+        let lacking = BTreeSet::from_iter(implied.map(|header| format!("<{header}>")));
         if says("open source file")
             && !self.files.includes.iter().any(|it| it.join("cuda/std/cstdint").is_file())
         {
@@ -181,6 +184,11 @@ impl<'a> Nvrtc<'a> {
         } else if says("open source file") || says("JIT mode") || says("unrecognized option") {
             failure.message += "\nNVRTC compiles device code only, and lacks the host's headers and some of \
                  nvcc's flags. If the case needs them, set compiler = \"nvcc\".";
+        } else if !lacking.is_empty() {
+            failure.message += &format!(
+                "\nnvcc reads some headers by itself, and NVRTC does not: include {}.",
+                Vec::from_iter(lacking).join(" and ")
+            );
         }
         failure
     }

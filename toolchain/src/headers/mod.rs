@@ -59,14 +59,32 @@ const OWN: &[(&str, &str)] = &[
         "#include <archsweep_base.h>\nnamespace std { using ::abs; using ::labs; using ::llabs; using ::malloc; using ::free; }\n",
     ),
     ("cstring", "#include <archsweep_base.h>\nnamespace std { using ::memcpy; using ::memset; }\n"),
+    ("sys/types.h", include_str!("types.h")),
 ];
 
 /// The C headers, each of which is its C++ twin.
 const FROM_C: &[&str] =
     &["float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string"];
 
+/// The header for a name that nvcc knows without being asked, through those that it always reads.
+pub(crate) fn implied_by_nvcc(name: &str) -> Option<&'static str> {
+    const INTEGERS: &[&str] = &[
+        "CHAR", "SCHAR", "UCHAR", "SHRT", "USHRT", "INT", "UINT", "LONG", "ULONG", "LLONG",
+        "ULLONG",
+    ];
+    let bounded = name.strip_suffix("_MAX").or(name.strip_suffix("_MIN"));
+    match name {
+        _ if include_str!("cmath.h").contains(&format!("#define {name} ")) => Some("cmath"),
+        _ if bounded.is_some_and(|it| INTEGERS.contains(&it)) => Some("climits"),
+        "int8_t" | "int16_t" | "int32_t" | "int64_t" => Some("cstdint"),
+        "ushort" | "uint" | "ulong" => Some("sys/types.h"),
+        "NULL" => Some("cstddef"),
+        _ => None,
+    }
+}
+
 pub(crate) fn write(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
+    fs::create_dir_all(folder.join("sys"))?;
     let write = |name: &str, text: &str| {
         write_undated(&folder.join(name), format!("#pragma once\n{text}").as_bytes())
     };

@@ -91,6 +91,15 @@ fn host_code_under_nvrtc_points_to_nvcc() {
     assert_says(&job.fails(Status::BuildFailed), &["vector", "compiler = \"nvcc\""]);
 }
 
+#[test]
+fn a_name_that_nvcc_knows_by_itself_points_to_its_header() {
+    let code = "__global__ void k(float* p, uint n) { *p = n < INT_MAX ? M_PI : -INFINITY; }";
+    let message = Job::new(code).by(NVRTC_12).fails(Status::BuildFailed);
+    assert_says(&message, &["include <climits> and <cmath> and <sys/types.h>."]);
+    let mended = format!("#include <climits>\n#include <cmath>\n#include <sys/types.h>\n{code}");
+    assert_eq!(Job::new(&mended).by(NVRTC_12).build().artifact.log, "");
+}
+
 mod tooled {
     use super::*;
 
