@@ -8,7 +8,7 @@ use std::{
 };
 
 use archsweep_client::{EXPLAIN_BUDGET, Terms, Webhook};
-use archsweep_model::{Capability, Release, build::Compiler};
+use archsweep_model::{Capability, Release, build::Compiler, suite::typed};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::commands::{
@@ -55,12 +55,14 @@ pub enum Command {
     Demo {
         /// Use reference devices even if there is a GPU
         #[arg(long, value_name = "CC,...", num_args = 0..=1, value_delimiter = ',')]
+        #[arg(value_parser = typed::capability)]
         reference: Option<Vec<Capability>>,
         #[command(flatten)]
         files: ReportFiles,
     },
     /// Run a suite here, or on a fleet
     Run {
+        /// A TOML file of cases, such as `init` writes
         suite: PathBuf,
         #[command(flatten)]
         options: RunOptions,
@@ -75,6 +77,7 @@ pub enum Command {
     },
     /// Check a suite and show what would run, building nothing
     Plan {
+        /// A TOML file of cases, such as `init` writes
         suite: PathBuf,
         #[command(flatten)]
         selection: Selection,
@@ -83,6 +86,7 @@ pub enum Command {
     },
     /// Only build, with no GPU, and compare code and resources between toolkits and flag sets
     Inspect {
+        /// A TOML file of cases, such as `init` writes
         suite: PathBuf,
         #[command(flatten)]
         options: InspectOptions,
@@ -101,7 +105,7 @@ pub enum Command {
     /// Serve a fleet
     Coordinator {
         /// Port 0 picks a free one. Any address but loopback needs TLS [default: 127.0.0.1:7411]
-        #[arg(long, value_name = "ADDR")]
+        #[arg(long, value_name = "ADDR", value_parser = crate::settings::listen_address)]
         listen: Option<SocketAddr>,
         /// A settings file, like configs/coordinator.toml
         #[arg(long, value_name = "FILE")]
@@ -121,6 +125,7 @@ pub enum Command {
         fleet: Fleet,
         /// Offer reference devices, which run PTX on the CPU, in place of GPUs [bare: one for each generation]
         #[arg(long, value_name = "CC,...", num_args = 0..=1, value_delimiter = ',')]
+        #[arg(value_parser = typed::capability)]
         reference: Option<Vec<Capability>>,
         /// A settings file, like configs/agent.toml
         #[arg(long, value_name = "FILE")]
@@ -274,7 +279,7 @@ pub struct Placement {
     #[arg(long, value_name = "NAME")]
     pub pool: Option<String>,
     /// In the job scripts of Slurm pools: hand all work back after this long
-    #[arg(long, hide = true, value_parser = humantime::parse_duration)]
+    #[arg(long, hide = true, value_parser = typed::duration)]
     pub allocation: Option<Duration>,
 }
 
@@ -297,13 +302,13 @@ pub struct RunOptions {
     #[arg(skip)]
     pub judges_upgrade: bool,
     /// Stop after this long, such as 30m, and report what has run
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = typed::duration)]
     pub timeout: Option<Duration>,
     /// Only compare: run no experiments and name no causes
     #[arg(long)]
     pub no_explain: bool,
     /// GPU time for all the experiments that look for causes [default: 5m]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = typed::duration)]
     #[arg(conflicts_with = "no_explain")]
     pub explain_budget: Option<Duration>,
     /// Print the run's id and leave it running on the fleet
@@ -338,9 +343,10 @@ pub struct InspectOptions {
     pub selection: Selection,
     /// Build for these [default: the suite's, else the fleet's GPUs, else one for each generation]
     #[arg(long = "compute-capability", value_name = "CC,...", value_delimiter = ',')]
+    #[arg(value_parser = typed::capability)]
     pub capabilities: Vec<Capability>,
     /// Stop after this long, such as 30m, and report what was built
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = typed::duration)]
     pub timeout: Option<Duration>,
     #[command(flatten)]
     pub files: ReportFiles,
@@ -363,7 +369,7 @@ pub struct ReproOptions {
     #[arg(long)]
     pub reduce: bool,
     /// Stop reducing after this long, and keep the smallest so far
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = typed::duration)]
     #[arg(default_value = "10m", requires = "reduce")]
     pub timeout: Duration,
     #[command(flatten)]
@@ -374,6 +380,7 @@ pub struct ReproOptions {
 pub struct Selection {
     /// Use this toolkit in place of those in the suite (repeatable)
     #[arg(long = "toolkit", value_name = "VERSION", value_delimiter = ',')]
+    #[arg(value_parser = typed::toolkit)]
     pub toolkits: Vec<Release>,
     /// Take only the cases whose names match (repeatable)
     #[arg(long = "case", value_name = "GLOB")]
@@ -383,6 +390,7 @@ pub struct Selection {
     pub compiler: Option<Compiler>,
     /// Use reference devices, which run PTX on the CPU, in place of GPUs [bare: one for each generation]
     #[arg(long, value_name = "CC,...", num_args = 0..=1, value_delimiter = ',')]
+    #[arg(value_parser = typed::capability)]
     pub reference: Option<Vec<Capability>>,
 }
 

@@ -4,7 +4,7 @@ use std::{
     fs::{self, File, Permissions},
     io::{self, Read},
     os::unix::fs::PermissionsExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 /// Opens a regular file and gives its size. Anything else could block or never end.
@@ -31,6 +31,26 @@ pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 /// UTF-8, or UTF-16 after a byte order mark.
 pub(crate) fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// UTF-8 in place of text with a byte order mark. Other bytes stay as they are.
+pub(crate) fn without_mark(bytes: Vec<u8>) -> Vec<u8> {
+    match encoding_rs::Encoding::for_bom(&bytes) {
+        Some(_) => text(&bytes).into_owned().into_bytes(),
+        None => bytes,
+    }
+}
+
+/// A path that a suite gives from its `folder`. One that is meant for a shell or for Windows is
+/// refused, since "no such file" would puzzle whoever can see the file.
+pub(crate) fn locate(folder: &Path, written: &str) -> Result<PathBuf, String> {
+    let path = folder.join(written);
+    let advice = match written {
+        _ if written.starts_with('~') => "`~` is not expanded: give a path from the suite's folder",
+        _ if written.contains('\\') => "write the path with `/` in place of each backslash",
+        _ => return Ok(path),
+    };
+    if path.exists() { Ok(path) } else { Err(format!("{written}: {advice}")) }
 }
 
 /// The folder that holds `path`, which is `.` for a bare name.

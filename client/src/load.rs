@@ -36,6 +36,8 @@ pub struct Overrides {
 pub enum LoadError {
     #[error("{}: {problem}", path.display())]
     Unreadable { path: PathBuf, problem: io::Error },
+    #[error("{0} is a source file, and not a suite; `archsweep init {0}` writes a suite for it")]
+    Source(String),
     #[error(transparent)]
     Suite(#[from] SuiteError),
     #[error("{}: no case matches `{glob}`; the cases are {cases}", path.display())]
@@ -47,6 +49,9 @@ pub enum LoadError {
 
 pub fn load(path: &Path, overrides: &Overrides) -> Result<Bundle, LoadError> {
     let unreadable = |problem| LoadError::Unreadable { path: path.to_owned(), problem };
+    if path.extension().is_some_and(|it| it == "cu") {
+        return Err(LoadError::Source(path.display().to_string()));
+    }
     let bytes = disk::read(path, limits::SUITE_BYTES).map_err(unreadable)?;
     let folder = disk::folder_of(path).canonicalize().map_err(unreadable)?;
     let scanner = Scanner::new(folder.clone());
@@ -140,7 +145,7 @@ fn hash_array(path: &Path) -> io::Result<Array> {
 
 impl Files for Folder {
     fn array(&mut self, path: &str, element: ElementType) -> Result<(Digest, u64), String> {
-        let file = self.path.join(path);
+        let file = disk::locate(&self.path, path)?;
         let array = self
             .arrays
             .entry(file.clone())
@@ -157,7 +162,7 @@ impl Files for Folder {
     }
 
     fn any_array(&mut self, path: &str) -> Result<(Digest, Layout), String> {
-        let file = self.path.join(path);
+        let file = disk::locate(&self.path, path)?;
         let read = || {
             let mut elements = Elements::open(&file)?;
             let digest = blake3::Hasher::new().update_reader(&mut elements)?.finalize().into();
@@ -170,11 +175,12 @@ impl Files for Folder {
 
     fn folder(&mut self, path: &str) -> Result<Arc<Tree>, String> {
         let read = |root: &PathBuf| folder::read(root, path, &mut self.blobs).map(Arc::new);
-        self.trees.entry(self.path.join(path)).or_insert_with_key(read).clone()
+        self.trees.entry(disk::locate(&self.path, path)?).or_insert_with_key(read).clone()
     }
 
     fn read(&mut self, path: &str, limit: u64) -> Result<Vec<u8>, String> {
-        disk::read(&self.path.join(path), limit).map_err(|problem| format!("{path}: {problem}"))
+        let bytes = disk::read(&disk::locate(&self.path, path)?, limit);
+        bytes.map(disk::without_mark).map_err(|problem| format!("{path}: {problem}"))
     }
 
     fn keep(&mut self, bytes: Vec<u8>) -> Digest {
@@ -193,6 +199,7 @@ impl Files for Folder {
         flag_sets: &[FlagSet],
         options: &[String],
     ) -> Result<Arc<Sources>, String> {
+        units.iter().try_for_each(|unit| disk::locate(&self.path, unit).map(drop))?;
         self.scanner.sources(units, flag_sets, options)
     }
 }

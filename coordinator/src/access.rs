@@ -97,8 +97,9 @@ fn kept<T>(result: Result<T, impl ToString>, trouble: &mut Option<String>) -> Op
 
 /// One token on each line. Blank lines and those that start with `#` are left out.
 pub(crate) fn read_token_file(path: &Path) -> Result<Vec<String>, CoordinatorError> {
-    let text = fs::read_to_string(path).map_err(|cause| CoordinatorError::file(path, cause))?;
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+    let bytes = fs::read(path).map_err(|cause| CoordinatorError::file(path, cause))?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let lines = (1..).zip(text.lines().map(str::trim));
     let token = |(number, line): (usize, &str)| {
         if line.len() >= LEAST_CHARS && line.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Ok(line.to_owned());
@@ -107,4 +108,15 @@ pub(crate) fn read_token_file(path: &Path) -> Result<Vec<String>, CoordinatorErr
         Err(CoordinatorError::file(path, why))
     };
     lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).map(token).collect()
+}
+
+#[test]
+fn a_token_file_from_windows_gives_its_tokens() {
+    let text = "\u{feff}# Zoë\r\n0123456789abcdef\r\n";
+    let wide = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [text.as_bytes(), &wide, b"# Zo\xEB\r\n0123456789abcdef"] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, bytes).unwrap();
+        assert_eq!(read_token_file(file.path()).unwrap(), ["0123456789abcdef"]);
+    }
 }

@@ -4,10 +4,9 @@ use std::{
     env,
     net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
-    time::Duration,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use archsweep_agent::Agent;
 use archsweep_coordinator::{AUTHORITY_VARIABLE, Coordinator, Inventory, Listen, Settings, Tls};
 use archsweep_model::{Capability, plan::common_generations};
@@ -25,7 +24,6 @@ use crate::{
 };
 
 const DEFAULT_PORT: u16 = 7411;
-const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(10);
 
 pub async fn coordinator(
     machine: &Machine,
@@ -45,7 +43,6 @@ pub async fn coordinator(
     (settings.retention.max_age, settings.retention.max_bytes) = (file.keep_for, file.keep_size);
     settings.heartbeat = file.heartbeat.unwrap_or(settings.heartbeat);
     settings.max_attempts = file.max_attempts.map_or(settings.max_attempts, Into::into);
-    ensure!(settings.heartbeat >= SHORTEST_HEARTBEAT, "`heartbeat` must be 10ms or more");
     settings.inventory = Some(machine.home.path().join(Inventory::FILE));
     settings.slurm = slurm::pools(&file, config)?;
     let builds = settings.slurm.as_ref().is_some_and(|slurm| slurm.builder);
@@ -83,7 +80,10 @@ fn secure(
         }
         (None, None) => Some(Tls::in_folder(&settings.home.certificates()))
             .filter(|own| !is_plain && own.certificate.exists()),
-        _ => bail!("the settings must have both `certificate` and `key`, or neither"),
+        _ => bail!(
+            "{}: give both `certificate` and `key`, or neither",
+            config.unwrap_or(Path::new("")).display()
+        ),
     };
     Ok(())
 }

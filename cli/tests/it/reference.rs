@@ -101,7 +101,7 @@ fn the_bare_option_takes_the_generations_that_all_toolkits_target() {
     let swept =
         site.sweep("run --reference suite.toml --toolkit 11.8,13.0").expect(0, "CONSISTENT");
     assert_eq!(capabilities(&swept), "7.5 8.0 9.0");
-    site.run("run suite.toml --reference 90").expect(2, "such as 9.0");
+    site.run("run suite.toml --reference 7.10").expect(2, "such as 9.0");
 
     let empty = site.path("no-toolkits");
     site.set("ARCHSWEEP_TOOLKITS", empty).run("run suite.toml --reference").expect(3, "no toolkit");

@@ -3,6 +3,7 @@
 use std::{ops::Range, path::Path};
 
 use super::paths;
+use crate::disk;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -143,7 +144,7 @@ pub(crate) fn portable_flags(folder: &Path, mut flags: Vec<String>) -> Result<Ve
             Role::Define | Role::HostFlags => {}
             Role::Folder | Role::SystemFolder | Role::HostFolder | Role::Forced => {
                 let written = value.text(&flags);
-                if folder.join(written).join("cuda_runtime.h").is_file() {
+                if disk::locate(folder, written)?.join("cuda_runtime.h").is_file() {
                     return Err(format!(
                         "{written} has one toolkit's headers, which would stand in for those of every other: remove it, as each build gets its own"
                     ));

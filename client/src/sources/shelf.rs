@@ -46,10 +46,8 @@ impl Shelf {
         }
         let kind = SourceKind::of(&path.to_string_lossy());
         let mut bytes = disk::read(path, limits::SOURCE_BYTES)?;
-        if matches!(kind, SourceKind::Cuda | SourceKind::Ptx)
-            && encoding_rs::Encoding::for_bom(&bytes).is_some()
-        {
-            bytes = disk::text(&bytes).into_owned().into_bytes();
+        if matches!(kind, SourceKind::Cuda | SourceKind::Ptx) {
+            bytes = disk::without_mark(bytes);
         }
         let directives =
             if kind == SourceKind::Cuda { Directives::of(&bytes) } else { Directives::default() };

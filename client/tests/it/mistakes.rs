@@ -43,6 +43,13 @@ fn mistakes_outside_a_case() {
     check("\nname = ", 2, "not valid TOML");
     check(&format!("\na = {}", "[".repeat(100_000)), 2, "not valid TOML");
     for (text, words) in [
+        ("name = “a”", "curly quotes"),
+        ("name\u{a0}= 'a'", "no-break"),
+        (r#"name = "src\kernels""#, "write a path with `/`"),
+        (r#"name = "C:\Users""#, "write a path with `/`"),
+        (r#"name = "src\tests""#, "write a path with `/`"),
+        ("matrix.flags.a = '-DN=4 –G'", "`–G` starts with a long dash"),
+        ("matrix.flags.a = '-I~/include'", "`~` is not expanded"),
         ("[[kernels]]", "did you mean `kernel`?"),
         ("matrix.toolkit = 12.4", "did you mean `toolkits`?"),
         ("matrix.toolkits = []", "`toolkits` is empty"),
@@ -91,11 +98,23 @@ fn mistakes_in_a_case() {
         ("[4]", "[4, 0]", 5, "from 1 to"),
         ("[4]", "[1, 1, 1, 1]", 5, "three dimensions"),
         ("k.cu", "gone.cu", 3, "gone.cu: No such file"),
+        ("k.cu", "~/k.cu", 3, "`~` is not expanded"),
+        ("k.cu", r"src\\k.cu", 3, "in place of each backslash"),
         ("k.cu", ".", 3, "not a regular file"),
         ("output = true", "fill = 0", 6, "nothing would be compared"),
     ] {
         check(&case("a", OUT, "").replace(from, to), line, words);
     }
+}
+
+#[test]
+fn a_programs_check_that_could_never_fail_is_refused() {
+    let program = "[[program]]\nname = 'p'\nrun = 'true'\n";
+    check(&format!(r#"{program}must_not_match = "\bFAIL\b""#), 4, "in single quotes");
+    check(&format!("{program}outputs = {{ name = 'field.dat' }}"), 4, "add `file = \"field.dat\"`");
+    let latin = [program.as_bytes(), b"must_not_match = '\xE9chec' # \xE9"].concat();
+    let error = Project::new().load(latin).unwrap_err().to_string();
+    assert!(error.contains("suite.toml:4: `must_not_match` has a letter that is not"), "{error}");
 }
 
 #[test]
@@ -128,6 +147,12 @@ fn mistakes_in_an_argument() {
         check(&case("a", &format!("{OUT},\n{{ name = 'x', {keys} }}"), ""), 7, words);
     }
     check(&case("a", &format!("{OUT},\n{OUT}"), ""), 7, "the name `out` twice");
+}
+
+#[test]
+fn a_source_in_place_of_a_suite_points_to_init() {
+    let error = load(&Project::new().path("k.cu"), &Overrides::default()).unwrap_err();
+    assert!(error.to_string().contains("`archsweep init "), "{error}");
 }
 
 #[test]

@@ -126,6 +126,11 @@ fn a_suite_as_people_type_and_save_it_is_the_same_suite() {
         (r#"["-I", "include"]"#, r#"["-I include"]"#),
         ("[4]", "4"),
         ("65536", r#""64 KiB""#),
+        ("65536", r#""64 KB""#),
+        ("65536", r#""64k""#),
+        ("sm_90a", "SM90a"),
+        (r#""9.0""#, r#""sm90""#),
+        ("1m 30s", "1M 30S"),
         ("= 1000", "= 1e3"),
         ("= 1000", "= 1_000"),
         ("= 1000", r#"= "1000""#),
@@ -145,6 +150,28 @@ fn a_suite_as_people_type_and_save_it_is_the_same_suite() {
             [0xfeff].into_iter().chain(EVERY_KEY.encode_utf16()).flat_map(order).collect();
         assert_eq!(project.load(wide).unwrap().suite, clean);
     }
+}
+
+#[test]
+fn a_flag_for_another_tool_ends_where_a_shell_would_end_it() {
+    for (options, flags) in [
+        ("'-Xcompiler=-fPIC -G'", &["-Xcompiler=-fPIC", "-G"][..]),
+        ("['-O3 -Xptxas=-v -G']", &["-O3", "-Xptxas=-v", "-G"]),
+        ("['-Xcompiler=-Wall -Wextra']", &["-Xcompiler=-Wall -Wextra"]),
+    ] {
+        let bundle = Project::new().load(case("a", OUT, &format!("options = {options}"))).unwrap();
+        assert_eq!(bundle.suite.cases[0].options(), flags);
+    }
+}
+
+#[test]
+fn an_expected_text_in_utf_16_is_the_same_text() {
+    let project = Project::new();
+    let wide = "\u{feff}E = 1.5\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    project.write("right.txt", Vec::from_iter(wide));
+    let outputs = "outputs = { name = 'stdout', expected = 'right.txt' }";
+    let bundle = project.load(format!("[[program]]\nname = 'p'\nrun = 'true'\n{outputs}")).unwrap();
+    assert_eq!(blob(&bundle, bundle.suite.cases[0].outputs()[0].1.unwrap()), b"E = 1.5\n");
 }
 
 #[test]

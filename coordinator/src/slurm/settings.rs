@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
-use archsweep_model::Capability;
+use archsweep_model::{Capability, suite::typed};
 use serde::{Deserialize, Deserializer, de::Error};
 
 const YEAR: Duration = Duration::from_secs(365 * 86_400);
@@ -61,7 +61,7 @@ pub struct Pool {
     pub agent: Option<PathBuf>,
     pub agent_config: Option<PathBuf>,
     /// More arguments for `sbatch`.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "options")]
     pub options: Vec<String>,
     /// Whether its jobs give a reference device in place of GPUs.
     #[serde(default)]
@@ -97,7 +97,7 @@ enum Typed {
 fn duration<'de, const LEAST_MS: u64, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
     let least = Duration::from_millis(LEAST_MS);
     let parsed = match Typed::deserialize(from)? {
-        Typed::Text(text) => humantime::parse_duration(&text).ok(),
+        Typed::Text(text) => typed::duration(&text).ok(),
         Typed::Number(_) => None,
     };
     parsed.filter(|it| (least..=YEAR).contains(it)).ok_or_else(|| {
@@ -111,7 +111,28 @@ fn duration<'de, const LEAST_MS: u64, D: Deserializer<'de>>(from: D) -> Result<D
 fn capability<'de, D: Deserializer<'de>>(from: D) -> Result<Capability, D::Error> {
     let text = match Typed::deserialize(from)? {
         Typed::Text(text) => text,
-        Typed::Number(number) => format!("{number:?}"),
+        Typed::Number(number) => number.to_string(),
     };
-    text.parse().map_err(Error::custom)
+    typed::capability(&text).map_err(Error::custom)
+}
+
+/// The pool's own keys come later on `sbatch`'s command line, and would win without a word.
+fn options<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    const KEYS: [(&str, &str); 5] = [
+        ("--time", "time_limit"),
+        ("-t", "time_limit"),
+        ("--partition", "partition"),
+        ("-p", "partition"),
+        ("--gres", "gres"),
+    ];
+    let options = Vec::<String>::deserialize(from)?;
+    for option in &options {
+        let name = option.split(['=', ' ']).next().unwrap_or_default();
+        // A short option's value may follow it directly.
+        let is_given = |flag: &str| name == flag || flag.len() == 2 && name.starts_with(flag);
+        if let Some((_, key)) = KEYS.iter().find(|(flag, _)| is_given(flag)) {
+            return Err(Error::custom(format!("`{option}` would be overruled: set `{key}`")));
+        }
+    }
+    Ok(options)
 }

@@ -9,6 +9,7 @@ mod random;
 mod scope;
 #[cfg(test)]
 mod tests;
+pub mod typed;
 mod validate;
 
 use std::{collections::BTreeMap, sync::Arc};

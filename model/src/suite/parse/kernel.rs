@@ -53,7 +53,7 @@ impl Parser<'_, '_> {
 
     fn launch(&mut self, table: &Table) -> Parsed<Arc<Launch>> {
         let shared_bytes =
-            |it: Node| u32::try_from(it.size()?).map_err(|_| it.must_be("less than 4 GiB"));
+            |it: Node| u32::try_from(it.on_chip_size()?).map_err(|_| it.must_be("less than 4 GiB"));
         let launch = Launch {
             grid: dimensions(table.require("grid")?)?,
             block: dimensions(table.require("block")?)?,

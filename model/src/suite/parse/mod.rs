@@ -20,7 +20,7 @@ use std::{
 use toml::de::{DeTable, DeValue};
 
 use self::node::{Mistake, Node, Parsed};
-use super::{FlagSet, Launch, Matrix, RejectedCase, Sources, Suite};
+use super::{FlagSet, Launch, Matrix, RejectedCase, Sources, Suite, typed};
 use crate::{Digest, ElementType, Release, build::Compiler, gate::Waiver, limits, program::Layout};
 
 /// Where a suite's files are kept. Paths are as the suite writes them; errors name the path.
@@ -48,6 +48,7 @@ pub trait Files {
     /// The digest and layout of a `.npy` file's elements, whatever their type.
     fn any_array(&mut self, path: &str) -> Result<(Digest, Layout), String>;
 
+    /// A text file, as UTF-8 if it starts with a byte order mark.
     fn read(&mut self, path: &str, limit: u64) -> Result<Vec<u8>, String>;
 }
 
@@ -106,7 +107,8 @@ fn read_document<T>(
     let fail = |mistake| SuiteError(lines.describe(&mistake));
     let document = DeTable::parse(text).map_err(|error| {
         let at = error.span().map_or(0, |span| span.start);
-        fail(Mistake { at, problem: format!("this is not valid TOML: {}", error.message()) })
+        let (problem, advice) = (error.message(), typed::syntax_advice(text, at));
+        fail(Mistake { at, problem: format!("this is not valid TOML: {problem}{advice}") })
     })?;
     let root = toml::Spanned::new(0..0, DeValue::Table(document.into_inner()));
     read(Node::root(&root), &lines).map_err(fail)

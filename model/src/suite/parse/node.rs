@@ -82,7 +82,11 @@ impl<'a> Node<'a> {
     /// Text that is fit to show: a name or a path.
     pub fn name(self) -> Parsed<String> {
         let text = self.text()?;
-        check_name(text).map_err(|problem| self.mistake(format!("`{}` {problem}", self.key)))?;
+        let advice = match text.contains(char::is_control) {
+            true => ", as a backslash in double quotes gives: write a path with `/`",
+            false => "",
+        };
+        check_name(text).map_err(|it| self.mistake(format!("`{}` {it}{advice}", self.key)))?;
         Ok(text.to_owned())
     }
 
@@ -123,5 +127,13 @@ impl<'a> Node<'a> {
         };
         let bytes = self.whole_number().and_then(|it| it.try_into().ok()).or_else(with_unit);
         bytes.ok_or_else(|| self.must_be("a size such as \"64 KiB\" or \"2 GiB\""))
+    }
+
+    /// A size in which a KB is 1,024 bytes, as wherever CUDA speaks of shared memory or a stack.
+    pub fn on_chip_size(self) -> Parsed<u64> {
+        let text = self.spelling().unwrap_or_default().to_ascii_lowercase();
+        let number = text.strip_suffix("kb").or(text.strip_suffix('k'));
+        let bytes = number.and_then(|it| format!("{it}KiB").parse().ok());
+        bytes.map_or_else(|| self.size(), |bytesize::ByteSize(bytes)| Ok(bytes))
     }
 }

@@ -104,6 +104,16 @@ impl Parser<'_, '_> {
         let table = node.table(OUTPUT_KEYS)?;
         let name = table.require("name")?.name()?;
         let file = table.optional("file", path)?;
+        let looks_like_file = name.rsplit_once('.').is_some_and(|(_, extension)| {
+            extension.starts_with(char::is_alphabetic)
+                && extension.chars().all(char::is_alphanumeric)
+        });
+        if looks_like_file && file.is_none() && table.get("extract").is_none() {
+            return Err(node.mistake(format!(
+                "with no `file`, standard output would be compared: add `file = \"{name}\"`, \
+                 or name the output `stdout`"
+            )));
+        }
         let is_npy = file.as_ref().is_some_and(|it| is_npy(it));
         let format = match table.get("type") {
             Some(given) if file.is_none() => return Err(given.mistake("`type` needs a `file`")),
@@ -166,11 +176,16 @@ fn is_npy(path: &str) -> bool {
 
 /// With its spaces, which matter in patterns and values.
 fn verbatim<'a>(node: Node<'a>) -> Parsed<&'a str> {
-    node.value.get_ref().as_str().map_or_else(|| node.text(), Ok)
+    let text = node.value.get_ref().as_str().map_or_else(|| node.text(), Ok)?;
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        let advice = "has a letter that is not UTF-8: save the file as UTF-8";
+        return Err(node.mistake(format!("`{}` {advice}", node.key)));
+    }
+    Ok(text)
 }
 
 fn command(node: Node) -> Parsed<String> {
-    Ok(node.text()?.replace("\r\n", "\n"))
+    Ok(verbatim(node)?.trim().replace("\r\n", "\n"))
 }
 
 /// Without `./` and doubled or closing slashes.
@@ -185,6 +200,11 @@ fn path(node: Node) -> Parsed<String> {
 
 fn pattern(node: Node) -> Parsed<String> {
     let written = verbatim(node)?;
+    // It would match nothing, so that `must_not_match` always passed.
+    if written.contains('\u{8}') {
+        let problem = r"in double quotes `\b` is a backspace: put the pattern in single quotes";
+        return Err(node.mistake(problem));
+    }
     text::pattern(written).map_err(|problem| node.mistake(problem))?;
     Ok(written.to_owned())
 }

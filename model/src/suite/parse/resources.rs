@@ -1,7 +1,10 @@
 //! A kernel's `limits`.
 
 use super::node::{Node, Parsed};
-use crate::resources::{Figure, Limit, Limits};
+use crate::{
+    resources::{Figure, Limit, Limits},
+    suite::typed,
+};
 
 pub(super) fn limits(node: Node) -> Parsed<Limits> {
     let table = node.table(&Vec::from_iter(Figure::ALL.iter().map(|it| it.as_str())))?;
@@ -23,10 +26,8 @@ fn limit(node: Node, figure: Figure) -> Parsed<Limit> {
         let bound = match figure {
             Figure::Registers => node.integer(0..=u64::MAX).ok(),
             Figure::Occupancy => percent.unwrap_or(text).parse().ok().filter(|&it| it <= 100),
-            Figure::Time => humantime::parse_duration(&text.to_lowercase())
-                .ok()
-                .and_then(|it| it.as_nanos().try_into().ok()),
-            _ => node.size().ok(),
+            Figure::Time => typed::duration(text).ok().and_then(|it| it.as_nanos().try_into().ok()),
+            _ => node.on_chip_size().ok(),
         };
         bound.map(Limit::Absolute)
     };

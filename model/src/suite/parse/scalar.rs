@@ -2,7 +2,8 @@
 
 use super::node::{Node, Parsed};
 use crate::{
-    Arch, Capability, ElementType, Release, Target, arch::Specificity, limits, suite::number,
+    Capability, ElementType, Release, Target, limits,
+    suite::{number, typed},
 };
 
 /// The bits of one element.
@@ -38,33 +39,22 @@ fn float(node: Node, element: ElementType) -> Parsed<u64> {
 }
 
 pub(super) fn toolkit(node: Node) -> Parsed<Release> {
-    let read = |text: &str| text.parse().ok().or_else(|| Some(Release::new(text.parse().ok()?, 0)));
-    let release = node.spelling().and_then(read).filter(|it| (1..100).contains(&it.major));
+    let release = node.spelling().and_then(|it| typed::toolkit(it).ok());
     release.ok_or_else(|| node.must_be("a toolkit's major and minor version, such as \"12.4\""))
 }
 
 pub(super) fn capability(node: Node) -> Parsed<Capability> {
-    let read = |text: &str| match (text.parse::<u32>(), text.parse::<Arch>()) {
-        // No supported toolkit builds for less than sm_30, so a small number is a major version.
-        (Ok(major @ ..20), _) => Some(Capability::new(major as u8, 0)),
-        (Ok(20..30), _) => None,
-        (Ok(number), _) => Capability::from_number(number),
-        (_, Ok(arch)) => (arch.specificity == Specificity::Portable).then_some(arch.capability),
-        _ => text.parse().ok(),
-    };
-    let is_plausible = |it: &Capability| (1..30).contains(&it.major) && it.minor < 10;
-    let capability = node.spelling().and_then(read).filter(is_plausible);
+    let capability = node.spelling().and_then(|it| typed::capability(it).ok());
     capability.ok_or_else(|| node.must_be("a compute capability such as \"9.0\""))
 }
 
 pub(super) fn target(node: Node) -> Parsed<Target> {
-    let target = node.spelling().and_then(|text| text.replace('-', "_").parse().ok());
+    let target = node.spelling().and_then(typed::target);
     target.ok_or_else(|| node.must_be("native, as_built, sm_NN (machine code) or compute_NN (PTX)"))
 }
 
 pub(super) fn timeout_ms(node: Node) -> Parsed<u64> {
-    let duration =
-        node.spelling().and_then(|it| humantime::parse_duration(&it.to_lowercase()).ok());
+    let duration = node.spelling().and_then(|it| typed::duration(it).ok());
     let milliseconds = duration.and_then(|it| u64::try_from(it.as_millis()).ok());
     milliseconds
         .filter(|it| (1..=limits::TIMEOUT_MS).contains(it))
@@ -74,12 +64,16 @@ pub(super) fn timeout_ms(node: Node) -> Parsed<u64> {
 /// One string for each word of the compiler's command line.
 pub(super) fn flags(node: Node) -> Parsed<Vec<String>> {
     let mut flags: Vec<String> = Vec::new();
+    let is_command_line = node.value.get_ref().as_array().is_none();
     for item in node.items() {
         let text = item.name()?;
+        if let Some(word) = text.split(' ').find(|it| it.starts_with(['–', '—', '−'])) {
+            return Err(item.mistake(format!("`{word}` starts with a long dash: type `-` or `--`")));
+        }
         if flags.last().is_some_and(|flag| passes_on(flag) && !flag.contains('=')) {
             flags.push(text);
         } else {
-            split_flags(&text, &mut flags);
+            split_flags(&text, is_command_line, &mut flags);
         }
     }
     Ok(flags)
@@ -92,7 +86,8 @@ fn passes_on(flag: &str) -> bool {
 }
 
 /// Splits `-O3 -G` and `-I include`, but not `-DTYPE=unsigned int` or `-Imy folder`.
-fn split_flags(text: &str, flags: &mut Vec<String>) {
+/// `-Xcompiler=-O3 -Wall` is one flag as an item of a list, and two as a command line.
+fn split_flags(text: &str, is_command_line: bool, flags: &mut Vec<String>) {
     let (mut start, mut is_quoted) = (0, false);
     for (at, character) in text.char_indices() {
         is_quoted ^= character == '"';
@@ -107,7 +102,7 @@ fn split_flags(text: &str, flags: &mut Vec<String>) {
                 start = at + 1;
                 continue;
             }
-            Some(_) => flag_follows && !passes_on(flag),
+            Some(_) => flag_follows && (is_command_line || start > 0 || !passes_on(flag)),
             None => {
                 flag_follows || flag.starts_with('-') && (flag == "-I" || !flag.starts_with("-I"))
             }
