@@ -20,11 +20,18 @@ use crate::{
     settings::{self, CoordinatorFile},
 };
 
-/// The pools of a coordinator's settings, with the folder of their logs made absolute.
+/// The pools of a coordinator's settings, with their paths made absolute: jobs start elsewhere.
 pub fn pools(file: &CoordinatorFile, config: Option<&Path>) -> Result<Option<Slurm>> {
     let (Some(mut slurm), Some(config)) = (file.slurm.clone(), config) else { return Ok(None) };
     let beside = std::path::absolute(config)?.with_file_name("");
     slurm.logs = slurm.logs.map(|logs| beside.join(logs));
+    for pool in slurm.pools.values_mut() {
+        // A bare name is for the node's PATH.
+        let binary = pool.agent.as_mut().filter(|it| it.components().count() > 1);
+        for path in binary.into_iter().chain(&mut pool.agent_config) {
+            *path = beside.join(&*path);
+        }
+    }
     Ok(Some(slurm).filter(|slurm| !slurm.pools.is_empty()))
 }
 
@@ -108,4 +115,18 @@ pub async fn with_pools<T>(
     serving.await??;
     built??;
     done
+}
+
+#[test]
+fn a_pools_paths_start_at_its_file() {
+    let pool = |name, keys| {
+        format!("[slurm.pools.{name}]\ncompute_capability = 9\npartition = 'p'\n{keys}\n")
+    };
+    let text = pool("a", "agent = 'archsweep'\nagent_config = 'agent.toml'")
+        + &pool("b", "agent = 'bin/archsweep'\nagent_config = '/etc/agent.toml'");
+    let file = toml::from_str(&text).unwrap();
+    let slurm = pools(&file, Some(Path::new("/site/pools.toml"))).unwrap().unwrap();
+    let paths = slurm.pools.into_values().flat_map(|it| [it.agent, it.agent_config]).flatten();
+    let wanted = ["archsweep", "/site/agent.toml", "/site/bin/archsweep", "/etc/agent.toml"];
+    assert_eq!(Vec::from_iter(paths), wanted.map(Path::new));
 }
