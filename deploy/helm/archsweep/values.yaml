@@ -55,7 +55,7 @@ agentDefaults:
     nvidia.com/gpu.present: "true"
   tolerations:
     - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
-  # TOML, as in configs/agent.toml.
+  # TOML, as in configs/agent.toml. `run --pool` goes by its `pool`, and not by the name in `agents`.
   settings: |
     build_slots = 4
   resources:
