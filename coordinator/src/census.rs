@@ -94,10 +94,8 @@ pub fn assess(run: &mut Run, visits: &[Visit], inventory: &Result<Inventory, Str
 }
 
 fn is_from(device: &Device, want: &Want) -> bool {
-    match &want.node {
-        Some(node) => device.host == *node,
-        None => device.details.pool.as_ref() == Some(&want.pool),
-    }
+    device.details.pool.as_ref() == Some(&want.pool)
+        && want.node.as_ref().is_none_or(|node| device.host == *node)
 }
 
 /// The names after `--host` and `--pool` that led nowhere.
@@ -140,32 +138,38 @@ fn count(results: &Results, swept: &[&Case], visits: &[Visit], inventory: &Inven
         .values()
         .map(|it| &it.device)
         .filter(|it| results.suite.scope().admits(it));
-    let known: BTreeMap<_, _> = listed.chain(&results.devices).map(|it| (&it.uuid, it)).collect();
-    let nodes = visits.iter().filter_map(|visit| Some((visit.want.node.as_ref()?, visit)));
+    // Pools may share a node, and a device too, which then counts once and for each of them.
+    let (mut known, mut at_place) = (BTreeMap::new(), HashMap::<_, BTreeSet<_>>::new());
+    for device @ Device { uuid, host, details, .. } in listed.chain(&results.devices) {
+        known.insert(uuid, device);
+        at_place.entry((details.pool.as_ref(), host)).or_default().insert(uuid);
+    }
+    let nodes =
+        visits.iter().filter_map(|it| Some(((Some(&it.want.pool), it.want.node.as_ref()?), it)));
     let nodes: BTreeMap<_, _> = nodes.collect();
-    let why = |host| nodes.get(host).and_then(|it| Some(format!(": {}", it.failure.as_ref()?)));
+    let why = |place| nodes.get(&place).and_then(|it| Some(format!(": {}", it.failure.as_ref()?)));
 
     let mut count = Count { tested: 0, missed: 0, lines: Vec::new() };
-    let mut per_host = HashMap::<_, u32>::new();
-    for (uuid, device @ Device { class, host, .. }) in known {
-        *per_host.entry(host).or_default() += 1;
+    for (uuid, device @ Device { class, host, details, .. }) in known {
         if ran.contains(uuid) && !lacking.contains(uuid) {
             count.tested += 1;
         } else if swept.iter().any(|case| fits(case, device)) {
             let tested = inventory.devices.get(uuid).and_then(|it| it.tested_ms);
             let last =
                 tested.map_or("never tested".to_owned(), |ms| format!("last tested {}", date(ms)));
-            let why = why(host).unwrap_or_default();
+            let why = why((details.pool.as_ref(), host)).unwrap_or_default();
             count.lines.push(format!("not tested: {host}, {} {uuid} ({last}){why}", class.name));
             count.missed += 1;
         }
     }
-    for (&node, visit) in &nodes {
-        let unknown = visit.devices.saturating_sub(per_host.get(node).copied().unwrap_or(0));
+    for (&place, visit) in &nodes {
+        let seen = at_place.get(&place).map_or(0, BTreeSet::len);
+        let unknown = visit.devices.saturating_sub(seen as u32);
         if unknown > 0 {
-            let (listed, why) = (visit.devices, why(node).unwrap_or_default());
+            let (listed, why) = (visit.devices, why(place).unwrap_or_default());
+            let (pool, node) = (&visit.want.pool, place.1);
             count.lines.push(format!(
-                "not tested: {node}, {unknown} of its {listed} devices (never seen){why}"
+                "not tested: {node}, {unknown} of its {listed} devices in pool {pool} (never seen){why}"
             ));
             count.missed += u64::from(unknown);
         }

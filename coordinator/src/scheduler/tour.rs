@@ -1,6 +1,6 @@
 //! What one run has had of the Slurm pools, and what it has still to visit.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use archsweep_model::{
     Release,
@@ -33,7 +33,8 @@ pub struct Tour {
     devices: BTreeMap<String, Device>,
     /// By pool, one device of each class.
     classes: BTreeMap<String, BTreeMap<DeviceClass, Device>>,
-    counts: HashMap<String, u32>,
+    /// The UUIDs that each pool brought on each node. Pools may share a node, and a device too.
+    brought: BTreeMap<Want, BTreeSet<String>>,
 }
 
 /// Stands for a pool's devices before any is known. It rules out nothing that they might run.
@@ -98,16 +99,16 @@ impl Tour {
         let Some(pool) = device.details.job.as_ref().and(device.details.pool.as_ref()) else {
             return;
         };
-        if self.devices.insert(device.uuid.clone(), device.clone()).is_none() {
-            *self.counts.entry(device.host.clone()).or_default() += 1;
-        }
+        self.devices.insert(device.uuid.clone(), device.clone());
+        let place = Want { pool: pool.clone(), node: Some(device.host.clone()) };
+        self.brought.entry(place).or_default().insert(device.uuid.clone());
         let classes = self.classes.entry(pool.clone()).or_default();
         classes.entry(device.class.clone()).or_insert_with(|| device.clone());
     }
 
     pub fn has_seen(&self, want: &Want, devices: u32) -> bool {
         match &want.node {
-            Some(node) => self.counts.get(node).is_some_and(|&seen| seen >= devices),
+            Some(_) => self.brought.get(want).is_some_and(|seen| seen.len() >= devices as usize),
             None => self.classes.contains_key(&want.pool),
         }
     }

@@ -67,7 +67,7 @@ pub struct Sweep {
     suite: Arc<Suite>,
     planner: Planner,
     devices: Vec<Device>,
-    device_indices: HashMap<(Need, String), u32>,
+    device_indices: HashMap<DeviceKey, u32>,
     builds: Vec<Build>,
     cells: Vec<Option<CellResult>>,
     builds_done: u64,
@@ -354,9 +354,11 @@ impl Build {
     }
 }
 
-/// A device that comes back with another driver, or under another host name, is listed anew.
-fn device_key(device: &Device) -> (Need, String) {
-    (Need::Device(device.class.clone(), device.uuid.clone()), device.host.clone())
+/// A device that comes back with another driver, host name or pool is listed anew.
+type DeviceKey = (Need, String, Option<String>);
+
+fn device_key(Device { class, uuid, host, details, .. }: &Device) -> DeviceKey {
+    (Need::Device(class.clone(), uuid.clone()), host.clone(), details.pool.clone())
 }
 
 fn unlaunched(outcome: Outcome) -> CellResult {

@@ -13,3 +13,4 @@ mod simulation;
 mod slurm;
 mod suspects;
 mod sweeps;
+mod tours;
