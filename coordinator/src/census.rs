@@ -35,13 +35,7 @@ pub fn assess(run: &mut Run, visits: &[Visit], inventory: &Result<Inventory, Str
     }
     let swept = Vec::from_iter(suite.cases.iter().filter(|case| case.matrix.every_device));
     let mut found = Vec::from_iter(unmatched(&run.results, visits).map(|it| (it, true)));
-    for Visit { want, failure, .. } in visits {
-        if let Some(failure) = failure.as_ref().filter(|_| want.node.is_none() || swept.is_empty())
-            && !run.results.devices.iter().any(|device| is_from(device, want))
-        {
-            found.push((format!("{want} gave no device: {failure}"), true));
-        }
-    }
+    found.extend(fruitless(&run.results, visits, !swept.is_empty()).map(|it| (it, true)));
     match inventory {
         _ if swept.is_empty() => {}
         Err(cause) => found.push((format!("the fleet's size is unknown: {cause}"), true)),
@@ -91,6 +85,25 @@ pub fn assess(run: &mut Run, visits: &[Visit], inventory: &Result<Inventory, Str
     {
         run.summary.verdict = Verdict::Consistent;
     }
+}
+
+/// The visits that gave no device. A sweep's nodes count against its coverage instead, but no
+/// coverage excuses a whole pool, whose first failure then stands for the others.
+fn fruitless<'a>(
+    results: &'a Results,
+    visits: &'a [Visit],
+    is_sweep: bool,
+) -> impl Iterator<Item = String> + 'a {
+    let mut told = BTreeSet::new();
+    visits.iter().filter_map(move |Visit { want, failure, .. }| {
+        let failure = failure.as_ref()?;
+        let whole = Want { node: want.node.clone().filter(|_| !is_sweep), ..want.clone() };
+        if results.devices.iter().any(|it| is_from(it, &whole)) || !told.insert(whole.clone()) {
+            return None;
+        }
+        let example = want.node.as_ref().filter(|_| is_sweep).map(|node| format!("{node}: "));
+        Some(format!("{whole} gave no device: {}{failure}", example.unwrap_or_default()))
+    })
 }
 
 fn is_from(device: &Device, want: &Want) -> bool {

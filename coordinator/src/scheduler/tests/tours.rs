@@ -121,3 +121,15 @@ fn a_device_of_two_pools_serves_both_and_runs_once() {
         assert_eq!((run.summary.cells_ok, run.gaps), (2, vec![]));
     }
 }
+
+#[test]
+fn no_coverage_excuses_a_whole_pool() {
+    let lax = || Scope { may_miss_ppm: 1_000_000, ..Scope::default() };
+    let mut places = [("new", "n1", Some((9, "a"))), ("old", "n2", None), ("old", "n3", None)];
+    assert_eq!(
+        blocking(&tour(&places, true, lax()).0),
+        ["Slurm pool old gave no device: n2: Slurm lists the node as drained"]
+    );
+    places[2].2 = Some((8, "b"));
+    assert_eq!(tour(&places, true, lax()).0.summary.verdict, Verdict::Consistent);
+}
