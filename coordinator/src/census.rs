@@ -18,13 +18,15 @@ use crate::{Inventory, slurm::pools::Want};
 
 const MILLION: u64 = 1_000_000;
 
-/// A node that a run was to visit, or a pool that it did not get.
+/// A node or a pool that a run was to visit.
 #[derive(Debug, Clone)]
 pub struct Visit {
     pub want: Want,
     /// How many Slurm lists on the node.
     pub devices: u32,
     pub failure: Option<String>,
+    /// Says that it gave another kind of device than its pool stands for.
+    pub misfit: Option<String>,
 }
 
 /// Adds the gaps, and brings the verdict in line with them.
@@ -36,6 +38,7 @@ pub fn assess(run: &mut Run, visits: &[Visit], inventory: &Result<Inventory, Str
     let swept = Vec::from_iter(suite.cases.iter().filter(|case| case.matrix.every_device));
     let mut found = Vec::from_iter(unmatched(&run.results, visits).map(|it| (it, true)));
     found.extend(fruitless(&run.results, visits, !swept.is_empty()).map(|it| (it, true)));
+    found.extend(visits.iter().filter_map(|it| Some((it.misfit.clone()?, true))));
     match inventory {
         _ if swept.is_empty() => {}
         Err(cause) => found.push((format!("the fleet's size is unknown: {cause}"), true)),

@@ -75,7 +75,7 @@ fn ask(
 ) -> Vec<(Task, String)> {
     let (is_building, is_explaining) = (run.is_building_ahead(), run.inquiry.is_some());
     let (tour, mut hopeless, mut waits) = (&mut run.tour, Vec::new(), Vec::new());
-    demand.pools.extend(tour.pools.iter().cloned());
+    demand.pools.extend(tour.pools.keys().cloned());
     let mut want_jobs = |want: Want, count: usize| {
         let jobs = demand.jobs.entry(want).or_default();
         *jobs = count.max(*jobs);

@@ -19,8 +19,8 @@ use crate::{
 #[derive(Default)]
 pub struct Tour {
     pub is_planned: bool,
-    /// The pools that have devices for some case.
-    pub pools: BTreeSet<String>,
+    /// The pools that have devices for some case, with the class that stands for those.
+    pub pools: BTreeMap<String, DeviceClass>,
     /// Those of them whose nodes `sinfo` has still to list.
     pub unsurveyed: BTreeSet<String>,
     /// Still to visit, with the number of devices that a node should have.
@@ -28,13 +28,14 @@ pub struct Tour {
     pub failed: BTreeMap<Want, String>,
     /// What it waits for.
     pub status: Option<String>,
-    nodes: BTreeMap<Want, u32>,
+    /// Every stop, whatever became of it, with the number of devices that Slurm lists there.
+    planned: BTreeMap<Want, u32>,
     /// By UUID, the devices that jobs brought.
     devices: BTreeMap<String, Device>,
     /// By pool, one device of each class.
     classes: BTreeMap<String, BTreeMap<DeviceClass, Device>>,
-    /// The UUIDs that each pool brought on each node. Pools may share a node, and a device too.
-    brought: BTreeMap<Want, BTreeSet<String>>,
+    /// By UUID, what each pool brought on each node. Pools may share a node, and a device too.
+    brought: BTreeMap<Want, BTreeMap<String, DeviceClass>>,
 }
 
 /// Stands for a pool's devices before any is known. It rules out nothing that they might run.
@@ -65,9 +66,11 @@ impl Tour {
         if !suite.scope().hosts.is_empty() || cases.iter().any(|case| case.matrix.every_device) {
             self.unsurveyed.insert(name.to_owned());
         } else {
-            self.stops.insert(Want { pool: name.to_owned(), node: None }, 1);
+            let want = Want { pool: name.to_owned(), node: None };
+            self.planned.insert(want.clone(), 0);
+            self.stops.insert(want, 1);
         }
-        self.pools.insert(name.to_owned())
+        self.pools.insert(name.to_owned(), device.class).is_none()
     }
 
     pub fn surveyed(&mut self, pool: &str, nodes: &Result<Vec<Node>, String>, scope: &Scope) {
@@ -82,7 +85,7 @@ impl Tour {
         };
         for node in nodes.iter().filter(|node| scope.admits_host(&node.name)) {
             let want = want(Some(node.name.clone()));
-            self.nodes.insert(want.clone(), node.devices);
+            self.planned.insert(want.clone(), node.devices);
             match &node.unusable {
                 Some(state) => self.fail(want, format!("Slurm lists the node as {state}")),
                 None => drop(self.stops.insert(want, node.devices)),
@@ -101,7 +104,7 @@ impl Tour {
         };
         self.devices.insert(device.uuid.clone(), device.clone());
         let place = Want { pool: pool.clone(), node: Some(device.host.clone()) };
-        self.brought.entry(place).or_default().insert(device.uuid.clone());
+        self.brought.entry(place).or_default().insert(device.uuid.clone(), device.class.clone());
         let classes = self.classes.entry(pool.clone()).or_default();
         classes.entry(device.class.clone()).or_insert_with(|| device.clone());
     }
@@ -120,7 +123,7 @@ impl Tour {
             Some(uuid) => self.devices.get(uuid)?,
             None => self.classes.values().find_map(|classes| classes.get(class))?,
         };
-        let pool = device.details.pool.clone().filter(|pool| self.pools.contains(pool))?;
+        let pool = device.details.pool.clone().filter(|pool| self.pools.contains_key(pool))?;
         let any_will_do =
             uuid.is_none() && scope.hosts.is_empty() && self.classes[&pool].len() == 1;
         Some(Want { pool, node: (!any_will_do).then(|| device.host.clone()) })
@@ -138,9 +141,10 @@ impl Tour {
 
     pub fn visits(&self) -> Vec<Visit> {
         let unsurveyed = self.unsurveyed.iter().map(|it| Want { pool: it.clone(), node: None });
-        let open = self.stops.keys().chain(self.failed.keys()).chain(self.nodes.keys()).cloned();
+        let open = self.failed.keys().chain(self.planned.keys()).cloned();
         let visit = |want: Want| Visit {
-            devices: self.nodes.get(&want).copied().unwrap_or(0),
+            devices: self.planned.get(&want).copied().unwrap_or(0),
+            misfit: self.misfit(&want),
             failure: self.failed.get(&want).cloned().or_else(|| {
                 let is_open =
                     self.stops.contains_key(&want) || self.unsurveyed.contains(&want.pool);
@@ -150,4 +154,27 @@ impl Tour {
         };
         BTreeSet::from_iter(open.chain(unsurveyed)).into_iter().map(visit).collect()
     }
+
+    /// Says so if a stop gave devices, and none is what its pool's settings promise.
+    fn misfit(&self, want: &Want) -> Option<String> {
+        let kind = |class: &DeviceClass| (class.kind, class.compute_capability);
+        let given = match want.node {
+            Some(_) => Vec::from_iter(self.brought.get(want)?.values()),
+            None => Vec::from_iter(self.classes.get(&want.pool)?.keys()),
+        };
+        let promised = self.pools.get(&want.pool)?;
+        if given.iter().any(|it| kind(it) == kind(promised)) {
+            return None;
+        }
+        let (given, promised) = (describe(given.first()?), describe(promised));
+        Some(format!("{want} gave {given}, where its settings say {promised}"))
+    }
+}
+
+fn describe(class: &DeviceClass) -> String {
+    let device = match class.kind {
+        DeviceKind::Gpu => "GPU",
+        DeviceKind::Reference => "reference device",
+    };
+    format!("a {device} of compute capability {}", class.compute_capability)
 }

@@ -133,3 +133,19 @@ fn no_coverage_excuses_a_whole_pool() {
     places[2].2 = Some((8, "b"));
     assert_eq!(tour(&places, true, lax()).0.summary.verdict, Verdict::Consistent);
 }
+
+#[test]
+fn a_pool_that_gives_another_capability_is_named_and_not_asked_again() {
+    let said = "Slurm pool new gave a GPU of compute capability 7.0, \
+                where its settings say a GPU of compute capability 9.0";
+    let places = [("new", "n1", Some((7, "a"))), ("new", "n2", Some((9, "b")))];
+    let (run, jobs) = tour(&places, false, Scope::default());
+    assert_eq!((blocking(&run), jobs), (vec![said], 1));
+
+    let said = format!("node n1 of {said}");
+    let lax = Scope { may_miss_ppm: 1_000_000, ..Scope::default() };
+    for (every_device, scope) in [(true, lax), (false, on_hosts("n*"))] {
+        let (run, jobs) = tour(&places, every_device, scope);
+        assert_eq!((blocking(&run), jobs), (vec![&*said], 2));
+    }
+}
