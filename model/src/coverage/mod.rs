@@ -156,7 +156,10 @@ fn uncompared(case: &Case, cells: &[Cell], found: &mut Found) {
     if possible == 0 && !cells.is_empty() {
         add("every cell is unsupported", 0, true);
     }
-    // A cell that failed or did not run is already a finding or a gap.
+    // A cell that failed or did not run is already a finding or a gap. But `--min-coverage` may
+    // excuse those of a lost device, so the others must be enough without them.
+    let is_lost = |it: &&Cell| it.planned.pinned.is_some() && it.outcome.status == Status::NotRun;
+    let possible = possible - cells.iter().filter(is_lost).count();
     if case.matrix.build_only || possible == 0 || count(&|it| it.status == Status::Ok) < possible {
         return;
     }

@@ -7,6 +7,7 @@ use crate::{
     build::Compiler,
     compare::Comparison,
     execute::{Outcome, Status},
+    hazard::Openness,
     plan::{PlannedCell, Planner, samples::*},
     run::{CellResult, GapKind, Header, Results, Run, Verdict, conclude},
     suite::{Case, Exclusion, Matrix},
@@ -63,6 +64,19 @@ fn one_cell_needs_an_expected_output() {
     judged.kernel_mut().unwrap().launch =
         Arc::new(launch(vec![output(ElementType::U8, Some(Digest::of(b"1")))]));
     assert_eq!(kinds(&run(judged, "13.0.88", "9.0", Status::Ok)), []);
+}
+
+#[test]
+fn a_lost_device_hides_no_unchecked_output() {
+    let mut swept = case("k.cu", Matrix { every_device: true, ..Matrix::default() });
+    swept.kernel_mut().unwrap().launch =
+        Arc::new(launch(vec![output(ElementType::U8, Some(Digest::of(b"1")))]));
+    let mut results = run(swept, "13.0.88", "7.5 8.0 9.0", Status::Ok).results;
+    results.cells.iter_mut().for_each(|it| it.outcome.open = Some(vec![Openness::Clock]));
+    results.cells[0].outcome = Outcome::without_output(Status::NotRun, "its agent was lost");
+    let gaps = super::gaps(&results);
+    let gaps = Vec::from_iter(gaps.iter().map(|it| (it.kind, it.cells, it.blocks)));
+    assert_eq!(gaps, [(GapKind::NotRun, 1, true), (GapKind::NothingToCompare, 2, true)]);
 }
 
 #[test]
