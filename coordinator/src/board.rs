@@ -90,6 +90,14 @@ impl Board {
         live
     }
 
+    /// Of the runs that could not be stored, the id of the newest and the cause.
+    pub fn last_unstored(&self) -> Option<(String, String)> {
+        self.lock().states.iter().rev().find_map(|(id, state)| match &*state.borrow() {
+            RunState::Failed(cause) => Some((id.clone(), cause.clone())),
+            RunState::Submitted | RunState::Live(_) | RunState::Sealed(_) => None,
+        })
+    }
+
     pub fn endings(&self) -> Endings {
         self.lock().endings.clone()
     }

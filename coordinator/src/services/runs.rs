@@ -2,14 +2,17 @@
 
 use std::{collections::HashSet, fs::File, time::Duration};
 
-use archsweep_model::{run::Summary, suite::Suite};
+use archsweep_model::{
+    run::{Progress, Summary},
+    suite::Suite,
+};
 use archsweep_proto::{
     messages::RunEvent,
     submission::{self, Submission},
     transfer::{self, Outgoing},
     v1::{self, runs_server},
 };
-use archsweep_store::{Blobs, StoreError, new_run_id};
+use archsweep_store::{Blobs, Runs, StoreError, new_run_id};
 use tokio::{
     sync::{mpsc, oneshot, watch},
     time::timeout,
@@ -85,13 +88,20 @@ impl runs_server::Runs for Services {
     ) -> Result<Response<Self::FetchStream>, Status> {
         let selector = request.into_inner().selector;
         let (live, runs) = (self.live_matches(&selector), self.engine.runs.clone());
+        let unstored = self.engine.board.last_unstored().filter(|_| is_latest(&selector));
         let open = move || {
             let id = match (runs.resolve(&selector), live.first()) {
-                (Ok(id), _) if is_latest(&selector) || live.iter().all(|it| *it == id) => id,
+                (Ok(id), Some(newest)) if is_latest(&selector) && precedes(&runs, &id, newest) => {
+                    return Err(still_going(newest));
+                }
+                // A run that was not stored has no summary, but an id begins with its start.
+                (Ok(id), _) if let Some((_, why)) = unstored.as_ref().filter(|it| it.0 > id) => {
+                    return Err(internal(why));
+                }
+                (Ok(id), _) if is_latest(&selector) || live.iter().all(|it| it.id == id) => id,
                 (Ok(_), _) => return Err(ambiguous(&selector)),
-                (Err(StoreError::NoSuchRun(_) | StoreError::NoRuns), Some(id)) => {
-                    let advice = format!("run {id} is still going: wait for it, or cancel it");
-                    return Err(Status::failed_precondition(advice));
+                (Err(StoreError::NoSuchRun(_) | StoreError::NoRuns), Some(run)) => {
+                    return Err(still_going(run));
                 }
                 (Err(error @ (StoreError::NoSuchRun(_) | StoreError::NoRuns)), None) => {
                     return Err(Status::not_found(error.to_string()));
@@ -114,7 +124,7 @@ impl runs_server::Runs for Services {
         let v1::CancelRequest { selector, reason } = request.into_inner();
         let unknown = || Status::not_found(format!("no live run matches {selector:?}"));
         let mut live = self.live_matches(&selector);
-        let id = live.pop().ok_or_else(unknown)?;
+        let id = live.pop().ok_or_else(unknown)?.id;
         if !live.is_empty() {
             return Err(ambiguous(&selector));
         }
@@ -157,13 +167,13 @@ impl Services {
         blocking(move || runs.list()).await?.map_err(internal)
     }
 
-    fn live_matches(&self, selector: &str) -> Vec<String> {
-        let live = self.engine.board.live().into_iter().map(|progress| progress.id);
+    fn live_matches(&self, selector: &str) -> Vec<Progress> {
+        let live = self.engine.board.live().into_iter();
         let prefix = selector.trim().to_ascii_lowercase();
         if is_latest(selector) {
             return live.rev().take(1).collect();
         }
-        live.filter(|id| !prefix.is_empty() && id.to_ascii_lowercase().starts_with(&prefix))
+        live.filter(|it| !prefix.is_empty() && it.id.to_ascii_lowercase().starts_with(&prefix))
             .collect()
     }
 
@@ -184,6 +194,15 @@ impl Services {
 
 fn is_latest(selector: &str) -> bool {
     selector.trim().eq_ignore_ascii_case(LATEST)
+}
+
+/// In the order that `latest` has among sealed runs.
+fn precedes(runs: &Runs, sealed: &str, live: &Progress) -> bool {
+    runs.summary(sealed).is_ok_and(|it| (it.started_ms, sealed) < (live.started_ms, &live.id))
+}
+
+fn still_going(Progress { id, .. }: &Progress) -> Status {
+    Status::failed_precondition(format!("run {id} is still going: wait for it, or cancel it"))
 }
 
 fn ambiguous(selector: &str) -> Status {

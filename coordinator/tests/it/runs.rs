@@ -181,3 +181,29 @@ async fn a_run_that_cannot_be_stored_fails_loudly_and_survives_in_the_journal() 
     let site = Site::start(&settings).await;
     assert_eq!(site.summary(&id).await.unwrap().verdict, Verdict::Consistent);
 }
+
+#[tokio::test]
+async fn an_older_run_does_not_pass_for_the_latest() {
+    let (_folder, settings) = settings();
+    let site = Site::start(&settings).await;
+    let submit = async || {
+        // Runs that start in one millisecond have no order.
+        tokio::time::sleep(Duration::from_millis(5)).await;
+        site.submit(&suite(1, matrix(&[])), None).await
+    };
+    let (_still_live, older) = (submit().await, submit().await);
+    site.cancel(&older).await.unwrap();
+    assert_eq!(site.fetch("latest").await.unwrap().summary.id, older);
+
+    let last = submit().await;
+    let refusal = site.fetch("latest").await.unwrap_err();
+    assert_eq!(refusal.code(), Code::FailedPrecondition);
+    assert!(refusal.message().starts_with(&format!("run {last} is still going")), "{refusal}");
+
+    let in_the_way = settings.home.runs().unwrap().path(&last);
+    fs::create_dir(&in_the_way).unwrap();
+    site.cancel(&last).await.unwrap_err();
+    fs::remove_dir(in_the_way).unwrap();
+    let refusal = site.fetch("latest").await.unwrap_err();
+    assert!(refusal.message().contains(&format!("run {last} could not be stored")), "{refusal}");
+}
