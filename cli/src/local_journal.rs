@@ -2,10 +2,9 @@
 
 use std::{fs, io, path::Path, time::Duration};
 
-use archsweep_coordinator::journal::is_unused;
+use archsweep_coordinator::journal::{LOCAL_PREFIX, is_unused};
 use tempfile::TempDir;
 
-const PREFIX: &str = "local-";
 /// The journal's own folder, within the one made here.
 pub const JOURNAL: &str = "journal";
 /// A run that is starting has its folder before its lock.
@@ -16,13 +15,13 @@ const ELSEWHERE: Duration = Duration::from_secs(30 * 24 * 3600);
 /// Makes a folder in `journals`, and removes those that killed runs left there.
 pub fn create(journals: &Path) -> io::Result<TempDir> {
     fs::create_dir_all(journals)?;
-    let own = format!("{PREFIX}{}+", gethostname::gethostname().to_string_lossy());
+    let own = format!("{LOCAL_PREFIX}{}+", gethostname::gethostname().to_string_lossy());
     for entry in fs::read_dir(journals)?.flatten() {
         let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
         let least = if name.starts_with(&own) { STARTING } else { ELSEWHERE };
         let made = entry.metadata().and_then(|it| it.modified());
         let is_old = made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > least));
-        if name.starts_with(PREFIX) && is_old && is_unused(&path.join(JOURNAL)) {
+        if name.starts_with(LOCAL_PREFIX) && is_old && is_unused(&path.join(JOURNAL)) {
             let _ = fs::remove_dir_all(path);
         }
     }

@@ -9,11 +9,11 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use archsweep_store::Retention;
+use archsweep_store::{Home, Retention};
 use tokio::{task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Settings, board::Board};
+use crate::{Settings, board::Board, journal::LOCAL_PREFIX};
 
 const EVERY: Duration = Duration::from_secs(3600);
 /// A local run's journal that is older than this was left by a killed process.
@@ -46,7 +46,7 @@ async fn keep(settings: Settings, board: Board, record: Arc<Housekeeping>) {
         last = Some(since);
         let settings = settings.clone();
         let pass = move || {
-            let since = local_runs(&settings).fold(since, Ord::min);
+            let since = local_runs(&settings.home).fold(since, Ord::min);
             settings.retention.apply(&settings.home, since).map_err(|it| it.to_string())
         };
         let outcome = spawn_blocking(pass).await.unwrap_or_else(|it| Err(it.to_string()));
@@ -63,9 +63,28 @@ async fn keep(settings: Settings, board: Board, record: Arc<Housekeeping>) {
 }
 
 /// When each of the runs started that other processes may have going in this home.
-fn local_runs(settings: &Settings) -> impl Iterator<Item = SystemTime> {
-    let journals = fs::read_dir(settings.home.journals()).into_iter().flatten().flatten();
-    let others = journals.filter(|entry| entry.path() != settings.journal);
-    let starts = others.filter_map(|entry| entry.metadata().ok()?.modified().ok());
+fn local_runs(home: &Home) -> impl Iterator<Item = SystemTime> {
+    let journals = fs::read_dir(home.journals()).into_iter().flatten().flatten();
+    let local = journals.filter(|it| it.file_name().to_string_lossy().starts_with(LOCAL_PREFIX));
+    let starts = local.filter_map(|entry| entry.metadata().ok()?.modified().ok());
     starts.filter(|start| start.elapsed().is_ok_and(|age| age < LONGEST_LOCAL_RUN))
+}
+
+#[test]
+fn only_a_local_runs_folder_holds_retention_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = Home::at(folder.path().to_owned());
+    let then = |hours: u64| SystemTime::now() - Duration::from_secs(hours * 3600);
+    let start = then(1);
+    for (name, made) in [
+        ("local-node+a", start),
+        ("local-node+killed", then(31 * 24)),
+        ("coordinator", then(2)),
+        ("coordinator.slurm", then(3)),
+    ] {
+        let path = home.journals().join(name);
+        fs::create_dir_all(&path).unwrap();
+        fs::File::open(path).unwrap().set_modified(made).unwrap();
+    }
+    assert_eq!(Vec::from_iter(local_runs(&home)), [start]);
 }

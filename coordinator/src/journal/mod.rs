@@ -31,6 +31,9 @@ pub use trials::{Ending, Proposal};
 
 use self::{error::At, ledger::Ledger, writer::Request};
 
+/// In a home's `journals`, the folder of a local run has a name that starts with this.
+pub const LOCAL_PREFIX: &str = "local-";
+
 /// Writing an entry again replaces it. One for a run that is not live has no effect.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Entry {
