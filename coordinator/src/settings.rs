@@ -7,7 +7,7 @@ use archsweep_store::{Home, Retention, Role};
 
 use crate::{
     CoordinatorError, Slurm, Tls,
-    access::read_token_file,
+    access::check_token_file,
     clock::millis,
     scheduler::{Explainer, Policy},
 };
@@ -75,7 +75,7 @@ impl Settings {
 
     pub(crate) fn check(&self) -> Result<(), CoordinatorError> {
         let token = self.token.trim();
-        self.token_files.iter().try_for_each(|(_, path)| read_token_file(path).map(drop))?;
+        self.token_files.iter().try_for_each(|(_, path)| check_token_file(path))?;
         let needs_loopback = self.tls.is_none() && !self.insecure_plain_text;
         let mistake = match self.listen {
             Listen::Tcp(address)

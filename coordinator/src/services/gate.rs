@@ -11,7 +11,7 @@ use axum::{
 };
 use tonic::{Status, metadata::MetadataMap};
 
-use crate::{Access, Denial};
+use crate::{Access, Denial, access::Standing};
 
 /// How soon a call that stays open ends once its token is revoked.
 const RECHECK_EVERY: Duration = Duration::from_secs(2);
@@ -37,6 +37,7 @@ pub struct Pass {
     access: Access,
     token: Option<String>,
     route: String,
+    standing: Standing,
 }
 
 impl Pass {
@@ -45,38 +46,47 @@ impl Pass {
     }
 
     /// Resolves once the token no longer opens the route.
-    pub async fn withdrawn(&self) -> Status {
+    pub async fn withdrawn(mut self) -> Status {
         loop {
             tokio::time::sleep(RECHECK_EVERY).await;
-            match self.check().await {
-                Ok(()) | Err(Denial::Unreadable) => {}
-                Err(denial) => return denial.into(),
+            if let Err(denial) = self.renew().await {
+                return denial.into();
             }
         }
     }
 
+    async fn issue(access: Access, token: Option<String>, route: String) -> Result<Self, Denial> {
+        let standing = access.look_up(token.as_deref()).await?;
+        let pass = Self { access, token, route, standing };
+        pass.check().map(|()| pass)
+    }
+
+    async fn renew(&mut self) -> Result<(), Denial> {
+        self.standing = self.access.look_up(self.token.as_deref()).await?.since(&self.standing);
+        self.check()
+    }
+
     /// A route that `roles_for` does not list is open only to a token with every role.
-    async fn check(&self) -> Result<(), Denial> {
-        let token = self.token.as_deref();
+    fn check(&self) -> Result<(), Denial> {
         if let Some(roles) = roles_for(&self.route) {
-            return self.access.check(token, roles).await;
+            return self.standing.check(roles);
         }
-        self.access.check(token, &[Role::Submit]).await?;
-        self.access.check(token, &[Role::Agent]).await
+        self.standing.check(&[Role::Submit])?;
+        self.standing.check(&[Role::Agent])
     }
 }
 
 pub async fn admit(State(access): State<Access>, mut request: Request, next: Next) -> Response {
     let metadata = MetadataMap::from_headers(request.headers().clone());
     let token = bearer_token(&metadata).map(str::to_owned);
-    let pass = Pass { access, token, route: request.uri().path().to_owned() };
-    match pass.check().await.map_err(Status::from).and_then(|()| check_protocol(&metadata)) {
-        Ok(()) => {
+    let pass = Pass::issue(access, token, request.uri().path().to_owned()).await;
+    match pass.map_err(Status::from).and_then(|pass| check_protocol(&metadata).map(|()| pass)) {
+        Ok(pass) => {
             request.extensions_mut().insert(pass);
             next.run(request).await
         }
         Err(status) => {
-            tracing::debug!(route = pass.route, "refused a call: {}", status.message());
+            tracing::debug!(route = request.uri().path(), "refused a call: {}", status.message());
             status.into_http()
         }
     }

@@ -96,6 +96,25 @@ async fn revoking_a_token_ends_its_open_calls() {
 }
 
 #[tokio::test]
+async fn a_deleted_file_cuts_off_its_agents_and_shelters_no_other() {
+    let (folder, mut settings) = settings();
+    let (file, listed) = (folder.path().join("nodes"), "node".repeat(4));
+    fs::write(&file, &listed).unwrap();
+    settings.token_files = vec![(Work, file.clone())];
+    let site = Site::start(&settings).await;
+    let made = settings.home.tokens().create("node", &[Work]).unwrap();
+    let connect = async |name, token| {
+        let connection = dial(&site.url, token).await.unwrap();
+        Agent::connect(connection, hello(name, offer(&[], &[]))).await.unwrap()
+    };
+    let (mut of_file, mut of_home) = (connect("a", &listed).await, connect("b", &made).await);
+    fs::remove_file(file).unwrap();
+    settings.home.tokens().revoke("node").unwrap();
+    assert_eq!(of_home.next().await.unwrap_err().code(), Code::Unauthenticated);
+    assert_eq!(of_file.next().await.unwrap_err().code(), Code::Unavailable);
+}
+
+#[tokio::test]
 async fn the_homes_token_and_a_sites_files_are_replaced_without_a_restart() {
     let (folder, mut settings) = settings();
     let (file, [old, new]) = (folder.path().join("readers"), ["old", "new"].map(|it| it.repeat(6)));
