@@ -8,6 +8,7 @@ use super::{
     Action, AgentKey, Lease, Report, Scheduler, Timer,
     dispatch::{Leased, Seat, SlotId, Task},
     fleet::Agent,
+    sweep::Answer,
 };
 
 impl Scheduler {
@@ -90,9 +91,11 @@ impl Scheduler {
         };
         self.touched.insert(task.run);
         let device = slot.seat.device(&agent.offer);
-        run.accept(task.purpose, device, report, &mut self.out).map_err(|flaw| {
-            format!("a result from the agent on {} was refused, as {flaw}", agent.offer.host)
-        })
+        run.accept(Answer { purpose: task.purpose, device, report }, &mut self.out).map_err(
+            |flaw| {
+                format!("a result from the agent on {} was refused, as {flaw}", agent.offer.host)
+            },
+        )
     }
 
     pub(super) fn retry(&mut self, mut task: Task, reason: &str) {

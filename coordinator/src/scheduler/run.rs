@@ -18,7 +18,7 @@ use super::{
     fleet::{Fleet, Model, model_of},
     inquiry::{self, Inquiry},
     review::{Cells, Dossier, why_unfinished},
-    sweep::{Outlet, Purpose, Recorded, Sweep},
+    sweep::{Answer, Outlet, Purpose, Recorded, Sweep},
     tour::{Tour, stand_in},
 };
 use crate::{
@@ -252,16 +252,13 @@ impl LiveRun {
     }
 
     /// Records a report, or says why it cannot be believed.
-    pub fn accept(
-        &mut self,
-        purpose: Purpose,
-        device: Option<&Device>,
-        report: Report,
-        out: &mut Outlet,
-    ) -> Result<(), String> {
+    pub fn accept(&mut self, answer: Answer, out: &mut Outlet) -> Result<(), String> {
+        if let Report::Unusable(reason) = answer.report {
+            return Err(reason);
+        }
         match (&mut self.phase, &mut self.inquiry) {
-            (Phase::Sweeping(sweep), _) => sweep.accept(purpose, device, report, out),
-            (Phase::Trying(_), Some(inquiry)) => inquiry.accept(purpose, device, report, out),
+            (Phase::Sweeping(sweep), _) => sweep.accept(answer, out),
+            (Phase::Trying(_), Some(inquiry)) => inquiry.accept(answer, out),
             _ => Ok(()),
         }
     }

@@ -13,7 +13,7 @@ use archsweep_model::{
 use super::{
     Report, RunKey, Scheduler, Time, Timer,
     dispatch::{Leased, Need, Seat, SlotId, Task},
-    sweep::Purpose,
+    sweep::{Answer, Purpose},
 };
 
 /// Faults that a twin does not share, with no cell passed between them.
@@ -105,7 +105,9 @@ impl Scheduler {
         let Some(run) = self.runs.get_mut(&task.run) else { return true };
         self.touched.insert(task.run);
         let report = Report::Ran(outcome, sizes);
-        if let Err(flaw) = run.accept(task.purpose, Some(&device), report, &mut self.out) {
+        if let Err(flaw) = run
+            .accept(Answer { purpose: task.purpose, device: Some(&device), report }, &mut self.out)
+        {
             self.retry(task, &format!("a result from {} was refused, as {flaw}", name(&device)));
         }
         true

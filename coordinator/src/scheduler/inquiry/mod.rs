@@ -29,7 +29,7 @@ use super::{
     dispatch::{Need, Task},
     fit,
     review::ROUNDS,
-    sweep::{Outlet, Purpose},
+    sweep::{Answer, Outlet, Purpose},
 };
 use crate::journal::{Ending, Entry, Proposal};
 
@@ -141,15 +141,9 @@ impl Inquiry {
     }
 
     /// Records a report, or says why it cannot be believed.
-    pub fn accept(
-        &mut self,
-        purpose: Purpose,
-        device: Option<&Device>,
-        report: Report,
-        out: &mut Outlet,
-    ) -> Result<(), String> {
+    pub fn accept(&mut self, answer: Answer, out: &mut Outlet) -> Result<(), String> {
+        let Answer { purpose, device, report } = answer;
         match (purpose, report) {
-            (_, Report::Unusable(reason)) => return Err(reason),
             (Purpose::TrialBuild(first), Report::Built(outcome)) => {
                 fit::build(&outcome, &self.proposal(first).trial.build)?;
                 for at in self.waiting.remove(&first).unwrap_or_default() {

@@ -47,6 +47,13 @@ pub enum Purpose {
     Trial(u32),
 }
 
+/// What came of a task, and on which device.
+pub struct Answer<'a> {
+    pub purpose: Purpose,
+    pub device: Option<&'a Device>,
+    pub report: Report,
+}
+
 /// Where a sweep puts new tasks and journal entries.
 #[derive(Default)]
 pub struct Outlet {
@@ -159,15 +166,9 @@ impl Sweep {
     }
 
     /// Records a report, or says why it cannot be believed.
-    pub fn accept(
-        &mut self,
-        purpose: Purpose,
-        device: Option<&Device>,
-        report: Report,
-        out: &mut Outlet,
-    ) -> Result<(), String> {
+    pub fn accept(&mut self, answer: Answer, out: &mut Outlet) -> Result<(), String> {
+        let Answer { purpose, device, report } = answer;
         match (purpose, report) {
-            (_, Report::Unusable(reason)) => return Err(reason),
             (Purpose::Build(build), Report::Built(outcome)) => {
                 fit::build(&outcome, &self.plan().build_spec(&self.suite, build))?;
                 self.finish_build(build, outcome, out);
