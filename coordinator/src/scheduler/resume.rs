@@ -70,7 +70,7 @@ fn histories(entries: Vec<Entry>) -> Result<BTreeMap<Arc<str>, History>, String>
                 runs.entry(run).or_default().recorded.builds.insert(build, outcome);
             }
             Entry::Finished { run, cell, result } => {
-                runs.entry(run).or_default().recorded.cells.push((cell, result));
+                runs.entry(run).or_default().recorded.cells.insert(cell, result);
             }
             Entry::Equipped { run, means } => {
                 runs.entry(run).or_default().experiments.means = Some(means);

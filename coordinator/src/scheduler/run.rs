@@ -89,6 +89,13 @@ impl LiveRun {
         }
     }
 
+    pub fn sweep_mut(&mut self) -> Option<&mut Sweep> {
+        match &mut self.phase {
+            Phase::Sweeping(sweep) => Some(sweep),
+            Phase::Unplanned | Phase::InReview | Phase::Trying(_) => None,
+        }
+    }
+
     pub fn restore(
         &mut self,
         compilers: &[CompilerOffer],
@@ -207,7 +214,10 @@ impl LiveRun {
             return None;
         }
         let mut dossier = match mem::replace(&mut self.phase, Phase::InReview) {
-            Phase::Sweeping(sweep) => self.close_sweep(sweep),
+            Phase::Sweeping(mut sweep) => {
+                sweep.release_all(out);
+                self.close_sweep(sweep)
+            }
             Phase::Trying(dossier) => dossier,
             idle @ (Phase::Unplanned | Phase::InReview) => {
                 self.phase = idle;

@@ -6,14 +6,16 @@
 use std::collections::{BTreeMap, HashMap};
 
 use archsweep_model::{
-    execute::{Outcome, Status},
+    execute::Status,
     fleet::{Device, DeviceKind, Offer},
+    plan::CellId,
 };
 
 use super::{
     Report, RunKey, Scheduler, Time, Timer,
     dispatch::{Leased, Need, Seat, SlotId, Task},
-    sweep::{Answer, Purpose},
+    run::LiveRun,
+    sweep::Purpose,
 };
 
 /// Faults that a twin does not share, with no cell passed between them.
@@ -22,19 +24,12 @@ const ASIDE_FOR_MS: Time = 60 * 60 * 1000;
 
 #[derive(Default)]
 pub struct Suspects {
-    doubts: BTreeMap<(RunKey, Purpose), Doubt>,
+    /// The device of each fault that waits for a twin's answer.
+    doubts: BTreeMap<(RunKey, CellId), Device>,
     /// By UUID.
     strikes: HashMap<String, u32>,
     /// By UUID, with the time at which each comes back.
     aside: BTreeMap<String, Time>,
-}
-
-/// A fault that waits for a twin's answer.
-struct Doubt {
-    task: Task,
-    device: Device,
-    outcome: Outcome,
-    sizes: Vec<u64>,
 }
 
 impl Suspects {
@@ -58,7 +53,7 @@ impl Scheduler {
         let Leased { task, slot, .. } = leased;
         let device = self.fleet.agents.get(&slot.agent).and_then(|it| slot.seat.device(&it.offer));
         let device = device.filter(|it| it.class.kind == DeviceKind::Gpu);
-        let (Purpose::Cell(_), Some(device), Report::Ran(outcome, sizes)) =
+        let (Purpose::Cell(cell), Some(device), Report::Ran(outcome, sizes)) =
             (task.purpose, device, &report)
         else {
             return Some(report);
@@ -67,7 +62,7 @@ impl Scheduler {
         if has_passed {
             self.suspects.strikes.remove(&device.uuid);
         }
-        if self.suspects.doubts.contains_key(&(task.run, task.purpose)) {
+        if self.suspects.doubts.contains_key(&(task.run, cell)) {
             let passed_on = has_passed.then(|| name(device));
             self.settle_doubt(task, passed_on);
             return None;
@@ -83,32 +78,30 @@ impl Scheduler {
         let strikes = |it: &&Device| self.suspects.strikes.get(&it.uuid).copied();
         let twin = may_move.then(|| self.fleet.devices().filter(is_twin).min_by_key(strikes));
         let Some(twin) = twin.flatten() else { return Some(report) };
+        let sweep = self.runs.get_mut(&task.run).and_then(LiveRun::sweep_mut);
+        if !sweep.is_some_and(|it| it.hold(cell, device, (outcome, sizes), &mut self.out)) {
+            return Some(report);
+        }
         let pool = self.out.dispatcher.pool(Need::Device(twin.class.clone(), twin.uuid.clone()));
         self.out.dispatcher.requeue(Task { pool, ..task });
-        let (device, outcome, sizes) = (device.clone(), outcome.clone(), sizes.clone());
-        let doubt = Doubt { task, device, outcome, sizes };
-        self.suspects.doubts.insert((task.run, task.purpose), doubt);
+        self.suspects.doubts.insert((task.run, cell), device.clone());
         None
     }
 
-    /// Records the fault that this task was to check. Returns whether there was one.
+    /// Ends the cell whose fault this task was to check. Returns whether there was one.
     pub(super) fn settle_doubt(&mut self, check: Task, passed_on: Option<String>) -> bool {
-        let doubt = self.suspects.doubts.remove(&(check.run, check.purpose));
-        let Some(Doubt { task, device, mut outcome, sizes }) = doubt else { return false };
-        if let (Some(twin), Some(reason)) = (passed_on, &mut outcome.reason) {
-            let mut told = format!("{reason}; the same cell passed on its twin {twin}");
+        let Purpose::Cell(cell) = check.purpose else { return false };
+        let Some(device) = self.suspects.doubts.remove(&(check.run, cell)) else { return false };
+        let mut remark = String::new();
+        if let Some(twin) = passed_on {
+            remark = format!("; the same cell passed on its twin {twin}");
             if self.strike(&device) {
-                told += &format!(". {}", verdict(&device));
+                remark += &format!(". {}", verdict(&device));
             }
-            *reason = told.into();
         }
-        let Some(run) = self.runs.get_mut(&task.run) else { return true };
-        self.touched.insert(task.run);
-        let report = Report::Ran(outcome, sizes);
-        if let Err(flaw) = run
-            .accept(Answer { purpose: task.purpose, device: Some(&device), report }, &mut self.out)
-        {
-            self.retry(task, &format!("a result from {} was refused, as {flaw}", name(&device)));
+        if let Some(sweep) = self.runs.get_mut(&check.run).and_then(LiveRun::sweep_mut) {
+            sweep.release(cell, &remark, &mut self.out);
+            self.touched.insert(check.run);
         }
         true
     }

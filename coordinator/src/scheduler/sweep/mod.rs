@@ -6,10 +6,14 @@
 mod ahead;
 #[cfg(test)]
 mod audit;
+mod held;
 mod record;
 mod twins;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use archsweep_model::{
     arguments,
@@ -81,6 +85,7 @@ pub struct Sweep {
     cells_done: u64,
     twins: Twins,
     ahead: ahead::Ahead,
+    held: BTreeMap<CellId, CellResult>,
 }
 
 impl Sweep {
@@ -98,6 +103,7 @@ impl Sweep {
             cells_done: 0,
             twins: Twins::default(),
             ahead: ahead::Ahead::default(),
+            held: BTreeMap::new(),
         }
     }
 
@@ -178,16 +184,8 @@ impl Sweep {
                 self.ahead.finish(at, Some(outcome));
             }
             (Purpose::Cell(cell), Report::Ran(outcome, sizes)) => {
-                let case = self.case_of(cell);
-                match &case.body {
-                    Body::Kernel(kernel) => {
-                        fit::execution(&outcome, &sizes, &kernel.launch, case.matrix.repeats)?;
-                    }
-                    Body::Program(program) => fit::program(&outcome, &sizes, &program.invocation)?,
-                }
-                let device =
-                    device.and_then(|it| self.device_indices.get(&device_key(it))).copied();
-                self.finish_cell(cell, CellResult { outcome, device, same_as: None }, out);
+                let result = self.believe(cell, device, outcome, &sizes)?;
+                self.finish_cell(cell, result, out);
             }
             _ => return Err(fit::OTHER_KIND.to_owned()),
         }
@@ -215,6 +213,25 @@ impl Sweep {
 
     pub fn plan(&self) -> &Plan {
         self.planner.plan()
+    }
+
+    /// The cell's result, if the outcome fits its case.
+    fn believe(
+        &self,
+        cell: CellId,
+        device: Option<&Device>,
+        outcome: Outcome,
+        sizes: &[u64],
+    ) -> Result<CellResult, String> {
+        let case = self.case_of(cell);
+        match &case.body {
+            Body::Kernel(kernel) => {
+                fit::execution(&outcome, sizes, &kernel.launch, case.matrix.repeats)?;
+            }
+            Body::Program(program) => fit::program(&outcome, sizes, &program.invocation)?,
+        }
+        let device = device.and_then(|it| self.device_indices.get(&device_key(it))).copied();
+        Ok(CellResult { outcome, device, same_as: None })
     }
 
     fn case_of(&self, cell: CellId) -> &Case {

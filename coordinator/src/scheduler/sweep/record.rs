@@ -1,6 +1,9 @@
 //! A sweep to and from its stored forms: the journal's entries, and the results that get sealed.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use archsweep_model::{
     build::BuildOutcome,
@@ -17,7 +20,7 @@ use super::{Build, Outlet, Sweep, unlaunched};
 pub struct Recorded {
     pub devices: Vec<Device>,
     pub builds: HashMap<BuildId, BuildOutcome>,
-    pub cells: Vec<(CellId, CellResult)>,
+    pub cells: BTreeMap<CellId, CellResult>,
 }
 
 impl Sweep {

@@ -1,10 +1,14 @@
 //! Devices that fault where their twins do not.
 
-use archsweep_model::execute::{Outcome, Status};
+use archsweep_model::{
+    execute::{Outcome, Status},
+    run::Verdict,
+};
+use archsweep_proto::submission::Terms;
 
 use super::{
     harness::{Harness, PATIENCE, POLICY, answer},
-    samples::{matrix, offer, suite},
+    samples::{IDLE_FLAG, matrix, offer, suite},
 };
 use crate::scheduler::{AgentKey, Event, Job, Report};
 
@@ -82,4 +86,44 @@ fn a_fault_stands_when_its_twin_is_lost() {
     agents.into_iter().for_each(|agent| fleet.lose(agent));
     fleet.pass(PATIENCE);
     assert_eq!(fleet.statuses("run"), [Status::Fault]);
+}
+
+#[test]
+fn a_fault_that_waits_for_its_twin_outlasts_a_stop_and_a_restart() {
+    fn restart(fleet: &mut Harness) {
+        fleet.write_all();
+        fleet.restart();
+        fleet.join("builder", offer(&[], &[12]));
+        fleet.join("good", offer(&[(9, "good")], &[]));
+        fleet.drain();
+    }
+    let endings: [fn(&mut Harness); 3] = [|it| it.cancel("run"), |it| it.pass(1000), restart];
+    for end in endings {
+        let (mut fleet, _) = twins();
+        let terms = Terms { timeout_ms: Some(1000), ..Terms::default() };
+        fleet.submit_on(terms, "run", suite(1, matrix(&[IDLE_FLAG])));
+        for _two_builds_then_one_cell_for_both in 0..3 {
+            answer_one(&mut fleet, |_, _| true);
+        }
+        assert!(fleet.sealed.is_empty() && fleet.held.len() == 1, "the twin has the cell");
+        end(&mut fleet);
+        assert_eq!(fleet.statuses("run"), [Status::Fault; 2]);
+        assert_eq!(fleet.records["run"].0.summary.verdict, Verdict::Differences);
+    }
+}
+
+#[test]
+fn a_twins_answer_outlasts_a_restart() {
+    let (mut fleet, _) = twins();
+    fleet.submit("run", suite(1, matrix(&[])));
+    fleet.slow_reviews = true;
+    for _build_then_cell in 0..2 {
+        answer_one(&mut fleet, |_, _| true);
+    }
+    fleet.drain();
+    fleet.write_all();
+    fleet.slow_reviews = false;
+    fleet.restart();
+    fleet.pass(PATIENCE);
+    assert!(fleet.reason("run", 0).starts_with("an ECC error; the same cell passed on its twin"));
 }
