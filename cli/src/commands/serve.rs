@@ -8,7 +8,9 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use archsweep_agent::Agent;
-use archsweep_coordinator::{AUTHORITY_VARIABLE, Coordinator, Inventory, Listen, Settings, Tls};
+use archsweep_coordinator::{
+    AUTHORITY_VARIABLE, Coordinator, Inventory, Listen, Settings, Slurm, Tls,
+};
 use archsweep_model::{Capability, plan::common_generations};
 use archsweep_store::Home;
 use tempfile::TempDir;
@@ -45,7 +47,14 @@ pub async fn coordinator(
     settings.max_attempts = file.max_attempts.map_or(settings.max_attempts, Into::into);
     settings.inventory = Some(machine.home.path().join(Inventory::FILE));
     settings.slurm = slurm::pools(&file, config)?;
-    let builds = settings.slurm.as_ref().is_some_and(|slurm| slurm.builder);
+    let builds = settings.slurm.as_ref().is_some_and(Slurm::builds);
+    if settings.slurm.as_ref().is_some_and(|slurm| slurm.builds_unasked(address.ip())) {
+        tracing::warn!(
+            "this coordinator builds for its pools, so whoever may submit can run code as its user, \
+             and read its tokens and keys. Set `builder = false` under [slurm] and run an agent \
+             with toolkits as another user, or set `builder = true` to accept this"
+        );
+    }
 
     let stop = signals::stop_token()?;
     let coordinator = Coordinator::bind(settings).await?;
