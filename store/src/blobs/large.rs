@@ -3,7 +3,7 @@
 use std::{
     collections::HashSet,
     fs::{self, File},
-    io::{self, ErrorKind, Read},
+    io::{self, ErrorKind, Read, Seek, SeekFrom},
     os::unix::fs::MetadataExt,
     path::PathBuf,
     time::SystemTime,
@@ -63,7 +63,8 @@ impl LargeFiles {
             result => result.at("read", &path)?,
         };
         let remaining = file.metadata().at("read", &path)?.len();
-        let reader = VerifiedReader { file, path, digest, remaining, hasher: Default::default() };
+        let hasher = Some(blake3::Hasher::new());
+        let mut reader = VerifiedReader { file, path, digest, remaining, hasher };
         if remaining == 0 {
             // A caller that is told the size is zero has no reason to read.
             reader.verify()?;
@@ -91,7 +92,8 @@ pub(super) struct VerifiedReader {
     path: PathBuf,
     digest: Digest,
     remaining: u64,
-    hasher: blake3::Hasher,
+    /// `None` after a skip: the whole file is then hashed when its last bytes are read.
+    hasher: Option<blake3::Hasher>,
 }
 
 impl VerifiedReader {
@@ -99,19 +101,40 @@ impl VerifiedReader {
         self.remaining
     }
 
+    pub fn skip(&mut self, bytes: u64) -> Result<()> {
+        let bytes = bytes.min(self.remaining);
+        self.file.seek(SeekFrom::Current(bytes as i64)).at("read", &self.path)?;
+        (self.remaining, self.hasher) = (self.remaining - bytes, None);
+        Ok(())
+    }
+
     pub fn read_all(mut self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         let size = usize::try_from(self.remaining).unwrap_or(usize::MAX);
         bytes.try_reserve_exact(size).map_err(io::Error::from).at("read", &self.path)?;
         self.file.read_to_end(&mut bytes).at("read", &self.path)?;
-        self.hasher.update(&bytes);
+        self.hash(&bytes);
         self.verify()?;
         Ok(bytes)
     }
 
+    fn hash(&mut self, bytes: &[u8]) {
+        if let Some(hasher) = &mut self.hasher {
+            hasher.update(bytes);
+        }
+    }
+
     /// Removes a corrupt file, unless someone has replaced it since it was opened.
-    fn verify(&self) -> Result<()> {
-        if Digest::from(self.hasher.finalize()) == self.digest {
+    fn verify(&mut self) -> Result<()> {
+        let hasher = match &mut self.hasher {
+            Some(hasher) => hasher,
+            skipped => {
+                self.file.rewind().at("read", &self.path)?;
+                let hasher = skipped.insert(blake3::Hasher::new());
+                hasher.update_reader(&self.file).at("read", &self.path)?
+            }
+        };
+        if Digest::from(hasher.finalize()) == self.digest {
             return Ok(());
         }
         if let (Ok(opened), Ok(named)) = (self.file.metadata(), self.path.metadata())
@@ -130,7 +153,7 @@ impl Read for VerifiedReader {
             return Ok(0);
         }
         let count = self.file.read(buffer).at("read", &self.path)?;
-        self.hasher.update(&buffer[..count]);
+        self.hash(&buffer[..count]);
         self.remaining = self.remaining.saturating_sub(count as u64);
         if count == 0 || self.remaining == 0 {
             self.verify()?;

@@ -180,4 +180,18 @@ impl Arrays for Blobs {
     fn open(&self, digest: Digest) -> io::Result<Box<dyn Read + '_>> {
         Ok(self.reader(digest)?.1)
     }
+
+    fn open_at(&self, digest: Digest, offset: u64) -> io::Result<Box<dyn Read + '_>> {
+        Ok(match self.find(digest)? {
+            Found::Small(bytes) => {
+                let mut reader = Cursor::new(bytes);
+                reader.set_position(offset);
+                Box::new(reader)
+            }
+            Found::Large(mut reader) => {
+                reader.skip(offset)?;
+                reader
+            }
+        })
+    }
 }

@@ -30,6 +30,12 @@ fn every_size_comes_back_by_every_way_in_and_out() {
         let mut streamed = Vec::new();
         Arrays::open(&reading, Digest::of(&pieces)).unwrap().read_to_end(&mut streamed).unwrap();
         assert_eq!(streamed, pieces);
+        for offset in [0, size / 3, size, size + 1] {
+            let mut rest = Vec::new();
+            let mut reader = reading.open_at(Digest::of(&whole), offset as u64).unwrap();
+            reader.read_to_end(&mut rest).unwrap();
+            assert_eq!(rest, whole[offset.min(size)..]);
+        }
     }
     assert!(matches!(reading.read(Digest::of(b"absent")), Err(StoreError::Missing(_))));
 }

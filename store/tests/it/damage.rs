@@ -2,7 +2,7 @@
 
 use std::{fs, io::Read, path::Path};
 
-use archsweep_model::Digest;
+use archsweep_model::{Digest, compare::Arrays};
 use archsweep_store::{Blobs, StoreError};
 use tempfile::tempdir;
 
@@ -69,6 +69,20 @@ fn a_stream_fails_even_for_a_reader_who_stops_at_its_size() {
     edit(&only_file(folder.path()), |it| it[0] ^= 1);
     let (size, mut reader) = blobs.reader(digest).unwrap();
     let error = reader.read_exact(&mut vec![0; size as usize]).unwrap_err();
+    assert!(error.to_string().contains("corrupt"), "{error}");
+}
+
+#[test]
+fn a_stream_from_an_offset_finds_damage_in_what_it_skipped() {
+    let (folder, value) = (tempdir().unwrap(), bytes(1, LARGE));
+    let blobs = Blobs::open(folder.path()).unwrap();
+    let digest = blobs.put(&value).unwrap();
+    edit(&only_file(folder.path()), |it| it[0] ^= 1);
+    let mut reader = blobs.open_at(digest, LARGE as u64 - 20).unwrap();
+    let mut ten = [0; 10];
+    reader.read_exact(&mut ten).unwrap();
+    assert_eq!(ten, value[LARGE - 20..][..10]);
+    let error = reader.read_exact(&mut ten).unwrap_err();
     assert!(error.to_string().contains("corrupt"), "{error}");
 }
 
