@@ -14,7 +14,7 @@ mod module;
 mod nvml;
 pub(crate) mod probe;
 
-use std::{cell::OnceCell, env, time::Instant};
+use std::{cell::OnceCell, env, process, time::Instant};
 
 use archsweep_model::{
     arguments,
@@ -34,12 +34,9 @@ use self::{
     module::Loadable,
 };
 use crate::worker::{
-    Context, Executed, Executor,
+    CHECKS_VARIABLE, Context, Executed, Executor, Phase,
     cell::{self, Failure, Inputs, Layout, Patterns},
 };
-
-/// Set to `0`, it leaves all hashing and guard bands to the host.
-const CHECKS_VARIABLE: &str = "ARCHSWEEP_DEVICE_CHECKS";
 
 pub(crate) struct Gpu {
     driver: &'static Driver,
@@ -104,7 +101,8 @@ impl Gpu {
         let large = layout.slots.iter().filter(|it| it.is_large() && mode.sanitizer.is_none());
         // Scratch memory lasts for one cell, so that it takes no room from the next.
         let checking = large.map(|slot| slot.data.len).max().and_then(|longest| {
-            let checker = self.checker.get_or_init(|| load_checker(self.driver, &self.limits));
+            let checker =
+                self.checker.get_or_init(|| load_checker(self.driver, &self.limits, context));
             checker.as_ref()?.begin(longest).ok()
         });
         let (resources, threads) = (kernel.resources, limits::threads(launch) as u32);
@@ -138,10 +136,16 @@ impl Gpu {
     }
 }
 
-fn load_checker(driver: &'static Driver, limits: &Limits) -> Option<Checker> {
+fn load_checker(driver: &'static Driver, limits: &Limits, context: &Context) -> Option<Checker> {
     if env::var_os(CHECKS_VARIABLE).is_some_and(|it| it == "0") {
         return None;
     }
-    let complain = |reason: &String| eprintln!("the host hashes all arrays: {reason}");
-    Checker::load(driver, limits).inspect_err(complain).ok()
+    (context.enter)(Phase::SelfTest);
+    // A fault of the kernels spoils the context. The agent warns, and starts a worker without them.
+    let checker = Checker::load(driver, limits).unwrap_or_else(|reason| {
+        eprintln!("{reason}");
+        process::exit(1)
+    });
+    (context.enter)(Phase::Loading);
+    Some(checker)
 }

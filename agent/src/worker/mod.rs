@@ -18,6 +18,7 @@ use tokio::time::timeout;
 
 pub use child::{Context, Executed, Executor, serve};
 pub use process::Program;
+pub(crate) use protocol::CHECKS_VARIABLE;
 pub use protocol::Phase;
 
 use self::{process::Worker, protocol::Reply};

@@ -47,6 +47,8 @@ pub struct Program {
     pub sanitizers: Vec<PathBuf>,
     /// Searched first for the driver's libraries.
     pub driver_folder: Option<PathBuf>,
+    /// Set once a worker has not survived its self-test.
+    pub(super) checks_on_host: bool,
 }
 
 impl Program {
@@ -58,6 +60,7 @@ impl Program {
             step_limit: Duration::from_secs(600),
             sanitizers: Vec::new(),
             driver_folder: None,
+            checks_on_host: false,
         }
     }
 }
@@ -127,6 +130,7 @@ impl Worker {
             .env(protocol::SCRATCH_VARIABLE, scratch.path())
             .env_remove(protocol::DEVICE_VARIABLE)
             .envs(uuid.map(|uuid| (protocol::DEVICE_VARIABLE, uuid)))
+            .envs(program.checks_on_host.then_some((protocol::CHECKS_VARIABLE, "0")))
             .env("CUDA_CACHE_DISABLE", "1")
             // These would run other code than the cell names.
             .env_remove("CUDA_FORCE_PTX_JIT")

@@ -14,6 +14,8 @@ pub(super) const SCRATCH_VARIABLE: &str = "ARCHSWEEP_WORKER_SCRATCH";
 pub(super) const DEVICE_VARIABLE: &str = "ARCHSWEEP_WORKER_DEVICE";
 /// Set for a worker under a sanitizer. It ends after one cell, so that the sanitizer sums up.
 pub(super) const SANITIZED_VARIABLE: &str = "ARCHSWEEP_WORKER_SANITIZED";
+/// Set to `0`, it leaves all hashing and guard bands to the host.
+pub(crate) const CHECKS_VARIABLE: &str = "ARCHSWEEP_DEVICE_CHECKS";
 
 const HEADER: usize = size_of::<u32>();
 
@@ -26,6 +28,8 @@ pub enum Phase {
     Moving,
     /// One repeat: the only phase that the case's timeout covers.
     Kernel,
+    /// Trying the worker's own kernels. What goes wrong now is no fault of the cell.
+    SelfTest,
 }
 
 #[derive(Serialize, Deserialize)]

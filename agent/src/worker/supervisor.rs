@@ -232,7 +232,7 @@ impl Supervisor {
     fn limit(&self) -> Option<Duration> {
         self.worker.as_ref()?;
         match self.state {
-            State::Starting => Some(self.program.start_limit),
+            State::Starting | State::Busy(Phase::SelfTest) => Some(self.program.start_limit),
             State::Busy(Phase::Kernel) => {
                 let timeout = Duration::from_millis(self.sent.front()?.execution.launch.timeout_ms);
                 Some(if self.is_sanitized() { sanitizer::kernel_limit(timeout) } else { timeout })
@@ -302,6 +302,9 @@ impl Supervisor {
         let Some(worker) = &mut self.worker else { return };
         let ending = worker.stop().await;
         let (status, who) = match self.state {
+            State::Busy(Phase::SelfTest) if !self.program.checks_on_host => {
+                return self.check_on_host(&ending.to_string()).await;
+            }
             State::Busy(Phase::Kernel) if ending.crashed() => {
                 (Status::Fault, "the worker crashed while the kernel ran, and")
             }
@@ -320,12 +323,23 @@ impl Supervisor {
 
     async fn time_out(&mut self) {
         let (status, what) = match self.state {
+            State::Busy(Phase::SelfTest) if !self.program.checks_on_host => {
+                return self.check_on_host("hung").await;
+            }
             State::Busy(Phase::Kernel) => (Status::Timeout, "the kernel did not end"),
             State::Busy(Phase::Loading) => (Status::Timeout, "the image did not load"),
             _ => (Status::NotRun, "the worker did not answer"),
         };
         let limit = self.limit().unwrap_or_default();
         self.abandon(status, &format!("{what} within {limit:?}")).await;
+    }
+
+    /// Runs the cell again, on a worker that leaves the checking of large buffers to the host.
+    async fn check_on_host(&mut self, ending: &str) {
+        let device = &self.device.uuid;
+        tracing::warn!("the host hashes all arrays of {device}: a worker's self-test {ending}");
+        Arc::make_mut(&mut self.program).checks_on_host = true;
+        self.retire().await;
     }
 
     /// Drops the worker. The cell that it had begun, if any, ends with `status`.

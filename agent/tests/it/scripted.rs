@@ -121,6 +121,8 @@ impl Executor for Scripted {
             match step {
                 "kernel" => (context.enter)(Phase::Kernel),
                 "moving" => (context.enter)(Phase::Moving),
+                "self-test" if env::var_os("ARCHSWEEP_DEVICE_CHECKS").is_some() => break,
+                "self-test" => (context.enter)(Phase::SelfTest),
                 "nap" => sleep(Duration::from_millis(300)),
                 "spin" => {
                     fs::write(sign("pid"), process::id().to_string()).unwrap();

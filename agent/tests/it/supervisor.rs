@@ -126,6 +126,17 @@ async fn a_bad_cell_costs_only_itself() {
 }
 
 #[tokio::test]
+async fn a_self_test_that_crashes_or_hangs_costs_no_cell() {
+    for script in ["self-test abort", "self-test spin"] {
+        let folder = machine(1);
+        let started = start_with(folder.path(), |it| it.start_limit = Duration::from_secs(5)).await;
+        let all = run(&mut started.unwrap()[0], &["", script, script], FOREVER).await;
+        assert_eq!(statuses(&all), [Ok; 3]);
+        assert!(pid(&all[0]) != pid(&all[1]) && pid(&all[1]) == pid(&all[2]));
+    }
+}
+
+#[tokio::test]
 async fn the_timeout_covers_one_repeat_and_nothing_else() {
     let (_folder, mut runner) = one_device().await;
     let slow_around = "nap nap nap nap nap kernel moving nap nap nap nap nap";
