@@ -112,7 +112,10 @@ pub enum Report {
 
 /// The progress that a write to the journal makes safe to show.
 #[derive(Debug, Default)]
-pub struct Receipt(pub(super) Vec<(RunKey, Counts)>);
+pub struct Receipt {
+    pub(super) counts: Vec<(RunKey, Counts)>,
+    pub(super) entries: usize,
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Counts {

@@ -66,6 +66,8 @@ pub struct Scheduler {
     last_run: RunKey,
     timers: Timers<Timer>,
     out: Outlet,
+    /// Entries that the journal has been given, and has yet to make durable.
+    unwritten: usize,
     /// Runs that changed since the last step.
     touched: BTreeSet<RunKey>,
     actions: Vec<Action>,
@@ -85,6 +87,7 @@ impl Scheduler {
             last_run: 0,
             timers: Timers::default(),
             out: Outlet { dispatcher, entries: Vec::new() },
+            unwritten: 0,
             touched: BTreeSet::new(),
             actions: Vec::new(),
             pools: None,
@@ -104,7 +107,8 @@ impl Scheduler {
             Event::Heard { agent, reports } => self.hear(agent, reports),
             Event::Lost { agent, reason } => self.lose(agent, &reason),
             Event::Slurm(news) => self.hear_slurm(&news),
-            Event::Durable(Receipt(counts)) => {
+            Event::Durable(Receipt { counts, entries }) => {
+                self.unwritten -= entries;
                 for (key, counts) in counts {
                     if let Some(run) = self.runs.get_mut(&key) {
                         run.durable = Some(counts);
@@ -138,7 +142,7 @@ impl Scheduler {
 
         let touched = mem::take(&mut self.touched);
         let counts = touched.iter().filter_map(|key| Some((*key, self.runs.get(key)?.counts()?)));
-        let receipt = Receipt(counts.collect());
+        let counts = counts.collect();
         let review = |key| self.runs.get_mut(key)?.review(self.now, &self.fleet, &mut self.out);
         let reviews: Vec<_> = touched.iter().filter_map(review).collect();
 
@@ -148,6 +152,8 @@ impl Scheduler {
         self.assign();
         if !self.out.entries.is_empty() {
             let entries = mem::take(&mut self.out.entries);
+            let receipt = Receipt { counts, entries: entries.len() };
+            self.unwritten += entries.len();
             self.actions.push(Action::Journal { entries, receipt });
         }
         for key in mem::take(&mut self.out.dispatcher.disturbed).union(&touched) {
@@ -233,7 +239,8 @@ impl Scheduler {
     /// One batch for each agent that gets work.
     fn assign(&mut self) {
         let mut batches = BTreeMap::<AgentKey, Vec<(Lease, Job)>>::new();
-        for (lease, leased) in self.out.dispatcher.grant(self.now) {
+        let unwritten = self.unwritten + self.out.entries.len();
+        for (lease, leased) in self.out.dispatcher.grant(self.now, unwritten) {
             let (task, slot) = (leased.task, leased.slot);
             let device = slot.seat.device(&self.fleet.agents[&slot.agent].offer);
             let job = self.runs.get(&task.run).and_then(|run| run.job(task.purpose, device));

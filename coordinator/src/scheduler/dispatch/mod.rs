@@ -25,6 +25,10 @@ use super::{AgentKey, Lease, RunKey, Time, sweep::Purpose, timers::Timers};
 
 pub type PoolId = usize;
 
+/// With this many tasks leased or waiting for the journal, no slot gets more than its narrowest
+/// window. It is more than a coordinator handles in a round trip, so more would only fill memory.
+pub const MOST_IN_FLIGHT: usize = 32_768;
+
 /// The unit of scheduling. Only its run knows what the purpose means.
 #[derive(Debug, Clone, Copy)]
 pub struct Task {
@@ -262,19 +266,32 @@ impl Dispatcher {
         self.release(lease)
     }
 
-    /// Fills every window for which there is work, the least loaded slot first.
-    pub fn grant(&mut self, now: Time) -> Vec<(Lease, Leased)> {
+    /// Fills every window for which there is work, the least loaded slot first. `unwritten` results
+    /// wait for the journal.
+    pub fn grant(&mut self, now: Time, unwritten: usize) -> Vec<(Lease, Leased)> {
         let mut granted = Vec::new();
         for pool in mem::take(&mut self.stirred) {
             while !self.pools[pool].queues.is_empty()
                 && let Some(&(_, slot)) = self.pools[pool].ready.first()
-                && let Some(lease) = self.grant_one(now, slot)
             {
+                if self.leases.len() + unwritten >= MOST_IN_FLIGHT && self.hold_back(slot) {
+                    continue;
+                }
+                let Some(lease) = self.grant_one(now, slot) else { break };
                 granted.push(lease);
             }
         }
         self.stirred.clear();
         granted
+    }
+
+    /// Narrows the slot's window, and says whether that leaves it full.
+    fn hold_back(&mut self, id: SlotId) -> bool {
+        let Some(slot) = self.slots.get_mut(&id) else { return false };
+        slot.window.close_at(slot.leases.len());
+        let is_full = slot.window.load(slot.leases.len()).is_none();
+        self.relist(id);
+        is_full
     }
 
     /// Leases the slot a task of the run that has had least of its time, from any of its pools.

@@ -34,6 +34,11 @@ impl Window {
         self.size = wanted.min(WIDEST).max(self.narrowest());
     }
 
+    /// Leaves no room beyond `held` tasks, or beyond the narrowest window.
+    pub fn close_at(&mut self, held: usize) {
+        self.size = held.max(self.narrowest());
+    }
+
     pub fn collapse(&mut self) {
         self.size = self.narrowest();
     }

@@ -4,7 +4,7 @@ use super::{
     harness::{Harness, POLICY},
     samples::{matrix, offer, suite},
 };
-use crate::scheduler::{AgentKey, Job};
+use crate::scheduler::{AgentKey, Job, dispatch::MOST_IN_FLIGHT};
 
 fn fleet_with_builder() -> (Harness, AgentKey, AgentKey) {
     let mut fleet = Harness::new(POLICY);
@@ -27,6 +27,19 @@ fn a_quick_device_holds_more_than_a_round_trip_of_work() {
         fleet.finish(gpu, &leases[..leases.len().min(CELLS_PER_TRIP)]);
     }
     assert_eq!(fleet.revoked, 0);
+}
+
+#[test]
+fn a_journal_that_lags_narrows_the_windows_until_it_catches_up() {
+    let (mut fleet, builder, gpu) = fleet_with_builder();
+    fleet.submit("run", suite(MOST_IN_FLIGHT as u32 + 1000, matrix(&[])));
+    fleet.round(builder);
+    let rounds = [(); 24].map(|()| fleet.round(gpu));
+    assert_eq!((rounds[11], rounds[23]), (4096, 2), "{rounds:?}");
+    assert!(rounds.iter().sum::<usize>() < MOST_IN_FLIGHT + 24, "{rounds:?}");
+
+    fleet.write_all();
+    assert_eq!([(); 4].map(|()| fleet.round(gpu)), [2, 4, 8, 16]);
 }
 
 #[test]
