@@ -17,6 +17,12 @@ mod slurm;
 
 use std::process::ExitCode;
 
+use tokio::runtime::Builder;
+
+/// Each transfer holds one. At tokio's 512, a large fleet's results, and the heartbeats behind
+/// them, would wait for its transfers to end.
+const BLOCKING_THREADS: usize = 32_768;
+
 fn main() -> ExitCode {
     // Children of an agent are this same binary, and start before any thread or log exists.
     match std::env::args_os().nth(1).as_ref().and_then(|word| word.to_str()) {
@@ -29,7 +35,9 @@ fn main() -> ExitCode {
     }
     let arguments::Arguments { command, agent_config, log_format } = arguments::Arguments::read();
     log_format.start(command.log_filter());
-    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+    let runtime =
+        Builder::new_multi_thread().enable_all().max_blocking_threads(BLOCKING_THREADS).build();
+    let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(commands::dispatch(command, agent_config));
         runtime.shutdown_background();
         outcome

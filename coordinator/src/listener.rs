@@ -2,15 +2,19 @@
 
 use std::{
     fs, io,
+    net::SocketAddr,
     os::unix::fs::FileTypeExt,
     path::{Path, PathBuf},
 };
 
-use tokio::net::{TcpListener, UnixListener, UnixStream};
+use tokio::net::{TcpListener, TcpSocket, UnixListener, UnixStream};
 use tokio_stream::wrappers::UnixListenerStream;
 use tonic::transport::server::{Router, TcpIncoming};
 
 use crate::{CoordinatorError, Listen};
+
+/// A whole fleet dials at once after a restart. The kernel cuts this to `net.core.somaxconn`.
+const BACKLOG: u32 = 65_535;
 
 pub enum Listener {
     Tcp(TcpListener),
@@ -34,7 +38,7 @@ impl Listener {
             Listen::Tcp(address) => {
                 let error =
                     |cause| CoordinatorError::Listen { address: address.to_string(), cause };
-                let listener = TcpListener::bind(address).await.map_err(error)?;
+                let listener = bind_tcp(*address).map_err(error)?;
                 let url = format!("{scheme}://{}", listener.local_addr().map_err(error)?);
                 Ok((Self::Tcp(listener), url))
             }
@@ -64,6 +68,13 @@ impl Listener {
             }
         }
     }
+}
+
+fn bind_tcp(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }
 
 /// Takes the place of a socket that a killed process left, but of no other file.

@@ -13,6 +13,7 @@ use archsweep_coordinator::{
 };
 use archsweep_model::{Capability, plan::common_generations};
 use archsweep_store::Home;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tempfile::TempDir;
 
 use crate::{
@@ -54,6 +55,12 @@ pub async fn coordinator(
              and read its tokens and keys. Set `builder = false` under [slurm] and run an agent \
              with toolkits as another user, or set `builder = true` to accept this"
         );
+    }
+
+    // Each agent has two connections, so the usual 1,024 open files would stop a fleet at 500.
+    let files = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }) {
+        tracing::warn!("cannot raise the limit of open files: {error}");
     }
 
     let stop = signals::stop_token()?;
