@@ -1,5 +1,6 @@
 //! The benchmarks that need no GPU. See docs/performance.md.
 
+mod agents;
 #[path = "../common/mod.rs"]
 mod common;
 mod scale;
@@ -25,12 +26,12 @@ const STORE: &str = "\
 ";
 
 /// Each case has an argument and an output of its own, so that none stands in for another.
-fn site(cases: usize) -> Site {
+fn site(cases: usize, words: u64) -> Site {
     let case = |number| {
         format!(
             "[[kernel]]\nname = 'store{number}'\nentry = 'store'\nsources = ['store.ptx']\n\
              grid = [1]\nblock = [1]\nargs = [{{ name = 'value', type = 'u32', value = {} }},\n\
-             {{ name = 'out', type = 'u32', count = 1, output = true }}]\n",
+             {{ name = 'out', type = 'u32', count = {words}, output = true }}]\n",
             number + 1
         )
     };
@@ -47,7 +48,7 @@ fn site(cases: usize) -> Site {
 fn dispatch() {
     const CASES: usize = 10_000;
     const DEVICES: [&str; 8] = ["5.0", "6.0", "7.0", "7.5", "8.0", "8.6", "8.9", "9.0"];
-    let (site, cells) = (site(CASES), CASES * DEVICES.len());
+    let (site, cells) = (site(CASES, 1), CASES * DEVICES.len());
     let words = format!("suite.toml --reference {}", DEVICES.join(","));
     let ours = cells as f64 / sweep_seconds(&site, &words, cells, 0);
     site.write("rivals.py", include_str!("rivals.py"));
@@ -59,5 +60,5 @@ fn dispatch() {
 }
 
 fn main() {
-    common::run_rows(&[("dispatch", dispatch), ("scale", scale::coordinator)]);
+    common::run_rows(&[("dispatch", dispatch), ("scale", scale::cells), ("stream", scale::arrays)]);
 }
