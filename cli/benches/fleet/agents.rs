@@ -143,7 +143,10 @@ async fn serve(number: usize, shared: Arc<Shared>) {
             let digest = array.digest();
             arrays.insert(digest, array);
             let outputs = vec![OutputResult { digests: vec![digest], unwritten: None }];
-            done.cells.push(CellDone { lease: task.lease, outcome: Outcome::ok(outputs) });
+            done.cells.push(CellDone {
+                lease: task.lease,
+                outcome: Outcome { device_us: 100, ..Outcome::ok(outputs) },
+            });
         }
         let digests = Vec::from_iter(arrays.keys().copied());
         let open = move |digest: Digest| Ok(arrays[&digest].open());

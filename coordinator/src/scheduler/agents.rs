@@ -40,7 +40,7 @@ impl Scheduler {
         agent.last_heard = self.now;
         for (lease, report) in reports {
             // A report that is late, repeated or about another's work has no lease to end.
-            if let Some(leased) = self.out.dispatcher.complete(self.now, key, lease)
+            if let Some(leased) = self.out.dispatcher.complete(self.now, key, lease, &report)
                 && let Some(report) = self.screen(leased, report)
                 && let Err(reason) = self.accept(leased, report)
             {

@@ -1,6 +1,6 @@
 //! What goes into the scheduler and what comes out.
 
-use std::sync::Arc;
+use std::{num::NonZero, sync::Arc};
 
 use archsweep_model::{
     Digest,
@@ -108,6 +108,14 @@ pub enum Report {
     Listed(Result<Digest, String>),
     /// Stands in for a report that was found wanting before it reached the scheduler.
     Unusable(String),
+}
+
+impl Report {
+    /// What the task cost its device, unless sending its arrays may have cost more.
+    pub(super) fn work_us(&self) -> Option<NonZero<u64>> {
+        let Self::Ran(outcome, sizes) = self else { return None };
+        NonZero::new(outcome.device_us).filter(|_| sizes.iter().sum::<u64>() <= 1 << 20)
+    }
 }
 
 /// The progress that a write to the journal makes safe to show.

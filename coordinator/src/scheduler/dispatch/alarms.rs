@@ -2,11 +2,8 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use super::{Dispatcher, Need, PoolId, SlotId, Task};
+use super::{Dispatcher, Need, PoolId, SlotId, Task, window::STALE_MS};
 use crate::scheduler::{RunKey, Time};
-
-/// A lease this old shows that a wide window, earned on quick tasks, now holds slow ones.
-const STALE_MS: Time = 2_000;
 
 /// An alarm is never cancelled: what it is about is checked again when it rings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,7 +97,8 @@ impl Dispatcher {
         let Some(slot) = self.slots.get_mut(&id) else { return };
         slot.backlog_watched = false;
         let oldest = slot.leases.first().and_then(|lease| self.leases.get(lease));
-        let is_stale = oldest.is_some_and(|leased| now - leased.since >= STALE_MS);
+        let is_stale =
+            oldest.is_some_and(|it| slot.window.is_stale(slot.leases.len(), now - it.since));
         let has_peers = slot.pools.iter().any(|&pool| self.pools[pool].members > 1);
         if is_stale && (has_peers || self.claims.len() > 1) {
             slot.window.collapse();

@@ -21,7 +21,7 @@ use archsweep_model::fleet::{Device, Offer};
 pub use need::Need;
 
 use self::{alarms::Alarm, shares::Shares, window::Window};
-use super::{AgentKey, Lease, RunKey, Time, sweep::Purpose, timers::Timers};
+use super::{AgentKey, Lease, Report, RunKey, Time, sweep::Purpose, timers::Timers};
 
 pub type PoolId = usize;
 
@@ -257,10 +257,16 @@ impl Dispatcher {
     }
 
     /// Ends a lease, if this agent holds it.
-    pub fn complete(&mut self, now: Time, agent: AgentKey, lease: Lease) -> Option<Leased> {
+    pub fn complete(
+        &mut self,
+        now: Time,
+        agent: AgentKey,
+        lease: Lease,
+        report: &Report,
+    ) -> Option<Leased> {
         let leased = self.leases.get(&lease).filter(|leased| leased.slot.agent == agent)?;
         let slot = self.slots.get_mut(&leased.slot)?;
-        slot.window.observe(now - leased.since);
+        slot.window.observe(now - leased.since, report.work_us());
         slot.shares.charge(leased.task.run, now - leased.since.max(slot.last_report));
         slot.last_report = now;
         self.release(lease)

@@ -48,6 +48,8 @@ pub struct Harness {
     /// Each sealed run in full, with what it was to get from Slurm.
     pub records: BTreeMap<String, (Run, Vec<Visit>)>,
     pub explainer: Explainer,
+    /// What each cell says it took of its device's time.
+    pub device_us: u64,
     /// With this set, reviews wait for `review_one`, as they wait for a thread.
     pub slow_reviews: bool,
     reviews: VecDeque<Review>,
@@ -91,6 +93,7 @@ impl Harness {
             experiments: BTreeMap::new(),
             records: BTreeMap::new(),
             explainer: |_, comparison, _, _, _| Step::Done(comparison.clone()),
+            device_us: samples::DEVICE_US,
             slow_reviews: false,
             reviews: VecDeque::new(),
         }
@@ -141,7 +144,13 @@ impl Harness {
 
     /// Answers leases of one agent, in one message.
     pub fn finish(&mut self, agent: AgentKey, leases: &[Lease]) {
-        let report = |lease: &Lease| Some((*lease, answer(&self.held.remove(lease)?.1)));
+        let report = |lease: &Lease| {
+            let mut report = answer(&self.held.remove(lease)?.1);
+            if let Report::Ran(outcome, _) = &mut report {
+                outcome.device_us = self.device_us;
+            }
+            Some((*lease, report))
+        };
         let reports = leases.iter().filter_map(report).collect();
         self.tell(Event::Heard { agent, reports });
     }

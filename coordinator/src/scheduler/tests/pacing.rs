@@ -43,6 +43,23 @@ fn a_journal_that_lags_narrows_the_windows_until_it_catches_up() {
 }
 
 #[test]
+fn short_cells_go_in_batches_however_slow_the_round_trip() {
+    let (mut fleet, builder, gpu) = fleet_with_builder();
+    let twin = fleet.join("twin", offer(&[(9, "b")], &[]));
+    fleet.submit("run", suite(400, matrix(&[])));
+    fleet.round(builder);
+    let rounds = [(); 7].map(|()| {
+        fleet.pass(3000);
+        fleet.round(twin);
+        fleet.round(gpu)
+    });
+    assert_eq!((rounds, fleet.revoked), ([2, 4, 8, 16, 32, 32, 32], 0));
+
+    fleet.pass(11_000);
+    assert_eq!(fleet.leases_of(gpu).len(), 2, "a batch of slow cells is recalled in the end");
+}
+
+#[test]
 fn slow_cells_spread_over_a_class_and_keep_windows_narrow() {
     let (mut fleet, builder, gpu) = fleet_with_builder();
     let gpus = [gpu, fleet.join("twin", offer(&[(9, "b")], &[]))];
@@ -50,6 +67,7 @@ fn slow_cells_spread_over_a_class_and_keep_windows_narrow() {
     fleet.round(builder);
     assert_eq!(gpus.map(|gpu| fleet.leases_of(gpu).len()), [1, 1]);
 
+    fleet.device_us = 2_500_000;
     fleet.submit("many", suite(40, matrix(&[])));
     fleet.round(builder);
     for _ in 0..10 {
@@ -101,6 +119,7 @@ fn runs_share_a_device_by_time_and_not_by_cells() {
         let ms = 20 * u64::from(execution.repeats);
         *(if execution.repeats == 30 { &mut slow_ms } else { &mut quick_ms }) += ms;
         fleet.pass(ms);
+        fleet.device_us = ms * 1000;
         fleet.finish(gpu, &[lease]);
     }
     assert!(slow_ms.abs_diff(quick_ms) < (slow_ms + quick_ms) / 5, "{slow_ms} and {quick_ms}");
