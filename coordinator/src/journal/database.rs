@@ -14,7 +14,7 @@ use sled::IVec;
 use super::{JournalError, error::At, record::Changes};
 
 pub const VERSION_KEY: &[u8] = b"format";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The journal is read once, at the start. sled's default would take up to 1 GiB.
 const CACHE_BYTES: u64 = 16 << 20;
 /// Each database has a new name, as sled's threads may still act on the last one's path.
@@ -66,6 +66,9 @@ impl Database {
             return Ok(());
         }
         let mut batch = sled::Batch::default();
+        if !self.sled.as_ref().is_some_and(|sled| sled.is_marked) {
+            batch.insert(VERSION_KEY, VERSION.to_string().as_bytes());
+        }
         for (key, value) in changes {
             match value {
                 Some(value) => batch.insert(key, value),
@@ -104,6 +107,8 @@ struct Sled {
     log: File,
     /// The files in sled's `blobs` folder that are known to be durable.
     synced: HashSet<OsString>,
+    /// Whether this process has written its format's number, as its first commit does.
+    is_marked: bool,
 }
 
 impl Sled {
@@ -118,14 +123,19 @@ impl Sled {
         }
         log.unlock()?;
         let config = sled::Config::new().path(&path).cache_capacity(CACHE_BYTES);
-        Ok(Self { db: config.flush_every_ms(None).open()?, path, log, synced: HashSet::new() })
+        Ok(Self {
+            db: config.flush_every_ms(None).open()?,
+            path,
+            log,
+            synced: HashSet::new(),
+            is_marked: false,
+        })
     }
 
-    fn create(folder: &Path, mut first: sled::Batch) -> sled::Result<Self> {
+    fn create(folder: &Path, first: sled::Batch) -> sled::Result<Self> {
         let path = folder.join(format!("{NAME_PREFIX}{:016x}", fastrand::u64(..)));
         fs::create_dir(&path)?;
         let mut sled = Self::open(path)?;
-        first.insert(VERSION_KEY, VERSION.to_string().as_bytes());
         sled.commit(first)?;
         sync(&sled.path.join("conf"))?;
         File::create(sled.path.join(READY))?;
@@ -137,6 +147,7 @@ impl Sled {
 
     fn commit(&mut self, batch: sled::Batch) -> sled::Result<()> {
         self.db.apply_batch(batch)?;
+        self.is_marked = true;
         // Only the flush reports a full disk, and it stops short of an fsync.
         self.db.flush()?;
         self.sync_large_pages()?;

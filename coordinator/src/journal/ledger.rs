@@ -31,11 +31,12 @@ impl Ledger {
         let (mut entries, mut decoder) = (Vec::new(), Decoder::default());
         for pair in ledger.database.scan(record::RUNS) {
             let (key, value) = pair?;
-            entries.extend(decoder.read(&key, &value).damaged_at(folder)?);
+            decoder.read(&key, &value).damaged_at(folder)?;
         }
-        for (run, is_live) in decoder.runs() {
-            if is_live {
-                ledger.live.insert(run, Encoder::default());
+        for (run, live) in decoder.runs() {
+            if let Some((own, encoder)) = live {
+                entries.extend(own);
+                ledger.live.insert(run, encoder);
             } else {
                 ledger.litter.insert(run);
             }
@@ -62,6 +63,9 @@ impl Ledger {
                 self.live.remove(run);
                 self.litter.insert(run.clone());
             }
+        }
+        for (run, encoder) in &mut self.live {
+            encoder.end_group(run, &mut changes).at(self.database.folder())?;
         }
         if self.live.is_empty() { self.discard_if_idle() } else { self.database.commit(changes) }
     }

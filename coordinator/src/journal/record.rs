@@ -2,6 +2,9 @@
 //!
 //! A key is `run/ID/` and then a name that sorts in the order of replay. Values are JSON. The text
 //! of a failure is a record of its own, as thousands of builds and cells may share it.
+//!
+//! Cells are written in compressed groups, since a flood of keys is slow in sled, which then frees
+//! its memory too late. A later group overrules an earlier one.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -9,7 +12,7 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{Digest, build::BuildOutcome, run::CellResult};
+use archsweep_model::{Digest, build::BuildOutcome, plan::CellId, run::CellResult};
 use archsweep_proto::{submission::Terms, suite_document};
 use serde::{Deserialize, Serialize};
 
@@ -23,10 +26,15 @@ const PLANNED: &str = "2planned";
 const DEVICE: &str = "3device";
 const TEXT: &str = "4text";
 const BUILD: &str = "5build";
+/// Only format 1 wrote these.
 const CELL: &str = "6cell";
+const CELLS: &str = "6cells";
 const MEANS: &str = "7means";
 const ROUND: &str = "8round";
 const TRIAL: &str = "9trial";
+
+/// Keeps sled's pages below the size at which each gets a file of its own.
+const GROUP_CELLS: usize = 128;
 
 /// `None` removes the key.
 pub type Changes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
@@ -62,9 +70,12 @@ pub struct Encoder {
     written_texts: HashSet<Digest>,
     /// Spares hashing a long text again for each of a row of cells.
     last_text: Option<(Arc<str>, Digest)>,
+    group: Vec<(CellId, Stripped<CellResult>)>,
+    next_group: u32,
 }
 
 impl Encoder {
+    /// Cells may be held back until `end_group`.
     pub fn write(&mut self, entry: &Entry, changes: &mut Changes) -> Result<()> {
         let run = entry.run();
         if run.contains('/') {
@@ -87,7 +98,9 @@ impl Encoder {
             Entry::Finished { cell, result, .. } => {
                 let mut value = result.clone();
                 let text = value.outcome.reason.take().map(|it| self.text(run, it, changes));
-                (numbered(CELL, cell), json(&Stripped { value, text })?)
+                self.group.push((*cell, Stripped { value, text }));
+                let is_full = self.group.len() == GROUP_CELLS;
+                return if is_full { self.end_group(run, changes) } else { Ok(()) };
             }
             Entry::Equipped { means, .. } => (key(run, MEANS, ""), json(means)?),
             Entry::Proposed { first, proposals, .. } => (numbered(ROUND, first), json(proposals)?),
@@ -95,6 +108,16 @@ impl Encoder {
             Entry::Dropped { .. } => (key(run, SUBMITTED, ""), None),
         };
         changes.insert(key, value);
+        Ok(())
+    }
+
+    pub fn end_group(&mut self, run: &str, changes: &mut Changes) -> Result<()> {
+        if !self.group.is_empty() {
+            let value = zstd::bulk::compress(&serde_json::to_vec(&self.group)?, 1)?;
+            changes.insert(key(run, CELLS, &format!("{:08x}", self.next_group)), Some(value));
+            self.group.clear();
+            self.next_group += 1;
+        }
         Ok(())
     }
 
@@ -118,38 +141,57 @@ fn json(value: &impl Serialize) -> Result<Option<Vec<u8>>> {
 /// Reads the records of all runs, in the order of their keys.
 #[derive(Default)]
 pub struct Decoder {
-    /// Each run seen, with its submission if it is live.
-    runs: Vec<(Arc<str>, Option<Submission>)>,
+    runs: Vec<Seen>,
     texts: HashMap<Digest, Arc<str>>,
 }
 
+struct Seen {
+    run: Arc<str>,
+    /// If the run is live.
+    submission: Option<Submission>,
+    entries: Vec<Entry>,
+    next_group: u32,
+}
+
 impl Decoder {
-    pub fn read(&mut self, key: &[u8], value: &[u8]) -> std::result::Result<Option<Entry>, String> {
+    pub fn read(&mut self, key: &[u8], value: &[u8]) -> std::result::Result<(), String> {
         self.decode(key, value).map_err(|why| format!("record {}: {why}", key.escape_ascii()))
     }
 
-    /// The runs seen, and whether each is live.
-    pub fn runs(self) -> impl Iterator<Item = (Arc<str>, bool)> {
-        self.runs.into_iter().map(|(run, submission)| (run, submission.is_some()))
+    /// The runs seen. A live one comes with its entries, and the encoder of those to come.
+    pub fn runs(self) -> impl Iterator<Item = (Arc<str>, Option<(Vec<Entry>, Encoder)>)> {
+        self.runs.into_iter().map(|Seen { run, submission, mut entries, next_group }| {
+            keep_last_results(&mut entries);
+            (run, submission.map(|_| (entries, Encoder { next_group, ..Encoder::default() })))
+        })
     }
 
-    fn decode(&mut self, key: &[u8], value: &[u8]) -> Result<Option<Entry>> {
+    fn decode(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let key = str::from_utf8(key.strip_prefix(RUNS).unwrap_or_default())?;
         let parts = key.split_once('/').and_then(|(run, rest)| Some((run, rest.split_once(':')?)));
         let (run, (kind, name)) = parts.ok_or("its key is malformed")?;
-        if self.runs.last().is_none_or(|last| *last.0 != *run) {
+        if self.runs.last().is_none_or(|last| *last.run != *run) {
             let submission = (kind == SUBMITTED).then(|| serde_json::from_slice(value));
-            self.runs.push((run.into(), submission.transpose()?));
-            return Ok(None);
+            let (run, submission) = (run.into(), submission.transpose()?);
+            self.runs.push(Seen { run, submission, entries: Vec::new(), next_group: 0 });
+            return Ok(());
         }
-        let Some((run, Some(submission))) = self.runs.last() else { return Ok(None) };
+        let Some(Seen { run, submission: Some(submission), entries, next_group }) =
+            self.runs.last_mut()
+        else {
+            return Ok(());
+        };
         let (run, index) = (run.clone(), || u32::from_str_radix(name, 16));
         let text_of = |text: Option<Digest>| {
             text.map(|it| self.texts.get(&it).cloned().ok_or("its text is absent")).transpose()
         };
-        Ok(Some(match kind {
+        let finished = |cell, Stripped::<CellResult> { mut value, text }| -> Result<Entry> {
+            value.outcome.reason = text_of(text)?;
+            Ok(Entry::Finished { run: run.clone(), cell, result: value })
+        };
+        let entry = match kind {
             SUITE => {
-                let &Submission { started_ms, terms } = submission;
+                let Submission { started_ms, terms } = *submission;
                 let suite = Arc::new(suite_document::decode(value)?);
                 Entry::Submitted { run, started_ms, terms, suite }
             }
@@ -159,7 +201,7 @@ impl Decoder {
             }
             TEXT => {
                 self.texts.insert(name.parse()?, str::from_utf8(value)?.into());
-                return Ok(None);
+                return Ok(());
             }
             BUILD => {
                 let Stripped::<BuildOutcome> { mut value, text } = serde_json::from_slice(value)?;
@@ -168,10 +210,14 @@ impl Decoder {
                 }
                 Entry::Built { run, build: index()?, outcome: value }
             }
-            CELL => {
-                let Stripped::<CellResult> { mut value, text } = serde_json::from_slice(value)?;
-                value.outcome.reason = text_of(text)?;
-                Entry::Finished { run, cell: index()?, result: value }
+            CELL => finished(index()?, serde_json::from_slice(value)?)?,
+            CELLS => {
+                *next_group = index()?.saturating_add(1);
+                let group: Vec<(CellId, _)> = serde_json::from_slice(&zstd::decode_all(value)?)?;
+                for (cell, result) in group {
+                    entries.push(finished(cell, result)?);
+                }
+                return Ok(());
             }
             MEANS => Entry::Equipped { run, means: serde_json::from_slice(value)? },
             ROUND => {
@@ -179,6 +225,21 @@ impl Decoder {
             }
             TRIAL => Entry::Tried { run, trial: index()?, ending: serde_json::from_slice(value)? },
             _ => return Err("its kind is unknown".into()),
-        }))
+        };
+        entries.push(entry);
+        Ok(())
     }
+}
+
+/// Puts a run's cells in order, each with the result that was written last.
+fn keep_last_results(entries: &mut Vec<Entry>) {
+    let cell = |entry: &Entry| match entry {
+        Entry::Finished { cell, .. } => Some(*cell),
+        _ => None,
+    };
+    for cells in entries.chunk_by_mut(|a, b| cell(a).is_some() && cell(b).is_some()) {
+        cells.reverse();
+        cells.sort_by_cached_key(cell);
+    }
+    entries.dedup_by(|a, b| cell(a).is_some() && cell(a) == cell(b));
 }

@@ -1,4 +1,4 @@
-//! Records of format 1, which every later release must read, and a format to come.
+//! Records of each format, which every later release must read, and a format to come.
 
 use archsweep_model::{
     Capability, Release,
@@ -17,8 +17,9 @@ use crate::journal::{
     database::{Database, VERSION_KEY},
 };
 
-/// One record a line: the key, a space and the value.
+/// One record a line: the key, a space and the value, which is in hexadecimal if it is not JSON.
 const FORMAT_1: &str = include_str!("format-1.txt");
+const FORMAT_2: &str = include_str!("format-2.txt");
 
 fn one_of_each() -> Vec<Entry> {
     let (release, capability) = (Release::new(12, 4), Capability::new(9, 0));
@@ -102,12 +103,13 @@ fn hazardous() -> Outcome {
 }
 
 /// A journal of the fixture's records, with one of them then set to `value`.
-fn fixture_with(key: &[u8], value: &str) -> TempDir {
+fn fixture_with(fixture: &str, key: &[u8], value: &str) -> TempDir {
     let folder = tempdir().unwrap();
     let mut database = Database::open(folder.path()).unwrap();
-    let records = FORMAT_1.lines().map(|line| line.split_once(' ').unwrap());
+    let records = fixture.lines().map(|line| line.split_once(' ').unwrap());
+    let bytes = |value: &str| hex::decode(value).unwrap_or_else(|_| value.into());
     database
-        .commit(records.map(|(key, value)| (key.into(), Some(value.into()))).collect())
+        .commit(records.map(|(key, value)| (key.into(), Some(bytes(value)))).collect())
         .unwrap();
     database.commit([(key.to_vec(), Some(value.into()))].into()).unwrap();
     folder
@@ -121,22 +123,34 @@ fn every_kind_of_entry_comes_back() {
 }
 
 #[test]
-fn format_1_is_read() {
-    assert_eq!(replay(fixture_with(VERSION_KEY, "1").path()), one_of_each());
+fn each_format_is_read_and_carried_on() {
+    for (fixture, version) in [(FORMAT_1, "1"), (FORMAT_2, "2")] {
+        let (folder, mut expected) = (fixture_with(fixture, VERSION_KEY, version), one_of_each());
+        assert_eq!(replay(folder.path()), expected);
+
+        let more = vec![finished("a", 3, "trap"), finished("a", 255, "written again")];
+        write(&Journal::open(folder.path()).unwrap().0, more.clone()).unwrap();
+        expected.splice(4..5, more);
+        assert_eq!(replay(folder.path()), expected);
+        let database = Database::open(folder.path()).unwrap();
+        assert_eq!(database.scan(VERSION_KEY).next().unwrap().unwrap().1, "2");
+    }
 }
 
 #[test]
 fn a_newer_format_is_named_and_left_alone() {
-    let folder = fixture_with(VERSION_KEY, "2");
+    let folder = fixture_with(FORMAT_2, VERSION_KEY, "3");
     for _ in 0..2 {
-        let newer = JournalError::Newer { path: folder.path().into(), found: 2, known: 1 };
+        let newer = JournalError::Newer { path: folder.path().into(), found: 3, known: 2 };
         assert_eq!(Journal::open(folder.path()).unwrap_err(), newer);
     }
 }
 
 #[test]
 fn a_record_that_cannot_be_read_is_named() {
-    let folder = fixture_with(b"run/a/6cell:000000ff", "{");
-    let message = Journal::open(folder.path()).unwrap_err().to_string();
-    assert!(message.contains("is damaged (record run/a/6cell:000000ff"), "{message}");
+    for key in ["run/a/6cell:000000ff", "run/a/6cells:00000000"] {
+        let folder = fixture_with(FORMAT_2, key.as_bytes(), "{");
+        let message = Journal::open(folder.path()).unwrap_err().to_string();
+        assert!(message.contains(&format!("is damaged (record {key}")), "{message}");
+    }
 }

@@ -77,7 +77,7 @@ fn a_dropped_run_is_swept_from_beside_a_live_one() {
     let folder = tempdir().unwrap();
     let (mut ledger, _) = Ledger::open(folder.path()).unwrap();
     ledger.commit(vec![submitted("a"), submitted("b")]).unwrap();
-    ledger.commit((0..1500).map(|cell| finished("a", cell, "fault")).collect()).unwrap();
+    ledger.commit((0..1500).map(|cell| finished("a", cell, text(cell, 1))).collect()).unwrap();
     ledger.commit(vec![dropped("a")]).unwrap();
     drop(ledger);
 
