@@ -6,7 +6,7 @@ use super::Found;
 use crate::{
     Capability,
     build::Compiler,
-    fleet::DeviceKind,
+    fleet::{DeviceClass, DeviceKind},
     plan::{Plan, compilers_for},
     run::GapKind,
     suite::Case,
@@ -15,13 +15,9 @@ use crate::{
 pub(super) fn find(case: &Case, has_cells: bool, plan: &Plan, found: &mut Found) {
     let mut add = |reason: &str, blocks| found.add(GapKind::Missing, reason, &case.name, 0, blocks);
     let classes = &plan.classes;
-    let absent: Vec<_> =
-        case.matrix.lacks(classes.iter()).filter(|&it| is_enough(case, it)).collect();
+    let absent = absent(case, classes.iter());
+    absent.iter().for_each(|reason| add(reason, true));
     let is_reference = case.matrix.reference.is_some();
-    let device = if is_reference { "reference device" } else { "device" };
-    for capability in &absent {
-        add(&format!("no {device} of compute capability {capability} was on offer"), true);
-    }
     if has_cells || !absent.is_empty() {
         return;
     }
@@ -39,6 +35,16 @@ pub(super) fn find(case: &Case, has_cells: bool, plan: &Plan, found: &mut Found)
     } else {
         add(&ruled_out(case, plan), true);
     }
+}
+
+/// A reason for each capability that the case names and that none of these classes has.
+pub(crate) fn absent<'a>(
+    case: &Case,
+    classes: impl Iterator<Item = &'a DeviceClass> + Clone,
+) -> Vec<String> {
+    let device = if case.matrix.reference.is_some() { "reference device" } else { "device" };
+    let lacking = case.matrix.lacks(classes).filter(|&it| is_enough(case, it));
+    lacking.map(|it| format!("no {device} of compute capability {it} was on offer")).collect()
 }
 
 fn is_enough(case: &Case, capability: Capability) -> bool {

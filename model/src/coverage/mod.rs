@@ -6,6 +6,7 @@ mod tests;
 
 use std::collections::{BTreeMap, HashSet};
 
+pub(crate) use self::missing::absent;
 use crate::{
     Capability, Release, Target,
     execute::{Outcome, Status},

@@ -5,13 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use super::{fingerprint::fingerprint, judge, survey};
+use super::{fingerprint::fingerprint, judge, survey, unfilled};
 use crate::{
     compare::{Arrays, compare},
     finding::{Axis, Cause, Finding, Symptom},
     limits,
     plan::{CellId, Plan, Work},
-    run::{Header, Results, Run, conclude_after},
+    run::{Header, Results, Run, Verdict, conclude_after},
     suite::{Matrix, Suite},
 };
 
@@ -40,6 +40,7 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
         Suite { name: name.clone(), cases: vec![], rejected: vec![], policy: policy.clone() };
     let mut all =
         Results { suite, plan: Plan::default(), devices: vec![], builds: vec![], cells: vec![] };
+    let unfilled = unfilled::find(&runs);
     let (mut parts, mut experiments) = (Vec::new(), Vec::new());
     for run in runs {
         let first = all.cells.len() as CellId;
@@ -60,7 +61,13 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
     let mut comparison = compare(&all, arrays);
     comparison.findings = with_causes(&all, comparison.findings, &parts);
     let mut run = conclude_after(header, all, comparison, experiments);
+    let unfilled = unfilled::besides(&run.gaps, unfilled);
+    if run.summary.verdict == Verdict::Consistent && unfilled.iter().any(|gap| gap.blocks) {
+        run.summary.verdict = Verdict::Incomplete;
+    }
+    run.gaps.extend(unfilled);
     judge(&mut run, arrays);
+    run.gaps.sort_by_key(|gap| !gap.blocks);
     Ok(run)
 }
 

@@ -2,7 +2,7 @@
 //!
 //! `survey` puts cells in a baseline's terms. Each is paired with a `counterpart`, from which its
 //! `drift` is measured; `against` and `lost` make findings of that, and `upgrade` a verdict.
-//! `combine` and `history` look at several runs.
+//! `combine`, `unfilled` and `history` look at several runs.
 
 mod accept;
 mod against;
@@ -18,6 +18,7 @@ mod lost;
 mod policy;
 mod survey;
 mod text;
+mod unfilled;
 mod upgrade;
 mod waive;
 

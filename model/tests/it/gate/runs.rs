@@ -1,4 +1,7 @@
-use archsweep_model::gate::{History, combine};
+use archsweep_model::{
+    gate::{History, UpgradeVerdict, combine},
+    run::{Gap, GapKind},
+};
 
 use super::*;
 
@@ -27,6 +30,62 @@ fn runs_are_compared_as_one_fleet() {
     let mut edited = sketch(&[("", &[1.0])]);
     edited.results.suite.cases[0].kernel_mut().unwrap().entry.push('2');
     assert!(combined(alone, edited).unwrap_err().contains("other sources or inputs"));
+}
+
+fn reasons(run: &Run) -> Vec<(&str, bool)> {
+    run.gaps.iter().map(|it| (&*it.reason, it.blocks)).collect()
+}
+
+#[test]
+fn what_a_fleet_lacked_stays_a_gap_of_the_whole() {
+    let one: Cells = &[("toolkit=13.0", &[1.0])];
+    for cells in [one, &[one[0], ("toolkit=12.4", &[1.0])]] {
+        for (blocks, verdict) in [(true, "incomplete"), (false, "consistent")] {
+            let sketch = sketch(cells);
+            let mut runs = vec![named("a", &sketch), named("b", &sketch)];
+            let reason = "Slurm pool old gave no device".to_owned();
+            runs[0].gaps.push(Gap {
+                kind: GapKind::Missing,
+                reason,
+                cases: vec![],
+                cells: 0,
+                blocks,
+            });
+            let whole = combine(runs, &sketch).unwrap();
+            assert_eq!(gist(&whole), verdict);
+            assert_eq!(reasons(&whole), [("in run a: Slurm pool old gave no device", blocks)]);
+            let safe =
+                whole.judgement.upgrades.iter().filter(|it| it.verdict == UpgradeVerdict::Safe);
+            assert_eq!(safe.count(), usize::from(cells.len() == 2 && !blocks));
+        }
+    }
+}
+
+#[test]
+fn a_missing_device_is_made_up_for_only_with_the_same_case_and_matrix() {
+    let site = |case: &str, capability: &str, toolkit: &str| {
+        let mut sketch =
+            sketch_with(checked, &[(&format!("cc={capability} toolkit={toolkit}"), &[1.0])]);
+        let own = &mut sketch.results.suite.cases[0];
+        own.name = case.to_owned();
+        let matrix = Arc::make_mut(&mut own.matrix);
+        matrix.toolkits = Some(vec![toolkit.parse().unwrap()]);
+        matrix.compute_capabilities =
+            Some(vec!["8.0".parse().unwrap(), capability.parse().unwrap()]);
+        sketch
+    };
+    let lacking = "no device of compute capability 8.0 was on offer";
+    let of_run = format!("in run a: {lacking}");
+    for (other, wanted) in [
+        (site("k", "8.0", "13.0"), None),
+        (site("k", "8.0", "12.4"), Some(&*of_run)),
+        (site("other", "8.0", "13.0"), Some(&*of_run)),
+        (site("k", "9.0", "13.0"), Some(lacking)),
+    ] {
+        let whole = combined(site("k", "9.0", "13.0"), other).unwrap();
+        assert_eq!(reasons(&whole), Vec::from_iter(wanted.map(|it| (it, true))));
+        assert_eq!(gist(&whole), if wanted.is_some() { "incomplete" } else { "consistent" });
+    }
 }
 
 #[test]
