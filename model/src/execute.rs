@@ -148,7 +148,8 @@ impl Outcome {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct OutputResult {
-    /// The distinct arrays over the repeats, in the order first seen: one when stable.
+    /// The distinct arrays over the repeats, in the order first seen: one when stable. A program's
+    /// digest stands once for each layout that it came in.
     pub digests: Vec<Digest>,
     /// Elements that kept their poison in every repeat. The arrays hold zeros in their place, so
     /// that they do not also look like variation between repeats.

@@ -111,7 +111,9 @@ impl Job<'_> {
                 let place = (&ran.stage, &*invocation.workdir);
                 let Taken { digest, layout, bytes } =
                     outputs::take(output, &ran.kept, place, self.blobs.scratch())?;
-                if !result.digests.contains(&digest) {
+                // Equal bytes of another type or shape are another result.
+                let is_same = |(at, &it)| it == digest && layouts.get(at) == layout.as_ref();
+                if !result.digests.iter().enumerate().any(is_same) {
                     result.digests.push(digest);
                     layouts.extend(layout);
                     arrays.push((digest, bytes));

@@ -8,6 +8,7 @@ use std::{
 use super::{fingerprint::fingerprint, judge, survey, unfilled};
 use crate::{
     compare::{Arrays, compare},
+    execute::Outcome,
     finding::{Axis, Cause, Finding, Symptom},
     limits,
     plan::{CellId, Plan, Work},
@@ -199,7 +200,12 @@ fn with_causes(all: &Results, compared: Vec<Finding>, parts: &[Part]) -> Vec<Fin
     let results = |finding: &Finding| -> BTreeSet<_> {
         let cells = finding.groups.iter().flat_map(|it| &it.cells);
         let outcomes = cells.map(|&it| &all.cells[it as usize].outcome);
-        outcomes.map(|it| (it.status, BTreeSet::from_iter(it.arrays()))).collect()
+        let result = |it: &Outcome| {
+            let layouts = it.program.iter().flat_map(|run| &run.layouts).flatten();
+            let layouts = BTreeSet::from_iter(layouts.map(ToString::to_string));
+            (it.status, BTreeSet::from_iter(it.arrays()), layouts)
+        };
+        outcomes.map(result).collect()
     };
     let mut by_case = HashMap::<&str, (Vec<Finding>, Vec<&Finding>)>::new();
     for finding in parts.iter().flat_map(|it| &it.findings) {

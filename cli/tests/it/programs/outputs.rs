@@ -1,7 +1,7 @@
 //! Comparing what programs print and write.
 
 use archsweep_client::npy;
-use archsweep_model::ElementType;
+use archsweep_model::{ElementType, program::Layout};
 
 use super::{RUN, script, site, sweep};
 
@@ -91,6 +91,37 @@ fn arrays_are_compared_by_type_shape_and_value() {
     };
     assert_eq!(npy::read(&kept("raw", "a", "npy")).unwrap().1, bytes(&[1.0, 2.5]));
     assert_eq!(std::fs::read(kept("text", "stdout", "txt")).unwrap(), b"words\n");
+}
+
+#[test]
+fn repeats_with_equal_bytes_vary_if_their_type_or_shape_does() {
+    let site = site();
+    for (name, element, shape) in [
+        ("first", ElementType::F32, [2, 3]),
+        ("same", ElementType::F32, [2, 3]),
+        ("turned", ElementType::F32, [3, 2]),
+        ("integers", ElementType::I32, [2, 3]),
+    ] {
+        site.write(&format!("data/{name}.npy"), "");
+        let (path, layout) =
+            (site.path(&format!("data/{name}.npy")), Layout { element, shape: shape.into() });
+        npy::write_shaped(&path, &layout, &mut &[1; 24][..]).unwrap();
+    }
+    let case = |later: &str| {
+        let run = format!(
+            "if mkdir \"$SIGN-{later}\"; then cp first.npy a.npy; else cp {later}.npy a.npy; fi"
+        );
+        let output = "name = 'a', file = 'a.npy', expected = 'data/first.npy'";
+        script(later, &run, &format!("dir = 'data'\noutputs = [{{ {output} }}]"))
+    };
+    let sign = site.path("ran");
+    let site = site.set("SIGN", sign);
+    let swept = sweep(&site, "", &["same", "turned", "integers"].map(case));
+    assert_eq!(swept.words("findings", "same", "symptom"), "");
+    for (case, layout) in [("turned", "f32[3, 2]"), ("integers", "i32[2, 3]")] {
+        assert_eq!(swept.words("findings", case, "symptom"), "varies");
+        swept.ran.expect(1, &format!("`a` is {layout}, and another repeat has f32[2, 3]"));
+    }
 }
 
 #[test]
