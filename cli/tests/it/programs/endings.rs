@@ -89,6 +89,10 @@ fn mistakes_in_a_program_name_their_line() {
         ("workdir = '../up'", "must be a path within the program's folder"),
         ("skip_exit = 0", "name the same status"),
         ("outputs = [{ name = 'a', file = 'a.npy', ignore = 'x' }]", "`ignore` is for text"),
+        (
+            "outputs = [{ name = 'a', file = 'a.npy', type = 'f32' }]",
+            "suite.toml:8: `type` is for a raw file",
+        ),
         ("outputs = [{ name = 'a' }, { name = 'a' }]", "more than one output is named `a`"),
     ] {
         write_suite(&site, "", &script("bad", "true", keys));

@@ -117,7 +117,12 @@ impl Parser<'_, '_> {
         let is_npy = file.as_ref().is_some_and(|it| is_npy(it));
         let format = match table.get("type") {
             Some(given) if file.is_none() => return Err(given.mistake("`type` needs a `file`")),
-            _ if is_npy => Format::Npy,
+            Some(given) if is_npy => {
+                let problem = "`type` is for a raw file, and a .npy file names its own: \
+                               leave it out, and give `expected` to require a type";
+                return Err(given.mistake(problem));
+            }
+            None if is_npy => Format::Npy,
             Some(given) => Format::Raw(given.word()?),
             None => Format::Text(Filter {
                 ignore: patterns(&table, "ignore")?,
