@@ -35,7 +35,7 @@ pub fn unplanned(suite: &Suite, plan: &Plan) -> Vec<Gap> {
 pub(crate) struct Allowance {
     /// Positions of the cases that were compared with a baseline.
     pub compared: HashSet<usize>,
-    /// Failed cells whose finding does not fail the run.
+    /// The cells of findings that do not fail the run.
     pub excused: HashSet<CellId>,
 }
 
@@ -55,7 +55,8 @@ pub(crate) fn gaps_allowing(results: &Results, allowance: &Allowance) -> Vec<Gap
         let outcome =
             if is_untested(id, result.outcome.status) { &untested } else { &result.outcome };
         let capability = results.plan.classes[planned.class as usize].compute_capability;
-        by_case[planned.case as usize].push(Cell { planned, capability, outcome });
+        let is_excused = allowance.excused.contains(&id);
+        by_case[planned.case as usize].push(Cell { planned, capability, outcome, is_excused });
     }
     for (index, (case, cells)) in results.suite.cases.iter().zip(&by_case).enumerate() {
         missing::find(case, !cells.is_empty(), &results.plan, &mut found);
@@ -73,6 +74,7 @@ struct Cell<'a> {
     planned: &'a PlannedCell,
     capability: Capability,
     outcome: &'a Outcome,
+    is_excused: bool,
 }
 
 #[derive(Default)]
@@ -151,21 +153,27 @@ fn uncompared(case: &Case, cells: &[Cell], found: &mut Found) {
     let mut add = |reason: &str, count: usize, blocks| {
         found.add(GapKind::NothingToCompare, reason, &case.name, count as u64, blocks);
     };
-    let count =
-        |wanted: &dyn Fn(&Outcome) -> bool| cells.iter().filter(|it| wanted(it.outcome)).count();
-    let possible = count(&|it| it.status != Status::Unsupported);
-    if possible == 0 && !cells.is_empty() {
+    let mut possible =
+        Vec::from_iter(cells.iter().filter(|it| it.outcome.status != Status::Unsupported));
+    if possible.is_empty() && !cells.is_empty() {
         add("every cell is unsupported", 0, true);
     }
     // A cell that failed or did not run is already a finding or a gap. But `--min-coverage` may
-    // excuse those of a lost device, so the others must be enough without them.
-    let is_lost = |it: &&Cell| it.planned.pinned.is_some() && it.outcome.status == Status::NotRun;
-    let possible = possible - cells.iter().filter(is_lost).count();
-    if case.matrix.build_only || possible == 0 || count(&|it| it.status == Status::Ok) < possible {
+    // excuse those of a lost device, and a waiver or a baseline a fault, so the others must be
+    // enough without them. A fault that left outputs is compared like any result.
+    possible.retain(|it| match it.outcome.status {
+        Status::NotRun => it.planned.pinned.is_none(),
+        Status::Fault => !it.is_excused || !it.outcome.outputs.is_empty(),
+        _ => true,
+    });
+    let is_told = |it: &&Cell| it.outcome.status != Status::Ok && !it.is_excused;
+    if case.matrix.build_only || possible.is_empty() || possible.iter().any(is_told) {
         return;
     }
+    let count =
+        |wanted: &dyn Fn(&Outcome) -> bool| possible.iter().filter(|it| wanted(it.outcome)).count();
     let inexact = count(&|it| it.exact() == Some(false));
-    let (firm, reference) = (possible - inexact, count(&|it| it.exact().is_some()));
+    let (firm, reference) = (possible.len() - inexact, count(&|it| it.exact().is_some()));
     let outputs = case.outputs();
     let expected = outputs.iter().filter(|(_, expected)| expected.is_some()).count();
 

@@ -17,7 +17,7 @@ use crate::{
     compare::Arrays,
     coverage::{self, Allowance},
     execute::Status,
-    finding::{Axis, Finding, Symptom},
+    finding::{Axis, Finding},
     plan::CellId,
     run::{Gap, GapKind, Results, Run, Verdict},
 };
@@ -51,7 +51,7 @@ pub fn judge(run: &mut Run, arrays: &dyn Arrays) {
     let compared = court.compared;
     let waivers = waive::apply(results, findings, Date::of(summary.finished_ms));
 
-    let accepted = findings.iter().filter(|it| !it.fails() && it.symptom == Symptom::Fails);
+    let accepted = findings.iter().filter(|it| !it.fails());
     let excused = accepted.flat_map(survey::parties).map(|it| it.0).collect();
     let mut gaps = coverage::gaps_allowing(results, &Allowance { compared, excused });
     let of_coverage =
@@ -131,14 +131,15 @@ impl Court<'_> {
 
             let is_held = |it: &&Pair| it.is_like && it.cell.entry.status == Status::Unsupported;
             self.held.extend(pairs.iter().filter(is_held).map(|it| it.cell.id));
-            let compared = pairs.iter().filter(|it| it.is_compared()).count();
-            let ran = case.cells.iter().filter(|it| it.entry.status == Status::Ok).count();
-            against.compared += compared as u64;
+            against.compared += pairs.iter().filter(|it| it.is_compared()).count() as u64;
+            let has_result = |it: &Entry| it.status == Status::Ok || !it.outputs.is_empty();
+            let ran = Vec::from_iter(pairs.iter().filter(|it| has_result(&it.cell.entry)));
+            let is_compared =
+                !ran.is_empty() && ran.iter().all(|it| it.before.is_some_and(has_result));
             // A baseline cannot stand in for an `expected` that only inexact results have met.
             let is_unchecked = case.case.outputs().iter().any(|it| it.1.is_some())
-                && pairs.iter().filter(|it| it.is_compared()).all(|it| it.cell.entry.inexact);
-            self.compared
-                .extend((compared > 0 && compared == ran && !is_unchecked).then_some(index));
+                && ran.iter().all(|it| it.cell.entry.inexact);
+            self.compared.extend((is_compared && !is_unchecked).then_some(index));
         }
         (against, tally)
     }

@@ -1,4 +1,10 @@
-use archsweep_model::{gate::WaiverState, run::Verdict, suite::parse::parse_waivers};
+use archsweep_model::{
+    execute::{Overrun, Status},
+    gate::WaiverState,
+    hazard::Openness,
+    run::{GapKind, Verdict},
+    suite::parse::parse_waivers,
+};
 
 use super::*;
 
@@ -55,6 +61,41 @@ fn a_waived_difference_hides_no_move_of_every_cell() {
     let now = waived(now, "cause = 'unknown'\nuntil = 2030-01-01\nwithin = { abs = 0.5 }");
     let run = against(&sketch(SPLIT), now);
     assert_eq!(Vec::from_iter(run.findings.iter().map(|it| it.waived)), [true, false]);
+}
+
+#[test]
+fn a_waived_fault_leaves_the_other_cells_to_be_enough() {
+    let beside_a_fault = |mut sketch: Sketch| {
+        sketch.ended("cc=7.0", Status::Fault, "it trapped");
+        let run = judged(&waived(sketch, "cause = 'unknown'\nuntil = 2030-01-01"));
+        assert!(run.findings.iter().all(|it| it.waived));
+        (run.summary.verdict, Vec::from_iter(run.gaps.iter().map(|it| (it.kind, it.cells))))
+    };
+    let lacking = |cells| (Verdict::Incomplete, vec![(GapKind::NothingToCompare, cells)]);
+    let two: Cells = &[("cc=8.0", &[1.0]), ("cc=9.0", &[1.0])];
+    assert_eq!(beside_a_fault(sketch(two)), (Verdict::Consistent, vec![]));
+    assert_eq!(beside_a_fault(sketch_with(checked, &two[..1])), (Verdict::Consistent, vec![]));
+    assert_eq!(beside_a_fault(sketch(&two[..1])), lacking(1));
+
+    let mut inexact = sketch_with(checked, &[]);
+    for at in ["kind=reference cc=8.0", "kind=reference cc=9.0"] {
+        inexact.ran(at, &[floats(&[1.0])]).outcome.open = Some(vec![Openness::Fusable]);
+    }
+    assert_eq!(beside_a_fault(inexact), lacking(2));
+}
+
+#[test]
+fn the_outputs_of_an_accepted_overrun_need_something_to_compare_with() {
+    let overrun = || {
+        let mut sketch = sketch(&[]);
+        let outcome = &mut sketch.ran("", &[floats(&[1.0])]).outcome;
+        (outcome.status, outcome.reason) = (Status::Fault, Some("it wrote too far".into()));
+        outcome.overruns = vec![Overrun { buffer: "out".to_owned(), offset: 4, bytes: 4 }];
+        sketch
+    };
+    let run = judged(&waived(overrun(), "cause = 'out_of_bounds'\nuntil = 2030-01-01"));
+    assert_eq!(gist(&run), "incomplete; - overruns");
+    assert_eq!(gist(&against(&overrun(), overrun())), "consistent; known overruns");
 }
 
 #[test]
