@@ -43,7 +43,8 @@ pub fn assess(run: &mut Run, visits: &[Visit], inventory: &Result<Inventory, Str
         _ if swept.is_empty() => {}
         Err(cause) => found.push((format!("the fleet's size is unknown: {cause}"), true)),
         Ok(inventory) => {
-            let Count { tested, missed, lines } = count(&run.results, &swept, visits, inventory);
+            let Count { tested, missed, lines, absent } =
+                count(&run.results, &swept, visits, inventory);
             if missed > 0 {
                 let (all, may_miss) = (tested + missed, u64::from(suite.scope().may_miss_ppm));
                 let blocks = missed * MILLION > may_miss * all;
@@ -55,6 +56,7 @@ pub fn assess(run: &mut Run, visits: &[Visit], inventory: &Result<Inventory, Str
                 );
                 found.extend([head].into_iter().chain(lines).map(|line| (line, blocks)));
                 if !blocks {
+                    found.extend(absent.into_iter().map(|it| (it, true)));
                     excuse_lost_devices(&run.results, &mut run.gaps);
                 }
             }
@@ -132,11 +134,14 @@ fn unmatched<'a>(results: &'a Results, visits: &'a [Visit]) -> impl Iterator<Ite
     )
 }
 
+#[derive(Default)]
 struct Count {
     tested: u64,
     missed: u64,
     /// Name what was missed.
     lines: Vec<String>,
+    /// Name the pools and models of which no device ran, which no coverage excuses.
+    absent: BTreeSet<String>,
 }
 
 /// A device is tested if it ran some cell of its own, and no other such cell failed to reach it.
@@ -165,7 +170,15 @@ fn count(results: &Results, swept: &[&Case], visits: &[Visit], inventory: &Inven
     let nodes: BTreeMap<_, _> = nodes.collect();
     let why = |place| nodes.get(&place).and_then(|it| Some(format!(": {}", it.failure.as_ref()?)));
 
-    let mut count = Count { tested: 0, missed: 0, lines: Vec::new() };
+    let reached = results.devices.iter().filter(|it| ran.contains(&it.uuid));
+    let reached = BTreeSet::from_iter(reached.flat_map(families));
+    // `fruitless` names these, with Slurm's reason.
+    let mut barren = BTreeSet::from_iter(
+        visits.iter().filter(|it| it.failure.is_some()).map(|it| &it.want.pool),
+    );
+    barren.retain(|&pool| results.devices.iter().all(|it| it.details.pool.as_ref() != Some(pool)));
+
+    let mut count = Count::default();
     for (uuid, device @ Device { class, host, details, .. }) in known {
         if ran.contains(uuid) && !lacking.contains(uuid) {
             count.tested += 1;
@@ -176,6 +189,10 @@ fn count(results: &Results, swept: &[&Case], visits: &[Visit], inventory: &Inven
             let why = why((details.pool.as_ref(), host)).unwrap_or_default();
             count.lines.push(format!("not tested: {host}, {} {uuid} ({last}){why}", class.name));
             count.missed += 1;
+            if details.pool.as_ref().is_none_or(|pool| !barren.contains(pool)) {
+                let absent = families(device).filter(|it| !reached.contains(it));
+                count.absent.extend(absent.map(|it| format!("no device {it} was tested")));
+            }
         }
     }
     for (&place, visit) in &nodes {
@@ -192,6 +209,13 @@ fn count(results: &Results, swept: &[&Case], visits: &[Visit], inventory: &Inven
     }
     count.lines.sort();
     count
+}
+
+/// Its model and its pool. The driver is left out: the inventory has the one from before a node went
+/// down, which the rest of the fleet may have left behind.
+fn families(device: &Device) -> impl Iterator<Item = String> {
+    let model = format!("of the model {} ({})", device.class.name, device.class.compute_capability);
+    [model].into_iter().chain(device.details.pool.iter().map(|pool| format!("in pool {pool}")))
 }
 
 /// Cells of a device that went away count against the coverage, and need not fail the run twice.

@@ -1,7 +1,7 @@
 //! Runs on every device, or on a part of the fleet.
 
 use archsweep_model::{
-    fleet::Offer,
+    fleet::{Device, Offer},
     run::{Run, Verdict},
     suite::{Matrix, Scope},
 };
@@ -62,6 +62,28 @@ fn a_partial_sweep_says_so_and_names_the_rest() {
     assert_eq!(
         (run.summary.verdict, &*run.gaps[0].reason),
         (Verdict::Incomplete, "no device on host typo was on offer")
+    );
+}
+
+#[test]
+fn no_coverage_excuses_a_whole_pool_or_model_of_the_inventory() {
+    let blocking = |change: &dyn Fn(&mut Device)| {
+        let inventory = &mut Inventory::default();
+        sweep(4, 0, Scope::default(), inventory);
+        change(&mut inventory.devices.get_mut("GPU-3").unwrap().device);
+        let run = sweep(3, 0, Scope { may_miss_ppm: 500_000, ..Scope::default() }, inventory);
+        let gaps = Vec::from_iter(run.gaps.into_iter().filter(|it| it.blocks).map(|it| it.reason));
+        assert_eq!(run.summary.verdict == Verdict::Consistent, gaps.is_empty());
+        gaps
+    };
+    assert_eq!(blocking(&|it| it.class.driver = "older".to_owned()), [""; 0]);
+    assert_eq!(
+        blocking(&|it| it.class.name = "Rare".to_owned()),
+        ["no device of the model Rare (9.0) was tested"]
+    );
+    assert_eq!(
+        blocking(&|it| it.details.pool = Some("lab".to_owned())),
+        ["no device in pool lab was tested"]
     );
 }
 
