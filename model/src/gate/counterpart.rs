@@ -14,6 +14,10 @@ impl Place {
         (self.kind, self.compute_capability, &self.device, self.target, &self.flags, host_compiler)
     }
 
+    pub(super) fn but_toolkit(&self) -> (Slot<'_>, &str, Option<&str>) {
+        (self.slot(), &self.driver, self.uuid.as_deref())
+    }
+
     /// Such as `NVIDIA H200 (9.0)`.
     pub(super) fn device_name(&self) -> String {
         match self.kind {

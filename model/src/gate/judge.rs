@@ -126,11 +126,22 @@ impl Court<'_> {
             against::rank(self.results, case, &pairs, earlier, self.findings);
             against::gone(case, &pairs, earlier, &mut against);
             self.findings.extend(against::changed(source, case, &pairs, self.findings));
-            self.add_lost(case, &pairs, Axis::Baseline);
+            // Beside a toolkit that still supports the GPU, a new one takes nothing away.
+            let supported = pairs.iter().filter(|it| it.cell.entry.status != Status::Unsupported);
+            let supported =
+                HashSet::<_>::from_iter(supported.map(|it| it.cell.entry.at.but_toolkit()));
+            let is_kept = |it: &Pair| {
+                let at = &it.cell.entry.at;
+                it.is_lost()
+                    && it.before.is_some_and(|before| before.at.toolkit != at.toolkit)
+                    && supported.contains(&at.but_toolkit())
+            };
+            let unkept = || pairs.iter().filter(|it| !is_kept(it));
+            self.add_lost(case, unkept(), Axis::Baseline);
             tally.add(case, &pairs);
 
             let is_held = |it: &&Pair| it.is_like && it.cell.entry.status == Status::Unsupported;
-            self.held.extend(pairs.iter().filter(is_held).map(|it| it.cell.id));
+            self.held.extend(unkept().filter(is_held).map(|it| it.cell.id));
             against.compared += pairs.iter().filter(|it| it.is_compared()).count() as u64;
             let has_result = |it: &Entry| it.status == Status::Ok || !it.outputs.is_empty();
             let ran = Vec::from_iter(pairs.iter().filter(|it| has_result(&it.cell.entry)));
@@ -160,14 +171,19 @@ impl Court<'_> {
             tally.uncompared += ran.filter(|it| !slots.contains(&it.at.slot())).count() as u64;
             tally.add(case, &pairs);
             if self.results.suite.policy.judges_upgrade {
-                self.add_lost(case, &pairs, Axis::Toolkit);
+                self.add_lost(case, pairs.iter(), Axis::Toolkit);
             }
         }
         tally
     }
 
-    fn add_lost(&mut self, case: &Surveyed, pairs: &[Pair], axis: Axis) {
-        let lost = pairs.iter().filter(|it| it.is_lost() && !self.held.contains(&it.cell.id));
+    fn add_lost<'p, 'c: 'p>(
+        &mut self,
+        case: &Surveyed,
+        pairs: impl Iterator<Item = &'p Pair<'c>>,
+        axis: Axis,
+    ) {
+        let lost = pairs.filter(|it| it.is_lost() && !self.held.contains(&it.cell.id));
         let lost = Vec::from_iter(lost.map(|it| it.cell));
         let standing = self.results.suite.policy.baseline.as_ref().map(|_| Standing::New);
         let findings = lost::findings((self.results, self.arrays), case, &lost, axis);

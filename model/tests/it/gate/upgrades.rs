@@ -45,3 +45,23 @@ fn what_no_longer_runs_blocks_and_what_did_not_run_leaves_it_open() {
         assert_eq!(judged(&sketch).findings.len(), usize::from(status != Status::NotRun));
     }
 }
+
+#[test]
+fn a_gpu_that_the_old_toolkit_still_runs_blocks_the_upgrade_and_is_no_finding() {
+    let old: Cells = &[("toolkit=12.4", &[1.0]), ("toolkit=12.4 cc=7.0", &[1.0])];
+    let both = |dropped: &str, judges_upgrade| {
+        let mut now = sketch(&[old[0], old[1], ("toolkit=13.0", &[1.0])]);
+        now.ended(&format!("toolkit=13.0 cc=7.0 {dropped}"), Status::Unsupported, "no");
+        now.results.suite.policy.judges_upgrade = judges_upgrade;
+        against(&sketch(old), now)
+    };
+    let mut run = both("", false);
+    assert_eq!(gist(&run), "consistent");
+    assert_eq!(verdict(&run), "blocked; lost on GPU-7.0 (7.0)");
+    run.judgement.upgrades.remove(0);
+    assert_eq!(run.judgement.upgrades[0].to, "toolkit 13.0");
+    assert_eq!(verdict(&run), "blocked; lost on GPU-7.0 (7.0)");
+
+    assert_eq!(gist(&both("", true)), "differences; new fails toolkit");
+    assert_eq!(gist(&both("driver=470", false)), "differences; new fails baseline");
+}
