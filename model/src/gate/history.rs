@@ -12,7 +12,8 @@ use crate::{
 #[derive(Default)]
 pub struct History {
     pub nights: Vec<Night>,
-    fleet: Option<Fleet>,
+    /// The devices and the toolkits of the last run that used any.
+    fleet: BTreeMap<&'static str, Versions>,
     /// Every finding so far, by case.
     seen: BTreeMap<String, Vec<Sighting>>,
 }
@@ -35,16 +36,22 @@ pub struct Sighting {
     is_open: bool,
 }
 
-/// For each device model its drivers, and for each toolkit its compilers' versions.
-type Fleet = BTreeMap<(&'static str, String), BTreeSet<String>>;
+/// For each device model its drivers, or for each toolkit its compilers' versions.
+type Versions = BTreeMap<String, BTreeSet<String>>;
 
 impl History {
     pub fn add(&mut self, run: &Run) {
         let mut night =
             Night { run: run.summary.clone(), fleet: vec![], appeared: vec![], gone: vec![] };
-        let fleet = fleet(run);
-        night.fleet.extend(self.fleet.iter().flat_map(|before| changes(before, &fleet)));
-        self.fleet = Some(fleet);
+        for (what, now) in [("device", devices(run)), ("toolkit", toolkits(run))] {
+            // A run that used none does not show that any went.
+            if !now.is_empty() {
+                night.fleet.extend(
+                    self.fleet.get(what).into_iter().flat_map(|it| changes(what, it, &now)),
+                );
+                self.fleet.insert(what, now);
+            }
+        }
 
         let results = &run.results;
         let cells = results.plan.cells.iter().zip(&results.cells);
@@ -97,24 +104,28 @@ fn is_same(a: &Finding, b: &Finding) -> bool {
     kind(a) == kind(b) && (a.cause == b.cause || [a.cause, b.cause].contains(&Cause::Unknown))
 }
 
-fn fleet(run: &Run) -> Fleet {
-    let (plan, mut fleet) = (&run.results.plan, Fleet::new());
+fn devices(run: &Run) -> Versions {
+    let (plan, mut devices) = (&run.results.plan, Versions::new());
     for cell in BTreeSet::from_iter(plan.cells.iter().map(|it| it.class)) {
         let class = &plan.classes[cell as usize];
         let name = format!("{} ({})", class.name, class.compute_capability);
-        fleet.entry(("device", name)).or_default().insert(format!("driver {}", class.driver));
+        devices.entry(name).or_default().insert(format!("driver {}", class.driver));
     }
-    for id in &plan.compilers {
-        let versions = fleet.entry(("toolkit", id.release.to_string())).or_default();
-        versions.insert(format!("{} {}", id.compiler, id.version));
-    }
-    fleet
+    devices
 }
 
-fn changes(before: &Fleet, now: &Fleet) -> Vec<String> {
+fn toolkits(run: &Run) -> Versions {
+    let (plan, mut toolkits) = (&run.results.plan, Versions::new());
+    for id in plan.compilers.iter().filter(|_| !plan.cells.is_empty()) {
+        let versions = toolkits.entry(id.release.to_string()).or_default();
+        versions.insert(format!("{} {}", id.compiler, id.version));
+    }
+    toolkits
+}
+
+fn changes(what: &str, before: &Versions, now: &Versions) -> Vec<String> {
     let show = |versions: &BTreeSet<String>| Vec::from_iter(versions.iter().cloned()).join(" and ");
-    let change = |key @ (what, name): &(&'static str, String)| match (before.get(key), now.get(key))
-    {
+    let change = |name: &String| match (before.get(name), now.get(name)) {
         (None, Some(is)) => Some(format!("{what} {name} came, with {}", show(is))),
         (Some(_), None) => Some(format!("{what} {name} went")),
         (Some(was), Some(is)) if was != is => {

@@ -101,3 +101,17 @@ fn history_tells_when_a_finding_came_and_what_changed_with_it() {
     assert_eq!(history.nights[1].fleet, ["device GPU-9.0 (9.0): driver 1 became driver 2"]);
     assert_eq!(history.nights[4].appeared[0].first_run, "b");
 }
+
+#[test]
+fn a_run_with_no_cells_changes_nothing_in_the_fleet() {
+    let mut history = History::default();
+    let [old, new]: [Cells; 2] = [&[("toolkit=12.4", &[1.0])], &[("toolkit=13.0", &[1.0])]];
+    for cells in [&[], old, &[], old, &[], new] {
+        history.add(&judged(&sketch(cells)));
+    }
+    let changes = Vec::from_iter(history.nights.iter().map(|it| it.fleet.join("; ")));
+    assert_eq!(
+        changes,
+        ["", "", "", "", "", "toolkit 12.4 went; toolkit 13.0 came, with nvrtc 13.0.1"]
+    );
+}
