@@ -197,14 +197,9 @@ fn messages<'a>(page: &mut Page, case: &'a str, group: &'a Group, printed: &mut 
             continue;
         }
         printed.insert(message, case);
-        let lines: Vec<_> = message.lines().filter(|line| !line.trim().is_empty()).collect();
-        // Warnings must not crowd out the error.
-        let error = lines.iter().position(|line| words::is_error(line)).unwrap_or(0);
-        let skipped = error.min(lines.len().saturating_sub(MOST_MESSAGE_LINES));
-        for line in lines.iter().skip(skipped).take(MOST_MESSAGE_LINES) {
+        for line in words::excerpt(message, MOST_MESSAGE_LINES) {
             page.line(format!("{DETAIL}{line}"));
         }
-        page.more(DETAIL, lines.len(), MOST_MESSAGE_LINES, "line");
     }
     page.more(DETAIL, group.messages.len(), most, "message");
 }

@@ -18,6 +18,7 @@ use crate::{
 
 const MOST_NOTES: usize = 8;
 const MOST_CHANGES: usize = 40;
+const MOST_REASON_LINES: usize = 8;
 const MOST_GAPS: usize = 12;
 
 /// The whole report, with long lists cut; `json` has everything.
@@ -161,7 +162,7 @@ pub(crate) fn gaps(page: &mut Page, gaps: &[Gap]) {
 
 /// Why some cells or cases do not run, and which they are.
 pub(crate) fn reason_for(page: &mut Page, reason: &str, cells: u64, cases: &[impl AsRef<str>]) {
-    for (number, line) in reason.lines().take(8).enumerate() {
+    for (number, line) in crate::words::excerpt(reason, MOST_REASON_LINES).iter().enumerate() {
         page.line(format!("  {} {line}", if number == 0 { '-' } else { ' ' }));
     }
     let names = list(cases.iter().map(AsRef::as_ref), 4);

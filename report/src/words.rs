@@ -41,3 +41,18 @@ pub(crate) fn duration(ms: u64) -> String {
         _ => humantime::format_duration(Duration::from_secs(ms / 1000)).to_string(),
     }
 }
+
+/// At most `most` lines of a compiler's or a program's text from its first error on, so that warnings
+/// do not crowd that out. The last line is always there, since it holds any advice.
+pub(crate) fn excerpt(text: &str, most: usize) -> Vec<String> {
+    let lines = Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()));
+    let error = lines.iter().position(|line| is_error(line)).unwrap_or(0);
+    let rest = &lines[error.min(lines.len().saturating_sub(most))..];
+    let (head, last) = match rest.len() > most {
+        true => (&rest[..most - 1], rest.last()),
+        false => (rest, None),
+    };
+    let more =
+        (lines.len() > most).then(|| format!("... and {}", count(lines.len() - most, "more line")));
+    head.iter().map(ToString::to_string).chain(more).chain(last.map(ToString::to_string)).collect()
+}

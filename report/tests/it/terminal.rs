@@ -76,3 +76,19 @@ fn long_lists_are_cut_with_counts() {
     }
     assert!(text.lines().count() < 600);
 }
+
+#[test]
+fn a_long_message_keeps_its_first_error_and_its_closing_advice() {
+    let warnings = "k.cu(1): warning: unused\n".repeat(30);
+    let errors = String::from_iter((2..42).map(|line| format!("k.cu({line}): error: undefined\n")));
+    for (status, left_out) in [(Status::BuildFailed, 51), (Status::NotRun, 63)] {
+        let mut sketch = Sketch::new("solver");
+        start(&mut sketch, "saxpy", 1, Output::default());
+        sketch.ended("", status, &format!("{warnings}{errors}Include <cstdint>."));
+        let text = terminal(&sketch.conclude(), false);
+        let lines = Vec::from_iter(text.lines().map(str::trim));
+        let end = [&format!("... and {left_out} more lines"), "Include <cstdint>."];
+        assert!(lines.windows(2).any(|it| it == end), "{text}");
+        assert!(text.contains("k.cu(2): error") && !text.contains("warning"), "{text}");
+    }
+}
