@@ -1,14 +1,11 @@
 //! Holds a finished run against the fleet that it was about, and names what it did not reach.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    time::{Duration, UNIX_EPOCH},
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use archsweep_model::{
     execute::Status,
     fleet::Device,
-    gate::UpgradeVerdict,
+    gate::{Date, UpgradeVerdict},
     plan::{PlannedCell, fits},
     run::{Gap, GapKind, Results, Run, Verdict},
     suite::{Case, Scope},
@@ -184,8 +181,8 @@ fn count(results: &Results, swept: &[&Case], visits: &[Visit], inventory: &Inven
             count.tested += 1;
         } else if swept.iter().any(|case| fits(case, device)) {
             let tested = inventory.devices.get(uuid).and_then(|it| it.tested_ms);
-            let last =
-                tested.map_or("never tested".to_owned(), |ms| format!("last tested {}", date(ms)));
+            let last = tested
+                .map_or("never tested".to_owned(), |ms| format!("last tested {}", Date::of(ms)));
             let why = why((details.pool.as_ref(), host)).unwrap_or_default();
             count.lines.push(format!("not tested: {host}, {} {uuid} ({last}){why}", class.name));
             count.missed += 1;
@@ -241,10 +238,4 @@ fn excuse_lost_devices(results: &Results, gaps: &mut [Gap]) {
     for gap in gaps.iter_mut().filter(|gap| gap.kind == GapKind::NotRun) {
         gap.blocks &= excused.get(&*gap.reason) != Some(&true);
     }
-}
-
-fn date(ms: u64) -> String {
-    // Formatting fails beyond the year 9999.
-    let moment = UNIX_EPOCH + Duration::from_millis(ms.min(250_000_000_000_000));
-    format!("{:.10}", humantime::format_rfc3339_seconds(moment).to_string())
 }

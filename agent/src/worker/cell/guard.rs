@@ -1,6 +1,6 @@
 //! Finds the bytes of a guard band that a kernel changed.
 
-use archsweep_model::execute::Overrun;
+use archsweep_model::{execute::Overrun, words::count};
 
 use super::{
     layout::{Slot, Span},
@@ -50,8 +50,7 @@ impl<'a> Band<'a> {
 pub(super) fn describe(overruns: &[Overrun]) -> String {
     let one = |Overrun { buffer, offset, bytes }: &Overrun| {
         let side = if *offset < 0 { "before the start" } else { "past the end" };
-        let unit = if *bytes == 1 { "byte" } else { "bytes" };
-        format!("{bytes} {unit} {side} of `{buffer}`")
+        format!("{} {side} of `{buffer}`", count(bytes, "byte"))
     };
     format!("the kernel wrote {}", overruns.iter().map(one).collect::<Vec<_>>().join(" and "))
 }
