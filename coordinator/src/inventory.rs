@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{ErrorKind, Write},
+    io::ErrorKind,
     path::Path,
 };
 
@@ -74,13 +74,9 @@ impl Inventory {
         lock.lock().map_err(failed)?;
         let mut inventory = Self::read(path)?;
         let answer = change(&mut inventory);
-        let write = || {
-            let mut partial = File::create(path.with_extension("partial"))?;
-            partial.write_all(&serde_json::to_vec_pretty(&inventory)?)?;
-            partial.sync_all()?;
-            fs::rename(path.with_extension("partial"), path)
-        };
-        write().map(|()| answer).map_err(failed)
+        let bytes = serde_json::to_vec_pretty(&inventory).map_err(CoordinatorError::failed)?;
+        archsweep_store::replace_file(path, &bytes, None)?;
+        Ok(answer)
     }
 
     /// Only a pool's reference devices keep their UUIDs, so others are left out.

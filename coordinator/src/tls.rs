@@ -2,8 +2,6 @@
 
 use std::{
     fs,
-    io::Write,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -110,12 +108,5 @@ fn read(path: &Path) -> Result<String, CoordinatorError> {
 }
 
 fn write(path: &Path, text: &str, mode: u32) -> Result<(), CoordinatorError> {
-    let attempt = || {
-        let mut partial = tempfile::NamedTempFile::new_in(path.with_file_name("."))?;
-        partial.write_all(text.as_bytes())?;
-        partial.as_file().set_permissions(fs::Permissions::from_mode(mode))?;
-        partial.as_file().sync_all()?;
-        partial.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    attempt().map_err(|cause| CoordinatorError::file(path, cause))
+    Ok(archsweep_store::replace_file(path, text.as_bytes(), Some(mode))?)
 }

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File, Metadata, Permissions},
     hash::{BuildHasher, RandomState},
-    io::ErrorKind,
+    io::{ErrorKind, Write},
     os::unix::fs::PermissionsExt,
     path::Path,
     time::{Duration, SystemTime},
@@ -61,6 +61,16 @@ impl Durability {
     }
 }
 
+/// Writes a file whole or not at all, and durably. With no `mode`, the umask alone restricts it.
+pub fn replace_file(path: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+    let mut partial = partial_with_mode(&path.with_file_name("."), mode.unwrap_or(0o666))?;
+    partial.write_all(bytes).at("write", path)?;
+    if let Some(mode) = mode {
+        partial.as_file().set_permissions(Permissions::from_mode(mode)).at("write", path)?;
+    }
+    Durability::Synced.publish(partial, path)
+}
+
 /// A temporary file that the umask alone restricts.
 pub(crate) fn partial_in(folder: &Path) -> Result<NamedTempFile> {
     partial_with_mode(folder, 0o666)
@@ -101,4 +111,16 @@ pub(crate) fn sweep_partials(folder: &Path) {
 /// A number that no other process or machine picks. The keys of `RandomState` come from the OS.
 pub(crate) fn unique_number() -> u64 {
     RandomState::new().hash_one((SystemTime::now(), std::process::id()))
+}
+
+#[test]
+fn a_replaced_file_has_its_mode_and_leaves_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("key");
+    for (text, mode) in [("open to all", 0o666), ("secret", 0o600)] {
+        replace_file(&path, text.as_bytes(), Some(mode)).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), text);
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, mode);
+    }
+    assert_eq!(names_in(folder.path()).unwrap(), ["key"]);
 }

@@ -19,6 +19,7 @@ mod tokens;
 pub use blobs::{BlobWriter, Blobs};
 pub use cache::Cache;
 pub use error::{Result, StoreError};
+pub use files::replace_file;
 pub use home::Home;
 pub use retention::{Pruned, Retention};
 pub use run_id::{is_run_id, new_run_id};
