@@ -8,10 +8,9 @@ use archsweep_agent::{
 };
 use archsweep_model::{
     Capability, Digest, ElementType, Release,
-    build::{Artifact, Image, ImageKind},
     execute::{Execution, Outcome, OutputResult},
     fleet::{Device, DeviceClass, DeviceKind},
-    suite::{Argument, Buffer, Init, Launch, Value},
+    suite::{Argument, Buffer, Init, Value},
 };
 use archsweep_proto::messages::{Assign, CellTask, ToAgent};
 use archsweep_store::{Blobs, Home};
@@ -19,7 +18,10 @@ use archsweep_toolchain::Search;
 use tokio::{sync::mpsc, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
-use crate::peer::{Peer, TOKEN, soon};
+use crate::{
+    peer::{Peer, TOKEN, soon},
+    scripted,
+};
 
 pub const UUID: &str = "scripted-0";
 
@@ -105,40 +107,12 @@ impl Scripted {
 }
 
 pub fn execution(image: Digest, input: Init) -> Execution {
-    let image = Image {
-        kind: ImageKind::Cubin,
-        parts: vec![image],
-        needs_link: false,
-        jit: <_>::default(),
-    };
-    let artifact = Artifact {
-        image,
-        ptx: Vec::new(),
-        lowered_name: "kernel".to_owned(),
-        lowered_symbols: Vec::new(),
-        parameters: None,
-        has_variables: false,
-        resources: None,
-        log: String::new(),
-        flag_notes: Vec::new(),
-        code: Default::default(),
-        package: None,
-    };
+    let mut execution = scripted::execution("kernel", 1000);
+    Arc::make_mut(&mut execution.artifact).image.parts.push(image);
     let buffer = Buffer { element: ElementType::U8, count: 1, init: input, output: None };
-    let launch = Launch {
-        grid: [1; 3],
-        block: [1; 3],
-        shared_bytes: 0,
-        timeout_ms: 1000,
-        args: vec![Argument { name: "x".to_owned(), value: Value::Buffer(buffer) }],
-        symbols: Vec::new(),
-    };
-    Execution {
-        artifact: Arc::new(artifact),
-        launch: Arc::new(launch),
-        repeats: 1,
-        mode: <_>::default(),
-    }
+    let argument = Argument { name: "x".to_owned(), value: Value::Buffer(buffer) };
+    Arc::make_mut(&mut execution.launch).args.push(argument);
+    execution
 }
 
 pub fn assign(leases: impl IntoIterator<Item = u64>, execution: &Execution) -> ToAgent {
