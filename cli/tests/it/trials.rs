@@ -45,7 +45,9 @@ fn explain(
 }
 
 #[test]
-fn a_generated_source_is_built_listed_and_run_on_the_cpu() {
+#[ignore = "needs micromamba, for a disassembler; .ci/run has it"]
+fn a_tooled_agent_builds_lists_and_runs_a_generated_source() {
+    archsweep_testkit::full_toolkit("13.0");
     let (site, runtime) = (site(), Runtime::new().unwrap());
     let home = Home::at(site.path("coordinator"));
     let listen = Listen::Unix(site.path("socket"));
