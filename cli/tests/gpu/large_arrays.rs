@@ -60,8 +60,10 @@ fn cells_end_alike_whoever_checks_them() {
     }
     site.write("k.cu", source);
     site.write("suite.toml", suite);
-    let endings = |site: &archsweep_testkit::Site| -> Vec<[Value; 2]> {
+    let endings = |site: &archsweep_testkit::Site, falls_back: bool| -> Vec<[Value; 2]> {
         let swept = site.sweep("run suite.toml --toolkit 13.0 --no-explain").expect(1, "");
+        let warnings = &swept.ran.stderr;
+        assert_eq!(warnings.contains("the host hashes all arrays"), falls_back, "{warnings}");
         let ending = |(name, status, _)| {
             assert_eq!(swept.statuses(name), status, "{name}");
             ["outputs", "reason"].map(|key| swept.of_case("cells", name)[0][key].clone())
@@ -69,8 +71,12 @@ fn cells_end_alike_whoever_checks_them() {
         KERNELS.map(ending).to_vec()
     };
     // The second sweep finds its arrays in the store.
-    let (first, second) = (endings(&site), endings(&site));
-    let on_host = endings(&site.set("ARCHSWEEP_DEVICE_CHECKS", "0"));
+    let (first, second) = (endings(&site, false), endings(&site, false));
+    // The cells are cubins and still load, but the driver will not build the checking kernels.
+    let site = site.set("CUDA_DISABLE_PTX_JIT", "1");
+    let taken_over = endings(&site, true);
+    let on_host = endings(&site.set("ARCHSWEEP_DEVICE_CHECKS", "0"), false);
     assert_eq!(first, on_host);
     assert_eq!(second, on_host);
+    assert_eq!(taken_over, on_host);
 }

@@ -27,7 +27,7 @@ pub type PoolId = usize;
 
 /// With this many tasks leased or waiting for the journal, no slot gets more than its narrowest
 /// window. It is more than a coordinator handles in a round trip, so more would only fill memory.
-pub const MOST_IN_FLIGHT: usize = 32_768;
+pub const MOST_IN_FLIGHT: usize = 98_304;
 
 /// The unit of scheduling. Only its run knows what the purpose means.
 #[derive(Debug, Clone, Copy)]

@@ -10,7 +10,7 @@ const WORK_IN_FLIGHT_MS: Time = 500;
 const WIDEST: usize = 4096;
 /// Tasks that are short by their device's own clock go this many at a time, however slow the round
 /// trip. If a busy coordinator narrowed windows, smaller messages would only make it busier.
-const BATCH: usize = 32;
+const BATCH: usize = 64;
 /// A lease this old shows that a wide window, earned on quick tasks, now holds slow ones.
 pub const STALE_MS: Time = 2_000;
 /// The same for no more than a batch, which may only be waiting for the coordinator.

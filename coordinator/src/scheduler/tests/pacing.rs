@@ -34,9 +34,9 @@ fn a_journal_that_lags_narrows_the_windows_until_it_catches_up() {
     let (mut fleet, builder, gpu) = fleet_with_builder();
     fleet.submit("run", suite(MOST_IN_FLIGHT as u32 + 1000, matrix(&[])));
     fleet.round(builder);
-    let rounds = [(); 24].map(|()| fleet.round(gpu));
-    assert_eq!((rounds[11], rounds[23]), (4096, 2), "{rounds:?}");
-    assert!(rounds.iter().sum::<usize>() < MOST_IN_FLIGHT + 24, "{rounds:?}");
+    let rounds = [(); 40].map(|()| fleet.round(gpu));
+    assert_eq!((rounds[11], rounds[39]), (4096, 2), "{rounds:?}");
+    assert!(rounds.iter().sum::<usize>() < MOST_IN_FLIGHT + 40, "{rounds:?}");
 
     fleet.write_all();
     assert_eq!([(); 4].map(|()| fleet.round(gpu)), [2, 4, 8, 16]);
@@ -46,14 +46,14 @@ fn a_journal_that_lags_narrows_the_windows_until_it_catches_up() {
 fn short_cells_go_in_batches_however_slow_the_round_trip() {
     let (mut fleet, builder, gpu) = fleet_with_builder();
     let twin = fleet.join("twin", offer(&[(9, "b")], &[]));
-    fleet.submit("run", suite(400, matrix(&[])));
+    fleet.submit("run", suite(800, matrix(&[])));
     fleet.round(builder);
-    let rounds = [(); 7].map(|()| {
+    let rounds = [(); 8].map(|()| {
         fleet.pass(3000);
         fleet.round(twin);
         fleet.round(gpu)
     });
-    assert_eq!((rounds, fleet.revoked), ([2, 4, 8, 16, 32, 32, 32], 0));
+    assert_eq!((rounds, fleet.revoked), ([2, 4, 8, 16, 32, 64, 64, 64], 0));
 
     fleet.pass(11_000);
     assert_eq!(fleet.leases_of(gpu).len(), 2, "a batch of slow cells is recalled in the end");
@@ -79,12 +79,12 @@ fn slow_cells_spread_over_a_class_and_keep_windows_narrow() {
 #[test]
 fn a_wide_window_that_fills_with_slow_cells_is_recalled_for_a_twin() {
     let (mut fleet, builder, gpu) = fleet_with_builder();
-    fleet.submit("run", suite(120, matrix(&[])));
+    fleet.submit("run", suite(240, matrix(&[])));
     fleet.round(builder);
-    (0..5).for_each(|_| _ = fleet.round(gpu));
+    (0..6).for_each(|_| _ = fleet.round(gpu));
     let hoard = fleet.leases_of(gpu);
     fleet.pass(10_000);
-    assert_eq!((hoard.len(), fleet.revoked), (58, 0), "no other device could gain by a recall");
+    assert_eq!((hoard.len(), fleet.revoked), (114, 0), "no other device could gain by a recall");
 
     let twin = fleet.join("twin", offer(&[(9, "b")], &[]));
     fleet.pass(1000);
