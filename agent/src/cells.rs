@@ -8,6 +8,7 @@ use std::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering},
     },
+    time::Duration,
 };
 
 use archsweep_model::{
@@ -16,7 +17,10 @@ use archsweep_model::{
     fleet::{Device, DeviceKind},
 };
 use archsweep_proto::transfer::distinct;
-use tokio::sync::{self, mpsc, oneshot};
+use tokio::{
+    sync::{self, mpsc, oneshot},
+    time::{Instant, timeout_at},
+};
 
 use crate::{
     link::{Answer, Broken, Courier, Fetcher, Inbox, Tasks, Ticket},
@@ -25,6 +29,9 @@ use crate::{
 
 /// A batch of results stops growing here, and then the runner's own bound holds the device back.
 const BATCH_BYTES: u64 = 64 << 20;
+/// The least time between the batches of a device that has plenty to do. Each costs a call and a
+/// write of the journal, which is more than a small cell costs.
+const BATCH_SPACING: Duration = Duration::from_millis(50);
 
 /// A runner as the agent keeps it from one connection to the next.
 pub(crate) struct Station {
@@ -130,19 +137,27 @@ impl Shift {
         Ok(())
     }
 
-    /// What finishes while one batch travels makes the next, so nothing ever waits on a timer.
+    /// What finishes while one batch travels makes the next. A batch waits to grow only while the
+    /// device has more cells left than the batch answers, so new cells come before it runs dry.
     async fn collect(self: Arc<Self>) -> Result<(), Broken> {
         let mut finished = self.station.finished.lock().await;
-        let mut next = Batch::default();
+        let (mut next, mut due) = (Batch::default(), Instant::now());
         loop {
             if next.answers.is_empty() {
                 self.add(&mut next, finished.recv().await.ok_or_else(|| self.stopped())?);
+            }
+            while next.has_room()
+                && next.answers.len() < self.running().len()
+                && let Ok(Some(job)) = timeout_at(due, finished.recv()).await
+            {
+                self.add(&mut next, job);
             }
             while next.has_room()
                 && let Ok(job) = finished.try_recv()
             {
                 self.add(&mut next, job);
             }
+            due = Instant::now() + BATCH_SPACING;
             let mut delivery = pin!(self.courier.deliver(mem::take(&mut next).answers));
             loop {
                 tokio::select! {

@@ -31,8 +31,11 @@ static CORES: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(cores()));
 
 const STOPPED: &str = "the agent stopped";
 
+/// Asked once, since the answer takes several files of the cgroup to read.
 fn cores() -> usize {
-    available_parallelism().map_or(1, NonZero::get)
+    static COUNT: LazyLock<usize> =
+        LazyLock::new(|| available_parallelism().map_or(1, NonZero::get));
+    *COUNT
 }
 
 /// A reference device of this capability. It starts no process before its first job.

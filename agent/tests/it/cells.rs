@@ -103,3 +103,15 @@ async fn many_cells_share_few_calls() {
     let calls = peer.ledger.lock().unwrap().blob_calls;
     assert!(calls < CELLS as usize / 20, "{calls} calls");
 }
+
+#[tokio::test]
+async fn an_answer_does_not_wait_for_cells_that_never_end() {
+    let Rig { peer, device, execution, .. } = &mut Rig::start().await;
+    let mut call = peer.welcome().await;
+    call.send(assign(0..10, execution)).await;
+    for lease in 0..2u64 {
+        let job = device.job().await;
+        device.finish(&job, &lease.to_le_bytes()).await;
+        assert_eq!(call.answers(1).await.cells[0].lease, lease);
+    }
+}
