@@ -207,12 +207,22 @@ impl<'a> Reading<'a> {
 impl Arrays for Reading<'_> {
     /// A text is the array of its numbers.
     fn open(&self, digest: Digest) -> io::Result<Box<dyn Read + '_>> {
+        if self.texts.contains_key(&digest) {
+            self.open_at(digest, 0)
+        } else {
+            self.arrays.open(digest)
+        }
+    }
+
+    fn open_at(&self, digest: Digest, offset: u64) -> io::Result<Box<dyn Read + '_>> {
         if !self.texts.contains_key(&digest) {
-            return self.arrays.open(digest);
+            return self.arrays.open_at(digest, offset);
         }
         let text = self.text(digest)?;
         let bytes = Vec::from_iter(numbers(&text).flat_map(|it| it.value.to_le_bytes()));
-        Ok(Box::new(Cursor::new(bytes)))
+        let mut reader = Cursor::new(bytes);
+        reader.set_position(offset);
+        Ok(Box::new(reader))
     }
 }
 
