@@ -5,7 +5,7 @@ use std::{num::NonZero, sync::Arc};
 use archsweep_model::{
     Digest,
     build::{Artifact, BuildOutcome, BuildSpec},
-    execute::{Execution, Outcome},
+    execute::{Execution, Outcome, Status},
     fleet::Offer,
     program::ProgramExecution,
     run::Progress,
@@ -111,10 +111,12 @@ pub enum Report {
 }
 
 impl Report {
-    /// What the task cost its device, unless sending its arrays may have cost more.
+    /// What the task cost its device, unless sending its arrays, or replacing the worker that it
+    /// spoiled, may have cost more.
     pub(super) fn work_us(&self) -> Option<NonZero<u64>> {
         let Self::Ran(outcome, sizes) = self else { return None };
-        NonZero::new(outcome.device_us).filter(|_| sizes.iter().sum::<u64>() <= 1 << 20)
+        let is_all = outcome.status != Status::Fault && sizes.iter().sum::<u64>() <= 1 << 20;
+        NonZero::new(outcome.device_us).filter(|_| is_all)
     }
 }
 

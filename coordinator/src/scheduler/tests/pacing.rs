@@ -1,10 +1,12 @@
 //! Windows and fair shares, in simulated time.
 
+use archsweep_model::execute::{Outcome, Status};
+
 use super::{
     harness::{Harness, POLICY},
     samples::{matrix, offer, suite},
 };
-use crate::scheduler::{AgentKey, Job, dispatch::MOST_IN_FLIGHT};
+use crate::scheduler::{AgentKey, Event, Job, Report, dispatch::MOST_IN_FLIGHT};
 
 fn fleet_with_builder() -> (Harness, AgentKey, AgentKey) {
     let mut fleet = Harness::new(POLICY);
@@ -57,6 +59,25 @@ fn short_cells_go_in_batches_however_slow_the_round_trip() {
 
     fleet.pass(11_000);
     assert_eq!(fleet.leases_of(gpu).len(), 2, "a batch of slow cells is recalled in the end");
+}
+
+#[test]
+fn quick_faults_do_not_go_in_batches_since_each_costs_a_worker() {
+    let (mut fleet, builder, gpu) = fleet_with_builder();
+    fleet.submit("run", suite(100, matrix(&[])));
+    fleet.round(builder);
+    for _ in 0..4 {
+        fleet.pass(1000);
+        let leases = fleet.leases_of(gpu);
+        assert_eq!(leases.len(), 2);
+        let trap = |lease| {
+            fleet.held.remove(&lease);
+            let outcome = Outcome::without_output(Status::Fault, "a trap");
+            (lease, Report::Ran(Outcome { device_us: 1000, ..outcome }, Vec::new()))
+        };
+        let reports = leases.into_iter().map(trap).collect();
+        fleet.tell(Event::Heard { agent: gpu, reports });
+    }
 }
 
 #[test]
