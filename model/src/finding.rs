@@ -31,6 +31,8 @@ word_enum! {
         FastMath = "fast_math",
         MathLibrary = "math_library",
         ArchPath = "arch_path",
+        /// A macro or a flag selected other code.
+        OtherSource = "other_source",
         HardwareArithmetic = "hardware_arithmetic",
         Race = "race",
         Uninitialised = "uninitialised",

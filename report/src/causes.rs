@@ -95,7 +95,7 @@ fn shown_code(cause: Cause, explanation: &Explanation) -> Option<&CodeDifference
     let of = |language| explanation.code.iter().find(|it| it.language == language);
     match cause {
         Cause::Miscompile => of(Language::Sass),
-        Cause::ArchPath | Cause::FrontEnd | Cause::Unknown => {
+        Cause::ArchPath | Cause::OtherSource | Cause::FrontEnd | Cause::Unknown => {
             of(Language::Ptx).or(of(Language::Sass))
         }
         _ => None,
