@@ -1,7 +1,7 @@
 //! Loads a suite and the files that it names from disk.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -13,7 +13,7 @@ use archsweep_model::{
     limits,
     program::Layout,
     suite::{
-        FlagSet, Sources,
+        self, Choice, FlagSet, Sources,
         parse::{Choices, Files, SuiteError, Tree, parse},
     },
 };
@@ -63,17 +63,28 @@ pub fn load(path: &Path, overrides: &Overrides) -> Result<Bundle, LoadError> {
         blobs: HashMap::new(),
     };
     let mut selection = Selection::new(&overrides.cases);
+    let mut left_out = BTreeSet::new();
     let choices = Choices {
         toolkits: &overrides.toolkits,
         compiler: overrides.compiler,
-        wants_case: &mut |name| selection.wants(name),
+        wants_case: &mut |name| {
+            let is_wanted = selection.wants(name);
+            left_out.extend((!is_wanted).then(|| name.to_owned()));
+            is_wanted
+        },
     };
-    let suite = parse(&path.to_string_lossy(), &disk::text(&bytes), choices, &mut files)?;
+    let mut suite = parse(&path.to_string_lossy(), &disk::text(&bytes), choices, &mut files)?;
     selection.check(path)?;
     if suite.cases.is_empty() {
         return Err(LoadError::AllRejected(
             suite.rejected.into_iter().map(|it| it.message).collect(),
         ));
+    }
+    if !left_out.is_empty() {
+        let chosen = (suite.cases.len() + suite.rejected.len()) as u64;
+        let (named, total) = (overrides.cases.clone(), chosen + left_out.len() as u64);
+        let cases = Some(Choice { named, chosen, total });
+        suite.policy.selection = Some(suite::Selection { cases, left_out, ..Default::default() });
     }
     let mut blobs = files.blobs;
     blobs.extend(files.scanner.into_blobs().map(|(digest, bytes)| (digest, Blob::Memory(bytes))));

@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 use archsweep_coordinator::{Inventory, Slurm};
-use archsweep_model::suite::{Matrix, Scope, Suite};
+use archsweep_model::suite::{Choice, Matrix, Scope, Suite};
 use clap::Args;
 
 use crate::{exit::Exit, machine::Machine, reports};
@@ -56,6 +56,11 @@ impl Reach {
         }
         let may_miss_ppm = self.min_coverage.map_or(0, |least| 1_000_000 - least);
         let scope = Scope { hosts: self.hosts.clone(), pools, may_miss_ppm };
+        if scope.is_narrow() {
+            let selection = suite.policy.selection.get_or_insert_default();
+            selection.hosts = Choice::uncounted(&scope.hosts);
+            selection.pools = Choice::uncounted(&scope.pools);
+        }
         let change = |matrix: &Arc<Matrix>| {
             let every_device = matrix.every_device || self.every_device;
             Arc::new(Matrix { scope: scope.clone(), every_device, ..(**matrix).clone() })

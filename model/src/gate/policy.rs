@@ -13,7 +13,7 @@ use super::Baseline;
 use crate::{
     Digest, ParseError,
     finding::Cause,
-    suite::{Exclusion, Tolerance},
+    suite::{Exclusion, Selection, Tolerance},
     text_form::serde_as_text,
 };
 
@@ -29,6 +29,9 @@ pub struct Policy {
     /// The run is there to judge an upgrade, so a device that its newest toolkit loses is a finding
     /// even with no baseline.
     pub judges_upgrade: bool,
+    /// What the command line narrowed the run to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selection: Option<Selection>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ mod number;
 pub mod parse;
 mod random;
 mod scope;
+mod selection;
 #[cfg(test)]
 mod tests;
 pub mod typed;
@@ -20,6 +21,7 @@ pub use compact::CompactSuite;
 pub use launch::{Argument, Buffer, Init, Launch, Output, Random, Symbol, Tolerance, Value};
 pub use matrix::{Exclusion, FlagSet, Matrix, Requires};
 pub use scope::Scope;
+pub use selection::{Choice, Selection};
 
 use crate::{Digest, build::Compiler, gate::Policy, program::Program, resources::Limits};
 
