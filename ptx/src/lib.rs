@@ -6,5 +6,5 @@ pub mod syntax;
 
 pub use machine::{
     Buffer, Contents, End, Error, Hazard, HazardKind, Launch, Opening, Openness, Program, Report,
-    SourceLine, buffer_address,
+    Sampled, Source, SourceLine, buffer_address,
 };

@@ -103,6 +103,7 @@ impl<'a> Emulated<'a> {
         let buffers = self.layout.slots.iter().map(|slot| ptx::Buffer {
             name: slot.name.clone(),
             bytes: self.memory.at(slot.data).to_vec(),
+            source: None,
             uninitialised: slot.buffer.init == Init::Poison,
             output: slot.buffer.output.is_some(),
             variable: match slot.data.region {

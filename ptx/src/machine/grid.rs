@@ -3,10 +3,11 @@
 use super::{
     End, Error, Halt, HazardKind, Launch, Program, Report, address,
     block::Block,
-    code::Function,
+    code::{Function, Scope},
     each,
     execute::{self, Machine},
-    memory::Memory,
+    memory::{self, Memory},
+    sample::Sample,
     volatile::{self, Overtaken},
     warp::{State, Storage},
     watch::Watch,
@@ -19,17 +20,25 @@ const WORK_BETWEEN_STOPS: u64 = 8192;
 const PATIENCE: (u32, u32) = (4, 4096);
 /// No block starts while those that run take this much, and four times this ends the launch.
 const RESIDENT_BYTES: usize = 512 << 20;
+const SAMPLE_RESIDENT_BYTES: usize = 128 << 20;
+/// So many bytes of history count as an instruction, so that a bound on work bounds memory too.
+const BYTES_AS_WORK: usize = 32;
 
 /// Threads run in the same order every time, so a second run can follow the values of the loads
 /// that the first found to be overtaken.
-pub fn run(program: &Program, launch: Launch, stop: &dyn Fn() -> bool) -> Result<Report, Error> {
+pub fn run(
+    program: &Program,
+    launch: Launch,
+    samples: bool,
+    stop: &dyn Fn() -> bool,
+) -> Result<Report, Error> {
     let again = volatile::may_overtake(&program.code).then(|| launch.clone());
-    let (report, overtaken) = run_once(program, launch, Overtaken::new(), stop)?;
+    let (report, overtaken) = run_once(program, launch, samples, Overtaken::new(), stop)?;
     let has_race = report.hazards.iter().any(|it| it.kind == HazardKind::Race);
     match again {
         Some(launch) if !overtaken.is_empty() && !has_race && report.end == End::Finished => {
             drop(report);
-            Ok(run_once(program, launch, overtaken, stop)?.0)
+            Ok(run_once(program, launch, samples, overtaken, stop)?.0)
         }
         _ => Ok(report),
     }
@@ -39,6 +48,7 @@ pub fn run(program: &Program, launch: Launch, stop: &dyn Fn() -> bool) -> Result
 fn run_once(
     program: &Program,
     mut launch: Launch,
+    samples: bool,
     foreseen: Overtaken,
     stop: &dyn Fn() -> bool,
 ) -> Result<(Report, Overtaken), Error> {
@@ -49,6 +59,8 @@ fn run_once(
     let memory = Memory::new(program, kernel, &mut launch)?;
     let mut grid = Grid {
         machine: Machine::new(program, &launch, index, memory, Watch::new(program, &launch)),
+        sample: samples.then(|| Sample::new(launch.grid)),
+        started: 0,
         spare: Vec::new(),
         stop,
         next_stop: 0,
@@ -59,11 +71,18 @@ fn run_once(
         Err(Halt::End(end)) => end,
         Err(Halt::Limit(reason)) => return Err(Error::Limit(reason)),
     };
+    let sampled = grid.sample.as_ref().and_then(Sample::summary);
+    // A thread that has not ended may yet overwrite an output, and so may a block that fences order.
+    let is_final = sampled.is_none_or(|it| {
+        end == End::Finished
+            && it.abandoned == 0
+            && memory::partial_order(&program.code) < Some(Scope::Device)
+    });
     let Machine { memory, mut watch, volatile, instructions, .. } = grid.machine;
-    let buffers = memory.finish(&launch.buffers, &mut watch);
+    let buffers = memory.finish(&launch.buffers, is_final, &mut watch);
     let overtaken = if watch.is_tentative() { volatile.overtaken } else { Overtaken::new() };
     let (hazards, open) = watch.finish(kernel.start.unwrap_or_default());
-    Ok((Report { end, buffers, hazards, open, instructions }, overtaken))
+    Ok((Report { end, buffers, hazards, open, instructions, sampled }, overtaken))
 }
 
 fn product(sizes: impl IntoIterator<Item = impl Into<u64>>) -> u64 {
@@ -99,6 +118,9 @@ fn check(kernel: &Function, launch: &Launch) -> Result<(), String> {
 
 struct Grid<'a> {
     machine: Machine<'a>,
+    /// `None` runs every block, in order.
+    sample: Option<Sample>,
+    started: u64,
     spare: Vec<Storage>,
     stop: &'a dyn Fn() -> bool,
     next_stop: u64,
@@ -106,37 +128,68 @@ struct Grid<'a> {
 
 impl Grid<'_> {
     fn run(&mut self) -> Result<(), Halt> {
-        let launch = self.machine.launch;
-        let (blocks, mut started) = (product(launch.grid), 0);
         let mut resident = Vec::<Block>::new();
         let (mut vain, mut rounds) = (0, 0);
-        while started < blocks || !resident.is_empty() {
+        loop {
             if resident.is_empty() || vain >= PATIENCE.0 || rounds >= PATIENCE.1 {
                 (vain, rounds) = (0, 0);
-                let bytes: usize = resident.iter().map(Block::footprint).sum();
-                check_footprint(bytes)?;
-                let wanted = if bytes < RESIDENT_BYTES { 1 + resident.len() as u64 / 4 } else { 0 };
-                let next = started..blocks.min(started + wanted);
-                started = next.end;
-                for index in next {
-                    let index = u32::try_from(index).ok().filter(|&it| it < u32::MAX);
-                    let index = index.ok_or_else(|| Halt::Limit("the grid is too large".into()))?;
-                    resident.push(Block::new(index, launch));
+                self.admit(&mut resident)?;
+                if resident.is_empty() {
+                    return Ok(());
                 }
             }
             (self.machine.spun, self.machine.progressed) = (false, false);
             resident.iter_mut().try_for_each(|block| self.round(block))?;
+            let (before, is_over) = (resident.len(), self.is_over());
             resident.retain(|block| block.alive != 0);
+            if let Some(sample) = &mut self.sample {
+                let finished = before - resident.len();
+                sample.count(finished, if is_over { resident.drain(..).count() } else { 0 });
+            }
             rounds += 1;
             vain = if self.machine.progressed { 0 } else { vain + u32::from(self.machine.spun) };
         }
+    }
+
+    /// Starts more blocks, if there are any and there is room.
+    fn admit(&mut self, resident: &mut Vec<Block>) -> Result<(), Halt> {
+        let bytes: usize = resident.iter().map(Block::footprint).sum();
+        check_footprint(bytes)?;
+        let room = if self.sample.is_some() { SAMPLE_RESIDENT_BYTES } else { RESIDENT_BYTES };
+        for _ in 0..if bytes < room { 1 + resident.len() / 4 } else { 0 } {
+            let Some(index) = self.next_block(resident.is_empty()) else { break };
+            let index = u32::try_from(index).ok().filter(|&it| it < u32::MAX);
+            let index = index.ok_or_else(|| Halt::Limit("the grid is too large".into()))?;
+            self.started += 1;
+            resident.push(Block::new(index, self.machine.launch));
+        }
         Ok(())
+    }
+
+    fn next_block(&mut self, is_idle: bool) -> Option<u64> {
+        let Some(sample) = &mut self.sample else {
+            return (self.started < product(self.machine.launch.grid)).then_some(self.started);
+        };
+        let was_in_order = sample.is_in_order();
+        let block = if is_idle { sample.next(spent(&self.machine)) } else { sample.lowest() };
+        if was_in_order && !sample.is_in_order() {
+            // What is unwritten now may only be the work of blocks that were left out.
+            self.machine.memory.assume_written();
+        }
+        block
+    }
+
+    fn is_over(&self) -> bool {
+        self.sample.as_ref().is_some_and(|it| it.is_over(spent(&self.machine)))
     }
 
     /// Gives each warp that can run one turn.
     fn round(&mut self, block: &mut Block) -> Result<(), Halt> {
         let mut ran = false;
         for index in each(block.alive) {
+            if self.is_over() {
+                return Ok(());
+            }
             let warp = &mut block.warps[index];
             if !warp.started {
                 warp.storage = self.spare.pop().unwrap_or_default();
@@ -195,6 +248,10 @@ impl Grid<'_> {
         }
         Halt::End(End::Stuck)
     }
+}
+
+fn spent(machine: &Machine) -> u64 {
+    machine.work + (machine.memory.history_bytes() / BYTES_AS_WORK) as u64
 }
 
 fn check_footprint(bytes: usize) -> Result<(), Halt> {

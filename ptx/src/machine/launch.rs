@@ -1,5 +1,7 @@
 //! What a caller asks the machine to run.
 
+use std::{fmt, sync::Arc};
+
 /// One kernel launch with all the memory that it can reach.
 #[derive(Debug, Clone, Default)]
 pub struct Launch {
@@ -22,12 +24,31 @@ pub struct Buffer {
     /// What hazards call it.
     pub name: String,
     pub bytes: Vec<u8>,
+    /// Stands in for `bytes`.
+    pub source: Option<Source>,
     /// Whether `bytes` is only a pattern, which the kernel must not depend on.
     pub uninitialised: bool,
     /// Whether the caller looks at it afterwards.
     pub output: bool,
     /// The PTX name of the `.global` or `.const` variable whose first bytes this sets and returns.
     pub variable: Option<String>,
+}
+
+/// A buffer's first contents, asked for a page at a time. Pages that no thread uses cost nothing,
+/// and come back as zeros.
+#[derive(Clone)]
+pub struct Source {
+    pub bytes: usize,
+    pub fill: Arc<Fill>,
+}
+
+/// Is given an offset, and zeros to overwrite with the bytes from there on.
+type Fill = dyn Fn(u64, &mut [u8]) + Send + Sync;
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a source of {} bytes", self.bytes)
+    }
 }
 
 /// Where the kernel finds `Launch::buffers[index]`, unless that is a variable.

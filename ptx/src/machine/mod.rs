@@ -16,14 +16,17 @@ mod marks;
 mod memory;
 mod order;
 mod report;
+mod sample;
 mod volatile;
 mod warp;
 mod watch;
 
 use std::collections::HashMap;
 
-pub use launch::{Buffer, Launch, buffer_address};
-pub use report::{Contents, End, Error, Hazard, HazardKind, Opening, Openness, Report, SourceLine};
+pub use launch::{Buffer, Launch, Source, buffer_address};
+pub use report::{
+    Contents, End, Error, Hazard, HazardKind, Opening, Openness, Report, Sampled, SourceLine,
+};
 
 /// Linked and decoded modules, ready for any number of launches.
 #[derive(Debug, Default)]
@@ -51,7 +54,12 @@ impl Program {
 
     /// Runs one launch. `stop` is asked about once a millisecond.
     pub fn run(&self, launch: Launch, stop: &dyn Fn() -> bool) -> Result<Report, Error> {
-        grid::run(self, launch, stop)
+        grid::run(self, launch, false, stop)
+    }
+
+    /// The same within a fixed amount of work, which a large launch spends on some of its blocks.
+    pub fn sample(&self, launch: Launch, stop: &dyn Fn() -> bool) -> Result<Report, Error> {
+        grid::run(self, launch, true, stop)
     }
 
     fn variable(&self, name: &str) -> Option<usize> {

@@ -29,11 +29,22 @@ pub struct Report {
     pub open: Vec<Opening>,
     /// Summed over the threads.
     pub instructions: u64,
+    /// `None` unless a sample left something out.
+    pub sampled: Option<Sampled>,
+}
+
+/// How many of a launch's blocks ran.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Sampled {
+    pub blocks: u64,
+    pub finished: u64,
+    /// Those that began, and had used their share of work before their end.
+    pub abandoned: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum End {
-    /// Every thread ended. Bad accesses were skipped, and are among the hazards.
+    /// Every thread ended, or a sample did. Bad accesses were skipped, and are among the hazards.
     Finished,
     /// A thread came to this instruction, which the machine does not model.
     Unsupported(String),

@@ -7,6 +7,7 @@ mod idioms;
 mod limits;
 mod memory;
 mod races;
+mod samples;
 mod volatile;
 mod warps;
 
@@ -44,7 +45,7 @@ fn launch(blocks: u32, threads: u32) -> Launch {
         bytes: vec![0xee; 4 * (blocks.min(4096) * threads) as usize],
         uninitialised: true,
         output: true,
-        variable: None,
+        ..Buffer::default()
     };
     Launch {
         entry: "k".into(),

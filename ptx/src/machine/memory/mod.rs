@@ -62,7 +62,8 @@ impl Memory {
     }
 
     fn add(&mut self, program: &Program, buffer: &mut Buffer) -> Result<(), Error> {
-        let mut bytes = std::mem::take(&mut buffer.bytes);
+        let (source, given) = (buffer.source.take(), std::mem::take(&mut buffer.bytes));
+        let mut bytes = source.as_ref().map_or(given, |it| vec![0; it.bytes]);
         let length = bytes.len();
         let region = |bytes: Vec<u8>| {
             let written = buffer.uninitialised.then(|| vec![0; bytes.len().div_ceil(8)]);
@@ -72,9 +73,12 @@ impl Memory {
         };
         let Some(name) = &buffer.variable else {
             self.buffers.push((Object::Allocation(self.allocations.len()), length));
-            self.allocations.push(region(bytes));
+            let mut region = region(bytes);
+            region.source = source;
+            self.allocations.push(region);
             return Ok(());
         };
+        source.inspect(|it| (it.fill)(0, &mut bytes));
         let found = program.variable(name).filter(|&it| length <= self.variables[it].bytes.len());
         let reason = || format!("the PTX has no variable `{name}` of {length} bytes");
         let index = found.ok_or_else(|| Error::Launch(reason()))?;
@@ -130,6 +134,16 @@ impl Memory {
         }
     }
 
+    /// What the races of buffers and variables are looked for with.
+    pub fn history_bytes(&self) -> usize {
+        let buffers = self.allocations.iter().take(self.buffers.len());
+        buffers.chain(&self.variables).map(Region::history_bytes).sum()
+    }
+
+    pub fn assume_written(&mut self) {
+        self.allocations.iter_mut().chain(&mut self.variables).for_each(Region::assume_written);
+    }
+
     /// No address is used twice, so that a use after `free` is seen. None if the heap is full.
     pub fn allocate(&mut self, bytes: u64) -> Option<u64> {
         let index = self.allocations.len();
@@ -149,12 +163,17 @@ impl Memory {
         region.map(|it| self.heap_bytes -= std::mem::take(it).bytes.len() as u64).is_some()
     }
 
-    /// Shows the watch what reached the outputs, and gives the buffers back.
-    pub fn finish(mut self, buffers: &[Buffer], watch: &mut Watch) -> Vec<Contents> {
+    /// Gives the buffers back. If they are final, the watch is shown what reached the outputs.
+    pub fn finish(
+        mut self,
+        buffers: &[Buffer],
+        is_final: bool,
+        watch: &mut Watch,
+    ) -> Vec<Contents> {
         let places = std::mem::take(&mut self.buffers);
         let contents = places.into_iter().zip(buffers).map(|((object, length), buffer)| {
             let mut region = self.region(object).map(std::mem::take).unwrap_or_default();
-            if buffer.output {
+            if buffer.output && is_final {
                 let marked = region.marked().take_while(|it| it.0 < length);
                 marked.for_each(|(offset, datum)| watch.output(&buffer.name, offset, datum));
             }

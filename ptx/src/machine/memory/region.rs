@@ -1,7 +1,10 @@
 //! The bytes of one object, with their marks and history in pages that are made on demand.
 
 use super::history::{Growth, History};
-use crate::machine::marks::{Datum, Flags, Origin};
+use crate::machine::{
+    Source,
+    marks::{Datum, Flags, Origin},
+};
 
 const PAGE: usize = 4096;
 /// The most bytes that the crowds of one object take.
@@ -29,6 +32,8 @@ pub struct Region {
     /// A bit for each byte that was written, if someone wants to know.
     pub written: Option<Vec<u8>>,
     pub read_only: bool,
+    /// Fills a page when it gets its history, which is before any access reads or writes it.
+    pub source: Option<Source>,
     /// The bytes that marks take.
     overhead: usize,
     growth: Growth,
@@ -38,6 +43,12 @@ pub struct Region {
 
 fn ones(bytes: usize) -> u64 {
     u64::MAX >> (64 - 8 * bytes)
+}
+
+/// The bits of the word at this offset that lie in written bytes.
+fn written_bits(written: &[u8], offset: usize) -> u32 {
+    let bytes = written.get(offset / 8).map_or(0, |it| it >> (offset % 8));
+    (0..4).map(|at| u32::from(bytes >> at & 1) * (0xff << (8 * at))).sum()
 }
 
 impl Region {
@@ -66,6 +77,21 @@ impl Region {
         self.bytes.len() + self.overhead + self.growth.tables + self.growth.crowds
     }
 
+    pub fn history_bytes(&self) -> usize {
+        self.growth.tables + self.growth.crowds
+    }
+
+    /// Takes the bytes that nothing has written so far for initialised.
+    pub fn assume_written(&mut self) {
+        let Some(written) = &self.written else { return };
+        self.blank = Shade::default();
+        for (index, page) in self.pages.iter_mut().enumerate() {
+            for (offset, shade) in (index * PAGE..).step_by(4).zip(&mut page.shades) {
+                shade.unknown &= written_bits(written, offset);
+            }
+        }
+    }
+
     fn page_bytes(&self) -> usize {
         self.bytes.len().next_multiple_of(16).min(PAGE)
     }
@@ -74,7 +100,13 @@ impl Region {
     pub fn history(&mut self, offset: usize) -> (&mut History, usize, &mut Growth) {
         let bytes = self.page_bytes();
         let history = &mut self.pages[offset / PAGE].history;
-        let history = history.get_or_insert_with(|| Box::new(History::new(bytes)));
+        let history = history.get_or_insert_with(|| {
+            if let Some(source) = &self.source {
+                let start = offset / PAGE * PAGE;
+                (source.fill)(start as u64, &mut self.bytes[start..source.bytes.min(start + PAGE)]);
+            }
+            Box::new(History::new(bytes))
+        });
         (history, offset % PAGE, &mut self.growth)
     }
 
@@ -157,9 +189,7 @@ impl Region {
         words.filter_map(|(offset, shade)| {
             let mut unknown = u64::from(shade.unknown);
             if let Some(written) = self.written.as_ref().filter(|_| unknown != 0) {
-                let bits = written.get(offset / 8).map_or(0, |it| it >> (offset % 8));
-                unknown &=
-                    (0..4).map(|at| u64::from(bits >> at & 1) * (0xff << (8 * at))).sum::<u64>();
+                unknown &= u64::from(written_bits(written, offset));
             }
             let datum = Datum { bits: 0, unknown, flags: shade.flags, origin: shade.origin };
             (unknown != 0 || shade.flags != 0).then_some((offset, datum))
