@@ -15,12 +15,18 @@ word_enum! {
         Misaligned = "misaligned",
         /// A barrier that can never complete.
         StuckBarrier = "stuck_barrier",
+        /// The mask of a shuffle or vote leaves out a caller, or names a lane that never comes.
+        WarpMask = "warp_mask",
+        /// Before compute capability 7.0, the lanes of a warp came to a barrier or shuffle apart.
+        DivergentBarrier = "divergent_barrier",
         /// Racing writes of one value.
         SameValueRace = "same_value_race",
         /// A shift past the width, whose result is used.
         WideShift = "wide_shift",
         /// An integer division by zero, whose result is used.
         DivisionByZero = "division_by_zero",
+        /// A float cast to an integer type that cannot hold it, whose result is used.
+        FloatToInteger = "float_to_integer",
     }
 }
 
@@ -32,8 +38,12 @@ impl HazardKind {
             | Self::Uninitialised
             | Self::OutOfBounds
             | Self::Misaligned
-            | Self::StuckBarrier => true,
-            Self::SameValueRace | Self::WideShift | Self::DivisionByZero => false,
+            | Self::StuckBarrier
+            | Self::WarpMask
+            | Self::DivergentBarrier => true,
+            Self::SameValueRace | Self::WideShift | Self::DivisionByZero | Self::FloatToInteger => {
+                false
+            }
         }
     }
 }

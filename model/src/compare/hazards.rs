@@ -16,8 +16,14 @@ pub(crate) fn cause(kind: HazardKind) -> Option<Cause> {
         HazardKind::Race => Some(Cause::Race),
         HazardKind::Uninitialised => Some(Cause::Uninitialised),
         HazardKind::OutOfBounds => Some(Cause::OutOfBounds),
-        HazardKind::Misaligned | HazardKind::StuckBarrier => Some(Cause::UndefinedBehaviour),
-        HazardKind::SameValueRace | HazardKind::WideShift | HazardKind::DivisionByZero => None,
+        HazardKind::Misaligned
+        | HazardKind::StuckBarrier
+        | HazardKind::WarpMask
+        | HazardKind::DivergentBarrier => Some(Cause::UndefinedBehaviour),
+        HazardKind::SameValueRace
+        | HazardKind::WideShift
+        | HazardKind::DivisionByZero
+        | HazardKind::FloatToInteger => None,
     }
 }
 

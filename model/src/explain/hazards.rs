@@ -187,6 +187,18 @@ pub(super) fn words(kind: HazardKind) -> (&'static str, &'static str) {
             "Some threads wait at a barrier that others never reach.",
             "Let every thread that the barrier names reach it.",
         ),
+        HazardKind::WarpMask => (
+            "The mask of a shuffle, vote or __syncwarp() does not name the lanes that take part, which CUDA leaves undefined.",
+            "Give every caller a mask that names exactly the lanes that call, and read only from those. __ballot_sync() before the branch gives that mask.",
+        ),
+        HazardKind::DivergentBarrier => (
+            "The lanes of a warp come to a barrier or shuffle by different branches, which is undefined before compute capability 7.0.",
+            "Move the call out of the branches, so that the lanes make it together.",
+        ),
+        HazardKind::FloatToInteger => (
+            "The kernel casts a float to an integer type that cannot hold it, which C++ leaves undefined: a GPU clamps the value, and a host may wrap it.",
+            "Clamp the value before the cast, and handle NaN. To wrap, cast to a wider signed type first.",
+        ),
         HazardKind::WideShift => (
             "The kernel shifts a value by its width or more, which C++ leaves undefined, and builds treat that differently.",
             "Mask the count, or handle large counts in a branch of their own.",
