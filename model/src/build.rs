@@ -66,6 +66,10 @@ pub struct Artifact {
     pub log: String,
     /// Flags that were not passed on as written, each with the reason.
     pub flag_notes: Vec<String>,
+    /// What was really asked of which compiler. Two builds of one case that have an equal one are
+    /// one build under two names. `None` in the runs of earlier releases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<Digest>,
     /// For a program, whose image is the package's files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub package: Option<Arc<Package>>,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::{build::flags::Flags, discover::Installed};
 
 /// Raise this whenever the same inputs would give another artifact than before.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 
 pub(crate) fn of_build(spec: &BuildSpec, compiler: Option<&Installed>) -> Digest {
     // The compiler's identity covers only the host compiler that its environment selects.

@@ -57,6 +57,7 @@ pub fn execution(script: &str, timeout_ms: u64) -> Execution {
         resources: None,
         log: String::new(),
         flag_notes: Vec::new(),
+        recipe: None,
         code: Default::default(),
         package: None,
     };

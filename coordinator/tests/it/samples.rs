@@ -124,6 +124,7 @@ pub fn build(spec: &BuildSpec) -> (BuildOutcome, Vec<u8>) {
         resources: None,
         log: String::new(),
         flag_notes: Vec::new(),
+        recipe: None,
         code: Default::default(),
         package: None,
     };

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::ProgramRun;
 use crate::{
     Arch, ArchKind, Capability, Digest, Release,
     build::{BuildSpec, Resources},
@@ -18,6 +19,9 @@ pub struct Package {
     pub code: Vec<DeviceCode>,
     /// Why the build is not the one that was asked for, on whatever device.
     pub mismatch: Option<String>,
+    /// Whether a toolkit was chosen, and the build neither compiled nor linked anything with it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub toolkit_unused: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +58,14 @@ pub struct DeviceCode {
 }
 
 impl Package {
+    /// Whether the cell's toolkit had a part in this run of the program: it compiled some of it,
+    /// or one of its libraries was linked or loaded.
+    pub fn uses_toolkit(&self, run: Option<&ProgramRun>) -> bool {
+        let is_driver =
+            |path: &String| path.rsplit('/').take(1).any(|it| it.starts_with("libcuda.so"));
+        !self.toolkit_unused || run.is_some_and(|it| !it.libraries.iter().all(is_driver))
+    }
+
     /// Why a run on this device would not cover the cell that `spec` was built for.
     pub fn shortfall(&self, spec: &BuildSpec, device: Capability) -> Option<String> {
         if self.mismatch.is_some() {

@@ -53,6 +53,7 @@ impl From<&Artifact> for v1::Artifact {
             }),
             log: artifact.log.clone(),
             flag_notes: artifact.flag_notes.clone(),
+            recipe: artifact.recipe.map(|it| it.0.to_vec()),
             package: artifact.package.as_ref().map(to_json),
         }
     }
@@ -87,6 +88,7 @@ impl TryFrom<v1::Artifact> for Artifact {
             },
             log: wire.log,
             flag_notes: wire.flag_notes,
+            recipe: wire.recipe.as_deref().map(digest).transpose()?,
             package: wire.package.as_deref().map(from_json).transpose()?,
         })
     }

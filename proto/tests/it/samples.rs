@@ -168,6 +168,7 @@ impl Samples {
             resources: self.maybe(Self::resources),
             log: self.text(),
             flag_notes: self.few(Self::text),
+            recipe: self.maybe(Self::digest),
             package: None,
         })
     }

@@ -99,6 +99,7 @@ pub fn artifact() -> Artifact {
         log: "warning: unused".into(),
         flag_notes: vec!["-O3 is for the host".into()],
         code: Default::default(),
+        recipe: None,
         package: None,
     }
 }

@@ -132,7 +132,11 @@ impl<'a> Resolver<'a> {
     }
 }
 
-pub(super) fn assemble(spec: &BuildSpec, product: Product) -> Result<Built, BuildFailure> {
+pub(super) fn assemble(
+    spec: &BuildSpec,
+    product: Product,
+    recipe: Digest,
+) -> Result<Built, BuildFailure> {
     let resolver = Resolver::new(&product);
     let files = spec.sources.units.join(", ");
     let lowered_name = resolver.find("kernel", &spec.entry, &resolver.kernels, &files)?;
@@ -159,6 +163,7 @@ pub(super) fn assemble(spec: &BuildSpec, product: Product) -> Result<Built, Buil
         has_variables: product.contents.has_writable,
         log: shortened(ptxas_log::without_figures(&product.log)),
         flag_notes: product.notes,
+        recipe: Some(recipe),
         package: None,
     };
     let mut seen = HashSet::new();

@@ -12,6 +12,7 @@ use serde_bytes::ByteBuf;
 
 use super::{
     artifact::{Product, assemble},
+    effect,
     failure::{failed, not_run, unsupported},
     flags::Flags,
     recipe::{Linking, Recipe, note},
@@ -89,7 +90,7 @@ pub(super) fn build(
     let mut product = Product::read(ImageKind::Cubin, parts, modules)
         .map_err(|why| failed(format!("cannot read what the back end made: {why}")))?;
     (product.log, product.notes) = (log, notes);
-    assemble(spec, product)
+    assemble(spec, product, effect::of_kernel(spec, &session.recipe))
 }
 
 /// A PTX version has the form of a release, and sorts like one.

@@ -3,6 +3,7 @@
 mod artifact;
 pub(crate) mod back_end;
 pub(crate) mod by_hand;
+pub(crate) mod effect;
 pub(crate) mod failure;
 pub(crate) mod flags;
 mod nvcc;
@@ -153,7 +154,7 @@ fn run(spec: &BuildSpec, session: &Session, steps: &dyn Steps) -> Result<Built, 
         asked.extend(missing);
         product = produce(spec, session, steps, &asked)?;
     }
-    artifact::assemble(spec, product)
+    artifact::assemble(spec, product, effect::of_kernel(spec, &session.recipe))
 }
 
 fn produce(

@@ -7,6 +7,7 @@ use archsweep_model::{
 
 use super::{
     artifact::{Product, assemble},
+    effect,
     failure::failed,
     flags::Flags,
     recipe::{jit_options, note},
@@ -32,5 +33,6 @@ pub(super) fn read(
         product.jit = jit_options(&back_end, &mut product.notes)?;
     }
     note(&mut product.notes, &flags.0, &format!("{units} is already compiled"));
-    assemble(spec, product)
+    let recipe = effect::of_prebuilt(product.jit);
+    assemble(spec, product, recipe)
 }

@@ -1,10 +1,10 @@
 //! Reads a program's executables and libraries for what really made them.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use archsweep_model::{
-    Arch, ArchKind,
-    build::BuildSpec,
+    Arch, ArchKind, Release,
+    build::{BuildSpec, ImageKind},
     program::{DeviceCode, Stamp},
 };
 use object::{
@@ -12,8 +12,18 @@ use object::{
     elf::DT_NEEDED,
     read::elf::{Dyn, ElfFile64},
 };
+use regex::bytes::Regex;
 
-use crate::{Toolchain, build::workspace::Reader, image::fatbin};
+use super::libraries::OF_TOOLKIT;
+use crate::{
+    Toolchain,
+    build::workspace::Reader,
+    image::{Contents, fatbin},
+};
+
+/// The static runtime has a table of its errors' names, which outlasts stripping.
+static STATIC_RUNTIME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("cudaErrorInsufficientDriver").expect("a valid pattern"));
 
 /// Of one fatbin. A static library can bring tens of thousands.
 const MOST_KERNELS: usize = 200;
@@ -31,15 +41,27 @@ pub(super) struct Made {
     comments: BTreeSet<String>,
     /// Whether some of the code is older than the build.
     is_stale: bool,
+    toolkit: Option<Release>,
+    /// Whether the build linked CUDA's static runtime, or left this toolkit's PTX or cubins.
+    has_toolkit_part: bool,
 }
 
 impl Made {
-    pub fn new(target: Option<Arch>) -> Self {
-        Self { target, ..Self::default() }
+    pub fn new(spec: &BuildSpec) -> Self {
+        let toolkit = spec.compiler.as_ref().map(|it| it.release.without_label());
+        Self { target: spec.arch, toolkit, ..Self::default() }
     }
 
-    /// Passes over all but linked ELF files.
+    /// Whether a toolkit compiled any of it, or gave it a library. `mismatch` says if it was another.
+    pub fn uses_toolkit(&self) -> bool {
+        !self.stamps.is_empty()
+            || !self.code.is_empty()
+            || self.has_toolkit_part
+            || self.needed.iter().any(|it| OF_TOOLKIT.is_match(it))
+    }
+
     pub fn add(&mut self, path: &str, bytes: &[u8]) {
+        self.has_toolkit_part |= self.toolkit.is_some_and(|it| is_module_of(it, bytes));
         let elf = ElfFile64::<Endianness>::parse(bytes).ok();
         let Some(elf) = elf.filter(|it| it.kind() != ObjectKind::Relocatable) else { return };
         let section =
@@ -52,6 +74,7 @@ impl Made {
                 self.comments.insert(comment.to_owned());
             }
         }
+        self.has_toolkit_part |= STATIC_RUNTIME.is_match(section(".rodata"));
         let names = section(".dynstr");
         let table = elf.elf_section_table().dynamic(elf.endian(), bytes).ok().flatten();
         for entry in table.into_iter().flat_map(|it| it.0) {
@@ -166,4 +189,21 @@ impl Made {
             None => (signs && !is_named(wanted)).then(|| "another compiler, or none".to_owned()),
         }
     }
+}
+
+/// Whether a file is PTX, a cubin or a fatbin that this toolkit wrote, for the program to load.
+fn is_module_of(toolkit: Release, bytes: &[u8]) -> bool {
+    const CUDA_MACHINE: [u8; 2] = 190u16.to_le_bytes();
+    let kind = match bytes {
+        [0x7f, b'E', b'L', b'F', ..] if bytes.get(18..20) == Some(&CUDA_MACHINE) => {
+            ImageKind::Cubin
+        }
+        [0x50, 0xed, 0x55, 0xba, ..] => ImageKind::Fatbin,
+        _ => {
+            let head = String::from_utf8_lossy(&bytes[..bytes.len().min(512)]);
+            return head.contains(&format!("// Cuda compilation tools, release {toolkit},"));
+        }
+    };
+    Contents::read(kind, &[bytes.to_vec()])
+        .is_ok_and(|it| it.release.is_none_or(|it| it == toolkit))
 }

@@ -19,7 +19,7 @@ const SHIPPED_BYTES: u64 = 64 << 20;
 const TRACE: &str = "loader";
 const DRIVER: &str = "libcuda.so";
 
-static OF_TOOLKIT: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static OF_TOOLKIT: LazyLock<Regex> = LazyLock::new(|| {
     let names = r"cudart|cublas(Lt)?|nvblas|cufftw?|curand|cusparse|cusolver(Mg)?|npp[a-z]+|nvjpeg|nvrtc|nvJitLink";
     Regex::new(&format!(r"^lib({names})\.so")).expect("a valid pattern")
 });

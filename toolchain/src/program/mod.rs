@@ -28,6 +28,7 @@ pub use self::{
 use crate::{
     Built, Toolchain,
     build::{
+        effect,
         failure::not_run,
         workspace::{Reader, disk},
     },
@@ -99,7 +100,7 @@ pub(crate) fn build(
     packer
         .folder(&stage.tree(), "")
         .map_err(|error| not_run(format!("cannot ship the build: {error}")))?;
-    let mut made = Made::new(spec.arch);
+    let mut made = Made::new(spec);
     for (path, entry) in &packer.entries {
         if let Entry::File(digest) | Entry::Executable(digest) = entry {
             made.add(path, &packer.blobs[digest]);
@@ -122,8 +123,9 @@ pub(crate) fn build(
         flag_notes
             .push("a program with no kernels of its own is the same for every target".to_owned());
     }
-    let package =
-        Package { entries: packer.entries, stamps: made.stamps, code: made.code, mismatch };
+    let toolkit_unused = spec.compiler.is_some() && !made.uses_toolkit();
+    let (entries, Made { stamps, code, .. }) = (packer.entries, made);
+    let package = Package { entries, stamps, code, mismatch, toolkit_unused };
     let (parts, blobs) = packer.blobs.into_iter().unzip();
     let image = Image { kind: ImageKind::Package, parts, needs_link: false, jit: <_>::default() };
     let artifact = Artifact {
@@ -137,6 +139,7 @@ pub(crate) fn build(
         log: Vec::from_iter(log.lines().filter(|it| it.contains("warning"))).join("\n"),
         flag_notes,
         code: <_>::default(),
+        recipe: Some(effect::of_program(spec)),
         package: Some(package.into()),
     };
     Ok(Built { artifact, blobs })

@@ -7,6 +7,25 @@ use archsweep_toolchain::Toolchain;
 
 use crate::support::*;
 
+fn one_build_under_two_names_has_one_recipe(choice: Choice) {
+    let job = |flags: &[&str]| Job::new(PLAIN).by(choice).flags(flags);
+    let builds: [&[&[&str]]; 4] = [
+        &[&[], &["-O3", "-Xcompiler=-fPIC", "-fmad=true", "-Xptxas=-v,-O3"]],
+        &[&["-fmad=false", "-DA", "-DB=2"], &["-D", "B=2", "-DA=1", "--fmad=false"]],
+        // The same code as the first, from another request.
+        &[&["-DA"]],
+        &[&["-Xptxas=-O1"], &["-Xptxas", "--opt-level=1"]],
+    ];
+    let mut all = HashSet::from([job(&[]).by(NVRTC_11).build().artifact.recipe]);
+    for names in builds {
+        let recipes =
+            HashSet::<_>::from_iter(names.iter().map(|it| job(it).build().artifact.recipe));
+        assert!(recipes.len() == 1 && recipes.is_disjoint(&all), "{names:?}");
+        all.extend(recipes);
+    }
+}
+by_each_compiler!(one_build_under_two_names_has_one_recipe, [NVRTC_12]);
+
 mod tooled {
     use super::*;
 

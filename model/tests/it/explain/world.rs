@@ -243,6 +243,7 @@ impl World {
             resources: None,
             log: String::new(),
             flag_notes: Vec::new(),
+            recipe: None,
         };
         (Arc::new(artifact), outcome)
     }
