@@ -44,7 +44,7 @@ fn main() -> ExitCode {
     });
     let exit = outcome.unwrap_or_else(|error| {
         log_format.fatal(&error);
-        exit::Exit::of_error(&error)
+        exit::of_error(&error)
     });
     ExitCode::from(exit as u8)
 }

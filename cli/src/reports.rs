@@ -79,7 +79,7 @@ pub async fn deliver(
     if let Some(folder) = &files.outputs {
         write_arrays(run, folder, machine, remote).await?;
     }
-    Ok(Exit::of_run(run))
+    Ok(run.exit())
 }
 
 fn write(run: &Run, path: &Path, format: Format) -> io::Result<()> {

@@ -1,14 +1,16 @@
 //! Holds a finished run against the fleet that it was about, and names what it did not reach.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use archsweep_model::{
     execute::Status,
     fleet::Device,
-    gate::{Date, UpgradeVerdict},
-    plan::{PlannedCell, fits},
-    run::{Gap, GapKind, Results, Run, Verdict},
+    gap::Reason,
+    gate::Date,
+    plan::{CellId, PlannedCell, fits},
+    run::Results,
     suite::{Case, Scope},
+    verdict::FleetCoverage,
 };
 
 use crate::{Inventory, slurm::pools::Want};
@@ -26,67 +28,43 @@ pub struct Visit {
     pub misfit: Option<String>,
 }
 
-/// Adds the gaps, and brings the verdict in line with them.
-pub fn assess(run: &mut Run, visits: &[Visit], inventory: &Result<Inventory, String>) {
-    let suite = &run.results.suite;
+pub fn assess(
+    results: &Results,
+    visits: &[Visit],
+    inventory: &Result<Inventory, String>,
+) -> FleetCoverage {
+    let (suite, mut fleet) = (&results.suite, FleetCoverage::default());
     if suite.is_inspection() {
-        return;
+        return fleet;
     }
     let swept = Vec::from_iter(suite.cases.iter().filter(|case| case.matrix.every_device));
-    let mut found = Vec::from_iter(unmatched(&run.results, visits).map(|it| (it, true)));
-    found.extend(fruitless(&run.results, visits, !swept.is_empty()).map(|it| (it, true)));
-    found.extend(visits.iter().filter_map(|it| Some((it.misfit.clone()?, true))));
+    let mut blocking = Vec::from_iter(unmatched(results, visits));
+    blocking.extend(fruitless(results, visits, !swept.is_empty()));
+    blocking.extend(visits.iter().filter_map(|it| it.misfit.clone().map(Reason::Misfit)));
     match inventory {
         _ if swept.is_empty() => {}
-        Err(cause) => found.push((format!("the fleet's size is unknown: {cause}"), true)),
+        Err(cause) => blocking.push(Reason::UnknownFleet(cause.clone())),
         Ok(inventory) => {
-            let Count { tested, missed, lines, absent } =
-                count(&run.results, &swept, visits, inventory);
+            let Count { tested, missed, untested, absent } =
+                count(results, &swept, visits, inventory);
             if missed > 0 {
                 let (all, may_miss) = (tested + missed, u64::from(suite.scope().may_miss_ppm));
                 let blocks = missed * MILLION > may_miss * all;
-                let (share, least) =
-                    ((tested * 1000 / all) as f64 / 10.0, MILLION.saturating_sub(may_miss));
-                let least = least as f64 / 1e4;
-                let head = format!(
-                    "{tested} of {all} devices were tested ({share}%), and --min-coverage is {least}%"
-                );
-                found.extend([head].into_iter().chain(lines).map(|line| (line, blocks)));
+                let least_ppm = MILLION.saturating_sub(may_miss);
+                for reason in
+                    [Reason::DevicesTested { tested, all, least_ppm }].into_iter().chain(untested)
+                {
+                    fleet.gaps.add_to_run(reason, blocks);
+                }
                 if !blocks {
-                    found.extend(absent.into_iter().map(|it| (it, true)));
-                    excuse_lost_devices(&run.results, &mut run.gaps);
+                    blocking.extend(absent);
+                    fleet.spared = with_twins(results);
                 }
             }
         }
     }
-    if found.is_empty() {
-        return;
-    }
-    let gap = |(reason, blocks)| Gap {
-        kind: GapKind::Missing,
-        reason,
-        cases: Vec::new(),
-        cells: 0,
-        blocks,
-    };
-    run.gaps.splice(..0, found.into_iter().map(gap));
-    run.gaps.sort_by_key(|gap| !gap.blocks);
-    let has_failure = run.results.cells.iter().any(|cell| cell.outcome.status.is_failure());
-    if run.gaps[0].blocks {
-        if run.summary.verdict == Verdict::Consistent {
-            run.summary.verdict = Verdict::Incomplete;
-        }
-        for upgrade in
-            run.judgement.upgrades.iter_mut().filter(|it| it.verdict == UpgradeVerdict::Safe)
-        {
-            upgrade.verdict = UpgradeVerdict::Incomplete;
-        }
-    } else if run.summary.verdict == Verdict::Incomplete
-        && run.summary.stopped.is_none()
-        && !has_failure
-    {
-        run.summary.verdict = Verdict::Consistent;
-    }
+    blocking.into_iter().for_each(|reason| fleet.gaps.add_to_run(reason, true));
+    fleet
 }
 
 /// The visits that gave no device. A sweep's nodes count against its coverage instead, but no
@@ -95,7 +73,7 @@ fn fruitless<'a>(
     results: &'a Results,
     visits: &'a [Visit],
     is_sweep: bool,
-) -> impl Iterator<Item = String> + 'a {
+) -> impl Iterator<Item = Reason> + 'a {
     let mut told = BTreeSet::new();
     visits.iter().filter_map(move |Visit { want, failure, .. }| {
         let failure = failure.as_ref()?;
@@ -104,7 +82,8 @@ fn fruitless<'a>(
             return None;
         }
         let example = want.node.as_ref().filter(|_| is_sweep).map(|node| format!("{node}: "));
-        Some(format!("{whole} gave no device: {}{failure}", example.unwrap_or_default()))
+        let failure = example.unwrap_or_default() + failure;
+        Some(Reason::NoDeviceGiven { place: whole.to_string(), failure })
     })
 }
 
@@ -114,21 +93,17 @@ fn is_from(device: &Device, want: &Want) -> bool {
 }
 
 /// The names after `--host` and `--pool` that led nowhere.
-fn unmatched<'a>(results: &'a Results, visits: &'a [Visit]) -> impl Iterator<Item = String> + 'a {
+fn unmatched<'a>(results: &'a Results, visits: &'a [Visit]) -> impl Iterator<Item = Reason> + 'a {
     let Scope { hosts, pools, .. } = results.suite.scope();
     let seen = results.devices.iter().map(|it| (Some(&it.host), it.details.pool.as_ref()));
     let places = seen.chain(visits.iter().map(|it| (it.want.node.as_ref(), Some(&it.want.pool))));
     let (known_hosts, known_pools): (Vec<_>, Vec<_>) = places.unzip();
-    [("on host", hosts, known_hosts), ("in pool", pools, known_pools)].into_iter().flat_map(
-        |(place, named, known)| {
-            let is_unknown =
-                move |name: &&String| !known.iter().flatten().any(|it| Scope::names(name, it));
-            named
-                .iter()
-                .filter(is_unknown)
-                .map(move |name| format!("no device {place} {name} was on offer"))
-        },
-    )
+    let unknown = |named: &'a [String], known: Vec<Option<&'a String>>| {
+        let is_known = move |name: &String| known.iter().flatten().any(|it| Scope::names(name, it));
+        named.iter().filter(move |name| !is_known(name)).cloned()
+    };
+    let hosts = unknown(hosts, known_hosts).map(Reason::UnmatchedHost);
+    hosts.chain(unknown(pools, known_pools).map(Reason::UnmatchedPool))
 }
 
 #[derive(Default)]
@@ -136,9 +111,9 @@ struct Count {
     tested: u64,
     missed: u64,
     /// Name what was missed.
-    lines: Vec<String>,
+    untested: Vec<Reason>,
     /// Name the pools and models of which no device ran, which no coverage excuses.
-    absent: BTreeSet<String>,
+    absent: BTreeSet<Reason>,
 }
 
 /// A device is tested if it ran some cell of its own, and no other such cell failed to reach it.
@@ -165,7 +140,7 @@ fn count(results: &Results, swept: &[&Case], visits: &[Visit], inventory: &Inven
     let nodes =
         visits.iter().filter_map(|it| Some(((Some(&it.want.pool), it.want.node.as_ref()?), it)));
     let nodes: BTreeMap<_, _> = nodes.collect();
-    let why = |place| nodes.get(&place).and_then(|it| Some(format!(": {}", it.failure.as_ref()?)));
+    let why = |place| nodes.get(&place).and_then(|it| it.failure.clone());
 
     let reached = results.devices.iter().filter(|it| ran.contains(&it.uuid));
     let reached = BTreeSet::from_iter(reached.flat_map(families));
@@ -181,14 +156,16 @@ fn count(results: &Results, swept: &[&Case], visits: &[Visit], inventory: &Inven
             count.tested += 1;
         } else if swept.iter().any(|case| fits(case, device)) {
             let tested = inventory.devices.get(uuid).and_then(|it| it.tested_ms);
-            let last = tested
-                .map_or("never tested".to_owned(), |ms| format!("last tested {}", Date::of(ms)));
-            let why = why((details.pool.as_ref(), host)).unwrap_or_default();
-            count.lines.push(format!("not tested: {host}, {} {uuid} ({last}){why}", class.name));
+            count.untested.push(Reason::UntestedDevice {
+                host: host.clone(),
+                name: class.name.clone(),
+                uuid: uuid.clone(),
+                last: tested.map(Date::of),
+                why: why((details.pool.as_ref(), host)),
+            });
             count.missed += 1;
             if details.pool.as_ref().is_none_or(|pool| !barren.contains(pool)) {
-                let absent = families(device).filter(|it| !reached.contains(it));
-                count.absent.extend(absent.map(|it| format!("no device {it} was tested")));
+                count.absent.extend(families(device).filter(|it| !reached.contains(it)));
             }
         }
     }
@@ -196,28 +173,30 @@ fn count(results: &Results, swept: &[&Case], visits: &[Visit], inventory: &Inven
         let seen = at_place.get(&place).map_or(0, BTreeSet::len);
         let unknown = visit.devices.saturating_sub(seen as u32);
         if unknown > 0 {
-            let (listed, why) = (visit.devices, why(place).unwrap_or_default());
-            let (pool, node) = (&visit.want.pool, place.1);
-            count.lines.push(format!(
-                "not tested: {node}, {unknown} of its {listed} devices in pool {pool} (never seen){why}"
-            ));
+            count.untested.push(Reason::UnseenDevices {
+                node: place.1.clone(),
+                pool: visit.want.pool.clone(),
+                unseen: unknown,
+                listed: visit.devices,
+                why: why(place),
+            });
             count.missed += u64::from(unknown);
         }
     }
-    count.lines.sort();
     count
 }
 
 /// Its model and its pool. The driver is left out: the inventory has the one from before a node went
 /// down, which the rest of the fleet may have left behind.
-fn families(device: &Device) -> impl Iterator<Item = String> {
-    let model = format!("of the model {} ({})", device.class.name, device.class.compute_capability);
-    [model].into_iter().chain(device.details.pool.iter().map(|pool| format!("in pool {pool}")))
+fn families(device: &Device) -> impl Iterator<Item = Reason> {
+    let (name, capability) = (device.class.name.clone(), device.class.compute_capability);
+    let pool = device.details.pool.clone().map(Reason::UntestedPool);
+    [Reason::UntestedModel { name, capability }].into_iter().chain(pool)
 }
 
 /// Cells of a device that went away count against the coverage, and need not fail the run twice.
 /// They still do where they leave a class untested or a case with nothing to compare.
-fn excuse_lost_devices(results: &Results, gaps: &mut [Gap]) {
+fn with_twins(results: &Results) -> HashSet<CellId> {
     let cells = || results.plan.cells.iter().zip(&results.cells);
     let (mut of_case, mut covered) = (HashMap::<_, u32>::new(), BTreeSet::new());
     let place = |it: &PlannedCell| {
@@ -227,15 +206,10 @@ fn excuse_lost_devices(results: &Results, gaps: &mut [Gap]) {
         *of_case.entry(planned.case).or_default() += 1;
         covered.insert(place(planned));
     }
-    let mut excused = HashMap::<&str, bool>::new();
-    for (planned, result) in cells().filter(|(_, result)| result.outcome.status == Status::NotRun) {
-        let has_twin = planned.pinned.is_some()
-            && covered.contains(&place(planned))
-            && of_case[&planned.case] > 1;
-        *excused.entry(result.outcome.reason.as_deref().unwrap_or_default()).or_insert(true) &=
-            has_twin;
-    }
-    for gap in gaps.iter_mut().filter(|gap| gap.kind == GapKind::NotRun) {
-        gap.blocks &= excused.get(&*gap.reason) != Some(&true);
-    }
+    let has_twin = |it: &PlannedCell| {
+        it.pinned.is_some() && covered.contains(&place(it)) && of_case[&it.case] > 1
+    };
+    let lost =
+        (0..).zip(cells()).filter(|(_, (_, result))| result.outcome.status == Status::NotRun);
+    lost.filter(|(_, (planned, _))| has_twin(planned)).map(|(id, _)| id).collect()
 }

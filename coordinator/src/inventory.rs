@@ -10,8 +10,8 @@ use std::{
 use archsweep_model::{
     execute::Status,
     fleet::{Device, DeviceKind},
-    run::Run,
     suite::Scope,
+    verdict::Observed,
 };
 use serde::{Deserialize, Serialize};
 
@@ -80,7 +80,7 @@ impl Inventory {
     }
 
     /// Only a pool's reference devices keep their UUIDs, so others are left out.
-    pub(crate) fn record(&mut self, run: &Run) {
+    pub(crate) fn record(&mut self, run: &Observed) {
         let lasts = |it: &&Device| it.class.kind == DeviceKind::Gpu || it.details.job.is_some();
         for device in run.results.devices.iter().filter(lasts) {
             let tested_ms = self.devices.get(&device.uuid).and_then(|it| it.tested_ms);
@@ -89,7 +89,7 @@ impl Inventory {
         for cell in run.results.cells.iter().filter(|it| it.outcome.status != Status::NotRun) {
             let device = cell.device.and_then(|it| run.results.devices.get(it as usize));
             if let Some(listed) = device.and_then(|it| self.devices.get_mut(&it.uuid)) {
-                listed.tested_ms = listed.tested_ms.max(Some(run.summary.finished_ms));
+                listed.tested_ms = listed.tested_ms.max(Some(run.header.finished_ms));
             }
         }
     }

@@ -5,7 +5,7 @@ use std::{
     thread,
 };
 
-use archsweep_model::run::Summary;
+use archsweep_model::{run::Summary, verdict};
 
 use crate::{
     Inventory,
@@ -45,16 +45,18 @@ fn conduct(
             handle.tell(Event::Proposed { run: id, next });
             None
         }
-        Decision::Seal(mut run) => {
+        Decision::Seal(observed) => {
             let record = |inventory: &mut Inventory| {
-                inventory.record(&run);
+                inventory.record(&observed);
                 inventory.clone()
             };
             let inventory = match &handle.inventory {
                 Some(path) => Inventory::update(path, record).map_err(|error| error.to_string()),
                 None => Ok(Inventory::default()),
             };
-            census::assess(&mut run, &visits, &inventory.inspect_err(|it| tracing::error!("{it}")));
+            let inventory = inventory.inspect_err(|it| tracing::error!("{it}"));
+            let fleet = census::assess(&observed.results, &visits, &inventory);
+            let run = verdict::conclude(*observed, fleet, &handle.blobs);
             Some(handle.runs.seal(&run).map(|_| run.summary).map_err(|error| error.to_string()))
         }
     }

@@ -114,6 +114,16 @@ impl Finding {
     pub fn fails(&self) -> bool {
         !self.waived && self.standing != Some(Standing::Known)
     }
+
+    /// The cells that it is about: every side of a difference, and otherwise those at fault.
+    pub(crate) fn parties(&self) -> impl Iterator<Item = (CellId, GroupVerdict)> {
+        let groups = self.groups.iter().enumerate().filter(|(at, group)| match self.symptom {
+            Symptom::Differs | Symptom::Unreadable => true,
+            Symptom::Unexpected => group.verdict != GroupVerdict::Right,
+            _ => *at == 0,
+        });
+        groups.flat_map(|(_, group)| group.cells.iter().map(|&cell| (cell, group.verdict)))
+    }
 }
 
 /// What the experiments add up to.

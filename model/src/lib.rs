@@ -14,6 +14,7 @@ pub mod experiment;
 pub mod explain;
 pub mod finding;
 pub mod fleet;
+pub mod gap;
 pub mod gate;
 pub mod hazard;
 pub mod inspection;
@@ -27,6 +28,7 @@ pub mod run;
 pub mod suite;
 pub mod table;
 mod text_form;
+pub mod verdict;
 pub mod words;
 
 pub use arch::{Arch, ArchKind, Capability, Target};

@@ -4,15 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     build::BuildOutcome,
-    compare::Comparison,
-    coverage,
-    execute::{Outcome, Status},
+    execute::Outcome,
     experiment::TrialResult,
     finding::{Finding, Note},
     fleet::Device,
+    gap::Gap,
     gate::Judgement,
     plan::{CellId, Plan},
-    resources,
     suite::Suite,
     text_form::word_enum,
 };
@@ -89,41 +87,6 @@ pub struct Summary {
     pub findings: u64,
 }
 
-word_enum! {
-    GapKind {
-        /// The suite has a mistake in this case.
-        Rejected = "rejected",
-        /// Cells that could have run and did not.
-        NotRun = "not_run",
-        /// A named toolkit or compute capability is not on offer, or no device fits the case.
-        Missing = "missing",
-        /// One cell and no expected output.
-        NothingToCompare = "nothing_to_compare",
-        /// No `ok` cell for a named target, a covered capability, or a named toolkit on one.
-        Uncovered = "uncovered",
-        /// Cells that cannot exist.
-        Unsupported = "unsupported",
-        /// One of a case's limits could not be checked.
-        Unchecked = "unchecked",
-        /// The baseline covers it, and this run does not.
-        Lost = "lost",
-    }
-}
-
-/// Something that was asked for and not covered.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Gap {
-    pub kind: GapKind,
-    /// One plain sentence, which does not name the cases.
-    pub reason: String,
-    /// The names of the cases that it concerns.
-    pub cases: Vec<String>,
-    /// How many planned cells it concerns, which may be none.
-    pub cells: u64,
-    /// Whether it makes the run incomplete.
-    pub blocks: bool,
-}
-
 /// How far a live run has come.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
@@ -150,48 +113,4 @@ pub struct Header {
     pub started_ms: u64,
     pub finished_ms: u64,
     pub stopped: Option<String>,
-}
-
-/// For a run without experiments.
-pub fn conclude(header: Header, results: Results, comparison: Comparison) -> Run {
-    conclude_after(header, results, comparison, Vec::new())
-}
-
-/// Checks the resources, finds what was not covered and gives the verdict.
-pub fn conclude_after(
-    header: Header,
-    results: Results,
-    comparison: Comparison,
-    experiments: Vec<TrialResult>,
-) -> Run {
-    let Comparison { mut findings, notes } = comparison;
-    let mut gaps = coverage::gaps(&results);
-    let judged = resources::judge(&results, &experiments);
-    findings.extend(judged.findings);
-    gaps.extend(judged.gaps);
-    gaps.sort_by_key(|gap| !gap.blocks);
-    let only_built = if results.suite.is_inspection() { " (builds only)" } else { "" };
-    let statuses = || results.cells.iter().map(|cell| cell.outcome.status);
-    let verdict = if !findings.is_empty() {
-        Verdict::Differences
-    } else if header.stopped.is_some()
-        || gaps.iter().any(|gap| gap.blocks)
-        || statuses().any(Status::is_failure)
-    {
-        Verdict::Incomplete
-    } else {
-        Verdict::Consistent
-    };
-    let summary = Summary {
-        id: header.id,
-        suite: format!("{}{only_built}", results.suite.name),
-        started_ms: header.started_ms,
-        finished_ms: header.finished_ms,
-        verdict,
-        stopped: header.stopped,
-        cells: results.cells.len() as u64,
-        cells_ok: statuses().filter(|&status| status == Status::Ok).count() as u64,
-        findings: findings.len() as u64,
-    };
-    Run { summary, results, findings, notes, gaps, experiments, judgement: Judgement::default() }
 }

@@ -8,9 +8,10 @@ use std::{
 use archsweep_model::{
     execute::Status,
     finding::{Axis, Finding},
+    gap::Gap,
     inspection::{Build, Change, Inspection, Reach, inspect},
     resources::Figure,
-    run::{Gap, Run, Verdict},
+    run::{Run, Verdict},
 };
 use console::Style;
 use serde::Serialize;

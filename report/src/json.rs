@@ -11,12 +11,13 @@ use archsweep_model::{
     execute::{Overrun, Status},
     finding::{Finding, Note},
     fleet::{Details, DeviceKind},
+    gap::Gap,
     gate::{AgainstBaseline, Upgrade, WaiverUse},
     hazard::{Hazard, Openness},
     plan::{CellId, PlannedCell, Work},
     program::{DeviceCode, ErrorCheck, Stamp},
     resources::{self, Figures},
-    run::{CellResult, Gap, Results, Run, Verdict},
+    run::{CellResult, Results, Run, Verdict},
 };
 use serde::{Serialize, Serializer};
 

@@ -8,8 +8,9 @@ use std::{
 use archsweep_model::{
     execute::Status,
     finding::Finding,
+    gap::{Gap, GapKind},
     gate::{Upgrade, UpgradeVerdict},
-    run::{Gap, GapKind, Run, Verdict},
+    run::{Run, Verdict},
 };
 
 use crate::{

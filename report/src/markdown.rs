@@ -2,10 +2,7 @@
 
 use std::io::{self, Write};
 
-use archsweep_model::{
-    finding::Finding,
-    run::{Gap, Run},
-};
+use archsweep_model::{finding::Finding, gap::Gap, run::Run};
 
 use crate::{
     overview::{self, Overview},

@@ -83,7 +83,8 @@ pub fn plan(suite: &Suite, plan: &Plan) -> String {
     page.more("", suite.cases.len(), MOST_CASES, "case");
 
     // With no device at all, the line at the top has said why.
-    let unplanned = if plan.classes.is_empty() { Vec::new() } else { unplanned(suite, plan) };
+    let unplanned =
+        if plan.classes.is_empty() { Vec::new() } else { unplanned(suite, plan).into_list() };
     let reasons = suite.rejected.len() + unplanned.len() + impossible.len();
     if reasons > 0 {
         page.heading("Cannot run");

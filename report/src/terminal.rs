@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use archsweep_model::{
     execute::Status,
     finding::{Note, NoteKind},
-    run::{Gap, Results, Run, Verdict},
+    gap::Gap,
+    run::{Results, Run, Verdict},
 };
 use console::Style;
 

@@ -16,11 +16,12 @@ use archsweep_model::{
     execute::{Outcome, OutputResult, Status},
     fleet::{Device, DeviceClass, DeviceKind},
     plan::{Plan, PlannedBuild, PlannedCell, Work},
-    run::{CellResult, Header, Results, Run, conclude},
+    run::{CellResult, Header, Results, Run},
     suite::{
         Argument, Body, Buffer, Case, FlagSet, Init, Kernel, Launch, Matrix, Output, Sources,
         Suite, Value,
     },
+    verdict::{FleetCoverage, Observed, conclude},
 };
 
 const FLAG_SETS: [(&str, &str); 9] = [
@@ -211,7 +212,7 @@ impl Sketch {
         self.opened.load(Ordering::Relaxed)
     }
 
-    pub fn conclude(&self) -> Run {
+    pub fn observe(&self) -> Observed {
         let started_ms = 1_800_000_000_000;
         let header = Header {
             id: "r1".to_owned(),
@@ -219,7 +220,12 @@ impl Sketch {
             finished_ms: started_ms + 2500,
             stopped: None,
         };
-        conclude(header, self.results.clone(), self.compare())
+        let (results, comparison) = (self.results.clone(), self.compare());
+        Observed { header, results, comparison, experiments: Vec::new() }
+    }
+
+    pub fn conclude(&self) -> Run {
+        conclude(self.observe(), FleetCoverage::default(), self)
     }
 }
 

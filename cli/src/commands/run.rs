@@ -2,11 +2,12 @@
 
 use std::{path::Path, pin::pin, sync::Arc};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use archsweep_client::{Bundle, Overrides, Remote, Terms};
 use archsweep_model::{
     plan::Planner,
     run::{Progress, Run},
+    suite::Suite,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -36,12 +37,10 @@ pub(super) async fn carry_out(
     if bundle.suite.cases.is_empty() {
         return Ok(Exit::BadInput);
     }
+    // A mistake in the suite goes before whatever else kept the run from starting.
+    let has_mistake = !bundle.suite.rejected.is_empty();
     let outcome = run_bundle(machine, bundle, options).await;
-    match outcome {
-        Err(error) if !bundle.suite.rejected.is_empty() => bail!("{error:#}"),
-        Ok(_) if !bundle.suite.rejected.is_empty() => Ok(Exit::BadInput),
-        outcome => outcome,
-    }
+    outcome.map_err(|error| if has_mistake { anyhow!("{error:#}") } else { error })
 }
 
 async fn run_bundle(machine: &Machine, bundle: &Bundle, options: &RunOptions) -> Result<Exit> {
@@ -57,7 +56,7 @@ async fn run_bundle(machine: &Machine, bundle: &Bundle, options: &RunOptions) ->
     let run = match &remote {
         Some(remote) if options.detach => {
             reports::print(&remote.submit(bundle, options.terms()).await?)?;
-            return Ok(Exit::Success);
+            return Ok(of_suite(&bundle.suite));
         }
         Some(remote) => sweep(remote, bundle, options.terms(), &stop).await?,
         None if let Some(pools) = pools => {
@@ -146,7 +145,12 @@ pub async fn plan(
     let devices: Vec<_> = offers.iter().flat_map(|offer| offer.devices.clone()).collect();
     let planner = Planner::resume(Arc::clone(&suite), &compilers, &devices)?;
     reports::print(&archsweep_report::plan(&suite, planner.plan()))?;
-    Ok(if suite.rejected.is_empty() { Exit::Success } else { Exit::BadInput })
+    Ok(of_suite(&suite))
+}
+
+/// For a command that does not wait for results.
+fn of_suite(suite: &Suite) -> Exit {
+    if suite.rejected.is_empty() { Exit::Success } else { Exit::BadInput }
 }
 
 pub(super) fn load(suite: &Path, selection: &Selection) -> Result<Bundle> {

@@ -12,9 +12,9 @@ use archsweep_model::{
     compare::{Arrays, Comparison, compare},
     experiment::{Means, Task, Trial, TrialResult},
     explain::Step,
-    gate,
     limits::REPEATS,
-    run::{self, Header, Results, Run},
+    run::{Header, Results},
+    verdict::Observed,
 };
 
 use super::sweep::Sweep;
@@ -49,7 +49,7 @@ pub(super) enum Cells {
 
 pub enum Decision {
     Try(Box<Next>),
-    Seal(Box<Run>),
+    Seal(Box<Observed>),
 }
 
 pub struct Next {
@@ -98,9 +98,7 @@ impl Review {
             }
             None => comparison,
         };
-        let mut run = run::conclude_after(header, results, comparison, trials);
-        gate::judge(&mut run, arrays);
-        Decision::Seal(Box::new(run))
+        Decision::Seal(Box::new(Observed { header, results, comparison, experiments: trials }))
     }
 }
 

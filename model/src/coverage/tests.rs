@@ -7,10 +7,12 @@ use crate::{
     build::Compiler,
     compare::Comparison,
     execute::{Outcome, Status},
+    gap::GapKind,
     hazard::Openness,
     plan::{PlannedCell, Planner, samples::*},
-    run::{CellResult, GapKind, Header, Results, Run, Verdict, conclude},
+    run::{CellResult, Header, Results, Run, Verdict},
     suite::{Case, Exclusion, Matrix},
+    verdict::{Observed, conclude},
 };
 
 /// Every cell that can run ends with `status`.
@@ -26,8 +28,21 @@ fn run(case: Case, toolkits: &str, capabilities: &str, status: Status) -> Run {
     let cells = plan.cells.iter().map(result).collect();
     let builds = vec![None; plan.builds.len()];
     let results = Results { suite: (*suite).clone(), plan, devices, builds, cells };
+    judge(results)
+}
+
+fn judge(results: Results) -> Run {
     let header = Header { id: "1".to_owned(), started_ms: 0, finished_ms: 0, stopped: None };
-    conclude(header, results, Comparison::default())
+    let (comparison, experiments) = (Comparison::default(), Vec::new());
+    conclude(Observed { header, results, comparison, experiments }, Default::default(), &NoArrays)
+}
+
+struct NoArrays;
+
+impl crate::compare::Arrays for NoArrays {
+    fn open(&self, _: Digest) -> std::io::Result<Box<dyn std::io::Read + '_>> {
+        Err(std::io::ErrorKind::NotFound.into())
+    }
 }
 
 fn blocking(run: &Run) -> Vec<(GapKind, &str)> {
@@ -74,7 +89,7 @@ fn a_lost_device_hides_no_unchecked_output() {
     let mut results = run(swept, "13.0.88", "7.5 8.0 9.0", Status::Ok).results;
     results.cells.iter_mut().for_each(|it| it.outcome.open = Some(vec![Openness::Clock]));
     results.cells[0].outcome = Outcome::without_output(Status::NotRun, "its agent was lost");
-    let gaps = super::gaps(&results);
+    let gaps = judge(results).gaps;
     let gaps = Vec::from_iter(gaps.iter().map(|it| (it.kind, it.cells, it.blocks)));
     assert_eq!(gaps, [(GapKind::NotRun, 1, true), (GapKind::NothingToCompare, 2, true)]);
 }
@@ -118,7 +133,7 @@ fn a_case_with_no_cell_is_told_why() {
         let run = run(case, toolkits, capabilities, Status::Ok);
         let [(GapKind::Missing, said)] = blocking(&run)[..] else { panic!("{:?}", run.gaps) };
         assert!(said.contains(reason), "{said}");
-        assert_eq!(super::unplanned(&run.results.suite, &run.results.plan), run.gaps);
+        assert_eq!(super::unplanned(&run.results.suite, &run.results.plan).into_list(), run.gaps);
     }
 }
 

@@ -82,7 +82,7 @@ pub(super) fn rank(
     let known: BTreeSet<&Mark> = earlier.iter().flat_map(|it| &it.findings).collect();
     for &at in &case.findings {
         let finding = &findings[at];
-        let suspects = survey::parties(finding).filter(|it| it.1 != GroupVerdict::Right);
+        let suspects = finding.parties().filter(|it| it.1 != GroupVerdict::Right);
         let suspects = suspects.filter_map(|(cell, verdict)| {
             let pair = *by_id.get(&cell)?;
             Some((pair, survey::mark(finding, verdict, results, cell)))
@@ -162,7 +162,7 @@ pub(super) fn changed(
     let mut shown = HashSet::new();
     let (mut shown_cells, mut shown_layouts) = (HashSet::new(), HashSet::new());
     for finding in own.iter().filter(|it| it.standing != Some(Standing::Known)) {
-        let cells: HashSet<_> = survey::parties(finding).map(|it| it.0).collect();
+        let cells: HashSet<_> = finding.parties().map(|it| it.0).collect();
         for pair in pairs.iter().filter(|it| cells.contains(&it.cell.id)) {
             for name in &finding.outputs {
                 shown_cells.insert((name, pair.cell.id, finding.symptom));

@@ -5,15 +5,17 @@ use std::{
     sync::Arc,
 };
 
-use super::{fingerprint::fingerprint, judge, survey, unfilled};
+use super::{fingerprint::fingerprint, survey, unfilled};
 use crate::{
     compare::{Arrays, compare},
     execute::Outcome,
     finding::{Axis, Cause, Finding, Symptom},
+    gap::GapKind,
     limits,
     plan::{CellId, Plan, Work},
-    run::{Header, Results, Run, Verdict, conclude_after},
+    run::{Header, Results, Run},
     suite::{Matrix, Suite},
+    verdict::{FleetCoverage, Observed, conclude},
 };
 
 /// Compares the runs' cells anew. Tolerances, waivers and the baseline are the newest run's.
@@ -41,10 +43,16 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
         Suite { name: name.clone(), cases: vec![], rejected: vec![], policy: policy.clone() };
     let mut all =
         Results { suite, plan: Plan::default(), devices: vec![], builds: vec![], cells: vec![] };
-    let unfilled = unfilled::find(&runs);
+    let unfilled = unfilled::of_cases(&runs);
+    let mut fleet = FleetCoverage::default();
     let (mut parts, mut experiments) = (Vec::new(), Vec::new());
     for run in runs {
         let first = all.cells.len() as CellId;
+        unfilled::add_of_fleet(&run, &mut fleet.gaps);
+        // Only `--min-coverage` lets a run do without a cell.
+        if !run.gaps.iter().any(|it| it.kind == GapKind::NotRun && it.blocks) {
+            fleet.spared.extend(first..first + run.results.cells.len() as CellId);
+        }
         let cases = append(&mut all, run.results)
             .map_err(|problem| format!("run {} {problem}", run.summary.id))?;
         let own = run.findings.into_iter().filter(|it| {
@@ -61,15 +69,8 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
     tell_twins_apart(&mut all, &parts);
     let mut comparison = compare(&all, arrays);
     comparison.findings = with_causes(&all, comparison.findings, &parts);
-    let mut run = conclude_after(header, all, comparison, experiments);
-    let unfilled = unfilled::besides(&run.gaps, unfilled);
-    if run.summary.verdict == Verdict::Consistent && unfilled.iter().any(|gap| gap.blocks) {
-        run.summary.verdict = Verdict::Incomplete;
-    }
-    run.gaps.extend(unfilled);
-    judge(&mut run, arrays);
-    run.gaps.sort_by_key(|gap| !gap.blocks);
-    Ok(run)
+    unfilled::add(&all, unfilled, &mut fleet.gaps);
+    Ok(conclude(Observed { header, results: all, comparison, experiments }, fleet, arrays))
 }
 
 /// One of the runs, within the whole.

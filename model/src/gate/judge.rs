@@ -1,9 +1,9 @@
-//! The last step of a run: baseline, waivers, upgrades, and then the verdict anew.
+//! Applies a run's baseline and waivers to its findings, and tallies what an upgrade changes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    AgainstBaseline, Baseline, Date, Entry, Judgement, Standing,
+    AgainstBaseline, Baseline, Date, Entry, Judgement, Standing, WaiverUse,
     against::{self, Pair},
     drift::Ruler,
     fingerprint::fingerprint,
@@ -15,25 +15,50 @@ use super::{
 use crate::{
     Release,
     compare::Arrays,
-    coverage::{self, Allowance},
     execute::Status,
     finding::{Axis, Finding},
+    gap::{Gaps, Reason},
     plan::CellId,
-    run::{Gap, GapKind, Results, Run, Verdict},
+    run::Results,
 };
 
-/// Applies the suite's policy to a run that has been concluded, and not yet judged.
-pub fn judge(run: &mut Run, arrays: &dyn Arrays) {
-    let Run { summary, results, findings, gaps: earlier_gaps, .. } = run;
-    let (results, policy) = (&*results, &results.suite.policy);
+/// What the suite's policy made of a run.
+#[derive(Default)]
+pub(crate) struct Applied {
+    /// Positions of the cases in which every cell that ran had a baseline to be held against.
+    pub held: HashSet<usize>,
+    baseline: Option<AgainstBaseline>,
+    waivers: Vec<WaiverUse>,
+    /// With the names of the two sides.
+    upgrades: Vec<([String; 2], Tally)>,
+}
+
+impl Applied {
+    /// An upgrade's verdict waits for all the run's findings and gaps.
+    pub fn into_judgement(self, findings: &[Finding], gaps: &Gaps) -> Judgement {
+        let upgrades = self.upgrades.into_iter();
+        let upgrades = upgrades.map(|(ends, it)| it.conclude(ends, findings, !gaps.block()));
+        Judgement { baseline: self.baseline, waivers: self.waivers, upgrades: upgrades.collect() }
+    }
+}
+
+/// Gives the findings their standing and waivers, and adds what the baseline shows.
+pub(crate) fn apply(
+    results: &Results,
+    findings: &mut Vec<Finding>,
+    gaps: &mut Gaps,
+    today: Date,
+    arrays: &dyn Arrays,
+) -> Applied {
+    let policy = &results.suite.policy;
     let span = toolkit_span(results).filter(|_| !results.suite.is_inspection());
     if span.is_none() && policy.baseline.is_none() && policy.waivers.is_empty() {
-        return;
+        return Applied::default();
     }
     let cases = survey::survey(results, findings, |_| true);
     let mut court =
         Court { results, arrays, findings, compared: HashSet::new(), held: HashSet::new() };
-    let mut tallies = Vec::new();
+    let mut upgrades = Vec::new();
     let baseline = policy.baseline.as_deref().map(|baseline| {
         let (against, tally) = court.against_baseline(&cases, baseline);
         let then = upgrade::software(baseline.cases.values().flat_map(|it| &it.cells));
@@ -42,39 +67,17 @@ pub fn judge(run: &mut Run, arrays: &dyn Arrays) {
             "" => what.to_owned(),
             _ => format!("{what} ({with})"),
         };
-        tallies.push(([name("the baseline", &then), name("this run", &now)], tally));
+        upgrades.push(([name("the baseline", &then), name("this run", &now)], tally));
+        lost_coverage(results, &cases, baseline, gaps);
         against
     });
     if let Some(span) = span {
-        tallies.push((span.map(|it| format!("toolkit {it}")), court.across_toolkits(&cases, span)));
+        upgrades
+            .push((span.map(|it| format!("toolkit {it}")), court.across_toolkits(&cases, span)));
     }
-    let compared = court.compared;
-    let waivers = waive::apply(results, findings, Date::of(summary.finished_ms));
-
-    let accepted = findings.iter().filter(|it| !it.fails());
-    let excused = accepted.flat_map(survey::parties).map(|it| it.0).collect();
-    let mut gaps = coverage::gaps_allowing(results, &Allowance { compared, excused });
-    let of_coverage =
-        HashSet::<_>::from_iter(coverage::gaps(results).into_iter().map(|it| it.reason));
-    gaps.extend(earlier_gaps.drain(..).filter(|it| !of_coverage.contains(&it.reason)));
-    gaps.extend(
-        policy.baseline.iter().flat_map(|baseline| lost_coverage(results, &cases, baseline)),
-    );
-    let told: HashSet<CellId> = findings.iter().flat_map(survey::parties).map(|it| it.0).collect();
-    let is_untold = |it: &survey::Cell| it.entry.status.is_failure() && !told.contains(&it.id);
-    let is_whole = summary.stopped.is_none()
-        && !gaps.iter().any(|gap| gap.blocks)
-        && !cases.iter().flat_map(|it| &it.cells).any(is_untold);
-    summary.findings = findings.len() as u64;
-    summary.verdict = match findings.iter().any(Finding::fails) {
-        true => Verdict::Differences,
-        false if is_whole => Verdict::Consistent,
-        false => Verdict::Incomplete,
-    };
-    let is_whole = is_whole && !gaps.iter().any(|gap| gap.kind == GapKind::Lost);
-    let upgrades = tallies.into_iter().map(|(ends, it)| it.conclude(ends, findings, is_whole));
-    run.judgement = Judgement { baseline, waivers, upgrades: upgrades.collect() };
-    run.gaps = gaps;
+    let held = court.compared;
+    let waivers = waive::apply(results, findings, today);
+    Applied { held, baseline, waivers, upgrades }
 }
 
 /// The oldest and newest toolkit, if one case has cells of both.
@@ -192,35 +195,30 @@ impl Court<'_> {
 }
 
 /// What ran for the baseline and has no cell now. Another toolkit or driver is no loss.
-fn lost_coverage(results: &Results, cases: &[Surveyed], baseline: &Baseline) -> Vec<Gap> {
+fn lost_coverage(results: &Results, cases: &[Surveyed], baseline: &Baseline, gaps: &mut Gaps) {
     let by_name: HashMap<_, _> = cases.iter().map(|it| (&it.case.name, it)).collect();
     let rejected: HashSet<_> = results.suite.rejected.iter().map(|it| &it.name).collect();
-    let mut lost = BTreeMap::<String, BTreeSet<&String>>::new();
     for (name, stored) in baseline.cases.iter().filter(|it| !rejected.contains(it.0)) {
         let Some(case) = by_name.get(name) else {
-            let reason = "in the baseline, and no longer in the suite".to_owned();
-            lost.entry(reason).or_default().insert(name);
+            gaps.add(Reason::LostCase, name, 0, true);
             continue;
         };
         let slots: HashSet<_> = case.cells.iter().map(|it| it.entry.at.slot()).collect();
         let devices: HashSet<_> = slots.iter().map(|it| (it.0, it.1, it.2)).collect();
         let ran = stored.cells.iter().filter(|it| it.status != Status::Unsupported);
         for Entry { at, .. } in ran.filter(|it| !slots.contains(&it.at.slot())) {
-            let what = match devices.contains(&(at.kind, at.compute_capability, &*at.device)) {
-                false => at.device_name(),
-                true => {
-                    let host = at.host_compiler.iter().map(|it| format!(" and {it}"));
-                    let flags = at.flags.join(" ");
-                    format!("target {} with flags `{flags}`{}", at.target, String::from_iter(host))
-                }
-            };
-            let reason = format!("the baseline covers {what}, and this run does not");
-            lost.entry(reason).or_default().insert(name);
+            let (reason, blocks) =
+                match devices.contains(&(at.kind, at.compute_capability, &*at.device)) {
+                    // The user chose the devices with `--host` or `--pool`.
+                    false => {
+                        (Reason::LostDevice(at.device_name()), !results.suite.scope().is_narrow())
+                    }
+                    true => {
+                        let (flags, host_compiler) = (at.flags.clone(), at.host_compiler.clone());
+                        (Reason::LostBuild { target: at.target, flags, host_compiler }, true)
+                    }
+                };
+            gaps.add(reason, name, 0, blocks);
         }
     }
-    let gap = |(reason, cases): (String, BTreeSet<&String>)| {
-        let cases = cases.into_iter().cloned().collect();
-        Gap { kind: GapKind::Lost, reason, cases, cells: 0, blocks: false }
-    };
-    lost.into_iter().map(gap).collect()
 }

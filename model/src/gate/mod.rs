@@ -22,11 +22,11 @@ mod unfilled;
 mod upgrade;
 mod waive;
 
+pub(crate) use self::judge::apply;
 pub use self::{
     baseline::{Baseline, BaselineCase, Entry, Mark, Place},
     combine::combine,
     history::{History, Night, Sighting},
-    judge::judge,
     judgement::{
         AgainstBaseline, Change, ChangeKind, Gone, Judgement, Standing, Upgrade, UpgradeVerdict,
         WaiverState, WaiverUse,

@@ -41,7 +41,7 @@ pub(super) fn survey<'a>(
         if let Some(&case) = places.get(&*finding.case) {
             surveyed[case].findings.push(at);
         }
-        for (cell, verdict) in parties(finding).filter(|_| marked(finding)) {
+        for (cell, verdict) in finding.parties().filter(|_| marked(finding)) {
             marks.entry(cell).or_default().insert(mark(finding, verdict, results, cell));
         }
     }
@@ -92,16 +92,6 @@ pub(super) fn place(results: &Results, cell: CellId) -> Place {
         driver: class.driver.clone(),
         uuid: planned.pinned.clone(),
     }
-}
-
-/// The cells that a finding is about: every side of a difference, and otherwise those at fault.
-pub(super) fn parties(finding: &Finding) -> impl Iterator<Item = (CellId, GroupVerdict)> {
-    let groups = finding.groups.iter().enumerate().filter(|(at, group)| match finding.symptom {
-        Symptom::Differs | Symptom::Unreadable => true,
-        Symptom::Unexpected => group.verdict != GroupVerdict::Right,
-        _ => *at == 0,
-    });
-    groups.flat_map(|(_, group)| group.cells.iter().map(|&cell| (cell, group.verdict)))
 }
 
 pub(super) fn mark(

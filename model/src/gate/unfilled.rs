@@ -1,23 +1,30 @@
 //! What single runs lacked, and their cells together do not show.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use crate::{
     coverage,
     fleet::DeviceClass,
-    run::{Gap, GapKind, Run},
+    gap::{GapKind, Gaps, Reason},
+    run::{Results, Run},
     suite::{Case, Matrix},
 };
 
-/// Each run's gaps of kind `missing`, with its id, less the cases for which another run fills them.
-///
-/// A gap with no case is about a fleet's pools or devices. Only its coordinator knew which those
-/// are, so no other run can be shown to fill it.
-pub(super) fn find(runs: &[Run]) -> Vec<(String, Gap)> {
+/// A gap of one run that no other fills.
+pub(super) struct Unfilled {
+    run: String,
+    reason: Reason,
+    case: String,
+    blocks: bool,
+}
+
+/// The devices and toolkits that each run lacked for a case, unless another run has made up for it.
+pub(super) fn of_cases(runs: &[Run]) -> Vec<Unfilled> {
     let planned = Vec::from_iter(runs.iter().map(planned));
     let mut unfilled = Vec::new();
     for (run, own) in runs.iter().zip(&planned) {
-        for gap in run.gaps.iter().filter(|it| it.kind == GapKind::Missing) {
+        let lacking = coverage::unplanned(&run.results.suite, &run.results.plan);
+        for (reason, blocks, cases) in lacking.iter() {
             let is_filled = |name: &str| {
                 let Some((case, _)) = own.get(name) else { return false };
                 let others = planned.iter().filter_map(|it| it.get(name));
@@ -25,28 +32,41 @@ pub(super) fn find(runs: &[Run]) -> Vec<(String, Gap)> {
                 let others = others.filter(|it| !std::ptr::eq(it.0, *case));
                 let classes = BTreeSet::from_iter(others.flat_map(|it| it.1.iter().copied()));
                 classes.iter().any(|it| case.matrix.admits(it))
-                    && !coverage::absent(case, classes.iter().copied()).contains(&gap.reason)
+                    && !coverage::absent(case, classes.iter().copied()).contains(reason)
             };
-            let cases = Vec::from_iter(gap.cases.iter().filter(|it| !is_filled(it)).cloned());
-            if gap.cases.is_empty() || !cases.is_empty() {
-                unfilled.push((run.summary.id.clone(), Gap { cases, ..gap.clone() }));
-            }
+            unfilled.extend(cases.iter().filter(|it| !is_filled(it)).map(|case| Unfilled {
+                run: run.summary.id.clone(),
+                reason: reason.clone(),
+                case: case.clone(),
+                blocks,
+            }));
         }
     }
     unfilled
 }
 
-/// Those that the whole does not have already, each with the name of its run.
-pub(super) fn besides(whole: &[Gap], unfilled: Vec<(String, Gap)>) -> Vec<Gap> {
-    let told = whole.iter().flat_map(|gap| gap.cases.iter().map(move |case| (gap, case)));
-    let told = HashSet::<_>::from_iter(told.map(|(gap, case)| (&gap.reason, case, gap.blocks)));
-    let untold = |(run, gap): (String, Gap)| {
-        let cases = gap.cases.iter().filter(|&it| !told.contains(&(&gap.reason, it, gap.blocks)));
-        let cases = Vec::from_iter(cases.cloned());
-        let reason = format!("in run {run}: {}", gap.reason);
-        (gap.cases.is_empty() || !cases.is_empty()).then_some(Gap { reason, cases, ..gap })
-    };
-    unfilled.into_iter().filter_map(untold).collect()
+/// Adds those that the whole will not show by itself, each with the name of its run.
+pub(super) fn add(whole: &Results, unfilled: Vec<Unfilled>, gaps: &mut Gaps) {
+    let shown = coverage::unplanned(&whole.suite, &whole.plan);
+    let shown = shown
+        .iter()
+        .flat_map(|(reason, blocks, cases)| cases.iter().map(move |case| (reason, case, blocks)));
+    let shown = BTreeSet::from_iter(shown);
+    for Unfilled { run, reason, case, blocks } in unfilled {
+        if !shown.contains(&(&reason, &case, blocks)) {
+            let (kind, said) = reason.describe();
+            gaps.add(Reason::InRun { run, kind, said }, &case, 0, blocks);
+        }
+    }
+}
+
+/// Only a run's coordinator knew which pools and devices its fleet has, so no other run can be shown
+/// to fill these.
+pub(super) fn add_of_fleet(run: &Run, gaps: &mut Gaps) {
+    for gap in run.gaps.iter().filter(|it| it.kind == GapKind::Missing && it.cases.is_empty()) {
+        let (run, said) = (run.summary.id.clone(), gap.reason.clone());
+        gaps.add_to_run(Reason::InRun { run, kind: gap.kind, said }, gap.blocks);
+    }
 }
 
 /// Each case by name, with the classes on which it has cells.

@@ -6,7 +6,7 @@ use super::{
     Change, ChangeKind, Entry, Mark, Upgrade, UpgradeVerdict,
     against::{Pair, could_show},
     drift::Degree,
-    survey::{self, Surveyed},
+    survey::Surveyed,
 };
 use crate::{
     execute::Status,
@@ -67,7 +67,7 @@ impl Tally {
     ) -> Upgrade {
         let mut is_excused = HashMap::new();
         for finding in findings {
-            for (cell, _) in survey::parties(finding) {
+            for (cell, _) in finding.parties() {
                 *is_excused.entry(cell).or_insert(true) &= !finding.fails();
             }
         }

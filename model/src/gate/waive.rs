@@ -71,7 +71,7 @@ fn is_confined(results: &Results, finding: &Finding, when: &Exclusion) -> bool {
             && (when.host_compiler.is_none() || when.host_compiler == at.host_compiler)
     };
     if finding.symptom != Symptom::Differs || finding.axes.contains(&Axis::Baseline) {
-        return survey::parties(finding).all(|(cell, _)| is_named(&cell));
+        return finding.parties().all(|(cell, _)| is_named(&cell));
     }
     let mut left = finding.groups.iter().filter(|it| !it.cells.iter().all(is_named));
     left.next().is_none_or(|it| it.verdict != GroupVerdict::Wrong) && left.next().is_none()

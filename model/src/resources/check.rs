@@ -1,14 +1,15 @@
 //! Holds the cells of a case against one of its limits.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::{Figure, Figures, Limit, name};
 use crate::{
     execute::Status,
     explain::timing::{Reruns, Timing},
     finding::{Explanation, Finding, Symptom},
+    gap::{Gaps, Reason},
     plan::CellId,
-    run::{Gap, GapKind, Results},
+    run::Results,
     suite::Case,
 };
 
@@ -40,16 +41,6 @@ fn is_ok(results: &Results, cell: CellId) -> bool {
     results.cells[cell as usize].outcome.status == Status::Ok
 }
 
-/// Limits that could not be checked, by the reason.
-#[derive(Default)]
-pub(super) struct Unchecked(BTreeMap<String, Gap>);
-
-impl Unchecked {
-    pub fn into_gaps(self) -> Vec<Gap> {
-        self.0.into_values().collect()
-    }
-}
-
 pub(super) struct Subject<'a> {
     pub results: &'a Results,
     pub case: &'a Case,
@@ -59,7 +50,7 @@ pub(super) struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    pub fn check(&self, reruns: &Reruns, unchecked: &mut Unchecked) -> Option<Finding> {
+    pub fn check(&self, reruns: &Reruns, unchecked: &mut Gaps) -> Option<Finding> {
         let Self { results, case, cells, figure, limit } = *self;
         let measured = comparables(results, cells, figure);
         self.note_unmeasured(&measured, unchecked);
@@ -117,7 +108,7 @@ impl Subject<'_> {
         )
     }
 
-    fn note_unmeasured(&self, measured: &[Comparable], unchecked: &mut Unchecked) {
+    fn note_unmeasured(&self, measured: &[Comparable], unchecked: &mut Gaps) {
         let ok = self.cells.iter().filter(|&&cell| is_ok(self.results, cell)).count();
         let why = match self.figure {
             Figure::Time | Figure::Occupancy => "only a run on a GPU measures it",
@@ -138,21 +129,10 @@ impl Subject<'_> {
         }
     }
 
-    fn note(&self, unchecked: &mut Unchecked, why: &str, cells: usize, blocks: bool) {
-        if cells == 0 {
-            return;
+    fn note(&self, unchecked: &mut Gaps, why: &str, cells: usize, blocks: bool) {
+        if cells > 0 {
+            let reason = Reason::LimitUnchecked { figure: self.figure, why: why.to_owned() };
+            unchecked.add(reason, &self.case.name, cells as u64, blocks);
         }
-        let reason = format!("the limit on `{}` was not checked: {why}", self.figure);
-        let gap = unchecked.0.entry(reason).or_insert_with_key(|reason| Gap {
-            kind: GapKind::Unchecked,
-            reason: reason.clone(),
-            cases: Vec::new(),
-            cells: 0,
-            blocks,
-        });
-        if gap.cases.last() != Some(&self.case.name) {
-            gap.cases.push(self.case.name.clone());
-        }
-        gap.cells += cells as u64;
     }
 }

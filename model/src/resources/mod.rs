@@ -20,8 +20,9 @@ use crate::{
     execute::Usage,
     experiment::TrialResult,
     finding::{Cause, Explanation, Finding, Symptom},
+    gap::Gaps,
     plan::{CellId, Work},
-    run::{Gap, Results},
+    run::Results,
     suite::Case,
 };
 
@@ -68,23 +69,16 @@ pub fn artifact(results: &Results, cell: CellId) -> Option<&Artifact> {
     results.builds.get(build as usize)?.as_ref()?.result.as_deref().ok()
 }
 
-#[derive(Default)]
-pub(crate) struct Judgement {
-    pub findings: Vec<Finding>,
-    pub gaps: Vec<Gap>,
-}
-
-pub(crate) fn judge(results: &Results, trials: &[TrialResult]) -> Judgement {
-    let (mut judgement, mut unchecked) = (Judgement::default(), check::Unchecked::default());
-    let reruns = crate::explain::timing::Reruns::new(trials);
+pub(crate) fn judge(results: &Results, trials: &[TrialResult], gaps: &mut Gaps) -> Vec<Finding> {
+    let (mut findings, reruns) = (Vec::new(), crate::explain::timing::Reruns::new(trials));
     for (case, cells) in results.suite.cases.iter().zip(results.cells_by_case()) {
-        judgement.findings.extend(debug::find(results, case, &cells));
+        findings.extend(debug::find(results, case, &cells));
         for (&figure, &limit) in case.kernel().into_iter().flat_map(|it| &it.limits) {
             let subject = check::Subject { results, case, cells: &cells, figure, limit };
-            judgement.findings.extend(subject.check(&reruns, &mut unchecked));
+            findings.extend(subject.check(&reruns, gaps));
         }
     }
-    Judgement { gaps: unchecked.into_gaps(), ..judgement }
+    findings
 }
 
 /// The first group is at fault, with these messages. The second may be empty.

@@ -7,8 +7,9 @@ use archsweep_model::{
     experiment::{Means, TrialResult},
     explain::{Step, step},
     resources::{Figure, Limit},
-    run::{Header, Run, Verdict, conclude_after},
+    run::{Run, Verdict},
     suite::Output,
+    verdict::{Observed, conclude},
 };
 use archsweep_testkit::sketch::Sketch;
 
@@ -44,8 +45,11 @@ fn run(limit: Limit, swept: [u64; 2], budget_us: u64, rerun: fn(bool, usize) -> 
         }
         assert!(trials.len() < 20);
     };
-    let header = Header { id: "r".to_owned(), started_ms: 0, finished_ms: 0, stopped: None };
-    conclude_after(header, sketch.results, comparison, trials)
+    conclude(
+        Observed { comparison, experiments: trials, ..sketch.observe() },
+        Default::default(),
+        &sketch,
+    )
 }
 
 fn slow(is_debug: bool, _: usize) -> u64 {

@@ -6,8 +6,9 @@ use std::io::{self, Write};
 
 use archsweep_model::{
     finding::{Finding, Group},
+    gap::Gap,
     inspection::inspect,
-    run::{Gap, Results, Run},
+    run::{Results, Run},
 };
 use serde::Serialize;
 

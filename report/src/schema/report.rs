@@ -6,10 +6,11 @@ use archsweep_model::{
     execute::{Sanitizer, Status},
     finding::{Axis, Basis, Cause, GroupVerdict, Language, NoteKind, Symptom},
     fleet::DeviceKind,
+    gap::GapKind,
     gate::{ChangeKind, Standing, UpgradeVerdict, WaiverState},
     hazard::{HazardKind, Openness},
     program::ErrorCheck,
-    run::{GapKind, Verdict},
+    run::Verdict,
 };
 use serde_json::{Value, json};
 

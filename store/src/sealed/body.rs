@@ -8,9 +8,10 @@ use archsweep_model::{
     experiment::TrialResult,
     finding::{Finding, Note},
     fleet::{Device, DeviceClass},
+    gap::Gap,
     gate::Judgement,
     plan::{Plan, PlannedBuild, PlannedCell},
-    run::{CellResult, Gap, Results, Run, Summary},
+    run::{CellResult, Results, Run, Summary},
     suite::CompactSuite,
     table::Table,
 };

@@ -8,7 +8,7 @@ use std::{
 
 use archsweep_model::{
     Arch, Capability, Digest, ElementType, Release, Target, build::*, execute::*, finding::*,
-    fleet::*, plan::*, run::*, suite::*,
+    fleet::*, gap::*, plan::*, run::*, suite::*,
 };
 
 /// Too large for a pack.

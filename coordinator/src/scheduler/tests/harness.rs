@@ -14,12 +14,14 @@ use archsweep_model::{
     fleet::Offer,
     run::{Header, Progress, Results, Run},
     suite::Suite,
+    verdict::{Observed, conclude},
 };
 use archsweep_proto::submission::Terms;
 
 use super::samples;
 use crate::{
-    census::Visit,
+    Inventory,
+    census::{self, Visit},
     journal::Entry,
     scheduler::{
         Action, AgentKey, Decision, Event, Explainer, Job, Lease, Policy, Receipt, Report, Review,
@@ -46,7 +48,7 @@ pub struct Harness {
     pub sealed: BTreeMap<String, (Header, Results)>,
     pub experiments: BTreeMap<String, Vec<TrialResult>>,
     /// Each sealed run in full, with what it was to get from Slurm.
-    pub records: BTreeMap<String, (Run, Vec<Visit>)>,
+    pub records: BTreeMap<String, (Observed, Vec<Visit>)>,
     pub explainer: Explainer,
     /// What each cell says it took of its device's time.
     pub device_us: u64,
@@ -210,6 +212,14 @@ impl Harness {
     pub fn waiting(&mut self, run: &str) -> Option<&str> {
         self.write_all();
         self.progress[run].waiting.as_deref()
+    }
+
+    /// A sealed run, held against this inventory, which then has its devices.
+    pub fn concluded(&self, run: &str, inventory: &mut Inventory) -> Run {
+        let (observed, visits) = &self.records[run];
+        inventory.record(observed);
+        let fleet = census::assess(&observed.results, visits, &Ok(inventory.clone()));
+        conclude(observed.clone(), fleet, &NoArrays)
     }
 
     /// Does the oldest review that waits.

@@ -108,7 +108,10 @@ fn a_fault_that_waits_for_its_twin_outlasts_a_stop_and_a_restart() {
         assert!(fleet.sealed.is_empty() && fleet.held.len() == 1, "the twin has the cell");
         end(&mut fleet);
         assert_eq!(fleet.statuses("run"), [Status::Fault; 2]);
-        assert_eq!(fleet.records["run"].0.summary.verdict, Verdict::Differences);
+        assert_eq!(
+            fleet.concluded("run", &mut Default::default()).summary.verdict,
+            Verdict::Differences
+        );
     }
 }
 

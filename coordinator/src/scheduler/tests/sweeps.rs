@@ -10,7 +10,7 @@ use super::{
     harness::{Harness, PATIENCE, POLICY},
     samples::{matrix, offer, suite},
 };
-use crate::{Inventory, census};
+use crate::Inventory;
 
 fn node(number: u32) -> Offer {
     let mut offer = offer(&[(9, &format!("GPU-{number}"))], &[]);
@@ -27,10 +27,7 @@ fn sweep(present: u32, lost: u32, scope: Scope, inventory: &mut Inventory) -> Ru
     agents.iter().rev().take(lost as usize).for_each(|&agent| fleet.lose(agent));
     fleet.drain();
     fleet.pass(PATIENCE);
-    let (mut run, visits) = fleet.records.remove("run").unwrap();
-    inventory.record(&run);
-    census::assess(&mut run, &visits, &Ok(inventory.clone()));
-    run
+    fleet.concluded("run", inventory)
 }
 
 #[test]

@@ -12,7 +12,7 @@ use super::{
     samples::{matrix, offer, suite},
 };
 use crate::{
-    Inventory, census,
+    Inventory,
     scheduler::Event,
     slurm::{
         Node,
@@ -72,9 +72,7 @@ fn tour(places: &[Place], every_device: bool, scope: Scope) -> (Run, usize) {
         }
         fleet.pass(1000);
     }
-    let (mut run, visits) = fleet.records.remove("run").unwrap();
-    census::assess(&mut run, &visits, &Ok(Inventory::default()));
-    (run, jobs)
+    (fleet.concluded("run", &mut Inventory::default()), jobs)
 }
 
 fn blocking(run: &Run) -> Vec<&str> {

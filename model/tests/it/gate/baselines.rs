@@ -1,8 +1,8 @@
 use archsweep_model::{
     execute::Status,
+    gap::GapKind,
     gate::Baseline,
     program::{ErrorCheck, Invocation, Program, ProgramRun},
-    run::GapKind,
     suite::Body,
 };
 
@@ -13,7 +13,7 @@ const SPLIT: Cells = &[("cc=7.0 toolkit=12.4", &[1.0]), ("cc=8.0 toolkit=12.4", 
 #[test]
 fn one_cell_is_compared_with_its_baseline() {
     let before = sketch(&[("driver=550", &[1.0])]);
-    assert_eq!(gist(&judged(&before)), "incomplete");
+    assert_eq!(gist(&before.conclude()), "incomplete");
     assert_eq!(gist(&against(&before, sketch(&[("driver=580", &[1.0])]))), "consistent");
     let run = against(&before, sketch(&[("driver=580", &[3.0])]));
     assert_eq!(gist(&run), "differences; new differs baseline");
@@ -29,7 +29,7 @@ fn a_tolerance_applies_and_never_passes_without_its_array() {
     assert_eq!(gist(&against(&before, now(2.0))), "differences; new differs baseline");
     let mut blind = with_baseline(&before, now(1.25));
     blind.arrays.retain(|digest, _| !before.arrays.contains_key(digest));
-    assert_eq!(gist(&judged(&blind)), "differences; new unreadable baseline");
+    assert_eq!(gist(&blind.conclude()), "differences; new unreadable baseline");
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_finding_is_fixed_only_where_it_was_tested_again() {
         (gist(&run), told.fixed.len(), told.unchecked.len(), lost)
     };
     assert_eq!(outcome(&[("cc=7.0", &[1.0]), ("cc=8.0", &[1.0])]), ("consistent".into(), 1, 0, 0));
-    assert_eq!(outcome(&[("cc=8.0", &[1.0])]), ("consistent".into(), 0, 1, 1));
+    assert_eq!(outcome(&[("cc=8.0", &[1.0])]), ("incomplete".into(), 0, 1, 1));
 }
 
 #[test]

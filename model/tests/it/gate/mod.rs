@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use archsweep_model::{
     ElementType,
-    gate::{self, Baseline},
+    gate::Baseline,
     run::Run,
     suite::{Output, Tolerance},
 };
@@ -41,15 +41,9 @@ fn checked(sketch: &mut Sketch) -> Output {
     Output { expected: Some(sketch.store(&floats(&[1.0]))), ..loose(sketch) }
 }
 
-fn judged(sketch: &Sketch) -> Run {
-    let mut run = sketch.conclude();
-    gate::judge(&mut run, sketch);
-    run
-}
-
 /// By way of its text.
 fn saved(sketch: &Sketch) -> Baseline {
-    let baseline = Baseline::of(&judged(sketch)).0;
+    let baseline = Baseline::of(&sketch.conclude()).0;
     assert_eq!(Baseline::from_text("b.toml", &baseline.to_text()).as_ref(), Ok(&baseline));
     baseline
 }
@@ -61,7 +55,7 @@ fn with_baseline(before: &Sketch, mut now: Sketch) -> Sketch {
 }
 
 fn against(before: &Sketch, now: Sketch) -> Run {
-    judged(&with_baseline(before, now))
+    with_baseline(before, now).conclude()
 }
 
 /// The verdict, and each finding's standing, symptom and axes.

@@ -1,12 +1,12 @@
 use archsweep_model::{
+    gap::{Gap, GapKind},
     gate::{History, UpgradeVerdict, combine},
-    run::{Gap, GapKind},
 };
 
 use super::*;
 
 fn named(id: &str, sketch: &Sketch) -> Run {
-    let mut run = judged(sketch);
+    let mut run = sketch.conclude();
     run.summary.id = id.to_owned();
     run
 }
@@ -26,7 +26,7 @@ fn runs_are_compared_as_one_fleet() {
     assert_eq!(outcome("cc=7.0", 2.0), "differences; - differs device");
 
     let alone = sketch(&[("", &[1.0])]);
-    assert_eq!(gist(&combine(vec![judged(&alone); 2], &alone).unwrap()), "incomplete");
+    assert_eq!(gist(&combine(vec![alone.conclude(); 2], &alone).unwrap()), "incomplete");
     let mut edited = sketch(&[("", &[1.0])]);
     edited.results.suite.cases[0].kernel_mut().unwrap().entry.push('2');
     assert!(combined(alone, edited).unwrap_err().contains("other sources or inputs"));
@@ -107,7 +107,7 @@ fn a_run_with_no_cells_changes_nothing_in_the_fleet() {
     let mut history = History::default();
     let [old, new]: [Cells; 2] = [&[("toolkit=12.4", &[1.0])], &[("toolkit=13.0", &[1.0])]];
     for cells in [&[], old, &[], old, &[], new] {
-        history.add(&judged(&sketch(cells)));
+        history.add(&sketch(cells).conclude());
     }
     let changes = Vec::from_iter(history.nights.iter().map(|it| it.fleet.join("; ")));
     assert_eq!(

@@ -22,7 +22,7 @@ fn two_toolkits_and_a_baseline_tell_the_same_story() {
     ];
     for (rules, old, new, wanted) in rows {
         let cells: Cells = &[("toolkit=12.4", &[old]), ("toolkit=13.0", &[new])];
-        assert_eq!(verdict(&judged(&sketch_with(rules, cells))), wanted);
+        assert_eq!(verdict(&sketch_with(rules, cells).conclude()), wanted);
         let [before, now] = [&cells[..1], &cells[1..]].map(|it| sketch_with(rules, it));
         assert_eq!(verdict(&against(&before, now)), wanted);
     }
@@ -32,7 +32,7 @@ fn two_toolkits_and_a_baseline_tell_the_same_story() {
 fn what_no_longer_runs_blocks_and_what_did_not_run_leaves_it_open() {
     let both: Cells =
         &[("toolkit=12.4", &[1.0]), ("toolkit=13.0", &[1.0]), ("toolkit=12.4 cc=7.0", &[1.0])];
-    assert_eq!(verdict(&judged(&sketch(both))), "incomplete");
+    assert_eq!(verdict(&sketch(both).conclude()), "incomplete");
     for (status, wanted) in [
         (Status::BuildFailed, "blocked; broken on GPU-7.0 (7.0)"),
         (Status::Unsupported, "blocked; lost on GPU-7.0 (7.0)"),
@@ -40,9 +40,9 @@ fn what_no_longer_runs_blocks_and_what_did_not_run_leaves_it_open() {
     ] {
         let mut sketch = sketch(both);
         sketch.ended("toolkit=13.0 cc=7.0", status, "no");
-        assert_eq!(verdict(&judged(&sketch)), wanted);
+        assert_eq!(verdict(&sketch.conclude()), wanted);
         sketch.results.suite.policy.judges_upgrade = true;
-        assert_eq!(judged(&sketch).findings.len(), usize::from(status != Status::NotRun));
+        assert_eq!(sketch.conclude().findings.len(), usize::from(status != Status::NotRun));
     }
 }
 

@@ -1,8 +1,9 @@
 use archsweep_model::{
     execute::{Overrun, Status},
+    gap::GapKind,
     gate::WaiverState,
     hazard::Openness,
-    run::{GapKind, Verdict},
+    run::Verdict,
     suite::parse::parse_waivers,
 };
 
@@ -30,8 +31,8 @@ fn a_waiver_covers_only_what_it_names_until_its_day_ends() {
         ("unknown", "2030-01-01", "when = { toolkit = '13.0', flags = 'debug' }", Unused),
         ("unknown", "2030-01-01", "within = { abs = 0.4, rel = 0.3 }", Unused),
     ] {
-        let run =
-            judged(&waived(sketch(SPLIT), &format!("cause = '{cause}'\nuntil = {until}\n{more}")));
+        let run = waived(sketch(SPLIT), &format!("cause = '{cause}'\nuntil = {until}\n{more}"))
+            .conclude();
         assert_eq!(run.judgement.waivers[0].state, state, "{cause} {until} {more}");
         assert_eq!(run.findings[0].waived, state == Applied);
         assert_eq!(run.summary.verdict == Verdict::Consistent, state == Applied);
@@ -45,7 +46,7 @@ fn a_bound_covers_no_nan_and_no_error_in_an_expected_zero() {
     let zero =
         |it: &mut Sketch| Output { expected: Some(it.store(&floats(&[0.0]))), tolerance: None };
     for sketch in [nan, sketch_with(zero, &[("", &[100.0])])] {
-        assert_eq!(judged(&waived(sketch, keys)).summary.verdict, Verdict::Differences);
+        assert_eq!(waived(sketch, keys).conclude().summary.verdict, Verdict::Differences);
     }
 }
 
@@ -67,7 +68,7 @@ fn a_waived_difference_hides_no_move_of_every_cell() {
 fn a_waived_fault_leaves_the_other_cells_to_be_enough() {
     let beside_a_fault = |mut sketch: Sketch| {
         sketch.ended("cc=7.0", Status::Fault, "it trapped");
-        let run = judged(&waived(sketch, "cause = 'unknown'\nuntil = 2030-01-01"));
+        let run = waived(sketch, "cause = 'unknown'\nuntil = 2030-01-01").conclude();
         assert!(run.findings.iter().all(|it| it.waived));
         (run.summary.verdict, Vec::from_iter(run.gaps.iter().map(|it| (it.kind, it.cells))))
     };
@@ -93,7 +94,7 @@ fn the_outputs_of_an_accepted_overrun_need_something_to_compare_with() {
         outcome.overruns = vec![Overrun { buffer: "out".to_owned(), offset: 4, bytes: 4 }];
         sketch
     };
-    let run = judged(&waived(overrun(), "cause = 'out_of_bounds'\nuntil = 2030-01-01"));
+    let run = waived(overrun(), "cause = 'out_of_bounds'\nuntil = 2030-01-01").conclude();
     assert_eq!(gist(&run), "incomplete; - overruns");
     assert_eq!(gist(&against(&overrun(), overrun())), "consistent; known overruns");
 }

@@ -1,0 +1,100 @@
+//! The last step of a run. Whatever judges it adds findings or gaps, and only [`decide`] turns those
+//! into a verdict.
+
+use std::collections::HashSet;
+
+use crate::{
+    compare::{Arrays, Comparison},
+    coverage,
+    execute::Status,
+    experiment::TrialResult,
+    finding::Finding,
+    gap::{GapKind, Gaps, Reason},
+    gate::{self, Date},
+    plan::CellId,
+    resources,
+    run::{Header, Results, Run, Summary, Verdict},
+};
+
+/// All that a run has seen, yet to be judged.
+#[derive(Debug, Clone)]
+pub struct Observed {
+    pub header: Header,
+    pub results: Results,
+    pub comparison: Comparison,
+    pub experiments: Vec<TrialResult>,
+}
+
+/// What only those who know the run's fleet can tell.
+#[derive(Debug, Clone, Default)]
+pub struct FleetCoverage {
+    pub gaps: Gaps,
+    /// Cells of devices that went away, which `--min-coverage` lets the run do without.
+    pub spared: HashSet<CellId>,
+}
+
+pub fn decide(findings: &[Finding], gaps: &Gaps) -> Verdict {
+    if findings.iter().any(Finding::fails) {
+        Verdict::Differences
+    } else if gaps.block() {
+        Verdict::Incomplete
+    } else {
+        Verdict::Consistent
+    }
+}
+
+/// Gathers the findings and gaps, and then decides.
+pub fn conclude(observed: Observed, fleet: FleetCoverage, arrays: &dyn Arrays) -> Run {
+    let Observed { header, results, comparison, experiments } = observed;
+    let Comparison { mut findings, notes } = comparison;
+    let FleetCoverage { mut gaps, spared } = fleet;
+
+    if header.stopped.is_some() {
+        gaps.add_to_run(Reason::Stopped, true);
+    }
+    findings.extend(resources::judge(&results, &experiments, &mut gaps));
+    let today = Date::of(header.finished_ms);
+    let accepted = gate::apply(&results, &mut findings, &mut gaps, today, arrays);
+    let basis = coverage::Basis { findings: &findings, held: &accepted.held, spared: &spared };
+    coverage::find(&results, &basis, &mut gaps);
+
+    let verdict = decide(&findings, &gaps);
+    let judgement = accepted.into_judgement(&findings, &gaps);
+    let only_built = if results.suite.is_inspection() { " (builds only)" } else { "" };
+    let summary = Summary {
+        id: header.id,
+        suite: format!("{}{only_built}", results.suite.name),
+        started_ms: header.started_ms,
+        finished_ms: header.finished_ms,
+        verdict,
+        stopped: header.stopped,
+        cells: results.cells.len() as u64,
+        cells_ok: results.cells.iter().filter(|it| it.outcome.status == Status::Ok).count() as u64,
+        findings: findings.len() as u64,
+    };
+    Run { summary, results, findings, notes, gaps: gaps.into_list(), experiments, judgement }
+}
+
+/// The exit codes, which scripts rely on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    /// Everything asked for was covered, and there is no finding.
+    Success = 0,
+    Findings = 1,
+    /// Bad usage, suite or settings, or a refused token.
+    BadInput = 2,
+    /// No finding, but something was not covered.
+    Incomplete = 3,
+}
+
+impl Run {
+    /// A mistake in the suite goes before whatever the other cases showed.
+    pub fn exit(&self) -> Exit {
+        match self.summary.verdict {
+            _ if self.gaps.iter().any(|gap| gap.kind == GapKind::Rejected) => Exit::BadInput,
+            Verdict::Consistent => Exit::Success,
+            Verdict::Differences => Exit::Findings,
+            Verdict::Incomplete => Exit::Incomplete,
+        }
+    }
+}
