@@ -44,6 +44,11 @@ impl Capability {
         ))
     }
 
+    /// Whether a warp's threads share one program counter, which changes what barriers do.
+    pub fn keeps_warps_in_step(self) -> bool {
+        self.major < 7
+    }
+
     /// The number in `sm_90`.
     pub fn number(self) -> u32 {
         u32::from(self.major) * 10 + u32::from(self.minor)

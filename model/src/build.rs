@@ -85,6 +85,9 @@ pub struct Code {
     pub digest: Option<Digest>,
     /// Whether it was built with `-G`.
     pub debug: bool,
+    /// Of its PTX, without the header, comments and source lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ptx: Option<Digest>,
 }
 
 impl Artifact {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Digest,
+    Capability, Digest,
     build::{Artifact, Resources},
-    hazard::{Hazard, Openness},
+    hazard::{Check, Hazard, Openness},
     program::ProgramRun,
     suite::Launch,
     text_form::word_enum,
@@ -34,6 +34,9 @@ pub struct Mode {
     pub first_pattern: u32,
     /// The byte that shared memory holds before every repeat, in place of the repeat's pattern.
     pub fixed_shared: Option<u8>,
+    /// Asks the reference executor for a `Check` on behalf of such a GPU, in place of outputs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Capability>,
 }
 
 word_enum! {
@@ -67,6 +70,11 @@ word_enum! {
 }
 
 impl Status {
+    /// Whether the kernel or program began to run.
+    pub fn was_launched(self) -> bool {
+        matches!(self, Self::Ok | Self::Fault | Self::Timeout)
+    }
+
     /// Whether the cell was tried and went wrong, which is a finding.
     pub fn is_failure(self) -> bool {
         match self {
@@ -93,6 +101,9 @@ pub struct Outcome {
     /// From the reference executor or a sanitizer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hazards: Vec<Hazard>,
+    /// Of a kernel on a GPU. `None` in the runs of earlier releases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<Arc<Check>>,
     /// On a reference run, what left its result open: nothing when it is exact.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub open: Option<Vec<Openness>>,
@@ -125,6 +136,7 @@ impl Outcome {
             resources: None,
             usage: Usage::default(),
             hazards: Vec::new(),
+            check: None,
             open: None,
             device_us: 0,
             program: None,
@@ -139,6 +151,17 @@ impl Outcome {
     /// Whether PTX allows this result alone. `None` unless the reference executor gave it.
     pub fn exact(&self) -> Option<bool> {
         self.open.as_ref().map(Vec::is_empty)
+    }
+
+    /// Those of the run itself, and those of its check.
+    pub fn all_hazards(&self) -> impl Iterator<Item = &Hazard> {
+        self.hazards.iter().chain(self.check.iter().flat_map(|it| &it.hazards))
+    }
+
+    /// Whether the reference executor saw every thread to its end. Nothing else shows that a
+    /// hazard is absent.
+    pub fn is_watched(&self) -> bool {
+        self.open.is_some() || self.check.as_ref().is_some_and(|it| it.unchecked.is_none())
     }
 
     pub fn arrays(&self) -> impl Iterator<Item = Digest> {

@@ -1,9 +1,12 @@
 //! What a run shows about a kernel besides its outputs.
 
+mod check;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::check::{Check, Unchecked};
 use crate::text_form::word_enum;
 
 word_enum! {

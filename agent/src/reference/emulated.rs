@@ -22,7 +22,7 @@ use crate::worker::{
 
 const STAGING_BYTES: usize = 256 << 10;
 /// How often a running kernel tells the agent that the worker lives.
-const SIGN_OF_LIFE: Duration = Duration::from_secs(1);
+pub(super) const SIGN_OF_LIFE: Duration = Duration::from_secs(1);
 
 pub(super) struct Emulated<'a> {
     program: &'a Program,
@@ -56,6 +56,31 @@ impl Memory {
 fn lowered_symbol(execution: &Execution, index: usize) -> &String {
     let declared = &execution.launch.symbols[index].name;
     execution.artifact.lowered_symbols.get(index).unwrap_or(declared)
+}
+
+/// With nothing in its buffers yet.
+pub(super) fn launch(execution: &Execution, layout: &Layout) -> ptx::Launch {
+    let launch = &execution.launch;
+    let buffers = layout.slots.iter().map(|slot| ptx::Buffer {
+        name: slot.name.clone(),
+        bytes: Vec::new(),
+        source: None,
+        uninitialised: slot.buffer.init == Init::Poison,
+        output: slot.buffer.output.is_some(),
+        variable: match slot.data.region {
+            Region::Arena | Region::Alone(_) => None,
+            Region::Symbol(index) => Some(lowered_symbol(execution, index).clone()),
+        },
+    });
+    ptx::Launch {
+        entry: execution.artifact.lowered_name.clone(),
+        grid: launch.grid,
+        block: launch.block,
+        shared_bytes: launch.shared_bytes,
+        shared_fill: 0,
+        parameters: arguments::pack(launch, &mut ptx::buffer_address),
+        buffers: buffers.collect(),
+    }
 }
 
 impl<'a> Emulated<'a> {
@@ -99,27 +124,11 @@ impl<'a> Emulated<'a> {
     }
 
     fn prepare(&mut self, shared_fill: u8) -> ptx::Launch {
-        let (execution, launch) = (self.execution, &self.execution.launch);
-        let buffers = self.layout.slots.iter().map(|slot| ptx::Buffer {
-            name: slot.name.clone(),
-            bytes: self.memory.at(slot.data).to_vec(),
-            source: None,
-            uninitialised: slot.buffer.init == Init::Poison,
-            output: slot.buffer.output.is_some(),
-            variable: match slot.data.region {
-                Region::Arena | Region::Alone(_) => None,
-                Region::Symbol(index) => Some(lowered_symbol(execution, index).clone()),
-            },
-        });
-        ptx::Launch {
-            entry: execution.artifact.lowered_name.clone(),
-            grid: launch.grid,
-            block: launch.block,
-            shared_bytes: launch.shared_bytes,
-            shared_fill,
-            parameters: arguments::pack(launch, &mut ptx::buffer_address),
-            buffers: buffers.collect(),
+        let mut launch = ptx::Launch { shared_fill, ..launch(self.execution, self.layout) };
+        for (buffer, slot) in launch.buffers.iter_mut().zip(&self.layout.slots) {
+            buffer.bytes = self.memory.at(slot.data).to_vec();
         }
+        launch
     }
 
     fn interpret(&mut self, shared_fill: u8) -> Result<Report, Failure> {

@@ -1,16 +1,18 @@
 //! Runs cells on the CPU, by the PTX specification, behind the same worker protocol as a GPU.
 
+mod check;
 mod device;
 mod emulated;
 mod patience;
 mod pool;
+mod spare;
 mod translate;
 
 use std::time::Instant;
 
 use archsweep_model::{
     Capability, arguments,
-    execute::{Execution, Status},
+    execute::{Execution, Outcome, Status},
     fleet::Device,
 };
 use archsweep_ptx::Program;
@@ -45,7 +47,11 @@ impl Executor for Reference {
     }
 
     fn open(_: usize) -> Result<Self, String> {
-        Ok(Self { device: own_device()?, inputs: Inputs::default() })
+        let device = own_device()?;
+        if device.class.compute_capability == ANY_CAPABILITY {
+            spare::use_spare_resources();
+        }
+        Ok(Self { device, inputs: Inputs::default() })
     }
 
     fn execute(&mut self, execution: &Execution, context: &Context) -> Executed {
@@ -61,6 +67,11 @@ impl Reference {
         let Execution { artifact, launch, repeats, mode } = execution;
         if let Some(tool) = mode.sanitizer {
             return Err(Failure::new(Status::NotRun, format!("{tool} needs a GPU")));
+        }
+        if mode.check.is_some() {
+            let check = check::run(execution, &read_ptx(execution, context.blobs)?, context)?;
+            let outcome = Outcome { check: Some(check.into()), ..Outcome::ok(Vec::new()) };
+            return Ok(Executed { outcome, arrays: Vec::new(), spent: false });
         }
         let layout = Layout::of(launch);
         arguments::check(launch, artifact).map_err(|it| Failure::new(Status::LaunchFailed, it))?;

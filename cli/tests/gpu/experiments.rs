@@ -149,7 +149,7 @@ async fn patterns_follow_the_mode() {
     let case = bench.own(&site, "stale");
     let spec = bench.spec(&case, PIP, &["-DME=threadIdx.x"]);
     let mut digests = async |first_pattern, fixed_shared| {
-        let mode = Mode { sanitizer: None, first_pattern, fixed_shared };
+        let mode = Mode { first_pattern, fixed_shared, ..Mode::default() };
         let mut outcome = bench.run(&case, &spec, mode).await;
         assert!(outcome.device_us > 0);
         outcome.outputs.remove(0).digests

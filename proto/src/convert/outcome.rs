@@ -21,6 +21,7 @@ impl From<Outcome> for v1::Outcome {
             resources,
             usage,
             hazards,
+            check,
             open,
             device_us,
             program,
@@ -36,6 +37,7 @@ impl From<Outcome> for v1::Outcome {
             occupancy: usage.occupancy,
             time_ns: usage.time_ns,
             hazards: each(hazards),
+            check: check.as_ref().map(to_json),
             open: reasons.map(|reasons| outcome::Open { reasons }),
             device_us,
             program: program.as_ref().map(to_json),
@@ -56,6 +58,7 @@ impl TryFrom<v1::Outcome> for Outcome {
             resources: wire.resources.map(Into::into),
             usage: Usage { occupancy: wire.occupancy, time_ns: wire.time_ns },
             hazards: all(wire.hazards)?,
+            check: wire.check.as_deref().map(from_json).transpose()?,
             open: wire
                 .open
                 .map(|open| open.reasons.iter().map(|it| word(it)).collect())
@@ -103,9 +106,14 @@ impl TryFrom<v1::Hazard> for Hazard {
 }
 
 impl From<Mode> for v1::Mode {
-    fn from(Mode { sanitizer, first_pattern, fixed_shared }: Mode) -> Self {
+    fn from(Mode { sanitizer, first_pattern, fixed_shared, check }: Mode) -> Self {
         let sanitizer = sanitizer.map(|tool| tool.to_string());
-        Self { sanitizer, first_pattern, fixed_shared: fixed_shared.map(u32::from) }
+        Self {
+            sanitizer,
+            first_pattern,
+            fixed_shared: fixed_shared.map(u32::from),
+            check: check.map(|it| it.to_string()),
+        }
     }
 }
 
@@ -117,6 +125,7 @@ impl TryFrom<v1::Mode> for Mode {
         Ok(Self {
             sanitizer: wire.sanitizer.as_deref().map(word).transpose()?,
             first_pattern: wire.first_pattern,
+            check: wire.check.as_deref().map(word).transpose()?,
             fixed_shared: wire.fixed_shared.map(u8::try_from).transpose().map_err(too_large)?,
         })
     }

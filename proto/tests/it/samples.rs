@@ -7,7 +7,7 @@ use archsweep_model::{
     build::*,
     execute::*,
     fleet::*,
-    hazard::{Hazard, HazardKind, Openness, SourceLine},
+    hazard::{Check, Hazard, HazardKind, Openness, SourceLine},
     resources::{Figure, Limit},
     run::{Progress, Summary, Verdict},
     suite::*,
@@ -158,6 +158,7 @@ impl Samples {
                 bytes: self.maybe(Self::small),
                 digest: self.maybe(Self::digest),
                 debug: self.0.bool(),
+                ptx: self.maybe(Self::digest),
             },
             image,
             ptx: self.few(Self::digest),
@@ -244,6 +245,7 @@ impl Samples {
                 mode: Mode {
                     sanitizer: self.maybe(|it| it.pick(Sanitizer::ALL)),
                     first_pattern: self.0.u32(..2),
+                    check: self.maybe(|it| Capability::new(it.0.u8(3..13), 0)),
                     fixed_shared: self.maybe(|it| it.0.u8(..)),
                 },
             };
@@ -268,6 +270,7 @@ impl Samples {
                 line: it.maybe(|it| SourceLine { file: it.text(), line: it.small() }),
                 count: it.large(),
             }),
+            check: self.maybe(|it| Check::lost(&it.text()).into()),
             open: self.maybe(|it| it.few(|it| it.pick(Openness::ALL))),
             device_us: self.large(),
             usage: Usage { occupancy: self.maybe(Self::small), time_ns: self.maybe(Self::large) },

@@ -158,6 +158,7 @@ fn hazards_experiments_and_explanations_come_back() {
             sanitizer: Some(Sanitizer::Memcheck),
             first_pattern: 3,
             fixed_shared: Some(0),
+            check: None,
         },
         place,
     };

@@ -13,7 +13,7 @@ use archsweep_model::{
 use super::failure::failed;
 use crate::{
     Built,
-    image::{self, Contents, machine_code, names, ptxas_log},
+    image::{self, Contents, instructions, machine_code, names, ptxas_log},
 };
 
 /// Bytes kept of a compiler's messages.
@@ -64,7 +64,8 @@ impl Product {
         let is_final = self.kind == ImageKind::Cubin && !self.needs_link;
         let cubin = self.parts.first().filter(|_| is_final);
         let (bytes, digest) = cubin.and_then(|it| machine_code::measure(it, kernel)).unzip();
-        Code { bytes, digest, debug: self.contents.is_debug }
+        let modules = if self.kind == ImageKind::Ptx { &self.parts } else { &self.ptx };
+        Code { bytes, digest, debug: self.contents.is_debug, ptx: instructions::digest(modules) }
     }
 
     fn resources(&self, kernel: &str) -> Option<Resources> {

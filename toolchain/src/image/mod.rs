@@ -2,6 +2,7 @@
 
 mod cubin;
 pub(crate) mod fatbin;
+pub(crate) mod instructions;
 pub(crate) mod machine_code;
 pub(crate) mod names;
 mod ptx;

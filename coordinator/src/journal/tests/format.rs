@@ -84,8 +84,12 @@ fn proposal() -> Proposal {
         arch: None,
         program: None,
     };
-    let mode =
-        Mode { sanitizer: Some(Sanitizer::Racecheck), first_pattern: 3, fixed_shared: Some(0) };
+    let mode = Mode {
+        sanitizer: Some(Sanitizer::Racecheck),
+        first_pattern: 3,
+        fixed_shared: Some(0),
+        check: None,
+    };
     let task =
         Task::Execute { launch: None, repeats: 2, mode, place: Place::Device("GPU-7".into()) };
     let trial = Trial { case: 0, label: "again".into(), build, files: vec!["x".into()], task };
