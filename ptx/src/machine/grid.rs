@@ -7,6 +7,7 @@ use super::{
     each,
     execute::{self, Machine},
     memory::{self, Memory},
+    reach::Tracer,
     sample::Sample,
     volatile::{self, Overtaken},
     warp::{State, Storage},
@@ -33,15 +34,25 @@ pub fn run(
     stop: &dyn Fn() -> bool,
 ) -> Result<Report, Error> {
     let again = volatile::may_overtake(&program.code).then(|| launch.clone());
-    let (report, overtaken) = run_once(program, launch, samples, Overtaken::new(), stop)?;
+    let (report, overtaken) =
+        run_once(program, launch, samples, Overtaken::new(), Tracer::default(), stop)?;
     let has_race = report.hazards.iter().any(|it| it.kind == HazardKind::Race);
     match again {
         Some(launch) if !overtaken.is_empty() && !has_race && report.end == End::Finished => {
             drop(report);
-            Ok(run_once(program, launch, samples, overtaken, stop)?.0)
+            Ok(run_once(program, launch, samples, overtaken, Tracer::default(), stop)?.0)
         }
         _ => Ok(report),
     }
+}
+
+pub fn run_traced(
+    program: &Program,
+    launch: Launch,
+    tracer: Tracer,
+    stop: &dyn Fn() -> bool,
+) -> Result<Report, Error> {
+    Ok(run_once(program, launch, false, Overtaken::new(), tracer, stop)?.0)
 }
 
 /// Also returns the overtaken loads, unless none of them can have reached an output.
@@ -50,6 +61,7 @@ fn run_once(
     mut launch: Launch,
     samples: bool,
     foreseen: Overtaken,
+    tracer: Tracer,
     stop: &dyn Fn() -> bool,
 ) -> Result<(Report, Overtaken), Error> {
     let missing = || Error::Launch(format!("the PTX has no kernel `{}`", launch.entry));
@@ -66,6 +78,7 @@ fn run_once(
         next_stop: 0,
     };
     grid.machine.volatile.foreseen = foreseen;
+    grid.machine.watch.tracer = tracer;
     let end = match grid.run() {
         Ok(()) => End::Finished,
         Err(Halt::End(end)) => end,
@@ -81,8 +94,9 @@ fn run_once(
     let Machine { memory, mut watch, volatile, instructions, .. } = grid.machine;
     let buffers = memory.finish(&launch.buffers, is_final, &mut watch);
     let overtaken = if watch.is_tentative() { volatile.overtaken } else { Overtaken::new() };
+    let tracer = std::mem::take(&mut watch.tracer);
     let (hazards, open) = watch.finish(kernel.start.unwrap_or_default());
-    Ok((Report { end, buffers, hazards, open, instructions, sampled }, overtaken))
+    Ok((Report { end, buffers, hazards, open, instructions, tracer, sampled }, overtaken))
 }
 
 fn product(sizes: impl IntoIterator<Item = impl Into<u64>>) -> u64 {

@@ -15,6 +15,7 @@ mod link;
 mod marks;
 mod memory;
 mod order;
+mod reach;
 mod report;
 mod sample;
 mod volatile;
@@ -24,6 +25,7 @@ mod watch;
 use std::collections::HashMap;
 
 pub use launch::{Buffer, Launch, Source, buffer_address};
+pub use reach::Reach;
 pub use report::{
     Contents, End, Error, Hazard, HazardKind, Opening, Openness, Report, Sampled, SourceLine,
 };
@@ -60,6 +62,22 @@ impl Program {
     /// The same within a fixed amount of work, which a large launch spends on some of its blocks.
     pub fn sample(&self, launch: Launch, stop: &dyn Fn() -> bool) -> Result<Report, Error> {
         grid::run(self, launch, true, stop)
+    }
+
+    /// What the hazards of a whole run can alter. That may take a second run, of `launch`.
+    pub fn reach(
+        &self,
+        report: &Report,
+        launch: impl FnOnce() -> Launch,
+        stop: &dyn Fn() -> bool,
+    ) -> Reach {
+        if report.sampled.is_some() || !matches!(report.end, End::Finished | End::Trap(_)) {
+            return Reach::default();
+        }
+        reach::of(report, |tracer| {
+            let again = grid::run_traced(self, launch(), tracer, stop).ok()?;
+            (again.end == report.end).then_some(again.tracer)
+        })
     }
 
     fn variable(&self, name: &str) -> Option<usize> {

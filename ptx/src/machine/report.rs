@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::reach::Tracer;
+
 /// Why nothing ran.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -29,6 +31,7 @@ pub struct Report {
     pub open: Vec<Opening>,
     /// Summed over the threads.
     pub instructions: u64,
+    pub(super) tracer: Tracer,
     /// `None` unless a sample left something out.
     pub sampled: Option<Sampled>,
 }

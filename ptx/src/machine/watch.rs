@@ -7,6 +7,7 @@ use super::{
     address::{self, Object},
     marks::{Datum, Flags, HAZARDS, Mark, Marks, OPEN, Origin},
     order::Stamp,
+    reach::Tracer,
 };
 
 /// More instructions than this with one kind of hazard tell nothing new.
@@ -34,6 +35,7 @@ const FOLLOWED: [(Mark, HazardKind); 4] = [
 
 pub struct Watch<'a> {
     pub names: Names<'a>,
+    pub tracer: Tracer,
     hazards: Vec<Hazard>,
     listed: HashMap<(HazardKind, u32), usize>,
     counts: HashMap<HazardKind, usize>,
@@ -51,6 +53,7 @@ impl<'a> Watch<'a> {
     pub fn new(program: &'a Program, launch: &'a Launch) -> Self {
         Self {
             names: Names { program, launch },
+            tracer: Tracer::default(),
             hazards: Vec::new(),
             listed: HashMap::new(),
             counts: HashMap::new(),
@@ -62,7 +65,42 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// For a hazard that may alter anything.
     pub fn hazard(
+        &mut self,
+        kind: HazardKind,
+        pc: u32,
+        count: u32,
+        text: impl FnOnce(Names) -> String,
+    ) {
+        self.tracer.escapes(kind);
+        self.traced_hazard(kind, pc, count, text);
+    }
+
+    /// For a race for these bytes.
+    pub fn race(&mut self, pc: u32, address: u64, bytes: u8, text: impl FnOnce(Names) -> String) {
+        self.tracer.races(address, bytes.into());
+        self.traced_hazard(HazardKind::Race, pc, 1, text);
+    }
+
+    /// Two stores with no order between them.
+    pub fn written_twice(&mut self, address: u64, [a, b]: [Stamp; 2]) {
+        let Names { program, launch } = self.names;
+        let buffer = match address::locate(address).0 {
+            Object::Allocation(index) => launch.buffers.get(index),
+            Object::Variable(index) => {
+                let name = program.variables.get(index).map(|it| &it.name);
+                launch.buffers.iter().find(|it| it.variable.as_ref() == name)
+            }
+            _ => None,
+        };
+        if let Some(buffer) = buffer.filter(|it| it.output) {
+            self.tracer.writes_twice(&buffer.name, a.block != b.block);
+        }
+    }
+
+    /// For a hazard of whose effects the tracer is told.
+    pub fn traced_hazard(
         &mut self,
         kind: HazardKind,
         pc: u32,
@@ -124,8 +162,11 @@ impl<'a> Watch<'a> {
         if flags & HAZARDS == 0 {
             return;
         }
-        for (rank, (mark, _)) in FOLLOWED.into_iter().enumerate() {
+        for (rank, (mark, kind)) in FOLLOWED.into_iter().enumerate() {
             let lanes = marks[mark] & mask;
+            if lanes != 0 {
+                self.tracer.escapes(kind);
+            }
             if lanes != 0 && mark != Mark::Racy {
                 let thread = first.thread() + lanes.trailing_zeros() as usize;
                 self.arrives(rank, marks.origin(lanes), first.pc(), lanes.count_ones(), |names| {
@@ -142,8 +183,9 @@ impl<'a> Watch<'a> {
             self.reached |= Mark::Address.flag();
         }
         let flags = datum.flags | if datum.unknown == 0 { 0 } else { Mark::Unknown.flag() };
-        for (rank, (mark, _)) in FOLLOWED.into_iter().enumerate() {
+        for (rank, (mark, kind)) in FOLLOWED.into_iter().enumerate() {
             if flags & mark.flag() != 0 {
+                self.tracer.arrives(kind, buffer, offset as u64);
                 self.arrives(rank, datum.origin, 0, 1, |_| {
                     format!("reaches the output `{buffer}` at byte {offset}")
                 });
@@ -166,7 +208,7 @@ impl<'a> Watch<'a> {
             true => origins.get(usize::from(origin) % (1 << ORIGIN_BITS)),
             false => origins.first().filter(|_| mark != Mark::Unknown),
         };
-        self.hazard(kind, found.map_or(pc, |it| it.0), count, |names| match found {
+        self.traced_hazard(kind, found.map_or(pc, |it| it.0), count, |names| match found {
             Some((_, start)) => format!("{start}; such a value {}", end(names)),
             None => format!("a variable that was never set {}", end(names)),
         });

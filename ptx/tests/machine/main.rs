@@ -7,6 +7,7 @@ mod idioms;
 mod limits;
 mod memory;
 mod races;
+mod reach;
 mod samples;
 mod volatile;
 mod warps;

@@ -6,7 +6,7 @@ use crate::{
     machine::{
         HazardKind,
         address::{self, Object},
-        code::{Access, Register, Source, Space},
+        code::{Access, Op, Register, Source, Space},
         each,
         marks::{Datum, Flags, HAZARDS, Mark, Marks, OPEN},
         memory::{Kind, Region},
@@ -14,6 +14,9 @@ use crate::{
         watch::Watch,
     },
 };
+
+/// A buffer on a GPU has at least so many bytes of no other use on each side.
+const SPARE_BYTES: i64 = 4 << 10;
 
 /// Where one lane's access lies, once it is known to be in bounds.
 #[derive(Clone, Copy)]
@@ -126,7 +129,16 @@ impl Step<'_, '_> {
         let (who, (bytes, length)) = (self.stamp(lane), sizes);
         let is_constant = self.region(address::locate(address).0).is_some_and(|it| it.read_only);
         let kind = if is_inside { HazardKind::Misaligned } else { HazardKind::OutOfBounds };
-        self.machine.watch.hazard(kind, who.pc(), 1, |names| {
+        let is_near = matches!(address::locate(address), (Object::Allocation(index), offset)
+            if index < self.machine.launch.buffers.len()
+                && (-SPARE_BYTES..=length as i64 + SPARE_BYTES - bytes as i64).contains(&offset));
+        let tracer = &mut self.machine.watch.tracer;
+        match self.machine.program.code[who.pc() as usize].op {
+            Op::Load(..) if !is_inside => tracer.loads_astray(),
+            Op::Store(..) if !is_inside && is_near => {}
+            _ => tracer.escapes(kind),
+        }
+        self.machine.watch.traced_hazard(kind, who.pc(), 1, |names| {
             let why = match length {
                 _ if is_inside => format!(", which is no multiple of {bytes}"),
                 _ if writes && is_constant => ", which is read-only".to_owned(),
@@ -142,6 +154,9 @@ impl Step<'_, '_> {
     pub(super) fn read(&mut self, spot: &Spot, byte: usize, bytes: usize) -> Datum {
         let region = self.region(spot.object);
         let mut datum = region.map(|it| it.read(spot.at(byte), bytes)).unwrap_or_default();
+        if self.machine.watch.tracer.marks(spot.address + byte as u64, bytes) {
+            datum.flags |= Mark::Racy.flag();
+        }
         if datum.unknown != 0 && !Watch::explains_unknown(datum.origin) {
             let (who, address) = (self.stamp(spot.lane), spot.address + byte as u64);
             datum.origin = self.machine.watch.origin(Mark::Unknown, who.pc(), |names| {
@@ -162,6 +177,9 @@ impl Step<'_, '_> {
             datum.origin = self.machine.watch.origin(Mark::Unknown, who.pc(), |names| {
                 format!("{} stored a variable that was never set", names.who(who))
             });
+        }
+        if self.machine.watch.tracer.marks(spot.address + byte as u64, bytes) {
+            datum.flags |= Mark::Racy.flag();
         }
         // `ptxas` can keep a frame in registers, and so fuse a product that went through it.
         if datum.flags != 0 && !spot.is_private() {
@@ -184,7 +202,11 @@ impl Step<'_, '_> {
         let mut digest = 0;
         for lane in each(if is_uniform { 1 << mask.trailing_zeros() } else { mask }) {
             let spot = self.spot(access, addresses[lane], lane, false);
-            let seen = spot.map(|it| self.check_read(access, &it)).unwrap_or_default();
+            let seen = match spot {
+                Some(spot) => self.check_read(access, &spot),
+                None if self.machine.watch.tracer.is_second_run => Datum::marked(0, Mark::Racy),
+                None => Datum::default(),
+            };
             for (index, register) in to.iter().enumerate() {
                 let Some(register) = *register else { continue };
                 let mut datum =

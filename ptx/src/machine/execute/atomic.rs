@@ -5,6 +5,7 @@ use super::{
     access::{Spot, mix},
 };
 use crate::machine::{
+    HazardKind,
     address::Object,
     code::{Access, Atomic, Scope},
     each,
@@ -22,6 +23,9 @@ impl Step<'_, '_> {
         for (slot, &source) in atomic.from.iter().enumerate() {
             self.gather(slot, source, mask);
             present |= self.machine.operands[slot].marks.flags(mask);
+        }
+        if atomic.compares && present & Mark::Racy.flag() != 0 {
+            self.machine.watch.tracer.escapes(HazardKind::Race);
         }
         // A comparison proves the value that was peeked at.
         present &= !(Mark::Product.flag() | if atomic.compares { Mark::Racy.flag() } else { 0 });

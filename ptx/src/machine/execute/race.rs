@@ -108,7 +108,7 @@ impl<'a> Step<'a, '_> {
                 true
             } else {
                 if !self.is_echo(spot, false) {
-                    self.machine.watch.hazard(HazardKind::Race, own.pc(), 1, text);
+                    self.machine.watch.race(own.pc(), spot.address, access.bytes, text);
                     break;
                 }
                 continue;
@@ -165,16 +165,18 @@ impl<'a> Step<'a, '_> {
                     watch.open_now(Mark::Contended, own.pc());
                 }
                 _ => {
-                    let (kind, verb) = match is_silent && !matches!(op, Op::Atomic(..)) {
-                        true => (HazardKind::SameValueRace, "wrote the same value to"),
-                        false => (HazardKind::Race, "wrote"),
+                    if !other.kind.is_read() {
+                        watch.written_twice(spot.address, [own, other.stamp]);
+                    }
+                    let text = |verb| {
+                        move |it: Names| describe(it, (own, verb), spot.address, with_verb(other))
                     };
-                    watch.hazard(kind, own.pc(), 1, |it| {
-                        describe(it, (own, verb), spot.address, with_verb(other))
-                    });
-                    if kind == HazardKind::Race {
+                    if !is_silent || matches!(op, Op::Atomic(..)) {
+                        watch.race(own.pc(), spot.address, access.bytes, text("wrote"));
                         break;
                     }
+                    let text = text("wrote the same value to");
+                    watch.traced_hazard(HazardKind::SameValueRace, own.pc(), 1, text);
                 }
             }
         }
