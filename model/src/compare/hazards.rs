@@ -1,10 +1,10 @@
-//! Findings and notes from the hazards that reference devices saw, whether or not cells agree.
+//! Findings and notes from the hazards that the reference executor saw, whether or not cells agree.
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use super::{Scope, axes, gather};
 use crate::{
-    execute::{Outcome, Status},
+    execute::Status,
     finding::{Cause, Finding, Note, NoteKind, Symptom},
     hazard::{Hazard, HazardKind},
     plan::CellId,
@@ -35,15 +35,15 @@ pub(super) fn find(scope: &Scope) -> Vec<Finding> {
 
 fn finding(scope: &Scope, of: Cause) -> Finding {
     let is_of = |hazard: &&Hazard| cause(hazard.kind) == Some(of);
-    let has_it = |cell: &CellId| scope.outcome(*cell).hazards.iter().any(|it| is_of(&it));
-    // Only a reference run that reached its end shows that a hazard is absent.
-    let is_clear = |cell: &CellId| scope.outcome(*cell).exact().is_some() && !has_it(cell);
+    let has_it = |cell: &CellId| scope.outcome(*cell).all_hazards().any(|it| is_of(&it));
+    let is_clear = |cell: &CellId| scope.outcome(*cell).is_watched() && !has_it(cell);
     let cells = || scope.cells.iter().copied();
     let mut groups =
         vec![Vec::from_iter(cells().filter(has_it)), cells().filter(is_clear).collect()];
     groups.retain(|cells| !cells.is_empty());
     let watched: usize = groups.iter().map(Vec::len).sum();
-    let has_unwatched = cells().filter(|&it| was_launched(scope.outcome(it))).count() > watched;
+    let has_unwatched =
+        cells().filter(|&it| scope.outcome(it).status.was_launched()).count() > watched;
 
     let place = axes::between(scope, &groups);
     let mut finding = scope.finding(Symptom::Hazard, groups, place);
@@ -58,10 +58,6 @@ fn finding(scope: &Scope, of: Cause) -> Finding {
         }
     }
     finding
-}
-
-fn was_launched(outcome: &Outcome) -> bool {
-    matches!(outcome.status, Status::Ok | Status::Fault | Status::Timeout)
 }
 
 /// One note for each kind that is no finding.
@@ -91,7 +87,7 @@ pub(super) fn account_for(scope: &Scope, finding: &Finding) -> bool {
 }
 
 fn all<'a>(scope: &'a Scope) -> impl Iterator<Item = &'a Hazard> {
-    scope.cells.iter().flat_map(|&cell| &scope.outcome(cell).hazards)
+    scope.cells.iter().flat_map(|&cell| scope.outcome(cell).all_hazards())
 }
 
 /// One hazard for each kind and source line: builds differ in the threads and addresses that show it.

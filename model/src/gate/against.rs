@@ -265,7 +265,7 @@ pub(super) fn gone(case: &Surveyed, pairs: &[Pair], earlier: &[Entry], into: &mu
 pub(super) fn could_show(cell: &Cell, mark: &Mark) -> bool {
     cell.entry.status == Status::Ok
         && match mark.symptom {
-            Symptom::Hazard => cell.outcome.exact().is_some(),
+            Symptom::Hazard => cell.outcome.is_watched(),
             Symptom::Unexpected => !cell.entry.inexact,
             _ => true,
         }

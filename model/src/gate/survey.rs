@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Entry, Mark, Place};
 use crate::{
+    compare::hazards,
     execute::{Outcome, Status},
     finding::{Finding, GroupVerdict, Symptom},
     plan::{CellId, Work},
@@ -119,10 +120,16 @@ pub(super) fn mark(
             Some(counts.fold(0, u64::saturating_add))
         }
         Symptom::Hazard => {
-            let places = outcome.hazards.iter().map(|it| (it.kind, &it.line));
+            let places = outcome.all_hazards().map(|it| (it.kind, &it.line));
             Some(places.collect::<HashSet<_>>().len() as u64)
         }
-        _ => None,
+        // A finding stands for the checks' hazards of its cause too, and accepts no further one.
+        _ => {
+            let seen = outcome.check.iter().flat_map(|it| &it.hazards);
+            let own = seen.filter(|it| hazards::cause(it.kind) == Some(finding.cause));
+            let places = HashSet::<_>::from_iter(own.map(|it| (it.kind, &it.line)));
+            (!places.is_empty()).then_some(places.len() as u64)
+        }
     };
     // A program faults in many ways, and accepting one accepts no other.
     let is_fault = case.program().is_some() && outcome.status == Status::Fault;
