@@ -14,7 +14,7 @@ const ELSEWHERE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// Makes a folder in `journals`, and removes those that killed runs left there.
 pub fn create(journals: &Path) -> io::Result<TempDir> {
-    fs::create_dir_all(journals)?;
+    archsweep_store::create_private_folder(journals)?;
     let own = format!("{LOCAL_PREFIX}{}+", gethostname::gethostname().to_string_lossy());
     for entry in fs::read_dir(journals)?.flatten() {
         let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());

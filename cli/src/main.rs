@@ -8,6 +8,7 @@ mod local_fleet;
 mod local_journal;
 mod logs;
 mod machine;
+mod output_files;
 mod progress;
 mod reference;
 mod reports;
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
         Some("__interesting") => return archsweep_client::repro::interestingness_main(),
         _ => {}
     }
+    output_files::discard_earlier(&Vec::from_iter(std::env::args_os()));
     let arguments::Arguments { command, agent_config, log_format } = arguments::Arguments::read();
     log_format.start(command.log_filter());
     let runtime =

@@ -1,17 +1,16 @@
 //! Writes a finished run to the terminal and to the files that were asked for.
 
 use std::{
-    collections::BTreeMap,
-    fs::File,
+    collections::{BTreeMap, HashSet},
     io::{self, BufWriter, ErrorKind, Write},
     path::Path,
 };
 
-use anyhow::{Context, Result, bail, ensure};
-use archsweep_client::{Remote, Webhook, npy};
+use anyhow::{Context, Result};
+use archsweep_client::{Remote, Webhook, npy, replace_file};
 use archsweep_model::{program::Layout, run::Run};
 
-use crate::{arguments::ReportFiles, exit::Exit, machine::Machine};
+use crate::{arguments::ReportFiles, exit::Exit, machine::Machine, output_files};
 
 /// Writes to standard output. A reader that has seen enough, like `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
@@ -25,32 +24,15 @@ pub fn print(text: &str) -> Result<()> {
 
 type Format = fn(&Run, &mut dyn Write) -> io::Result<()>;
 
-/// Each file that was asked for, with its option.
-fn wanted(files: &ReportFiles) -> impl Iterator<Item = (&str, &Path, Format)> {
-    let all: [(_, _, Format); 4] = [
-        ("--json", &files.json, archsweep_report::json),
-        ("--html", &files.html, archsweep_report::html),
-        ("--junit", &files.junit, archsweep_report::junit),
-        ("--markdown", &files.markdown, archsweep_report::markdown),
+/// Each file that was asked for.
+fn wanted(files: &ReportFiles) -> impl Iterator<Item = (&Path, Format)> {
+    let all: [(_, Format); 4] = [
+        (&files.json, archsweep_report::json),
+        (&files.html, archsweep_report::html),
+        (&files.junit, archsweep_report::junit),
+        (&files.markdown, archsweep_report::markdown),
     ];
-    all.into_iter().filter_map(|(option, path, format)| Some((option, path.as_deref()?, format)))
-}
-
-/// Refuses a place that cannot be written before any GPU time is spent.
-pub fn prepare(files: &ReportFiles) -> Result<()> {
-    let folders = wanted(files).filter_map(|(_, path, _)| path.parent());
-    for folder in folders.chain(files.outputs.as_deref()) {
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-    }
-    let mut taken = BTreeMap::new();
-    for (option, path, _) in wanted(files) {
-        ensure!(!path.is_dir(), "{option} takes a file, and {} is a folder", path.display());
-        if let Some(other) = taken.insert(std::path::absolute(path)?, option) {
-            bail!("{other} and {option} name the same file, {}", path.display());
-        }
-    }
-    Ok(())
+    all.into_iter().filter_map(|(path, format)| Some((path.as_deref()?, format)))
 }
 
 /// A message that is not delivered changes no exit code, which already says that there are findings.
@@ -72,7 +54,7 @@ pub async fn deliver(
 ) -> Result<Exit> {
     print(&archsweep_report::terminal(run, console::colors_enabled()))?;
     // One file that cannot be written does not cost the others.
-    let written = Vec::from_iter(wanted(files).map(|(_, path, format)| {
+    let written = Vec::from_iter(wanted(files).map(|(path, format)| {
         write(run, path, format).with_context(|| format!("cannot write {}", path.display()))
     }));
     written.into_iter().collect::<Result<()>>()?;
@@ -83,7 +65,7 @@ pub async fn deliver(
 }
 
 fn write(run: &Run, path: &Path, format: Format) -> io::Result<()> {
-    let mut file = BufWriter::new(File::create(path)?);
+    let mut file = BufWriter::new(output_files::create(path)?);
     format(run, &mut file)?;
     file.flush()
 }
@@ -117,14 +99,17 @@ async fn write_arrays(
     if let Some(remote) = remote {
         remote.download(&arrays.keys().copied().collect::<Vec<_>>(), &blobs).await?;
     }
+    let inputs = HashSet::<_>::from_iter(results.suite.blobs());
     for (digest, array) in arrays {
         let path = folder.join(format!("{digest}.{}", if array.is_some() { "npy" } else { "txt" }));
+        // It may be the very file that the suite names as an input, or as `expected`.
+        if inputs.contains(&digest) && path.exists() {
+            continue;
+        }
         let (_, mut raw) = blobs.reader(digest)?;
         match array {
             Some(layout) => npy::write_shaped(&path, &layout, &mut raw),
-            None => {
-                File::create(&path).and_then(|mut it| std::io::copy(&mut raw, &mut it).map(drop))
-            }
+            None => replace_file(&path, |file| io::copy(&mut raw, file).map(drop)),
         }
         .with_context(|| format!("cannot write {}", path.display()))?;
     }

@@ -33,6 +33,11 @@ fn ensure(holds: bool, problem: impl Into<String>) -> io::Result<()> {
     if holds { Ok(()) } else { Err(io::Error::other(problem.into())) }
 }
 
+/// Whether a file that starts so is an archive.
+pub fn is_archive(head: &[u8]) -> bool {
+    head.starts_with(NAME.as_bytes())
+}
+
 /// All that comparing a run again, or writing a reproducer, reads.
 pub fn blobs_of(run: &Run) -> Vec<Digest> {
     let arrays = run.results.cells.iter().flat_map(|it| it.outcome.arrays());

@@ -54,7 +54,8 @@ function showRuns(state) {
     return [
       element("a", { href: report }, run.id), run.suite, moment(run.started_ms),
       duration(run.finished_ms - run.started_ms),
-      element("b", { className: run.verdict }, run.verdict, run.stopped ? ` (${run.stopped})` : ""),
+      element("b", { className: run.verdict }, run.verdict, run.stopped ? ` (${run.stopped})` : "",
+        run.selection ? `; narrowed to ${run.selection}` : ""),
       number(run.findings), `${number(run.cells_ok)} of ${number(run.cells)}`,
       element("a", { href: `${report}/report.json`, download: `${run.id}.json` }, "JSON"),
     ];

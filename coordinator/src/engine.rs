@@ -4,7 +4,6 @@
 use std::{
     collections::HashMap,
     ops::ControlFlow,
-    path::Path,
     sync::{Arc, mpsc},
     time::Duration,
 };
@@ -21,6 +20,7 @@ use crate::{
     CoordinatorError, Settings,
     board::{Board, RunState},
     clock::Clock,
+    inventory::InventoryFile,
     journal::{Journal, JournalError},
     reviewer,
     scheduler::{Action, AgentKey, Event, Explainer, Job, Lease, Scheduler, Time},
@@ -48,7 +48,7 @@ pub struct Handle {
     pub board: Board,
     pub blobs: Blobs,
     pub runs: Runs,
-    pub inventory: Option<Arc<Path>>,
+    pub inventory: Option<Arc<InventoryFile>>,
 }
 
 impl Handle {
@@ -59,6 +59,11 @@ impl Handle {
 
     pub fn tell(&self, event: Event) {
         self.send(Command::Event(event));
+    }
+
+    /// What the scheduler must know of the inventory before a run begins. It blocks.
+    pub fn listed(&self) -> Option<Event> {
+        Some(Event::Listed(self.inventory.as_ref()?.flush(|_| ()).ok()?.of_jobs()))
     }
 }
 
@@ -86,12 +91,15 @@ impl Engine {
             return Err(CoordinatorError::Resume { journal: settings.journal.clone(), reason });
         }
         let (sender, commands) = mpsc::channel();
-        let inventory = settings.inventory.as_deref().map(Arc::from);
+        let inventory = settings.inventory.clone().map(|it| Arc::new(InventoryFile::at(it)));
         let handle =
             Handle { commands: sender, clock, board: Board::default(), blobs, runs, inventory };
         let (explainer, links) = (settings.explainer, HashMap::new());
         let mut engine =
             Self { handle, commands, scheduler, journal, explainer, links, slurm: None };
+        if let Some(event) = engine.handle.listed() {
+            engine.scheduler.handle(clock.now(), event);
+        }
         // Puts the resumed runs on the board before any client can ask for them.
         engine.step(clock.now());
         Ok(engine)

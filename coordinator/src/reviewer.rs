@@ -38,6 +38,7 @@ fn conduct(
 ) -> Option<Result<Summary, String>> {
     let id = review.header.id.as_str().into();
     let visits = std::mem::take(&mut review.visits);
+    let mut places = std::mem::take(&mut review.places);
     let store =
         |files: &[&[u8]]| handle.blobs.put_all(files).map(drop).map_err(|it| it.to_string());
     match review.decide(explainer, &handle.blobs, store) {
@@ -45,16 +46,17 @@ fn conduct(
             handle.tell(Event::Proposed { run: id, next });
             None
         }
-        Decision::Seal(observed) => {
-            let record = |inventory: &mut Inventory| {
-                inventory.record(&observed);
-                inventory.clone()
-            };
+        Decision::Seal(mut observed) => {
             let inventory = match &handle.inventory {
-                Some(path) => Inventory::update(path, record).map_err(|error| error.to_string()),
+                Some(file) => file.flush(|inventory| inventory.record(&observed)),
                 None => Ok(Inventory::default()),
             };
-            let inventory = inventory.inspect_err(|it| tracing::error!("{it}"));
+            if let Some(selection) = &mut observed.results.suite.policy.selection {
+                places
+                    .add(inventory.iter().flat_map(|it| it.devices.values()).map(|it| &it.device));
+                places.add(&observed.results.devices);
+                places.count(selection);
+            }
             let fleet = census::assess(&observed.results, &visits, &inventory);
             let run = verdict::conclude(*observed, fleet, &handle.blobs);
             Some(handle.runs.seal(&run).map(|_| run.summary).map_err(|error| error.to_string()))

@@ -48,7 +48,7 @@ pub struct Settings {
     /// Plans each round of experiments.
     pub explainer: Explainer,
     pub slurm: Option<Slurm>,
-    /// The file of the GPUs that runs have seen. Without one, a run knows only its own.
+    /// The file of the GPUs that have connected. Without one, a run knows only its own.
     pub inventory: Option<PathBuf>,
 }
 

@@ -29,6 +29,14 @@ pub struct DeviceClass {
     pub driver_cuda: Release,
 }
 
+impl DeviceClass {
+    /// Whether they differ in their drivers at most.
+    pub fn is_of_model(&self, other: &Self) -> bool {
+        (self.kind, self.compute_capability, &self.name)
+            == (other.kind, other.compute_capability, &other.name)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Device {
     pub class: DeviceClass,

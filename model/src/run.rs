@@ -85,6 +85,9 @@ pub struct Summary {
     pub cells: u64,
     pub cells_ok: u64,
     pub findings: u64,
+    /// What the run was narrowed to, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selection: Option<String>,
 }
 
 /// How far a live run has come.

@@ -71,6 +71,7 @@ pub fn conclude(observed: Observed, fleet: FleetCoverage, arrays: &dyn Arrays) -
         cells: results.cells.len() as u64,
         cells_ok: results.cells.iter().filter(|it| it.outcome.status == Status::Ok).count() as u64,
         findings: findings.len() as u64,
+        selection: results.suite.selection().map(ToString::to_string),
     };
     Run { summary, results, findings, notes, gaps: gaps.into_list(), experiments, judgement }
 }

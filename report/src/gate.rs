@@ -13,6 +13,7 @@ use console::Style;
 use crate::{
     findings::headline,
     page::Page,
+    terminal::narrowed,
     words::{count, list, spaced},
 };
 
@@ -29,10 +30,10 @@ pub(crate) fn accepted(findings: &[Finding]) -> String {
 }
 
 pub(crate) fn upgrades(page: &mut Page, run: &Run) {
-    run.judgement.upgrades.iter().for_each(|it| upgrade(page, it));
+    run.judgement.upgrades.iter().for_each(|it| upgrade(page, it, &narrowed(&run.summary)));
 }
 
-fn upgrade(page: &mut Page, upgrade: &Upgrade) {
+fn upgrade(page: &mut Page, upgrade: &Upgrade, narrowed: &str) {
     let Upgrade { from, to, verdict, changes, .. } = upgrade;
     let bold = Style::new().bold();
     let style = match verdict {
@@ -41,7 +42,7 @@ fn upgrade(page: &mut Page, upgrade: &Upgrade) {
         UpgradeVerdict::Incomplete => bold.yellow(),
     };
     page.line("");
-    page.styled(style, format!("From {from} to {to}: {}", word(*verdict)));
+    page.styled(style, format!("From {from} to {to}: {}{narrowed}", word(*verdict)));
     page.line(format!("  {}", extent(upgrade)));
     for alike in changes.chunk_by(|a, b| a.kind == b.kind) {
         let title = title(alike[0].kind);

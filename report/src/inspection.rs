@@ -89,7 +89,8 @@ pub(crate) fn verdict(page: &mut Page, run: &Run) {
         Verdict::Differences => (bold.red(), count(run.findings.len(), "finding")),
     };
     let cases = count(run.results.suite.cases.len(), "case");
-    page.styled(style, format!("INSPECTED: {said} in the builds of {cases}. Nothing was run."));
+    let extent = format!("the builds of {cases}{}", terminal::narrowed(summary));
+    page.styled(style, format!("INSPECTED: {said} in {extent}. Nothing was run."));
     if let Some(reason) = &summary.stopped {
         page.styled(Style::new().yellow(), format!("Stopped early: {reason}"));
     }

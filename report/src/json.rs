@@ -18,6 +18,7 @@ use archsweep_model::{
     program::{DeviceCode, ErrorCheck, Stamp},
     resources::{self, Figures},
     run::{CellResult, Results, Run, Verdict},
+    suite::Selection,
 };
 use serde::{Serialize, Serializer};
 
@@ -80,6 +81,8 @@ pub(crate) struct Header<'a> {
     started: String,
     duration_ms: u64,
     stopped: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    selection: Option<&'a Selection>,
     builds: Builds,
     #[serde(skip_serializing_if = "Option::is_none")]
     reference: Option<&'a str>,
@@ -95,6 +98,7 @@ impl<'a> Header<'a> {
             started: words::moment(summary.started_ms),
             duration_ms: summary.finished_ms.saturating_sub(summary.started_ms),
             stopped: summary.stopped.as_deref(),
+            selection: run.results.suite.selection(),
             builds: Builds::of(&run.results),
             reference: reference::limits(&run.results.plan),
         }
@@ -244,7 +248,7 @@ fn cell<'a>(
             compute_capability: class.compute_capability,
             driver: &class.driver,
             details: device.map(|it| &*it.details).filter(|it| **it != Details::default()),
-            uuid: device.map(|it| &*it.uuid).or(planned.pinned.as_deref()),
+            uuid: device.map(|it| &*it.uuid).or(planned.uuid()),
             host: device.map(|it| &*it.host),
         },
         status: outcome.status,

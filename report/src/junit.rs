@@ -48,7 +48,8 @@ type Test = (String, Option<Problem>);
 pub fn junit(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     let (summary, overview) = (&run.summary, Overview::of(run));
     let mut tests = tests(run);
-    tests.extend(run.judgement.upgrades.iter().map(upgrade));
+    tests.extend(run.judgement.upgrades.iter().map(|it| upgrade(run, it)));
+    tests.extend(summary.selection.as_deref().map(left_out));
     tests.extend(whole_run(run, &overview, &tests));
     let tally = |kind| tests.iter().flat_map(|it| &it.1).filter(|it| it.kind == kind).count();
     let [failures, errors, skipped] = [Kind::Failure, Kind::Error, Kind::Skipped].map(tally);
@@ -65,7 +66,9 @@ pub fn junit(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     )?;
     writeln!(out, "  <properties>")?;
     let properties = [("run", &*summary.id), ("verdict", summary.verdict.as_str())];
-    for (name, value) in properties.into_iter().chain(overview.limits.map(|it| ("reference", it))) {
+    let selection = summary.selection.as_deref().map(|it| ("selection", it));
+    let reference = overview.limits.map(|it| ("reference", it));
+    for (name, value) in properties.into_iter().chain(selection).chain(reference) {
         writeln!(out, r#"    <property name="{name}" value="{}"/>"#, escaped(value))?;
     }
     writeln!(out, "  </properties>")?;
@@ -153,8 +156,14 @@ fn untested(gaps: &[&Gap]) -> Option<Problem> {
     })
 }
 
-fn upgrade(upgrade: &Upgrade) -> Test {
-    let topic = topics::upgrade(upgrade);
+/// CI systems show no properties beside a verdict, but they do show a skipped test.
+fn left_out(selection: &str) -> Test {
+    let problem = error("selection", &format!("the run was narrowed to {selection}"));
+    ("(left out of the run)".to_owned(), Some(Problem { kind: Kind::Skipped, ..problem }))
+}
+
+fn upgrade(run: &Run, upgrade: &Upgrade) -> Test {
+    let topic = topics::upgrade(run, upgrade);
     let kind = match upgrade.verdict {
         UpgradeVerdict::Safe => None,
         UpgradeVerdict::Blocked => Some(Kind::Failure),
@@ -163,7 +172,8 @@ fn upgrade(upgrade: &Upgrade) -> Test {
     };
     let (class, text) = (upgrade.verdict.as_str(), topic.text());
     let message = topic.lead.unwrap_or_default();
-    (format!("({})", topic.title), kind.map(|kind| Problem { kind, class, message, text }))
+    let name = format!("({}{})", topic.title, crate::terminal::narrowed(&run.summary));
+    (name, kind.map(|kind| Problem { kind, class, message, text }))
 }
 
 /// A test for a run that was stopped, or that fails for a reason which belongs to no case.

@@ -18,7 +18,8 @@ pub fn runs(live: &[Progress], sealed: &[Summary]) -> String {
     let sealed = sealed.iter().map(|run| {
         let stopped = run.stopped.as_ref().map(|it| format!("; stopped: {it}")).unwrap_or_default();
         let findings = count(run.findings, "finding");
-        let detail = format!("{findings}, {} of {} cells ok{stopped}", run.cells_ok, run.cells);
+        let (ok, cells, narrowed) = (run.cells_ok, run.cells, crate::terminal::narrowed(run));
+        let detail = format!("{findings}, {ok} of {cells} cells ok{narrowed}{stopped}");
         (&run.id, &run.suite, run.started_ms, run.verdict.as_str(), detail)
     });
     let live = live.iter().map(|run| {
@@ -89,7 +90,7 @@ pub fn fleet(offers: &[Offer]) -> String {
 /// Each device with the time of its last test, the longest untested first.
 pub fn inventory(mut devices: Vec<(&Device, Option<u64>)>) -> String {
     if devices.is_empty() {
-        return "The inventory is empty. GPUs enter it when a run on the fleet ends.\n".to_owned();
+        return "The inventory is empty. GPUs enter it when their agents connect.\n".to_owned();
     }
     devices.sort_by_key(|&(device, tested_ms)| (tested_ms, &device.host));
     let rows = devices.into_iter().map(|(Device { class, uuid, host, details, .. }, tested_ms)| {

@@ -7,7 +7,7 @@ use archsweep_model::{
 };
 use serde::Serialize;
 
-use crate::{gate::brief, page::Page, words::count};
+use crate::{gate::brief, page::Page, terminal::narrowed, words::count};
 
 const MOST_LINES: usize = 20;
 const MOST_POSTED: usize = 200;
@@ -51,6 +51,8 @@ struct Message<'a> {
     text: String,
     run: &'a str,
     suite: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    selection: Option<&'a str>,
     count: usize,
     findings: Vec<Posted<'a>>,
 }
@@ -71,7 +73,8 @@ pub fn webhook_message(run: &Run) -> Option<Vec<u8>> {
     let (id, suite) = (&run.summary.id, &run.summary.suite);
     new.first()?;
     let mut page = Page::default();
-    page.line(format!("archsweep: {} in run {id} of {suite}", count(new.len(), "new finding")));
+    let (found, narrowed) = (count(new.len(), "new finding"), narrowed(&run.summary));
+    page.line(format!("archsweep: {found} in run {id} of {suite}{narrowed}"));
     new.iter().take(MOST_LINES).for_each(|it| page.line(format!("- {}", brief(it))));
     page.more("", new.len(), MOST_LINES, "finding");
     // Chat services read `<!channel>` and `@all` as calls for everyone's attention.
@@ -85,7 +88,15 @@ pub fn webhook_message(run: &Run) -> Option<Vec<u8>> {
         new_because: it.new_because.as_deref(),
     });
     let text = text.replace('@', "@\u{200b}");
-    let message =
-        Message { format: 1, text, run: id, suite, count: new.len(), findings: findings.collect() };
+    let selection = run.summary.selection.as_deref();
+    let message = Message {
+        format: 1,
+        text,
+        run: id,
+        suite,
+        selection,
+        count: new.len(),
+        findings: findings.collect(),
+    };
     serde_json::to_vec(&message).ok()
 }

@@ -6,7 +6,7 @@ use archsweep_model::{
     execute::Status,
     finding::{Note, NoteKind},
     gap::Gap,
-    run::{Results, Run, Verdict},
+    run::{Results, Run, Summary, Verdict},
 };
 use console::Style;
 
@@ -49,11 +49,9 @@ pub(crate) fn verdict(page: &mut Page, run: &Run) {
     let is_new = run.judgement.baseline.is_some() || !accepted.is_empty();
     let noun = if is_new { "new finding" } else { "finding" };
     let besides = if accepted.is_empty() { accepted } else { format!(" ({accepted})") };
-    match run.summary.verdict {
-        Verdict::Consistent => {
-            page.styled(bold.green(), format!("CONSISTENT: no {noun} in {cases}{besides}"))
-        }
-        Verdict::Incomplete => page.styled(
+    let (style, line) = match run.summary.verdict {
+        Verdict::Consistent => (bold.green(), format!("CONSISTENT: no {noun} in {cases}{besides}")),
+        Verdict::Incomplete => (
             bold.yellow(),
             format!("INCOMPLETE: no {noun}{besides}, but not everything asked for was covered"),
         ),
@@ -63,15 +61,18 @@ pub(crate) fn verdict(page: &mut Page, run: &Run) {
             let with = failing.map(|it| &it.case).collect::<HashSet<_>>().len();
             let gaps = run.gaps.iter().any(|gap| gap.blocks);
             let also = if gaps { ", and not everything was covered" } else { "" };
-            page.styled(
-                bold.red(),
-                format!("DIFFERENCES: {findings} in {with} of {cases}{besides}{also}"),
-            );
+            (bold.red(), format!("DIFFERENCES: {findings} in {with} of {cases}{besides}{also}"))
         }
-    }
+    };
+    page.styled(style, line + &narrowed(&run.summary));
     if let Some(reason) = &run.summary.stopped {
         page.styled(Style::new().yellow(), format!("Stopped early: {reason}"));
     }
+}
+
+/// What follows a verdict on its line, if the run was narrowed.
+pub(crate) fn narrowed(summary: &Summary) -> String {
+    summary.selection.as_ref().map(|it| format!("; narrowed to {it}")).unwrap_or_default()
 }
 
 pub(crate) fn extent(page: &mut Page, run: &Run) {

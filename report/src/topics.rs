@@ -47,14 +47,15 @@ impl Topic {
 
 pub(crate) fn of(run: &Run) -> Vec<Topic> {
     let judgement = &run.judgement;
-    let upgrades = judgement.upgrades.iter().map(upgrade);
+    let upgrades = judgement.upgrades.iter().map(|it| upgrade(run, it));
     let baseline = judgement.baseline.as_ref().map(|it| baseline(run, it));
     upgrades.chain(baseline).chain(waivers(&judgement.waivers)).chain(inspected(run)).collect()
 }
 
-pub(crate) fn upgrade(upgrade: &Upgrade) -> Topic {
+pub(crate) fn upgrade(run: &Run, upgrade: &Upgrade) -> Topic {
     let Upgrade { from, to, verdict, changes, .. } = upgrade;
-    let lead = format!("{}: {}", gate::word(*verdict), gate::extent(upgrade));
+    let narrowed = crate::terminal::narrowed(&run.summary);
+    let lead = format!("{}: {}{narrowed}", gate::word(*verdict), gate::extent(upgrade));
     let lists = ChangeKind::ALL.iter().map(|&kind| {
         let mut alike = Vec::from_iter(changes.iter().filter(|it| it.kind == kind));
         alike.sort_by_key(|it| !it.blocks);

@@ -11,7 +11,7 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use crate::{Result, error::At};
+use crate::{Result, create_private_folder, error::At};
 
 const PARTIAL_PREFIX: &str = ".partial-";
 
@@ -51,19 +51,20 @@ impl Durability {
         self.sync_name(path)
     }
 
+    /// Only their owner can enter the folders that this makes.
     pub fn create_folder(self, path: &Path) -> Result<()> {
         let new: Vec<_> =
             path.ancestors().take_while(|it| !it.as_os_str().is_empty() && !it.is_dir()).collect();
-        if !new.is_empty() {
-            fs::create_dir_all(path).at("create", path)?;
-        }
-        new.into_iter().try_for_each(|folder| self.sync_name(folder))
+        new.into_iter().rev().try_for_each(|folder| {
+            create_private_folder(folder).at("create", folder)?;
+            self.sync_name(folder)
+        })
     }
 }
 
-/// Writes a file whole or not at all, and durably. With no `mode`, the umask alone restricts it.
+/// Writes a file whole or not at all, and durably. With no `mode`, only its owner can read it.
 pub fn replace_file(path: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
-    let mut partial = partial_with_mode(&path.with_file_name("."), mode.unwrap_or(0o666))?;
+    let mut partial = partial_in(&path.with_file_name("."))?;
     partial.write_all(bytes).at("write", path)?;
     if let Some(mode) = mode {
         partial.as_file().set_permissions(Permissions::from_mode(mode)).at("write", path)?;
@@ -71,18 +72,18 @@ pub fn replace_file(path: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> 
     Durability::Synced.publish(partial, path)
 }
 
-/// A temporary file that the umask alone restricts.
+/// A temporary file that only its owner can read.
 pub(crate) fn partial_in(folder: &Path) -> Result<NamedTempFile> {
-    partial_with_mode(folder, 0o666)
-}
-
-pub(crate) fn partial_with_mode(folder: &Path, mode: u32) -> Result<NamedTempFile> {
     tempfile::Builder::new()
         .prefix(PARTIAL_PREFIX)
         .rand_bytes(12)
-        .permissions(Permissions::from_mode(mode))
+        .permissions(Permissions::from_mode(0o600))
         .tempfile_in(folder)
         .at("write in", folder)
+}
+
+pub(crate) fn is_partial(name: &str) -> bool {
+    name.starts_with(PARTIAL_PREFIX)
 }
 
 pub(crate) fn names_in(folder: &Path) -> Result<Vec<String>> {
@@ -102,7 +103,7 @@ pub(crate) fn is_abandoned(metadata: &Metadata) -> bool {
 pub(crate) fn sweep_partials(folder: &Path) {
     for name in names_in(folder).unwrap_or_default() {
         let path = folder.join(&name);
-        if name.starts_with(PARTIAL_PREFIX) && path.metadata().is_ok_and(|it| is_abandoned(&it)) {
+        if is_partial(&name) && path.metadata().is_ok_and(|it| is_abandoned(&it)) {
             let _ = fs::remove_file(path);
         }
     }

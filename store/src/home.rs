@@ -11,6 +11,7 @@ use crate::{
     Blobs, Cache, Result, Runs, StoreError,
     error::At,
     files::{self, Durability::Synced},
+    private,
     tokens::{self, Tokens},
 };
 
@@ -39,6 +40,20 @@ impl Home {
         &self.path
     }
 
+    /// Takes away what other users may do in it. It creates nothing.
+    pub fn make_private(&self) {
+        private::close_home(&self.path);
+    }
+
+    /// Makes the folder if need be, but none of its stores.
+    pub fn create(&self) -> Result<&Path> {
+        if !self.path.is_dir() {
+            private::create_private_folder(&self.path).at("create", &self.path)?;
+            Synced.sync_name(&self.path)?;
+        }
+        Ok(&self.path)
+    }
+
     /// The room on its file system that an ordinary user may fill.
     pub fn free_bytes(&self) -> Result<u64> {
         let disk = rustix::fs::statvfs(&self.path).map_err(std::io::Error::from);
@@ -49,16 +64,16 @@ impl Home {
         if let Some(blobs) = self.blobs.get() {
             return Ok(blobs.clone());
         }
-        let opened = Blobs::open(&self.path.join("blobs"))?;
+        let opened = Blobs::open(&self.create()?.join("blobs"))?;
         Ok(self.blobs.get_or_init(|| opened).clone())
     }
 
     pub fn runs(&self) -> Result<Runs> {
-        Runs::open(&self.path.join("runs"))
+        Runs::open(&self.create()?.join("runs"))
     }
 
     pub fn build_cache(&self) -> Result<Cache> {
-        Cache::open(&self.path.join("build-cache"))
+        Cache::open(&self.create()?.join("build-cache"))
     }
 
     /// The folder in which each coordinator has a journal of its own.
@@ -115,8 +130,7 @@ impl Home {
     fn new_token_file(&self) -> Result<tempfile::NamedTempFile> {
         let path = self.token_path();
         let secret = tokens::new_secret().at("get random bytes for", &path)?;
-        Synced.create_folder(&self.path)?;
-        let mut partial = files::partial_with_mode(&self.path, 0o600)?;
+        let mut partial = files::partial_in(self.create()?)?;
         writeln!(partial, "{secret}").at("write", &path)?;
         Ok(partial)
     }

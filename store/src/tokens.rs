@@ -99,7 +99,7 @@ impl Tokens {
         let token = new_secret().at("get random bytes for", &self.folder)?;
         let path = self.path_of(&token);
         Synced.create_folder(&self.folder)?;
-        let mut partial = files::partial_with_mode(&self.folder, 0o644)?;
+        let mut partial = files::partial_in(&self.folder)?;
         let text = serde_json::to_string(&grant).map_err(io::Error::from);
         text.and_then(|text| writeln!(partial, "{text}")).at("write", &path)?;
         Synced.publish(partial, &path)?;

@@ -184,6 +184,7 @@ impl Sketch {
             built_for: arch,
             class: place(&mut plan.classes, class.clone()),
             pinned: given.get("uuid").map(|&uuid| uuid.to_owned()),
+            within: None,
             work,
             host_compiler: None,
         });

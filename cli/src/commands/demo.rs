@@ -18,7 +18,7 @@ use crate::{
     arguments::ReportFiles,
     exit::{Exit, NothingRan},
     machine::Machine,
-    reference, reports, signals,
+    output_files, reference, reports, signals,
 };
 
 /// The last release that builds for Kepler, and one that builds for the newest generation.
@@ -37,7 +37,7 @@ pub async fn demo(
     named: Option<Vec<Capability>>,
     mut files: ReportFiles,
 ) -> Result<Exit> {
-    reports::prepare(&files)?;
+    let folder = machine.home.create()?.join("demo");
     let compilers = get_compilers(machine)?;
     let toolkits = Vec::from_iter(releases(&compilers));
     let named = match named {
@@ -50,7 +50,6 @@ pub async fn demo(
         named => named,
     };
 
-    let folder = machine.home.path().join("demo");
     write_suite(&folder, &suite_text(&compilers, named.as_deref()))
         .with_context(|| format!("cannot write to {}", folder.display()))?;
     let suite = folder.join("suite.toml");
@@ -59,9 +58,10 @@ pub async fn demo(
     if let Some(named) = &named {
         reference::confine(&mut bundle.suite, named);
     }
+    let page = files.html.get_or_insert_with(|| folder.join("report.html")).clone();
+    output_files::prepare(&files, &bundle.suite)?;
     let terms = Terms::new(None, Some(EXPLAIN_BUDGET));
     let run = sweep_here(machine, &bundle, terms, &signals::stop_token()?).await?;
-    let page = files.html.get_or_insert_with(|| folder.join("report.html")).clone();
     reports::deliver(&run, &files, machine, None).await?;
     reports::print(&format!("\nOpen this report in a browser: {}", page.display()))?;
     if !has_worked(&run) {

@@ -6,11 +6,12 @@ use anyhow::Result;
 use archsweep_client::archive;
 
 use super::history;
-use crate::{arguments::Fleet, exit::Exit, machine::Machine, reports};
+use crate::{arguments::Fleet, exit::Exit, machine::Machine, output_files, reports};
 
 pub async fn export(machine: &Machine, selector: &str, file: &Path, fleet: &Fleet) -> Result<Exit> {
     let remote = machine.connect(fleet).await?;
     let run = history::load(machine, selector, remote.as_ref()).await?;
+    output_files::ARCHIVE.check(file, &run.results.suite)?;
     let blobs = machine.home.blobs()?;
     if let Some(remote) = &remote {
         remote.download(&archive::blobs_of(&run), &blobs).await?;

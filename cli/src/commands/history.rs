@@ -13,7 +13,7 @@ use crate::{
     arguments::{Fleet, ReportFiles},
     exit::Exit,
     machine::Machine,
-    reports,
+    output_files, reports,
 };
 
 pub async fn runs(machine: &Machine, depth: usize, fleet: &Fleet) -> Result<Exit> {
@@ -54,8 +54,8 @@ pub async fn report(
         [selector] => load(machine, selector, remote.as_ref()).await?,
         several => combine(machine, several, remote.as_ref()).await?,
     };
+    output_files::prepare(files, &run.results.suite)?;
     reports::notify(&run, webhook);
-    reports::prepare(files)?;
     reports::deliver(&run, files, machine, remote.as_ref()).await
 }
 

@@ -32,6 +32,18 @@ pub async fn dispatch(mut command: Command, mut agent_config: Option<PathBuf>) -
         config.clone_from(&agent_config);
     }
     let machine = &Machine::locate(agent_config.as_deref())?;
+    machine.home.make_private();
+    let exit = perform(machine, command, agent_config).await;
+    // Installing a toolkit, for one, may have made the home.
+    machine.home.make_private();
+    exit
+}
+
+async fn perform(
+    machine: &Machine,
+    command: Command,
+    agent_config: Option<PathBuf>,
+) -> Result<Exit> {
     match command {
         Command::Demo { reference, files } => demo::demo(machine, reference, files).await,
         Command::Run { suite, options } => run::run(machine, &suite, &options).await,

@@ -1,10 +1,10 @@
-//! Which devices a run is for, and the `inventory` of those that runs have seen.
+//! Which devices a run is for, and the `inventory` of those that have connected.
 
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 use archsweep_coordinator::{Inventory, Slurm};
-use archsweep_model::suite::{Choice, Matrix, Scope, Suite};
+use archsweep_model::suite::{Matrix, Scope, Suite};
 use clap::Args;
 
 use crate::{exit::Exit, machine::Machine, reports};
@@ -56,11 +56,6 @@ impl Reach {
         }
         let may_miss_ppm = self.min_coverage.map_or(0, |least| 1_000_000 - least);
         let scope = Scope { hosts: self.hosts.clone(), pools, may_miss_ppm };
-        if scope.is_narrow() {
-            let selection = suite.policy.selection.get_or_insert_default();
-            selection.hosts = Choice::uncounted(&scope.hosts);
-            selection.pools = Choice::uncounted(&scope.pools);
-        }
         let change = |matrix: &Arc<Matrix>| {
             let every_device = matrix.every_device || self.every_device;
             Arc::new(Matrix { scope: scope.clone(), every_device, ..(**matrix).clone() })
@@ -69,6 +64,7 @@ impl Reach {
         for case in &mut suite.cases {
             case.matrix = Arc::clone(changed.entry(case.matrix.clone()).or_insert_with_key(change));
         }
+        suite.select_scope();
         Ok(())
     }
 }
@@ -77,7 +73,7 @@ pub fn inventory(machine: &Machine, forget: &[String], json: bool) -> Result<Exi
     let path = machine.home.path().join(Inventory::FILE);
     for name in forget {
         let dropped = Inventory::update(&path, |it| it.forget(name))?;
-        ensure!(dropped > 0, "the inventory has no host or UUID {name}");
+        ensure!(dropped > 0, "the inventory has no host, pool, model or UUID {name}");
     }
     let inventory = Inventory::read(&path)?;
     let devices = inventory.devices.values().map(|it| (&it.device, it.tested_ms));

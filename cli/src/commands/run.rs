@@ -17,6 +17,7 @@ use crate::{
     exit::{Exit, NothingRan},
     local_fleet::LocalFleet,
     machine::Machine,
+    output_files,
     progress::ProgressView,
     reference, reports, signals, slurm,
 };
@@ -50,7 +51,7 @@ async fn run_bundle(machine: &Machine, bundle: &Bundle, options: &RunOptions) ->
     reach.apply(&mut bundle.suite, pools.as_ref().map(|(_, slurm)| slurm))?;
     let bundle = &bundle;
     let webhook = options.webhook()?.filter(|_| !bundle.suite.is_inspection());
-    reports::prepare(&options.files)?;
+    output_files::prepare(&options.files, &bundle.suite)?;
     let stop = signals::stop_token()?;
     let remote = if reach.slurm { None } else { machine.connect(&options.fleet).await? };
     let run = match &remote {

@@ -8,13 +8,10 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use archsweep_agent::Agent;
-use archsweep_coordinator::{
-    AUTHORITY_VARIABLE, Coordinator, Inventory, Listen, Settings, Slurm, Tls,
-};
+use archsweep_coordinator::{AUTHORITY_VARIABLE, Coordinator, Inventory, Listen, Settings, Tls};
 use archsweep_model::{Capability, plan::common_generations};
 use archsweep_store::Home;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tempfile::TempDir;
 
 use crate::{
     arguments::{Fleet, Placement},
@@ -48,12 +45,11 @@ pub async fn coordinator(
     settings.max_attempts = file.max_attempts.map_or(settings.max_attempts, Into::into);
     settings.inventory = Some(machine.home.path().join(Inventory::FILE));
     settings.slurm = slurm::pools(&file, config)?;
-    let builds = settings.slurm.as_ref().is_some_and(Slurm::builds);
-    if settings.slurm.as_ref().is_some_and(|slurm| slurm.builds_unasked(address.ip())) {
-        tracing::warn!(
-            "this coordinator builds for its pools, so whoever may submit can run code as its user, \
-             and read its tokens and keys. Set `builder = false` under [slurm] and run an agent \
-             with toolkits as another user, or set `builder = true` to accept this"
+    let builds = settings.slurm.as_ref().is_some_and(|slurm| slurm.builder);
+    if settings.slurm.is_some() && !builds {
+        tracing::info!(
+            "this coordinator builds nothing, so its pools need an agent with toolkits, \
+             or `builder = true` under [slurm]"
         );
     }
 
@@ -126,8 +122,8 @@ pub async fn agent(
     if let Some(lifetime) = allocation {
         (job, node) = (Some(slurm_says("SLURM_JOB_ID")?), Some(slurm_says("SLURMD_NODENAME")?));
         // The node need not have the coordinator's home, and its cores are not there to build.
-        let scratch =
-            TempDir::with_prefix("archsweep-").context("cannot make a folder for blobs")?;
+        let scratch = tempfile::TempDir::with_prefix("archsweep-")
+            .context("cannot make a folder for blobs")?;
         (settings.home, _scratch) = (Home::at(scratch.path().to_owned()), Some(scratch));
         settings.build_slots.get_or_insert(0);
         let stop = stop.clone();

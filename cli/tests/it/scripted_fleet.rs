@@ -23,7 +23,7 @@ pub const AGREEING: Script = |_| Some(1);
 pub struct ScriptedFleet {
     pub site: Site,
     pub url: String,
-    _devices: Runtime,
+    devices: Runtime,
     _servers: [Background; 2],
 }
 
@@ -32,36 +32,50 @@ impl ScriptedFleet {
         let site = crate::site();
         let (coordinator, url) = site.coordinator("wait_for_agents = '0s'");
         let builder = site.agent("builder", &url, "", "");
-        let home = Home::at(site.path("node"));
-        let settings = Settings {
-            coordinator: url.clone(),
-            token: site.token(),
-            search: Search::from_env(home.path(), crate::BINARY.into()),
-            home,
-            helper: crate::BINARY.into(),
-            build_slots: Some(0),
-            gpus: false,
-        };
-        let runtime = Runtime::new().unwrap();
-        runtime.block_on(async {
-            let mut agent = Agent::start(settings).await.unwrap();
-            for capability in capabilities.split_whitespace() {
-                agent.add_runner(runner(capability.parse().unwrap(), script));
-            }
-            tokio::spawn(agent.serve(CancellationToken::new()));
-        });
+        let devices = connect(&site, &url, capabilities, script);
         let site = site.set("ARCHSWEEP_COORDINATOR", &url);
         wait_until("both agents join", || {
             let listed = site.run("fleet").expect(0, "").stdout.clone();
             listed.contains("Scripted") && listed.contains("12.4")
         });
-        Self { site, url, _devices: runtime, _servers: [builder, coordinator] }
+        Self { site, url, devices, _servers: [builder, coordinator] }
+    }
+
+    /// The devices' agent leaves, and one with these devices joins.
+    pub fn replace_devices(&mut self, capabilities: &str, script: Script) {
+        self.devices = connect(&self.site, &self.url, capabilities, script);
+        wait_until("only those devices are on offer", || {
+            let listed = self.site.run("fleet").stdout;
+            listed.matches("Scripted").count() == capabilities.split_whitespace().count()
+        });
     }
 
     pub fn sweep(&self, matrix: &str, cases: &str) -> Swept {
         crate::write_suite(&self.site, matrix, cases);
         self.site.sweep("run suite.toml")
     }
+}
+
+fn connect(site: &Site, url: &str, capabilities: &str, script: Script) -> Runtime {
+    let home = Home::at(site.path("node"));
+    let settings = Settings {
+        coordinator: url.to_owned(),
+        token: site.token(),
+        search: Search::from_env(home.path(), crate::BINARY.into()),
+        home,
+        helper: crate::BINARY.into(),
+        build_slots: Some(0),
+        gpus: false,
+    };
+    let runtime = Runtime::new().unwrap();
+    runtime.block_on(async {
+        let mut agent = Agent::start(settings).await.unwrap();
+        for capability in capabilities.split_whitespace() {
+            agent.add_runner(runner(capability.parse().unwrap(), script));
+        }
+        tokio::spawn(agent.serve(CancellationToken::new()));
+    });
+    runtime
 }
 
 fn runner(capability: Capability, script: Script) -> Runner {

@@ -22,12 +22,35 @@ fn a_job_with_no_gres_takes_no_gpu() {
     archsweep_testkit::Ran::from(fleet).expect(0, "this Slurm job was granted no GPU");
 }
 
+#[test]
+fn a_coordinator_with_pools_runs_no_submitted_code_unless_told_to() {
+    let site = site();
+    // These keep the coordinator off any cluster that this machine belongs to.
+    std::fs::create_dir(site.path("bin")).unwrap();
+    for command in ["sbatch", "scancel", "squeue"] {
+        std::os::unix::fs::symlink("/bin/true", site.path("bin").join(command)).unwrap();
+    }
+    let path = format!("{}:{}", site.path("bin").display(), std::env::var("PATH").unwrap());
+    let site = site.set("PATH", path);
+    let mark = site.path("built");
+    let build = format!("build = 'touch {}'", mark.display());
+    site.write("app/empty", "");
+    write_suite(&site, "", &format!("[[program]]\nname = 'p'\ndir = 'app'\n{build}\nrun = 'true'"));
+    let pool = "[slurm.pools.a]\ncompute_capability = 8.0\npartition = 'p'";
+    let (_coordinator, url) = site.coordinator(&format!("wait_for_agents = '0s'\n{pool}"));
+    site.run(&format!("run suite.toml --coordinator {url}")).expect(3, "`builder = true`");
+    site.run(&format!("fleet --coordinator {url}")).expect(0, "No agents are connected");
+    assert!(!mark.exists());
+}
+
 mod tooled {
+    use std::os::unix::fs::PermissionsExt;
+
     use archsweep_testkit::{Cluster, Site, wait_until};
 
     use super::*;
 
-    const SETTINGS: &str = "[slurm]\npoll = '200ms'\nattempts = 2\n\
+    const SETTINGS: &str = "[slurm]\nbuilder = true\npoll = '200ms'\nattempts = 2\n\
         [slurm.pools.old]\ncompute_capability = '7.5'\npartition = 'a100'\ngres = 'gpu:a100:1'\nreference = true\n\
         [slurm.pools.new]\ncompute_capability = '9.0'\npartition = 'h100'\nreference = true\n";
     const BRANCH: &str =
@@ -108,6 +131,9 @@ mod tooled {
         assert_eq!(std::collections::BTreeSet::from_iter(hosts).len(), 3);
         assert_eq!(cluster.run("squeue -h"), "");
 
+        let named = site.sweep("run suite.toml --slurm --host n1,n3").expect(0, "2 ok");
+        assert_eq!(named.report["run"]["selection"]["hosts"]["total"], 3);
+
         cluster.run("scontrol update NodeName=n3 State=DRAIN Reason=fan");
         let swept = sweep("").expect(3, "2 of 3 devices were tested (66.6%)");
         swept.expect(3, "n3, CPU REF-7.5-n3 (last tested 2").expect(3, "lists the node as drained");
@@ -127,6 +153,8 @@ mod tooled {
         let ran = site.run("run suite.toml --slurm --config wrong.toml");
         ran.expect(3, "pool old gave no device: sbatch failed: invalid partition specified: typo");
         ran.expect(3, "trying again (2 of 2)").expect(3, "/no/such $(agent): not found");
+        let log = std::fs::read_dir(site.path("home/slurm-logs")).unwrap().next().unwrap();
+        assert_eq!(log.unwrap().metadata().unwrap().permissions().mode() & 0o077, 0);
 
         cluster.run("scontrol update PartitionName=h100 State=DOWN");
         let run = site.start("run suite.toml --slurm --pool new");

@@ -31,7 +31,7 @@ pub struct Database {
 
 impl Database {
     pub fn open(folder: &Path) -> Result<Self, JournalError> {
-        fs::create_dir_all(folder).at(folder)?;
+        archsweep_store::create_private_folder(folder).at(folder)?;
         let mut database = Self { _lock: Lock::take(folder)?, folder: folder.into(), sled: None };
         for entry in fs::read_dir(folder).at(folder)? {
             let entry = entry.at(folder)?;

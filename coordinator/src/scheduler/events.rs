@@ -6,7 +6,7 @@ use archsweep_model::{
     Digest,
     build::{Artifact, BuildOutcome, BuildSpec},
     execute::{Execution, Outcome, Status},
-    fleet::Offer,
+    fleet::{Device, Offer},
     program::ProgramExecution,
     run::Progress,
     suite::Suite,
@@ -51,6 +51,8 @@ pub enum Event {
         reason: String,
     },
     Slurm(News),
+    /// The devices that Slurm jobs have brought, as the inventory has them now.
+    Listed(Vec<Device>),
     /// The entries of an `Action::Journal` are on disk.
     Durable(Receipt),
     /// An `Action::Review` asks for a round of experiments, whose generated files are stored.

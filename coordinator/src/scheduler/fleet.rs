@@ -92,6 +92,10 @@ impl Fleet {
         }
     }
 
+    pub fn has_builder(&self) -> bool {
+        self.agents.values().any(|agent| agent.offer.build_slots > 0)
+    }
+
     pub fn has_compiler(&self, id: &CompilerId) -> bool {
         self.compilers.0.keys().any(|(known, _)| known == id)
     }

@@ -28,7 +28,10 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::{fleet::Offer, suite::Suite};
+use archsweep_model::{
+    fleet::{Device, Offer},
+    suite::Suite,
+};
 use archsweep_proto::submission::Terms;
 pub use events::{Action, AgentKey, Event, Job, Lease, Receipt, Report, RunKey, Time};
 pub use review::{Decision, Explainer, Next, Review};
@@ -72,6 +75,7 @@ pub struct Scheduler {
     touched: BTreeSet<RunKey>,
     actions: Vec<Action>,
     pools: Option<Pools>,
+    listed: Vec<Device>,
 }
 
 impl Scheduler {
@@ -91,6 +95,7 @@ impl Scheduler {
             touched: BTreeSet::new(),
             actions: Vec::new(),
             pools: None,
+            listed: Vec::new(),
         }
     }
 
@@ -107,6 +112,7 @@ impl Scheduler {
             Event::Heard { agent, reports } => self.hear(agent, reports),
             Event::Lost { agent, reason } => self.lose(agent, &reason),
             Event::Slurm(news) => self.hear_slurm(&news),
+            Event::Listed(devices) => self.listed = devices,
             Event::Durable(Receipt { counts, entries }) => {
                 self.unwritten -= entries;
                 for (key, counts) in counts {

@@ -31,6 +31,8 @@ pub struct Review {
     pub header: Header,
     /// What the run was to get from Slurm.
     pub visits: Vec<crate::census::Visit>,
+    /// For a narrowed run, the hosts and pools that it might have had.
+    pub places: crate::census::Places,
     pub(super) dossier: Dossier,
     /// `None` if no cause is wanted.
     pub(super) means: Option<Means>,

@@ -22,6 +22,7 @@ use super::{
     tour::{Tour, stand_in},
 };
 use crate::{
+    census::Places,
     journal::Entry,
     slurm::pools::{Order, Pools},
 };
@@ -190,6 +191,23 @@ impl LiveRun {
         matches!(&self.phase, Phase::Sweeping(sweep) if sweep.is_building_ahead())
     }
 
+    /// Whether a job would find nothing to run, since nothing was built and nothing can be.
+    pub(super) fn lacks_builder(&self, fleet: &Fleet) -> bool {
+        let Phase::Sweeping(sweep) = &self.phase else { return false };
+        !self.tour.stops.is_empty()
+            && !sweep.is_building_ahead()
+            && !sweep.has_built()
+            && !fleet.has_builder()
+    }
+
+    /// The pools to survey for classes that the inventory has and the run has not met.
+    pub(super) fn seek_classes(&mut self, listed: &[Device]) -> Vec<String> {
+        match self.phase {
+            Phase::Sweeping(_) => self.tour.seek(listed, &self.suite, self.models.values()),
+            _ => Vec::new(),
+        }
+    }
+
     /// Goes on with whatever the fleet has.
     pub fn stop_waiting(&mut self, fleet: &Fleet, out: &mut Outlet) {
         self.patient = false;
@@ -240,7 +258,12 @@ impl LiveRun {
         }
         let header =
             Header { id: self.id.to_string(), started_ms: self.started, finished_ms: now, stopped };
-        Some(Review { header, dossier, means, visits: self.tour.visits() })
+        let mut places = Places::default();
+        if self.suite.scope().is_narrow() {
+            places = self.tour.places.clone();
+            places.add(fleet.devices());
+        }
+        Some(Review { header, dossier, means, visits: self.tour.visits(), places })
     }
 
     /// If the run was stopped during the review, the round is left out.

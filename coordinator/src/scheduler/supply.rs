@@ -13,6 +13,8 @@ use crate::{
 
 /// Each time that this many tasks wait for a pool, one more job is worth its start.
 const TASKS_FOR_A_JOB: usize = 256;
+const NO_BUILDER: &str = "no job was submitted, as nothing builds for it; start an agent with \
+    toolkits, or let the coordinator run submitted code with `builder = true` under [slurm]";
 
 impl Scheduler {
     pub fn use_slurm(&mut self, settings: Slurm) {
@@ -53,7 +55,13 @@ impl Scheduler {
         for (&key, run) in &mut self.runs {
             run.plan_tour(pools, &self.fleet, &mut self.out);
             let before = (run.tour.is_open(), run.tour.status.take());
+            if run.lacks_builder(&self.fleet) {
+                for want in mem::take(&mut run.tour.stops).into_keys() {
+                    run.tour.fail(want, NO_BUILDER.to_owned());
+                }
+            }
             hopeless.extend(ask(key, run, pools, &mut demand, &mut self.out));
+            pools.orders.extend(run.seek_classes(&self.listed).into_iter().map(Order::Survey));
             if before.0 != run.tour.is_open() || before.1 != run.tour.status {
                 self.touched.insert(key);
             }

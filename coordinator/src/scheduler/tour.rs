@@ -6,14 +6,14 @@ use archsweep_model::{
     Release,
     experiment::Means,
     fleet::{Device, DeviceClass, DeviceKind},
-    plan::fits,
+    plan::is_asked_of,
     suite::{Scope, Suite},
 };
 
 use super::{dispatch::Need, fleet::Fleet};
 use crate::{
-    census::Visit,
-    slurm::{Node, Pool, pools::Want},
+    census::{Places, Visit},
+    slurm::{Gpus, Node, Pool, pools::Want},
 };
 
 #[derive(Default)]
@@ -28,12 +28,17 @@ pub struct Tour {
     pub failed: BTreeMap<Want, String>,
     /// What it waits for.
     pub status: Option<String>,
-    /// Every stop, whatever became of it, with the number of devices that Slurm lists there.
-    planned: BTreeMap<Want, u32>,
+    /// Every pool, and every node that `sinfo` has listed, in the run's scope or not.
+    pub places: Places,
+    /// By pool, the nodes on which the inventory has each class that the pool's job did not bring.
+    /// `None` until those jobs have come.
+    sought: Option<BTreeMap<String, BTreeMap<DeviceClass, BTreeSet<String>>>>,
+    /// Every stop, whatever became of it, with the devices that Slurm lists there.
+    planned: BTreeMap<Want, Gpus>,
     /// By UUID, the devices that jobs brought.
     devices: BTreeMap<String, Device>,
-    /// By pool, one device of each class.
-    classes: BTreeMap<String, BTreeMap<DeviceClass, Device>>,
+    /// By pool.
+    classes: BTreeMap<String, BTreeSet<DeviceClass>>,
     /// By UUID, what each pool brought on each node. Pools may share a node, and a device too.
     brought: BTreeMap<Want, BTreeMap<String, DeviceClass>>,
 }
@@ -58,8 +63,10 @@ impl Tour {
 
     /// Takes in a pool, if the suite has a use for it.
     pub fn consider(&mut self, name: &str, pool: &Pool, suite: &Suite) -> bool {
+        self.places.pools.insert(name.to_owned());
         let device = stand_in(pool);
-        let cases = Vec::from_iter(suite.cases.iter().filter(|case| fits(case, &device)));
+        let cases =
+            Vec::from_iter(suite.cases.iter().filter(|case| is_asked_of(case, &device, &[])));
         if cases.is_empty() || suite.is_inspection() || !suite.scope().admits_pool(Some(name)) {
             return false;
         }
@@ -67,28 +74,64 @@ impl Tour {
             self.unsurveyed.insert(name.to_owned());
         } else {
             let want = Want { pool: name.to_owned(), node: None };
-            self.planned.insert(want.clone(), 0);
+            self.planned.insert(want.clone(), Gpus::new());
             self.stops.insert(want, 1);
         }
         self.pools.insert(name.to_owned(), device.class).is_none()
+    }
+
+    /// A job for any node brings one class of a pool that may have several. So once those jobs
+    /// have come, this looks in the inventory for the others. It returns the pools to survey.
+    pub fn seek<'a>(
+        &mut self,
+        listed: &'a [Device],
+        suite: &Suite,
+        met: impl Iterator<Item = &'a Device>,
+    ) -> Vec<String> {
+        if !self.is_planned || self.is_open() || self.sought.is_some() {
+            return Vec::new();
+        }
+        // A class is not lost if its device came with another driver.
+        let renewed = listed.iter().filter(|it| self.devices.contains_key(&it.uuid));
+        let known = BTreeSet::from_iter(renewed.chain(met).map(|it| &it.class));
+        let mut sought = BTreeMap::<_, BTreeMap<_, BTreeSet<_>>>::new();
+        for device in listed.iter().filter(|it| !known.contains(&it.class)) {
+            let Some(pool) = device.details.pool.clone() else { continue };
+            let any_node = Want { pool: pool.clone(), node: None };
+            if self.planned.contains_key(&any_node)
+                && !self.failed.contains_key(&any_node)
+                && suite.cases.iter().any(|case| is_asked_of(case, device, &[]))
+            {
+                let nodes = sought.entry(pool).or_default().entry(device.class.clone());
+                nodes.or_default().insert(device.host.clone());
+            }
+        }
+        self.unsurveyed.extend(self.sought.insert(sought).keys().cloned());
+        self.unsurveyed.iter().cloned().collect()
     }
 
     pub fn surveyed(&mut self, pool: &str, nodes: &Result<Vec<Node>, String>, scope: &Scope) {
         if !self.unsurveyed.remove(pool) {
             return;
         }
+        self.places.hosts.extend(nodes.iter().flatten().map(|it| it.name.clone()));
         let want = |node| Want { pool: pool.to_owned(), node };
-        let nodes = match nodes {
-            Ok(nodes) if !nodes.is_empty() => nodes,
-            Ok(_) => return self.fail(want(None), "sinfo lists no node for it".to_owned()),
-            Err(reason) => return self.fail(want(None), reason.clone()),
+        let chosen = match (self.sought.as_ref().and_then(|it| it.get(pool)), nodes) {
+            (Some(classes), _) => Vec::from_iter(classes.values().filter_map(|hosts| {
+                nodes.iter().flatten().find(|it| it.unusable.is_none() && hosts.contains(&it.name))
+            })),
+            (None, Ok(nodes)) if !nodes.is_empty() => {
+                nodes.iter().filter(|node| scope.admits_host(&node.name)).collect()
+            }
+            (None, Ok(_)) => return self.fail(want(None), "sinfo lists no node for it".to_owned()),
+            (None, Err(reason)) => return self.fail(want(None), reason.clone()),
         };
-        for node in nodes.iter().filter(|node| scope.admits_host(&node.name)) {
+        for node in chosen {
             let want = want(Some(node.name.clone()));
-            self.planned.insert(want.clone(), node.devices);
+            self.planned.insert(want.clone(), node.gpus.clone());
             match &node.unusable {
                 Some(state) => self.fail(want, format!("Slurm lists the node as {state}")),
-                None => drop(self.stops.insert(want, node.devices)),
+                None => drop(self.stops.insert(want, node.devices())),
             }
         }
     }
@@ -105,8 +148,7 @@ impl Tour {
         self.devices.insert(device.uuid.clone(), device.clone());
         let place = Want { pool: pool.clone(), node: Some(device.host.clone()) };
         self.brought.entry(place).or_default().insert(device.uuid.clone(), device.class.clone());
-        let classes = self.classes.entry(pool.clone()).or_default();
-        classes.entry(device.class.clone()).or_insert_with(|| device.clone());
+        self.classes.entry(pool.clone()).or_default().insert(device.class.clone());
     }
 
     pub fn has_seen(&self, want: &Want, devices: u32) -> bool {
@@ -119,14 +161,23 @@ impl Tour {
     /// The job that would bring back a device for this need.
     pub fn source(&self, need: &Need, scope: &Scope) -> Option<Want> {
         let (class, uuid) = need.device()?;
-        let device = match uuid {
-            Some(uuid) => self.devices.get(uuid)?,
-            None => self.classes.values().find_map(|classes| classes.get(class))?,
-        };
-        let pool = device.details.pool.clone().filter(|pool| self.pools.contains_key(pool))?;
-        let any_will_do =
-            uuid.is_none() && scope.hosts.is_empty() && self.classes[&pool].len() == 1;
-        Some(Want { pool, node: (!any_will_do).then(|| device.host.clone()) })
+        let scope = if let Need::Within(_, part) = need { part } else { scope };
+        let is_open =
+            |pool: &String| self.pools.contains_key(pool) && scope.admits_pool(Some(pool));
+        if let Some(uuid) = uuid {
+            let Device { host, details, .. } = self.devices.get(uuid)?;
+            return Some(Want {
+                pool: details.pool.clone().filter(is_open)?,
+                node: Some(host.clone()),
+            });
+        }
+        let (place, _) = self.brought.iter().find(|(Want { pool, node }, classes)| {
+            is_open(pool)
+                && node.as_ref().is_some_and(|it| scope.admits_host(it))
+                && classes.values().any(|it| it == class)
+        })?;
+        let any_will_do = scope.hosts.is_empty() && self.classes[&place.pool].len() == 1;
+        Some(Want { node: place.node.clone().filter(|_| !any_will_do), ..place.clone() })
     }
 
     /// Experiments keep to the run's scope, and may use devices whose jobs have ended.
@@ -143,7 +194,7 @@ impl Tour {
         let unsurveyed = self.unsurveyed.iter().map(|it| Want { pool: it.clone(), node: None });
         let open = self.failed.keys().chain(self.planned.keys()).cloned();
         let visit = |want: Want| Visit {
-            devices: self.planned.get(&want).copied().unwrap_or(0),
+            gpus: self.planned.get(&want).cloned().unwrap_or_default(),
             misfit: self.misfit(&want),
             failure: self.failed.get(&want).cloned().or_else(|| {
                 let is_open =
@@ -160,7 +211,7 @@ impl Tour {
         let kind = |class: &DeviceClass| (class.kind, class.compute_capability);
         let given = match want.node {
             Some(_) => Vec::from_iter(self.brought.get(want)?.values()),
-            None => Vec::from_iter(self.classes.get(&want.pool)?.keys()),
+            None => Vec::from_iter(self.classes.get(&want.pool)?),
         };
         let promised = self.pools.get(&want.pool)?;
         if given.iter().any(|it| kind(it) == kind(promised)) {

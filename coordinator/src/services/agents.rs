@@ -48,6 +48,11 @@ impl Agents for Services {
         let (host, devices) = (offer.host.clone(), offer.devices.len());
         tracing::info!(host, version, devices, no_device_reason, "agent joined");
 
+        // First, so that whoever has seen the agent in the fleet finds it in the inventory.
+        if let Some(file) = self.engine.inventory.clone().filter(|it| it.enqueue(&offer.devices)) {
+            blocking(move || drop(file.flush(|_| ()))).await?;
+        }
+
         let agent = NEXT_CONNECTION.fetch_add(1, Ordering::Relaxed);
         let (link, orders) = mpsc::unbounded_channel();
         let (wire, outgoing) = mpsc::channel(4);

@@ -43,6 +43,8 @@ impl runs_server::Runs for Services {
         let Submission { suite, terms } = received.await?;
         let blobs = self.engine.blobs.clone();
         let suite = blocking(move || check_suite(&suite, &blobs).map(|()| suite)).await??;
+        let engine = self.engine.clone();
+        blocking(move || engine.listed().map(|event| engine.tell(event))).await?;
 
         let id = new_run_id(self.engine.clock.now());
         let state = self.engine.board.admit(&id, LIVE_RUNS).ok_or_else(|| {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use archsweep_model::Digest;
-use archsweep_store::{Home, Role};
+use archsweep_store::{Home, Role, create_private_folder};
 use tokio::{
     io::AsyncWriteExt,
     process::{Child, Command},
@@ -29,13 +29,14 @@ const LEAVING: Duration = Duration::from_secs(15);
 /// Waits for this process's end, however that comes, by reading from a pipe that it holds.
 const WATCHDOG: &str = r#"trap '' HUP INT TERM; read -r _; exec scancel "$0""#;
 /// A user's defaults for these would hide jobs from us, or hand a job what is not its own.
-const NOT_INHERITED: [&str; 8] = [
+const NOT_INHERITED: [&str; 9] = [
     "SQUEUE_",
     "SINFO_",
     "SCANCEL_",
     "SBATCH_WAIT",
     "CUDA_VISIBLE_DEVICES",
     "ARCHSWEEP_TOKEN",
+    "ARCHSWEEP_WEBHOOK",
     "ARCHSWEEP_AGENT_CONFIG",
     job::AUTHORITY_VARIABLE,
 ];
@@ -74,13 +75,14 @@ impl Commands {
         let host = slurm.host.clone().or_else(|| address.ip().is_unspecified().then(own));
         let url = host.map_or(url.to_owned(), |host| format!("{scheme}://{host}:{port}"));
 
+        settings.home.create()?;
         let private = Home::at(settings.journal.with_extension("slurm"));
         let token = private.ensure_token()?;
         settings.token_files.push((Role::Agent, private.path().join("token")));
         let folder = settings.tls.as_ref().and_then(|tls| tls.certificate.parent());
         let authority = folder.and_then(|it| fs::read_to_string(Tls::authority_in(it)).ok());
         let logs = slurm.logs.clone().unwrap_or_else(|| settings.home.path().join("slurm-logs"));
-        fs::create_dir_all(&logs).map_err(|cause| CoordinatorError::file(&logs, cause))?;
+        create_private_folder(&logs).map_err(|cause| CoordinatorError::file(&logs, cause))?;
         Ok(Some(Self {
             slurm,
             name: format!("archsweep-{:.12}", Digest::of(token.as_bytes())),
@@ -157,6 +159,8 @@ impl Commands {
         sbatch.args([format!("--job-name={}", self.name), "--output=%j.log".to_owned()]);
         let Entrance { url, token, authority } = &self.entrance;
         sbatch.env("ARCHSWEEP_TOKEN", token).env(job::AUTHORITY_VARIABLE, authority);
+        // Slurm creates the job's log with this umask.
+        sbatch.env("SLURM_UMASK", "0077");
         let said = run(&mut sbatch, &job::script(&want.pool, pool, &self.own_binary, url)).await?;
         // A site's wrapper may speak first, and a federation adds `;CLUSTER`.
         let mut ids = said.lines().filter_map(|line| line.trim().split(';').next());

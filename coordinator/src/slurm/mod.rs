@@ -9,5 +9,5 @@ mod settings;
 pub(crate) use commands::Commands;
 pub use commands::Entrance;
 pub use job::AUTHORITY_VARIABLE;
-pub(crate) use nodes::Node;
+pub(crate) use nodes::{Gpus, Node};
 pub use settings::{Pool, Slurm};

@@ -8,15 +8,24 @@ pub const FORMAT: &str = "%N|%T|%G|%f";
 /// States in which a node will start a job sooner or later.
 const USABLE: [&str; 5] = ["idle", "mixed", "allocated", "completing", "planned"];
 
+/// How many devices of each of Slurm's types. Pools that share a node share those of one type.
+pub type Gpus = BTreeMap<String, u32>;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Node {
     pub name: String,
-    /// How many devices a visit should find.
-    pub devices: u32,
+    /// What a visit should find.
+    pub gpus: Gpus,
     /// What to ask for to get them all.
     pub gres: Option<String>,
     /// Its state, if that rules out a visit.
     pub unusable: Option<String>,
+}
+
+impl Node {
+    pub fn devices(&self) -> u32 {
+        self.gpus.values().copied().fold(0, u32::saturating_add)
+    }
 }
 
 pub fn parse(listing: &str, pool: &Pool) -> Vec<Node> {
@@ -28,20 +37,26 @@ pub fn parse(listing: &str, pool: &Pool) -> Vec<Node> {
         if pool.constraint.as_ref().is_some_and(|it| !satisfies(features, it)) {
             return None;
         }
-        let (mut devices, mut gres) = (1, None);
+        let (mut found, mut gres) = (Gpus::new(), None);
         if let Some((model, _)) = wanted {
             let fitting =
                 has.split(',').filter_map(gpus).filter(|it| model.is_none() || it.0 == model);
+            for (model, count) in fitting {
+                let sum = found.entry(model.unwrap_or_default().to_owned()).or_default();
+                *sum = sum.saturating_add(count);
+            }
             let count =
-                Some(fitting.map(|it| it.1).fold(0, u32::saturating_add)).filter(|&it| it > 0)?;
+                Some(found.values().copied().fold(0, u32::saturating_add)).filter(|&it| it > 0)?;
             let all = model.map_or(format!("gpu:{count}"), |it| format!("gpu:{it}:{count}"));
             let others = pool.gres()?.split(',').filter(|it| gpus(it).is_none());
             gres = Some(Vec::from_iter(others.chain([&*all])).join(","));
-            devices = if pool.reference { 1 } else { count };
+        }
+        if pool.reference || wanted.is_none() {
+            found = Gpus::from([(pool.compute_capability.to_string(), 1)]);
         }
         let usable = USABLE.iter().any(|it| state.starts_with(it)) && !state.contains(['*', '$']);
         let unusable = (!usable).then(|| state.to_owned());
-        Some((name.to_owned(), Node { name: name.to_owned(), devices, gres, unusable }))
+        Some((name.to_owned(), Node { name: name.to_owned(), gpus: found, gres, unusable }))
     };
     BTreeMap::from_iter(listing.lines().filter_map(node)).into_values().collect()
 }
@@ -78,7 +93,7 @@ fn a_visit_asks_for_all_of_a_nodes_fitting_gpus() {
                    n5|idle|gpu:t4:2|ib\nn6|idle|gpu:a100:1|(null)\nn7|idle|(null)|ib\nnoise\n";
     let nodes = parse(listing, &serde_json::from_value(pool).unwrap());
     let seen =
-        Vec::from_iter(nodes.iter().map(|it| (&*it.name, it.devices, it.unusable.is_some())));
+        Vec::from_iter(nodes.iter().map(|it| (&*it.name, it.devices(), it.unusable.is_some())));
     assert_eq!(seen, [("n1", 4, false), ("n2", 2, true), ("n3", 1, true), ("n4", 8, false)]);
     assert_eq!(nodes[0].gres.as_deref(), Some("tmp:1,gpu:a100:4"));
 }

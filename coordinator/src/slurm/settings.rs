@@ -1,6 +1,6 @@
 //! The `[slurm]` table of a coordinator's settings.
 
-use std::{collections::BTreeMap, net::IpAddr, num::NonZeroU32, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
 use archsweep_model::{Capability, suite::typed};
 use serde::{Deserialize, Deserializer, de::Error};
@@ -12,8 +12,8 @@ const YEAR: Duration = Duration::from_secs(365 * 86_400);
 pub struct Slurm {
     /// The name by which compute nodes reach this machine.
     pub host: Option<String>,
-    /// Whether this machine builds for the pools, which it does unless told not to.
-    pub builder: Option<bool>,
+    /// Whether a coordinator builds for the pools, and so runs submitted code as its own user.
+    pub builder: bool,
     /// Where jobs write their output.
     pub logs: Option<PathBuf>,
     #[serde(deserialize_with = "duration::<100, _>")]
@@ -33,7 +33,7 @@ impl Default for Slurm {
     fn default() -> Self {
         Self {
             host: None,
-            builder: None,
+            builder: false,
             logs: None,
             poll: Duration::from_secs(10),
             idle: Duration::from_secs(30),
@@ -41,17 +41,6 @@ impl Default for Slurm {
             attempts: const { NonZeroU32::new(5).unwrap() },
             pools: BTreeMap::new(),
         }
-    }
-}
-
-impl Slurm {
-    pub fn builds(&self) -> bool {
-        self.builder.unwrap_or(true)
-    }
-
-    /// Whether a coordinator on this address builds for other machines' users only by default.
-    pub fn builds_unasked(&self, listen: IpAddr) -> bool {
-        self.builder.is_none() && !listen.to_canonical().is_loopback()
     }
 }
 
@@ -146,17 +135,4 @@ fn options<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> 
         }
     }
     Ok(options)
-}
-
-#[test]
-fn only_a_builder_by_default_beyond_loopback_is_unasked() {
-    for (settings, listen, right) in [
-        ("{}", "0.0.0.0", (true, true)),
-        ("{}", "::ffff:127.0.0.1", (true, false)),
-        (r#"{ "builder": true }"#, "0.0.0.0", (true, false)),
-        (r#"{ "builder": false }"#, "0.0.0.0", (false, false)),
-    ] {
-        let slurm: Slurm = serde_json::from_str(settings).unwrap();
-        assert_eq!((slurm.builds(), slurm.builds_unasked(listen.parse().unwrap())), right);
-    }
 }

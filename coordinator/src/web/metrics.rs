@@ -77,7 +77,11 @@ impl Sheet {
         let verdicts =
             self.gauge("last_run_verdict", "1 for its verdict.", &["suite", "verdict"])?;
         let mut seen = HashSet::new();
-        let name = |run: &Summary| String::from_iter(run.suite.chars().take(SUITE_CHARS));
+        // A part of a suite that passes must not silence an alert on the whole.
+        let name = |run: &Summary| {
+            let narrowed = if run.selection.is_some() { " (narrowed)" } else { "" };
+            String::from_iter(run.suite.chars().take(SUITE_CHARS)) + narrowed
+        };
         for run in newest_first.iter().filter(|run| seen.insert(name(run))).take(SUITES) {
             let suite = name(run);
             for (gauge, value) in [

@@ -19,7 +19,7 @@ pub(super) enum Coordinate {
     HostCompiler,
     Driver,
     Model,
-    /// One member of a class, under `every_device`.
+    /// One member of a class, under `every_device`, or one of the hosts or pools that were named.
     Device,
 }
 

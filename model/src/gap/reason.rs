@@ -1,11 +1,14 @@
 //! Every reason for a gap, with its kind and its sentence.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use bytesize::ByteSize;
 
 use super::GapKind;
-use crate::{Capability, Release, Target, build::Compiler, gate::Date, resources::Figure};
+use crate::{
+    Capability, Release, Target, build::Compiler, fleet::DeviceClass, gate::Date,
+    resources::Figure, words::list,
+};
 
 /// Texts in it are names, or what a tool or an agent said.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,10 +91,12 @@ pub enum Reason {
         listed: u32,
         why: Option<String>,
     },
-    UntestedModel {
-        name: String,
-        capability: Capability,
+    /// The inventory has it on these hosts.
+    UntestedClass {
+        class: DeviceClass,
+        hosts: BTreeSet<String>,
     },
+    IdleHost(String),
     UntestedPool(String),
 
     /// A gap of one of several runs that are reported as one.
@@ -209,9 +214,13 @@ impl Reason {
                 let which = format!("{unseen} of its {listed} devices in pool {pool}");
                 (Missing, format!("not tested: {node}, {which} (never seen){}", because(why)))
             }
-            Self::UntestedModel { name, capability } => {
-                (Missing, format!("no device of the model {name} ({capability}) was tested"))
+            Self::UntestedClass { class, hosts } => {
+                let DeviceClass { name, compute_capability, driver, .. } = class;
+                let what = format!("{name} ({compute_capability}, driver {driver})");
+                let advice = "if it has left the fleet, use `archsweep inventory --forget`";
+                (Missing, format!("{what} on {} was not tested; {advice}", list(hosts, 4)))
             }
+            Self::IdleHost(host) => (Missing, format!("no device on host {host} was tested")),
             Self::UntestedPool(pool) => (Missing, format!("no device in pool {pool} was tested")),
 
             Self::InRun { run, kind, said } => (*kind, format!("in run {run}: {said}")),

@@ -14,7 +14,7 @@ use crate::{
     limits,
     plan::{CellId, Plan, Work},
     run::{Header, Results, Run},
-    suite::{Matrix, Suite},
+    suite::{Matrix, Selection, Suite},
     verdict::{FleetCoverage, Observed, conclude},
 };
 
@@ -39,8 +39,11 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
         stopped: summaries().find_map(|it| it.stopped.clone()),
     };
     let Suite { name, policy, .. } = &newest.results.suite;
-    let suite =
-        Suite { name: name.clone(), cases: vec![], rejected: vec![], policy: policy.clone() };
+    let suites = || runs.iter().map(|it| &it.results.suite);
+    let cases = suites().flat_map(|it| &it.cases).map(|it| &*it.name).collect();
+    let mut policy = policy.clone();
+    policy.selection = Selection::of_several(suites().map(Suite::selection), &cases);
+    let suite = Suite { name: name.clone(), cases: vec![], rejected: vec![], policy };
     let mut all =
         Results { suite, plan: Plan::default(), devices: vec![], builds: vec![], cells: vec![] };
     let unfilled = unfilled::of_cases(&runs);

@@ -43,9 +43,10 @@ impl History {
     pub fn add(&mut self, run: &Run) {
         let mut night =
             Night { run: run.summary.clone(), fleet: vec![], appeared: vec![], gone: vec![] };
+        let selection = run.results.suite.selection();
         for (what, now) in [("device", devices(run)), ("toolkit", toolkits(run))] {
-            // A run that used none does not show that any went.
-            if !now.is_empty() {
+            // A run that used none, or only some, does not show that any went.
+            if !now.is_empty() && selection.is_none() {
                 night.fleet.extend(
                     self.fleet.get(what).into_iter().flat_map(|it| changes(what, it, &now)),
                 );
@@ -62,7 +63,8 @@ impl History {
         let (ran, cut) = (cases(|it| it == Status::Ok), cases(|it| it == Status::NotRun));
         let mut found = BTreeMap::<_, Vec<_>>::new();
         run.findings.iter().for_each(|it| found.entry(&it.case).or_default().push(it));
-        for &case in ran.difference(&cut) {
+        let is_whole_fleet = selection.is_none_or(|it| !it.narrows_fleet());
+        for &case in ran.difference(&cut).filter(|_| is_whole_fleet) {
             let is_found = |old: &Finding| {
                 found.get(case).is_some_and(|it| it.iter().any(|it| is_same(it, old)))
             };

@@ -2,6 +2,7 @@
 
 mod awaited;
 mod builders;
+mod fit;
 mod generations;
 mod planner;
 #[cfg(test)]
@@ -16,8 +17,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use awaited::{Awaited, awaited};
+pub use fit::{fits, is_asked_of};
 pub use generations::{common_generations, generations};
-pub use planner::{Planner, TooManyCells, fits};
+pub use planner::{Planner, TooManyCells};
 pub use stand_ins::stand_ins;
 pub(crate) use toolkits::compilers_for;
 
@@ -27,7 +29,7 @@ use crate::{
     execute::{Outcome, Status},
     fleet::{Device, DeviceClass, DeviceKind},
     program::{Platform, ProgramBuild},
-    suite::Suite,
+    suite::{Scope, Suite},
 };
 
 /// Flags under which PTX names its source lines. The first leaves the instructions as they are.
@@ -85,8 +87,12 @@ pub struct PlannedCell {
     pub built_for: Option<Arch>,
     /// Index into `Plan::classes`.
     pub class: u32,
-    /// Under `every_device`, the UUID of the device that must run it.
+    /// What sets it apart within its class: under `every_device`, the UUID of the device that must
+    /// run it, and otherwise the name of `within`.
     pub pinned: Option<String>,
+    /// The host or pool that must run it, in a run that names several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within: Option<Arc<Scope>>,
     pub work: Work,
 }
 
@@ -102,6 +108,11 @@ pub enum Work {
 }
 
 impl PlannedCell {
+    /// The UUID of the one device that may run it.
+    pub fn uuid(&self) -> Option<&str> {
+        self.pinned.as_deref().filter(|_| self.within.is_none())
+    }
+
     /// How the cell ends, if that is known without running anything.
     pub fn settled(&self) -> Option<Outcome> {
         match &self.work {
@@ -144,7 +155,8 @@ impl Plan {
     pub fn accepts(&self, id: CellId, device: &Device) -> bool {
         let cell = &self.cells[id as usize];
         self.classes[cell.class as usize] == device.class
-            && cell.pinned.as_ref().is_none_or(|uuid| *uuid == device.uuid)
+            && cell.uuid().is_none_or(|uuid| uuid == device.uuid)
+            && cell.within.as_ref().is_none_or(|part| part.admits(device))
     }
 }
 

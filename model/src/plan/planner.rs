@@ -7,7 +7,10 @@ use std::{
 };
 
 use super::{
-    BuildId, Plan, PlannedBuild, PlannedCell, Work, builders, obstacle, toolkits::OnOffer,
+    BuildId, Plan, PlannedBuild, PlannedCell, Work, builders,
+    fit::{fits, is_excluded},
+    obstacle,
+    toolkits::OnOffer,
 };
 use crate::{
     Arch, Capability, Release, Target,
@@ -15,7 +18,7 @@ use crate::{
     fleet::{CompilerOffer, Device, DeviceKind},
     limits,
     program::Platform,
-    suite::{Body, Case, Exclusion, SourceKind, Suite},
+    suite::{Body, Case, Scope, SourceKind, Suite},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -33,13 +36,15 @@ pub struct Planner {
     plan: Plan,
     /// One for each case.
     axes: Vec<CaseAxes>,
-    /// The only cases that grow when a known class gains a member.
+    /// The only cases that grow when one of `parts` gains a member.
     on_every_device: Vec<u32>,
     /// What each of `Plan::compilers` targets.
     targeted: Vec<Vec<Capability>>,
     offers: Vec<CompilerOffer>,
     builds: HashMap<BuildKey, BuildId>,
     devices: HashSet<(u32, String)>,
+    /// Each class, and in a run that names several hosts or pools, each of those that has it.
+    parts: HashSet<(u32, Option<Arc<Scope>>)>,
     reasons: HashSet<Arc<str>>,
     /// Excluded cells count too, since they cost time to pass over.
     spanned: u64,
@@ -125,6 +130,7 @@ impl Planner {
             offers: compilers.to_vec(),
             builds: HashMap::new(),
             devices: HashSet::new(),
+            parts: HashSet::new(),
             reasons: HashSet::new(),
             spanned: 0,
         }
@@ -154,13 +160,17 @@ impl Planner {
         let known = self.plan.classes.iter().position(|class| *class == device.class);
         let class = known.unwrap_or(self.plan.classes.len()) as u32;
         let identity = (class, device.uuid.clone());
-        if self.devices.contains(&identity) {
-            return Ok(());
-        }
         let suite = Arc::clone(&self.suite);
-        let growing = match known {
-            Some(_) => self.on_every_device.clone(),
-            None => Vec::from_iter(0..suite.cases.len() as u32),
+        let within = suite.selection().and_then(|_| suite.scope().part_with(device)).map(Arc::new);
+        let part = (class, within.clone());
+        let is_new = !self.devices.contains(&identity);
+        let growing = match (self.parts.contains(&part), is_new) {
+            (true, false) => return Ok(()),
+            (true, true) => self.on_every_device.clone(),
+            // Pools may share a device, which has its own cells once.
+            (false, _) => (0..suite.cases.len() as u32)
+                .filter(|&it| is_new || !suite.cases[it as usize].matrix.every_device)
+                .collect(),
         };
         let cases: Vec<_> = (growing.into_iter())
             .map(|index| (index, &suite.cases[index as usize]))
@@ -177,16 +187,27 @@ impl Planner {
         }
         self.spanned = cells;
         self.devices.insert(identity);
+        self.parts.insert(part);
         if known.is_none() {
             self.plan.classes.push(device.class.clone());
         }
         for (index, case) in cases {
-            self.add_cells(index, case, class, device);
+            let within = within.as_ref().filter(|_| !case.matrix.every_device);
+            self.add_cells(index, case, class, device, within);
         }
         Ok(())
     }
 
-    fn add_cells(&mut self, index: u32, case: &Case, class: u32, device: &Device) {
+    fn add_cells(
+        &mut self,
+        index: u32,
+        case: &Case,
+        class: u32,
+        device: &Device,
+        within: Option<&Arc<Scope>>,
+    ) {
+        let uuid = case.matrix.every_device.then(|| device.uuid.clone());
+        let pinned = uuid.or(within.map(ToString::to_string));
         let axes = self.axes[index as usize].clone();
         let capability = device.class.compute_capability;
         let with_hosts = |&target| axes.hosts.iter().map(move |&host| (target, host));
@@ -197,14 +218,7 @@ impl Planner {
                     let host = host_compiler.map(|it| &case.matrix.host_compilers[it as usize]);
                     let release = toolkit.release();
                     let set = &case.matrix.flags[flags as usize].name;
-                    let excludes = |rule: &Exclusion| {
-                        rule.toolkit.is_none_or(|it| Some(it) == release)
-                            && rule.target.is_none_or(|it| it == target)
-                            && rule.flags.as_ref().is_none_or(|it| it == set)
-                            && rule.host_compiler.as_ref().is_none_or(|it| Some(it) == host)
-                            && rule.compute_capability.is_none_or(|it| it == capability)
-                    };
-                    if case.matrix.exclude.iter().any(excludes) {
+                    if is_excluded(case, capability, (release, target, set, host)) {
                         continue;
                     }
                     let arch = target.resolve(capability);
@@ -233,7 +247,8 @@ impl Planner {
                         target,
                         built_for: arch,
                         class,
-                        pinned: case.matrix.every_device.then(|| device.uuid.clone()),
+                        pinned: pinned.clone(),
+                        within: within.cloned(),
                         work,
                     });
                 }
@@ -313,12 +328,4 @@ fn can_matter(case: &Case, flags: &[String]) -> bool {
         }
         SourceKind::Cubin | SourceKind::Fatbin => false,
     }
-}
-
-/// Whether the case is for such a device.
-pub fn fits(case: &Case, device: &Device) -> bool {
-    let capability = device.class.compute_capability;
-    case.matrix.admits(&device.class)
-        && case.requires.compute_capability.is_none_or(|least| capability >= least)
-        && case.requires.memory_bytes.is_none_or(|least| device.memory_bytes >= least)
 }

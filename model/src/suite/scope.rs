@@ -1,5 +1,7 @@
 //! The part of a fleet that a run is about.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::fleet::Device;
@@ -34,6 +36,20 @@ impl Scope {
             || pool.is_some_and(|pool| self.pools.iter().any(|it| Self::names(it, pool)))
     }
 
+    /// Where several hosts or pools may match, the one that this device is in.
+    pub fn part_with(&self, device: &Device) -> Option<Self> {
+        let is_several =
+            |names: &[String]| names.len() > 1 || names.iter().any(|it| it.trim().ends_with('*'));
+        let mut part = self.clone();
+        if is_several(&self.hosts) {
+            part.hosts = vec![device.host.clone()];
+        }
+        if is_several(&self.pools) {
+            part.pools = Vec::from_iter(device.details.pool.clone());
+        }
+        (part != *self).then_some(part)
+    }
+
     /// In either letter case, and with or without a host's domain.
     pub fn names(pattern: &str, name: &str) -> bool {
         let (pattern, name) = (pattern.trim().to_lowercase(), name.to_lowercase());
@@ -43,6 +59,16 @@ impl Scope {
                 name.strip_prefix(&pattern).is_some_and(|it| it.is_empty() || it.starts_with('.'))
             }
         }
+    }
+}
+
+/// Such as `host n1 in pool a100`.
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lists = [("host", &self.hosts), ("pool", &self.pools)].into_iter();
+        let lists = lists.filter(|(_, names)| !names.is_empty());
+        let lists = lists.map(|(noun, names)| format!("{noun} {}", names.join(" or ")));
+        f.write_str(&Vec::from_iter(lists).join(" in "))
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Choice {
 
 impl Choice {
     /// `None` if nothing is named.
-    pub fn uncounted(named: &[String]) -> Option<Self> {
+    fn uncounted(named: &[String]) -> Option<Self> {
         (!named.is_empty()).then(|| Self { named: named.to_vec(), ..Self::default() })
     }
 }
@@ -93,6 +93,16 @@ impl fmt::Display for Selection {
 impl Suite {
     pub fn selection(&self) -> Option<&Selection> {
         self.policy.selection.as_ref()
+    }
+
+    /// Adds the hosts and pools of its scope to its selection.
+    pub fn select_scope(&mut self) {
+        let scope = self.scope();
+        if scope.is_narrow() {
+            let named = (Choice::uncounted(&scope.hosts), Choice::uncounted(&scope.pools));
+            let selection = self.policy.selection.get_or_insert_default();
+            (selection.hosts, selection.pools) = named;
+        }
     }
 
     /// Whether the suite has this case, and `--case` did not choose it.

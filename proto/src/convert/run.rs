@@ -55,6 +55,7 @@ impl From<Summary> for v1::Summary {
             cells: summary.cells,
             cells_ok: summary.cells_ok,
             findings: summary.findings,
+            selection: summary.selection,
         }
     }
 }
@@ -73,6 +74,7 @@ impl TryFrom<v1::Summary> for Summary {
             cells: wire.cells,
             cells_ok: wire.cells_ok,
             findings: wire.findings,
+            selection: wire.selection,
         })
     }
 }

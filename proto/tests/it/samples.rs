@@ -335,6 +335,7 @@ impl Samples {
             cells,
             cells_ok,
             findings,
+            selection: self.maybe(Self::text),
         })
     }
 

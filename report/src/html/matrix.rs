@@ -75,6 +75,7 @@ fn column<'a>(results: &'a Results, planned: &PlannedCell) -> Option<Column<'a>>
     let set = matrix.flags.get(planned.flags as usize)?;
     let reference = class.kind == DeviceKind::Reference;
     let device = match &planned.pinned {
+        Some(part) if reference && planned.within.is_some() => format!("reference (CPU), {part}"),
         _ if reference => "reference (CPU)".to_owned(),
         Some(uuid) => format!("{}, driver {}, {uuid}", class.name, class.driver),
         None => format!("{}, driver {}", class.name, class.driver),

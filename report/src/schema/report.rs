@@ -85,8 +85,20 @@ fn header() -> Value {
         ("started", json!({ "type": "string", "format": "date-time" })),
         ("duration_ms", natural()),
         ("stopped", described(nullable(text()), "Why the run ended early")),
+        ("selection?", described(selection(), "What --case, --host and --pool narrowed it to")),
         ("builds", builds),
         ("reference?", described(text(), "What the run's reference cells cannot show")),
+    ])
+}
+
+fn selection() -> Value {
+    let choice = || object([("named", list(text())), ("chosen", natural()), ("total", natural())]);
+    let left_out = described(list(text()), "The suite's cases that were not chosen");
+    object([
+        ("cases?", choice()),
+        ("hosts?", choice()),
+        ("pools?", choice()),
+        ("left_out?", left_out),
     ])
 }
 

@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File},
     io::{BufWriter, Write},
+    os::unix::fs::OpenOptionsExt,
     path::PathBuf,
     time::{Duration, SystemTime},
 };
@@ -40,7 +41,8 @@ pub struct Appender {
 impl Appender {
     pub fn create(folder: &Folder, pack: u64) -> Result<Self> {
         let path = folder.open.join(pack_name(pack));
-        let file = File::create_new(&path).at("write", &path)?;
+        let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(&path);
+        let file = file.at("write", &path)?;
         folder.durability.sync_name(&path)?;
         Ok(Self { pack, path, file, length: 0, entries: Vec::new(), last_write: SystemTime::now() })
     }

@@ -167,6 +167,7 @@ pub fn run(id: &str, started_ms: u64) -> Run {
         built_for: arch,
         class: 0,
         pinned: None,
+        within: None,
         work,
         host_compiler: None,
     };
@@ -239,6 +240,7 @@ pub fn run(id: &str, started_ms: u64) -> Run {
             cells: 3,
             cells_ok: 0,
             findings: 1,
+            selection: None,
         },
         results,
         findings: vec![finding()],

@@ -135,7 +135,7 @@ impl fmt::Display for Need {
             }
             Self::Device(class, uuid) => write!(f, "the agent with {} {uuid}", class.name),
             Self::Sanitized(need) => write!(f, "{need} and compute-sanitizer"),
-            Self::Within(need, _) => need.fmt(f),
+            Self::Within(need, scope) => write!(f, "{need} of {scope}"),
             Self::At(host, _) => write!(f, "a device on {host}"),
             Self::Disassembler => write!(f, "a builder with cuobjdump or nvdisasm"),
             Self::Cpu => write!(f, "an agent"),

@@ -52,6 +52,10 @@ impl Sweep {
         }
     }
 
+    pub fn has_built(&self) -> bool {
+        self.builds_done > 0 || self.ahead.outcomes.values().any(Option::is_some)
+    }
+
     pub fn is_building_ahead(&self) -> bool {
         self.ahead.pending > 0
     }

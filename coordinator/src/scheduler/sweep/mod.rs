@@ -336,13 +336,14 @@ impl Sweep {
         let planned = &plan.cells[cell as usize];
         let class = plan.classes[planned.class as usize].clone();
         let kind = class.kind;
-        let need = match &planned.pinned {
-            Some(uuid) => Need::Device(class, uuid.clone()),
+        let need = match planned.uuid() {
+            Some(uuid) => Need::Device(class, uuid.to_owned()),
             None => Need::Class(class),
         };
         let members = self.devices.iter().filter(|device| plan.accepts(cell, device));
         let need = need.running(plan.builds[build as usize].platform, members);
-        let pool = out.dispatcher.pool_within(need, self.suite.scope());
+        let scope = planned.within.as_deref().unwrap_or(self.suite.scope());
+        let pool = out.dispatcher.pool_within(need, scope);
         let case = (planned.case, &self.suite.cases[planned.case as usize]);
         Some((self.twins.likeness((build, &artifact), case, (pool, kind)), pool))
     }

@@ -318,3 +318,9 @@ fn check_record(Results { plan, devices, builds, cells, .. }: &Results) {
         }
     }
 }
+
+/// With the selection that a client gives a suite whose scope is narrow.
+pub fn narrowed(mut suite: Suite) -> Suite {
+    suite.select_scope();
+    suite
+}

@@ -7,7 +7,7 @@ use archsweep_model::{
 };
 
 use super::{
-    harness::{Harness, PATIENCE, POLICY},
+    harness::{Harness, PATIENCE, POLICY, narrowed},
     samples::{matrix, offer, suite},
 };
 use crate::Inventory;
@@ -73,11 +73,7 @@ fn no_coverage_excuses_a_whole_pool_or_model_of_the_inventory() {
         assert_eq!(run.summary.verdict == Verdict::Consistent, gaps.is_empty());
         gaps
     };
-    assert_eq!(blocking(&|it| it.class.driver = "older".to_owned()), [""; 0]);
-    assert_eq!(
-        blocking(&|it| it.class.name = "Rare".to_owned()),
-        ["no device of the model Rare (9.0) was tested"]
-    );
+    assert!(blocking(&|it| it.class.name = "Rare".to_owned())[0].starts_with("Rare (9.0, driver"));
     assert_eq!(
         blocking(&|it| it.details.pool = Some("lab".to_owned())),
         ["no device in pool lab was tested"]
@@ -90,12 +86,75 @@ fn a_narrowed_run_keeps_off_the_twins_of_its_devices() {
     let builder = fleet.join("builder", offer(&[], &[12]));
     let [other, own] = [0, 1].map(|it| fleet.join(&it.to_string(), node(it)));
     let scope = Scope { hosts: vec!["n1".to_owned(), "n3".to_owned()], ..Scope::default() };
-    fleet.submit("run", suite(40, Matrix { scope, ..matrix(&[]) }));
+    fleet.submit("run", narrowed(suite(40, Matrix { scope, ..matrix(&[]) })));
     fleet.round(builder);
     let [late_other, late_own] = [2, 3].map(|it| fleet.join(&it.to_string(), node(it)));
     let works = [other, own, late_other, late_own].map(|it| !fleet.leases_of(it).is_empty());
     assert_eq!(works, [false, true, false, true]);
-    assert_eq!(fleet.drain(), 40);
+    assert_eq!(fleet.drain(), 80);
+}
+
+/// An ordinary run on these nodes, which connect first.
+fn run_on(nodes: Vec<Offer>, scope: Scope, inventory: &mut Inventory) -> Run {
+    let mut fleet = Harness::new(POLICY);
+    fleet.join("builder", offer(&[], &[12]));
+    for node in nodes {
+        inventory.admit(node.devices.clone());
+        fleet.join(&node.devices[0].uuid.clone(), node);
+    }
+    fleet.submit("run", narrowed(suite(1, Matrix { scope, ..matrix(&["-O"]) })));
+    fleet.drain();
+    fleet.pass(PATIENCE);
+    fleet.concluded("run", inventory)
+}
+
+#[test]
+fn a_driver_that_left_is_a_gap_unless_its_class_was_upgraded() {
+    let upgraded = |number| {
+        let mut node = node(number);
+        node.devices[0].class.driver = "newer".to_owned();
+        node
+    };
+    let inventory = &mut Inventory::default();
+    let mut passes =
+        |nodes| run_on(nodes, Scope::default(), inventory).summary.verdict == Verdict::Consistent;
+    assert!(passes(vec![node(0), node(1), upgraded(2)]));
+    assert!(passes(vec![node(0), upgraded(2)]), "a twin stands in");
+    assert!(!passes(vec![upgraded(2)]), "the older driver is gone");
+    assert!(passes(vec![upgraded(0)]), "n1 was down during the upgrade");
+    assert!(passes(vec![upgraded(0), node(1)]));
+    assert!(!passes(vec![upgraded(0)]), "n1 has kept its driver since");
+}
+
+#[test]
+fn no_host_that_is_named_stands_in_for_another() {
+    let hosts = |names: &[&str]| Scope {
+        hosts: names.iter().map(|it| it.to_string()).collect(),
+        ..Scope::default()
+    };
+    let inventory = &mut Inventory::default();
+    let run = run_on(Vec::from_iter((0..3).map(node)), hosts(&["n0", "n2"]), inventory);
+    let ran =
+        run.results.cells.iter().map(|it| &*run.results.devices[it.device.unwrap() as usize].host);
+    assert_eq!(Vec::from_iter(ran), ["n0", "n0", "n2", "n2"]);
+    assert_eq!(run.summary.verdict, Verdict::Consistent);
+    for named in [&["n0", "n2"][..], &["n*"]] {
+        let run = run_on(vec![node(0), node(1)], hosts(named), inventory);
+        assert_eq!(run.summary.verdict, Verdict::Incomplete, "{named:?}");
+    }
+
+    let mut fleet = Harness::new(POLICY);
+    fleet.join("builder", offer(&[], &[12]));
+    let [_, lost] = [0, 1].map(|it| fleet.join(&it.to_string(), node(it)));
+    fleet.submit(
+        "run",
+        narrowed(suite(1, Matrix { scope: hosts(&["n0", "n1"]), ..matrix(&["-O"]) })),
+    );
+    fleet.lose(lost);
+    fleet.drain();
+    fleet.pass(PATIENCE);
+    let gaps = fleet.concluded("run", &mut Inventory::default()).gaps;
+    assert!(gaps.iter().any(|it| it.blocks && it.reason == "no device on host n1 was tested"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use archsweep_model::{
 };
 
 use super::{
-    harness::{Harness, POLICY},
+    harness::{Harness, POLICY, narrowed},
     samples::{matrix, offer, suite},
 };
 use crate::{
@@ -25,6 +25,15 @@ type Place = (&'static str, &'static str, Option<(u8, &'static str)>);
 
 /// Gives the run, and how many jobs it had. The pool `old` is of 8.0, and the others are of 9.0.
 fn tour(places: &[Place], every_device: bool, scope: Scope) -> (Run, usize) {
+    tour_with(&mut Inventory::default(), places, every_device, scope)
+}
+
+fn tour_with(
+    inventory: &mut Inventory,
+    places: &[Place],
+    every_device: bool,
+    scope: Scope,
+) -> (Run, usize) {
     let pool = |&(name, ..): &Place| {
         let capability = if name == "old" { "8.0" } else { "9.0" };
         (name, serde_json::json!({ "compute_capability": capability, "partition": name }))
@@ -34,7 +43,8 @@ fn tour(places: &[Place], every_device: bool, scope: Scope) -> (Run, usize) {
     let mut fleet = Harness::new(POLICY);
     fleet.scheduler.use_slurm(serde_json::from_value(settings).unwrap());
     fleet.join("builder", offer(&[], &[12]));
-    fleet.submit("run", suite(1, Matrix { every_device, scope, ..matrix(&["-O"]) }));
+    fleet.tell(Event::Listed(inventory.of_jobs()));
+    fleet.submit("run", narrowed(suite(1, Matrix { every_device, scope, ..matrix(&["-O"]) })));
 
     let mut jobs = 0;
     for _second in 0..10 {
@@ -44,7 +54,7 @@ fn tour(places: &[Place], every_device: bool, scope: Scope) -> (Run, usize) {
                 Order::Survey(pool) => {
                     let nodes = places.iter().filter(|it| it.0 == pool).map(|it| Node {
                         name: it.1.to_owned(),
-                        devices: 1,
+                        gpus: [(if pool == "old" { "a100" } else { "h100" }.to_owned(), 1)].into(),
                         gres: None,
                         unusable: it.2.is_none().then(|| "drained".to_owned()),
                     });
@@ -59,6 +69,9 @@ fn tour(places: &[Place], every_device: bool, scope: Scope) -> (Run, usize) {
                     let (job, mut offer) = (ticket.to_string(), offer(&[device.unwrap()], &[]));
                     let device = &mut offer.devices[0];
                     device.host = node.to_string();
+                    if device.uuid.starts_with("behind") {
+                        device.class.driver = "older".to_owned();
+                    }
                     (device.details.pool, device.details.job) =
                         (Some(want.pool), Some(job.clone()));
                     fleet.tell(Event::Slurm(News::Submitted(ticket, Ok(job.clone()))));
@@ -72,7 +85,7 @@ fn tour(places: &[Place], every_device: bool, scope: Scope) -> (Run, usize) {
         }
         fleet.pass(1000);
     }
-    (fleet.concluded("run", &mut Inventory::default()), jobs)
+    (fleet.concluded("run", inventory), jobs)
 }
 
 fn blocking(run: &Run) -> Vec<&str> {
@@ -110,13 +123,13 @@ fn each_pool_of_a_node_is_visited_and_counted() {
 }
 
 #[test]
-fn a_device_of_two_pools_serves_both_and_runs_once() {
+fn a_device_of_two_pools_serves_both() {
     let overlapping = [("long", "n1", Some((9, "a"))), ("short", "n1", Some((9, "a")))];
     let pools = vec!["long".to_owned(), "short".to_owned()];
-    for every_device in [true, false] {
+    for (every_device, cells) in [(true, 2), (false, 4)] {
         let (run, _) =
             tour(&overlapping, every_device, Scope { pools: pools.clone(), ..Scope::default() });
-        assert_eq!((run.summary.cells_ok, run.gaps), (2, vec![]));
+        assert_eq!((run.summary.cells_ok, run.gaps), (cells, vec![]));
     }
 }
 
@@ -146,4 +159,32 @@ fn a_pool_that_gives_another_capability_is_named_and_not_asked_again() {
         let (run, jobs) = tour(&places, every_device, scope);
         assert_eq!((blocking(&run), jobs), (vec![&*said], 2));
     }
+}
+
+#[test]
+fn a_drained_device_of_two_pools_is_missed_once() {
+    let places = |shared| {
+        let up = [("long", "n1", Some((9, "a"))), ("short", "n2", Some((9, "b")))];
+        [up, [("long", "n3", shared), ("short", "n3", shared)]].concat()
+    };
+    let mut known = Inventory::default();
+    tour_with(&mut known, &places(Some((9, "c"))), true, Scope::default());
+    for mut inventory in [Inventory::default(), known] {
+        let (run, _) = tour_with(&mut inventory, &places(None), true, Scope::default());
+        let gaps = blocking(&run);
+        assert!(gaps.len() == 2 && gaps[0].starts_with("2 of 3 devices"), "{gaps:?}");
+    }
+}
+
+#[test]
+fn a_pool_with_several_classes_gets_a_job_for_each() {
+    let mut places = [("new", "n1", Some((9, "a"))), ("new", "n2", Some((9, "behind")))];
+    let inventory = &mut Inventory::default();
+    tour_with(inventory, &places, true, Scope::default());
+    let (run, jobs) = tour_with(inventory, &places, false, Scope::default());
+    assert_eq!((blocking(&run), run.results.plan.classes.len(), jobs), (vec![], 2, 2));
+
+    places[1].2 = None;
+    let (run, jobs) = tour_with(inventory, &places, false, Scope::default());
+    assert!(jobs == 1 && blocking(&run)[0].contains("driver older) on n2 was not tested"));
 }
