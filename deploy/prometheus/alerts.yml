@@ -1,4 +1,5 @@
 # Starting points. Put the name of the suite that runs each night in place of `canary`.
+# If --case, --host or --pool narrows it, its name is `canary (narrowed)`.
 groups:
   - name: archsweep
     rules:
