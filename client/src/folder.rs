@@ -2,13 +2,14 @@
 
 use std::{
     collections::HashMap,
-    fs, io,
+    env, fs, io,
     os::unix::fs::{MetadataExt, PermissionsExt},
-    path::Path,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
 use archsweep_model::{Digest, limits, suite::parse::Tree};
+use archsweep_store::Home;
 
 use crate::{bundle::Blob, disk};
 
@@ -21,6 +22,8 @@ struct Walk<'a> {
     blobs: &'a mut HashMap<Digest, Blob>,
     /// The device and inode of each folder that leads here, since links are followed.
     within: Vec<(u64, u64)>,
+    /// Those of the home's stores and of the token's file, which a folder may happen to hold.
+    private: Vec<(u64, u64)>,
     entries: usize,
     bytes: u64,
 }
@@ -31,7 +34,11 @@ pub(crate) fn read(
     written: &str,
     blobs: &mut HashMap<Digest, Blob>,
 ) -> Result<Tree, String> {
-    let mut walk = Walk { tree: Tree::default(), blobs, within: Vec::new(), entries: 0, bytes: 0 };
+    let mut private = Vec::from_iter(env::var_os("ARCHSWEEP_TOKEN_FILE").map(PathBuf::from));
+    private.extend(Home::locate().iter().flat_map(Home::private_paths));
+    let private = private.iter().flat_map(fs::metadata).map(|it| (it.dev(), it.ino())).collect();
+    let mut walk =
+        Walk { tree: Tree::default(), blobs, within: Vec::new(), private, entries: 0, bytes: 0 };
     walk.folder(root, "").map_err(|(key, problem)| {
         format!("{}: {problem}", format!("{written}/{key}").trim_end_matches('/'))
     })?;
@@ -70,6 +77,7 @@ impl Walk<'_> {
     /// Dangling links, sockets and the like are passed over.
     fn entry(&mut self, path: &Path, key: &str) -> Walked {
         let found = fs::metadata(path).ok().filter(|it| it.is_file() || it.is_dir());
+        let found = found.filter(|it| !self.private.contains(&(it.dev(), it.ino())));
         let Some(metadata) = found else { return Ok(()) };
         self.entries += 1;
         self.bytes += metadata.len();

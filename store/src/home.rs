@@ -45,6 +45,11 @@ impl Home {
         private::close_home(&self.path);
     }
 
+    /// Where its runs, tokens and keys are, whether or not they exist.
+    pub fn private_paths(&self) -> impl Iterator<Item = PathBuf> {
+        private::PRIVATE.iter().map(|name| self.path.join(name)).chain([self.certificates()])
+    }
+
     /// Makes the folder if need be, but none of its stores.
     pub fn create(&self) -> Result<&Path> {
         if !self.path.is_dir() {

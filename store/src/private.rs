@@ -15,7 +15,7 @@ const STICKY: u32 = 0o1000;
 const GROUP_FOLDER: u32 = 0o2020;
 
 /// What only the home's owner may read.
-const PRIVATE: [&str; 8] =
+pub(crate) const PRIVATE: [&str; 8] =
     ["blobs", "build-cache", "inventory.json", "journals", "runs", "slurm-logs", "token", "tokens"];
 /// What else belongs to a home. Keys have a mode of their own, and toolkits may be shared.
 const HARMLESS: [&str; 6] =

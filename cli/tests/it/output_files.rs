@@ -136,3 +136,18 @@ fn a_home_is_closed_to_others_by_any_command() {
     assert!(site.command(RUN).env("ARCHSWEEP_HOME", ".").output().unwrap().status.success());
     assert_eq!([".", "runs", "blobs", "journals"].map(mode), [0o755, 0o700, 0o700, 0o700]);
 }
+
+#[test]
+fn a_programs_folder_does_not_carry_the_home_along() {
+    let site = site();
+    let run = "test -e fill.cu -a ! -e home/token -a ! -e home/runs -a ! -e key && echo 1";
+    write_suite(
+        &site,
+        "",
+        &format!("[[program]]\nname = 'p'\ngpu = false\ndir = '.'\nrun = '{run}'"),
+    );
+    site.write("home/token", "a-token-of-every-role");
+    site.write("home/runs/private", "");
+    symlink("home/token", site.path("key")).unwrap();
+    site.run("run suite.toml --reference 8.0,9.0").expect(0, "");
+}
