@@ -139,6 +139,12 @@ async fn serve(number: usize, shared: Arc<Shared>) {
         };
         let (mut arrays, mut done) = (HashMap::new(), Done::default());
         for task in &assign.cells {
+            if task.execution.mode.check.is_some() {
+                let outcome = Outcome { check: Some(Arc::default()), ..Outcome::ok(Vec::new()) };
+                done.cells.push(CellDone { lease: task.lease, outcome });
+                continue;
+            }
+            shared.answered.fetch_add(1, Ordering::Relaxed);
             let array = (shared.kernel)(number, &task.execution.launch);
             let digest = array.digest();
             arrays.insert(digest, array);
@@ -151,7 +157,6 @@ async fn serve(number: usize, shared: Arc<Shared>) {
         let digests = Vec::from_iter(arrays.keys().copied());
         let open = move |digest: Digest| Ok(arrays[&digest].open());
         assert_eq!(transfer::upload(&freight, &digests, open).await.unwrap(), []);
-        shared.answered.fetch_add(done.cells.len(), Ordering::Relaxed);
         send(FromAgent::Done(done));
     }
 }

@@ -19,6 +19,7 @@ use archsweep_model::{
     build::BuildOutcome,
     experiment::Means,
     fleet::{CompilerOffer, Device},
+    hazard::Check,
     plan::{BuildId, CellId},
     run::CellResult,
     suite::Suite,
@@ -63,6 +64,12 @@ pub enum Entry {
         cell: CellId,
         result: CellResult,
     },
+    /// It stands for every cell that is like this one.
+    Checked {
+        run: Arc<str>,
+        cell: CellId,
+        check: Arc<Check>,
+    },
     /// What the run's experiments can use. It comes with their first round, and fixes the plan.
     Equipped {
         run: Arc<str>,
@@ -93,6 +100,7 @@ impl Entry {
             | Self::DeviceJoined { run, .. }
             | Self::Built { run, .. }
             | Self::Finished { run, .. }
+            | Self::Checked { run, .. }
             | Self::Equipped { run, .. }
             | Self::Proposed { run, .. }
             | Self::Tried { run, .. }

@@ -3,7 +3,7 @@
 //! A key is `run/ID/` and then a name that sorts in the order of replay. Values are JSON. The text
 //! of a failure is a record of its own, as thousands of builds and cells may share it.
 //!
-//! Cells are written in compressed groups, since a flood of keys is slow in sled, which then frees
+//! Cells and checks are written in compressed groups, since a flood of keys is slow in sled, which then frees
 //! its memory too late. A later group overrules an earlier one.
 
 use std::{
@@ -12,7 +12,7 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{Digest, build::BuildOutcome, plan::CellId, run::CellResult};
+use archsweep_model::{Digest, build::BuildOutcome, hazard::Check, plan::CellId, run::CellResult};
 use archsweep_proto::{submission::Terms, suite_document};
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,7 @@ const BUILD: &str = "5build";
 /// Only format 1 wrote these.
 const CELL: &str = "6cell";
 const CELLS: &str = "6cells";
+const CHECKS: &str = "6checks";
 const MEANS: &str = "7means";
 const ROUND: &str = "8round";
 const TRIAL: &str = "9trial";
@@ -71,11 +72,12 @@ pub struct Encoder {
     /// Spares hashing a long text again for each of a row of cells.
     last_text: Option<(Arc<str>, Digest)>,
     group: Vec<(CellId, Stripped<CellResult>)>,
+    checks: Vec<(CellId, Arc<Check>)>,
     next_group: u32,
 }
 
 impl Encoder {
-    /// Cells may be held back until `end_group`.
+    /// Cells and checks may be held back until `end_group`.
     pub fn write(&mut self, entry: &Entry, changes: &mut Changes) -> Result<()> {
         let run = entry.run();
         if run.contains('/') {
@@ -102,6 +104,11 @@ impl Encoder {
                 let is_full = self.group.len() == GROUP_CELLS;
                 return if is_full { self.end_group(run, changes) } else { Ok(()) };
             }
+            Entry::Checked { cell, check, .. } => {
+                self.checks.push((*cell, check.clone()));
+                let is_full = self.checks.len() == GROUP_CELLS;
+                return if is_full { self.end_group(run, changes) } else { Ok(()) };
+            }
             Entry::Equipped { means, .. } => (key(run, MEANS, ""), json(means)?),
             Entry::Proposed { first, proposals, .. } => (numbered(ROUND, first), json(proposals)?),
             Entry::Tried { trial, ending, .. } => (numbered(TRIAL, trial), json(ending)?),
@@ -112,11 +119,12 @@ impl Encoder {
     }
 
     pub fn end_group(&mut self, run: &str, changes: &mut Changes) -> Result<()> {
-        if !self.group.is_empty() {
-            let value = zstd::bulk::compress(&serde_json::to_vec(&self.group)?, 1)?;
-            changes.insert(key(run, CELLS, &format!("{:08x}", self.next_group)), Some(value));
-            self.group.clear();
-            self.next_group += 1;
+        for (kind, group) in [(CELLS, drain(&mut self.group)?), (CHECKS, drain(&mut self.checks)?)]
+        {
+            if group.is_some() {
+                changes.insert(key(run, kind, &format!("{:08x}", self.next_group)), group);
+                self.next_group += 1;
+            }
         }
         Ok(())
     }
@@ -132,6 +140,16 @@ impl Encoder {
         self.last_text = Some((text, digest));
         digest
     }
+}
+
+/// Empties a group into its record, if it has anything.
+fn drain(group: &mut Vec<impl Serialize>) -> Result<Option<Vec<u8>>> {
+    if group.is_empty() {
+        return Ok(None);
+    }
+    let value = zstd::bulk::compress(&serde_json::to_vec(group)?, 1)?;
+    group.clear();
+    Ok(Some(value))
 }
 
 fn json(value: &impl Serialize) -> Result<Option<Vec<u8>>> {
@@ -217,6 +235,13 @@ impl Decoder {
                 for (cell, result) in group {
                     entries.push(finished(cell, result)?);
                 }
+                return Ok(());
+            }
+            CHECKS => {
+                *next_group = index()?.saturating_add(1).max(*next_group);
+                let group: Vec<_> = serde_json::from_slice(&zstd::decode_all(value)?)?;
+                let checked = |(cell, check)| Entry::Checked { run: run.clone(), cell, check };
+                entries.extend(group.into_iter().map(checked));
                 return Ok(());
             }
             MEANS => Entry::Equipped { run, means: serde_json::from_slice(value)? },

@@ -72,8 +72,12 @@ fn histories(entries: Vec<Entry>) -> Result<BTreeMap<Arc<str>, History>, String>
             Entry::Finished { run, cell, result } => {
                 runs.entry(run).or_default().recorded.cells.insert(cell, result);
             }
+            Entry::Checked { run, cell, check } => {
+                runs.entry(run).or_default().recorded.checks.insert(cell, check);
+            }
             Entry::Equipped { run, means } => {
-                runs.entry(run).or_default().experiments.means = Some(means);
+                let History { recorded, experiments, .. } = runs.entry(run).or_default();
+                (recorded.has_experiments, experiments.means) = (true, Some(means));
             }
             Entry::Proposed { run, first, proposals } => {
                 runs.entry(run).or_default().experiments.rounds.insert(first, proposals);

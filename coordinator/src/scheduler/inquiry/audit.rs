@@ -17,7 +17,11 @@ impl Inquiry {
             let trials = match purpose {
                 Purpose::TrialBuild(first) => self.waiting[&first].clone(),
                 Purpose::Trial(at) => vec![at],
-                Purpose::Build(_) | Purpose::Ahead(_) | Purpose::Cell(_) => {
+                Purpose::Build(_)
+                | Purpose::Ahead(_)
+                | Purpose::Cell(_)
+                | Purpose::Check(_)
+                | Purpose::Lines(_) => {
                     panic!("{purpose:?} among experiments")
                 }
             };
@@ -47,7 +51,11 @@ impl Inquiry {
                     (place, _) => *place == Place::Reference && seat == Seat::Cpu,
                 },
             },
-            Purpose::Build(_) | Purpose::Ahead(_) | Purpose::Cell(_) => false,
+            Purpose::Build(_)
+            | Purpose::Ahead(_)
+            | Purpose::Cell(_)
+            | Purpose::Check(_)
+            | Purpose::Lines(_) => false,
         }
     }
 }

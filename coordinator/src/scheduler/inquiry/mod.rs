@@ -136,7 +136,11 @@ impl Inquiry {
                 }
                 None => Job::List(self.proposal(at).artifact.clone()?),
             }),
-            Purpose::Build(_) | Purpose::Ahead(_) | Purpose::Cell(_) => None,
+            Purpose::Build(_)
+            | Purpose::Ahead(_)
+            | Purpose::Cell(_)
+            | Purpose::Check(_)
+            | Purpose::Lines(_) => None,
         }
     }
 
@@ -199,7 +203,11 @@ impl Inquiry {
         let trials = match purpose {
             Purpose::TrialBuild(first) => self.waiting.remove(&first).unwrap_or_default(),
             Purpose::Trial(at) => vec![at],
-            Purpose::Build(_) | Purpose::Ahead(_) | Purpose::Cell(_) => Vec::new(),
+            Purpose::Build(_)
+            | Purpose::Ahead(_)
+            | Purpose::Cell(_)
+            | Purpose::Check(_)
+            | Purpose::Lines(_) => Vec::new(),
         };
         trials.into_iter().for_each(|at| self.finish(at, bare(not_run(reason)), out));
     }

@@ -18,14 +18,17 @@ impl Sweep {
         assert_eq!(self.builds_done, u64::from(builds.iter().sum::<u32>()));
         assert_eq!(self.cells_done, u64::from(cells.iter().sum::<u32>()));
 
+        let mut checks = self.checks.tasks();
         for purpose in tasks {
             match purpose {
                 Purpose::Build(build) => builds[build as usize] += 1,
                 Purpose::Cell(cell) => cells[cell as usize] += 1,
+                Purpose::Check(at) | Purpose::Lines(at) => checks[at as usize] -= 1,
                 Purpose::Ahead(_) => assert!(self.is_building_ahead()),
                 Purpose::TrialBuild(_) | Purpose::Trial(_) => panic!("{purpose:?} in a sweep"),
             }
         }
+        assert!(checks.iter().all(|&missing| missing == 0), "{checks:?}");
         for build in &self.builds {
             if let Build::Pending(waiting) = build {
                 waiting.iter().for_each(|&cell| cells[cell as usize] += 1);
@@ -48,7 +51,8 @@ impl Sweep {
                 let compiler = self.plan().build_spec(&self.suite, build).compiler;
                 compiler.is_none_or(|id| offer.compilers.iter().any(|it| it.id == id))
             }
-            (Purpose::Ahead(_), Seat::Builder) => true,
+            (Purpose::Ahead(_) | Purpose::Lines(_), Seat::Builder)
+            | (Purpose::Check(_), Seat::Cpu) => true,
             _ => false,
         }
     }

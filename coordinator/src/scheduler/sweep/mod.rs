@@ -6,6 +6,7 @@
 mod ahead;
 #[cfg(test)]
 mod audit;
+mod checks;
 mod held;
 mod record;
 mod twins;
@@ -45,6 +46,10 @@ pub enum Purpose {
     Cell(CellId),
     /// A build for a device that has yet to come.
     Ahead(u32),
+    /// A look for hazards in what GPUs run.
+    Check(u32),
+    /// A build that names source lines, for a check that saw a hazard.
+    Lines(u32),
     /// By the position in its round of the first trial that needs it.
     TrialBuild(u32),
     /// By its position in its round.
@@ -85,6 +90,7 @@ pub struct Sweep {
     cells_done: u64,
     twins: Twins,
     ahead: ahead::Ahead,
+    checks: checks::Checks,
     held: BTreeMap<CellId, CellResult>,
 }
 
@@ -103,6 +109,7 @@ impl Sweep {
             cells_done: 0,
             twins: Twins::default(),
             ahead: ahead::Ahead::default(),
+            checks: checks::Checks::default(),
             held: BTreeMap::new(),
         }
     }
@@ -167,6 +174,8 @@ impl Sweep {
                     }
                 })
             }
+            Purpose::Check(at) => self.check_job(at),
+            Purpose::Lines(at) => self.lined_spec(at).map(Job::Build),
             Purpose::TrialBuild(_) | Purpose::Trial(_) => None,
         }
     }
@@ -186,6 +195,11 @@ impl Sweep {
             (Purpose::Cell(cell), Report::Ran(outcome, sizes)) => {
                 let result = self.believe(cell, device, outcome, &sizes)?;
                 self.finish_cell(cell, result, out);
+            }
+            (Purpose::Check(at), Report::Ran(outcome, _)) => self.accept_check(at, outcome, out),
+            (Purpose::Lines(at), Report::Built(outcome)) => {
+                fit::build(&outcome, &self.lined_spec(at).ok_or(fit::OTHER_KIND)?)?;
+                self.accept_lines(at, outcome, out);
             }
             _ => return Err(fit::OTHER_KIND.to_owned()),
         }
@@ -207,6 +221,7 @@ impl Sweep {
                 self.finish_cell(cell, result, out);
             }
             Purpose::Ahead(at) => self.ahead.finish(at, None),
+            Purpose::Check(at) | Purpose::Lines(at) => self.lose_check(at, reason, out),
             Purpose::TrialBuild(_) | Purpose::Trial(_) => {}
         }
     }
@@ -316,6 +331,7 @@ impl Sweep {
     /// Queues a cell whose artifact is ready, unless a twin runs or ran in its place.
     fn launch(&mut self, cell: CellId, out: &mut Outlet) {
         let Some((likeness, pool)) = self.likeness(cell, out) else { return };
+        self.check(cell, out);
         let leader = self.twins.leaders.get(&likeness).copied();
         match leader.map(|leader| (leader, &self.cells[leader as usize])) {
             Some((leader, None)) => self.twins.followers.entry(leader).or_default().push(cell),

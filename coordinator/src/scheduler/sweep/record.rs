@@ -9,6 +9,7 @@ use archsweep_model::{
     build::BuildOutcome,
     execute::{Outcome, Status},
     fleet::Device,
+    hazard::Check,
     plan::{BuildId, CellId},
     run::{CellResult, Results},
 };
@@ -21,6 +22,9 @@ pub struct Recorded {
     pub devices: Vec<Device>,
     pub builds: HashMap<BuildId, BuildOutcome>,
     pub cells: BTreeMap<CellId, CellResult>,
+    /// By one of the cells that share each.
+    pub checks: BTreeMap<CellId, Arc<Check>>,
+    pub has_experiments: bool,
 }
 
 impl Sweep {
@@ -44,6 +48,11 @@ impl Sweep {
         }
 
         self.cells.resize(self.plan().cells.len(), None);
+        self.checks.is_closed = recorded.has_experiments;
+        for (cell, check) in recorded.checks {
+            let misfit = || format!("the check of cell {cell} does not fit its plan");
+            self.restore_check(cell, check).ok_or_else(misfit)?;
+        }
         for (cell, result) in recorded.cells {
             let is_open = self.cells.get(cell as usize).is_some_and(Option::is_none);
             if !is_open || result.device.is_some_and(|it| it as usize >= self.devices.len()) {
@@ -54,6 +63,7 @@ impl Sweep {
             {
                 self.twins.leaders.insert(likeness, cell);
             }
+            self.check(cell, out);
             self.settle(cell, result);
         }
         for cell in 0..self.cells.len() {
@@ -78,6 +88,7 @@ impl Sweep {
         let or_not_run = |cell: Option<CellResult>| cell.unwrap_or_else(|| not_run.clone());
         let mut cells: Vec<_> = self.cells.into_iter().map(or_not_run).collect();
         cells.resize(plan.cells.len(), not_run);
+        self.checks.attach(&mut cells, reason);
 
         let suite = Arc::unwrap_or_clone(self.suite);
         Results { suite, plan, devices: self.devices, builds, cells }

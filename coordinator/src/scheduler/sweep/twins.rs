@@ -1,6 +1,6 @@
 //! Finds the cells of a run that would do the very same thing, so that only one of them runs.
 
-use std::{collections::HashMap, hash::Hash};
+use std::{collections::HashMap, hash::Hash, sync::Arc};
 
 use archsweep_model::{
     Digest,
@@ -58,14 +58,17 @@ impl Twins {
                 (artifact.runnable_ptx().to_vec(), image.kind, name.clone(), symbols.clone())
             }),
         };
-        let position = || self.launches.position(&kernel.launch);
-        let launch = *self.launch_of.entry(index).or_insert_with(position);
-        Likeness { code, launch: Ok(launch), repeats, pool }
+        Likeness { code, launch: Ok(self.launch(index, &kernel.launch)), repeats, pool }
+    }
+
+    /// A number that cases with equal launches share.
+    pub fn launch(&mut self, case: u32, launch: &Arc<Launch>) -> u32 {
+        *self.launch_of.entry(case).or_insert_with(|| self.launches.position(launch))
     }
 }
 
 /// Gives owners of equal values the same number, working out each owner's value once.
-struct Numbering<T> {
+pub struct Numbering<T> {
     by_owner: HashMap<u32, u32>,
     by_value: HashMap<T, u32>,
 }
@@ -77,7 +80,7 @@ impl<T> Default for Numbering<T> {
 }
 
 impl<T: Eq + Hash> Numbering<T> {
-    fn number(&mut self, owner: u32, value: impl FnOnce() -> T) -> u32 {
+    pub fn number(&mut self, owner: u32, value: impl FnOnce() -> T) -> u32 {
         *self
             .by_owner
             .entry(owner)

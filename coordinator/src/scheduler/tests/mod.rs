@@ -1,5 +1,6 @@
 //! The scheduler with scripted agents, a journal in memory and simulated time.
 
+mod checks;
 mod experiments;
 mod faults;
 mod harness;
