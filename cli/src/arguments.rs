@@ -323,10 +323,12 @@ pub struct RunOptions {
 impl RunOptions {
     /// The variable keeps a secret URL out of the list of processes.
     pub fn webhook(&self) -> anyhow::Result<Option<Webhook>> {
-        match std::env::var("ARCHSWEEP_WEBHOOK") {
-            Ok(url) if self.webhook.is_none() && !url.is_empty() => {
-                url.parse().map(Some).map_err(|it| anyhow::anyhow!("ARCHSWEEP_WEBHOOK: {it}"))
-            }
+        match archsweep_toolchain::secrets::variable("ARCHSWEEP_WEBHOOK") {
+            Some(url) if self.webhook.is_none() && !url.is_empty() => url
+                .to_string_lossy()
+                .parse()
+                .map(Some)
+                .map_err(|it| anyhow::anyhow!("ARCHSWEEP_WEBHOOK: {it}")),
             _ => Ok(self.webhook.clone()),
         }
     }

@@ -1,7 +1,7 @@
 //! The token that this machine presents, and the authority that it trusts.
 
 use std::{
-    env, fs,
+    fs,
     path::{Path, PathBuf},
 };
 
@@ -9,10 +9,12 @@ use anyhow::{Context, Result, ensure};
 use archsweep_coordinator::Tls;
 use archsweep_proto::Trust;
 use archsweep_store::Home;
+use archsweep_toolchain::secrets;
 
 /// The token that the user set, if any.
 pub fn given_token() -> Result<Option<String>> {
-    let set = env::var("ARCHSWEEP_TOKEN").unwrap_or_default();
+    let set = secrets::variable("ARCHSWEEP_TOKEN").unwrap_or_default();
+    let set = set.to_string_lossy();
     if !set.trim().is_empty() {
         return Ok(Some(set.trim().to_owned()));
     }
@@ -45,7 +47,7 @@ pub fn trust(home: &Home) -> Result<Trust> {
 }
 
 fn path_in(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).filter(|it| !it.is_empty()).map(PathBuf::from)
+    secrets::variable(variable).filter(|it| !it.is_empty()).map(PathBuf::from)
 }
 
 fn read(path: &Path) -> Result<String> {

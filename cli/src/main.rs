@@ -25,6 +25,11 @@ use tokio::runtime::Builder;
 const BLOCKING_THREADS: usize = 32_768;
 
 fn main() -> ExitCode {
+    #[allow(unsafe_code)]
+    // SAFETY: no thread has been started yet.
+    unsafe {
+        archsweep_toolchain::secrets::take();
+    }
     // Children of an agent are this same binary, and start before any thread or log exists.
     match std::env::args_os().nth(1).as_ref().and_then(|word| word.to_str()) {
         Some("__worker") => return archsweep_agent::worker::child_main(),

@@ -12,6 +12,7 @@ mod image;
 mod install;
 mod key;
 pub mod program;
+pub mod secrets;
 mod site;
 
 use std::{collections::BTreeMap, ffi::OsString, io, path::PathBuf};

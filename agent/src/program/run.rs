@@ -18,7 +18,7 @@ use archsweep_model::{
 use archsweep_store::Blobs;
 use archsweep_toolchain::{
     Toolchain,
-    program::{Ending, Kept, LibraryTrace, Loaded, Shell, Stage},
+    program::{Ending, Excess, Kept, Lapse, LibraryTrace, Loaded, Script, Shell, Stage},
 };
 
 use super::{
@@ -46,6 +46,7 @@ pub(super) struct Job<'a> {
 struct Ran {
     stage: Stage,
     kept: Kept,
+    lapse: Option<Lapse>,
     loaded: Loaded,
 }
 
@@ -144,7 +145,8 @@ impl Job<'_> {
                 artifact.package.as_deref(),
                 search.driver_folder.as_deref(),
             )?;
-            let command = shell.command(&under(&stage), &invocation.command);
+            let script = Script::new(&invocation.command, &stage.scratch())?;
+            let command = shell.command(&under(&stage), &script.text);
             let limit = Duration::from_millis(invocation.timeout_ms).saturating_mul(slowdown);
             let kept = Kept::run(
                 &search.helper,
@@ -152,16 +154,19 @@ impl Job<'_> {
                 &invocation.workdir,
                 &command,
                 limit,
+                Excess::Stops,
                 self.cancelled,
             )?;
-            io::Result::Ok(Ran { loaded: trace.read(&stage)?, stage, kept })
+            let (ending, lapse) = script.ending(kept.ending);
+            let kept = Kept { ending, ..kept };
+            io::Result::Ok(Ran { loaded: trace.read(&stage)?, stage, kept, lapse })
         };
         attempt().map_err(|error| stop(Status::NotRun, format!("cannot run the program: {error}")))
     }
 
     /// Whether the run counts, and did what the case asks of it.
     fn judge(&self, ran: &Ran, cuda_error: Option<(Status, String)>) -> Result<(), Stopped> {
-        let (Ran { stage, kept, loaded }, invocation) = (ran, &self.execution.invocation);
+        let (Ran { stage, kept, lapse, loaded }, invocation) = (ran, &self.execution.invocation);
         let [stdout, stderr] = [&kept.stdout, &kept.stderr].map(|it| stage.tidy(&text::decode(it)));
         let (ending, said) = (kept.ending, last_lines(&stdout, &stderr));
         let code = match ending {
@@ -193,6 +198,11 @@ impl Job<'_> {
                 Status::NotRun,
                 format!("this machine lacks a library of the program{said}"),
             ));
+        }
+        match lapse {
+            Some(lapse @ Lapse::Unchecked) => return Err(stop(Status::NotRun, lapse.to_string())),
+            Some(lapse) => return Err(stop(Status::Fault, format!("{lapse}{said}"))),
+            None => {}
         }
         if code != Some(invocation.expect_exit.into()) {
             let wanted = invocation.expect_exit;

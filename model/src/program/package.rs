@@ -22,6 +22,9 @@ pub struct Package {
     /// Whether a toolkit was chosen, and the build neither compiled nor linked anything with it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub toolkit_unused: bool,
+    /// Which of the build's folders it was made in, whose path its files may hold.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub slot: u8,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -103,7 +103,7 @@ fn package() -> Package {
             kernels: [("step(float*)".into(), Some(resources))].into(),
         }],
         mismatch: Some("the build left src/old as it was".into()),
-        toolkit_unused: false,
+        ..Package::default()
     }
 }
 

@@ -6,6 +6,7 @@ pub(crate) mod by_hand;
 pub(crate) mod effect;
 pub(crate) mod failure;
 pub(crate) mod flags;
+pub(crate) mod folder;
 mod nvcc;
 mod nvrtc;
 mod prebuilt;

@@ -3,6 +3,7 @@
 //! The command's parent is a keeper, `archsweep __keep`, which adopts every orphan, even one that
 //! has left its process group. It ends them all when the command ends, when a byte arrives on its
 //! socket, or when that closes. In the last case the agent has died, so it removes the folder too.
+//! It shares the agent's lock on the folder, so that this is nobody else's by then.
 
 use std::{
     env, fmt, fs,
@@ -28,7 +29,8 @@ use std::{
 use archsweep_model::limits::TEXT_BYTES;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::stage::{self, Stage};
+use super::Stage;
+use crate::build::folder;
 
 const POLL: Duration = Duration::from_millis(20);
 /// A process that is stuck inside the driver outlives even `SIGKILL`.
@@ -47,6 +49,14 @@ pub enum Ending {
     /// It printed past the limit.
     Flooded,
     Cancelled,
+}
+
+/// What becomes of a command that prints past the limit.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Excess {
+    Stops,
+    /// It goes on, and the middle of what it prints is left out.
+    IsDropped,
 }
 
 impl fmt::Display for Ending {
@@ -73,6 +83,7 @@ impl Kept {
         workdir: &str,
         command: &Command,
         limit: Duration,
+        excess: Excess,
         cancelled: &dyn Fn() -> bool,
     ) -> io::Result<Self> {
         let (mut socket, keepers_end) = UnixStream::pair()?;
@@ -91,7 +102,7 @@ impl Kept {
             .spawn()?;
         let flooded = Arc::new(AtomicBool::new(false));
         let pipes = [keeper.stdout.take().map(OwnedFd::from), keeper.stderr.take().map(Into::into)];
-        let streams = pipes.map(|pipe| collect(pipe, flooded.clone()));
+        let streams = pipes.map(|pipe| collect(pipe, excess, flooded.clone()));
 
         let (started, mut status) = (Instant::now(), [0; 4]);
         socket.set_read_timeout(Some(POLL))?;
@@ -130,12 +141,23 @@ impl Kept {
     }
 }
 
-fn collect(pipe: Option<OwnedFd>, flooded: Arc<AtomicBool>) -> mpsc::Receiver<Vec<u8>> {
+fn collect(
+    pipe: Option<OwnedFd>,
+    excess: Excess,
+    flooded: Arc<AtomicBool>,
+) -> mpsc::Receiver<Vec<u8>> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
-        let mut bytes = Vec::new();
-        pipe.map(|it| fs::File::from(it).take(TEXT_BYTES + 1).read_to_end(&mut bytes));
-        flooded.fetch_or(bytes.len() as u64 > TEXT_BYTES, Ordering::Relaxed);
+        let (mut bytes, limit) = (Vec::new(), TEXT_BYTES as usize);
+        let Some(pipe) = pipe.map(fs::File::from) else { return sender.send(bytes) };
+        loop {
+            let _ = (&pipe).take((limit + 1 - bytes.len()) as u64).read_to_end(&mut bytes);
+            if bytes.len() <= limit || excess == Excess::Stops {
+                break;
+            }
+            bytes.drain(limit / 4..limit - limit / 4);
+        }
+        flooded.fetch_or(bytes.len() > limit, Ordering::Relaxed);
         sender.send(bytes)
     });
     receiver
@@ -165,6 +187,14 @@ fn keep() -> io::Result<()> {
     else {
         return Err(io::Error::other("__keep is for archsweep's own use"));
     };
+    let folder = PathBuf::from(folder);
+    let _lock = folder::share(&folder)?;
+    // If the agent died before that, the folder may be another's already.
+    socket.set_nonblocking(true)?;
+    if !socket.read(&mut [0]).is_err_and(|it| it.kind() == io::ErrorKind::WouldBlock) {
+        return Ok(());
+    }
+    socket.set_nonblocking(false)?;
     process::set_child_subreaper(Some(process::getpid()))?;
     let mut command = Command::new(&program);
     let child = command.args(words).stdin(Stdio::null()).process_group(0).spawn();
@@ -193,7 +223,7 @@ fn keep() -> io::Result<()> {
     match event {
         Event::Exited(status) => socket.write_all(&status.to_le_bytes())?,
         Event::Stop => {}
-        Event::Orphaned => stage::remove(&PathBuf::from(folder)),
+        Event::Orphaned => folder::remove(&folder),
     }
     Ok(())
 }

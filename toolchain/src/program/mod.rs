@@ -3,6 +3,7 @@
 mod inspect;
 mod keeper;
 mod libraries;
+mod script;
 mod stage;
 mod steer;
 
@@ -20,8 +21,9 @@ use archsweep_model::{
 
 use self::inspect::Made;
 pub use self::{
-    keeper::{Ending, Kept, keep_main},
+    keeper::{Ending, Excess, Kept, keep_main},
     libraries::{LibraryTrace, Loaded},
+    script::{Lapse, Script},
     stage::Stage,
     steer::Shell,
 };
@@ -77,15 +79,25 @@ pub(crate) fn build(
         let shell =
             Shell::steered(environment.clone(), spec, &stage, &program.recipe.env).map_err(disk)?;
         let limit = Duration::from_millis(program.recipe.timeout_ms);
-        let command = shell.command(&[], &format!("exec 2>&1\n{command}"));
-        let kept =
-            Kept::run(&toolchain.helper, &stage, &spec.sources.workdir, &command, limit, cancelled)
-                .map_err(|error| not_run(format!("cannot start the build: {error}")))?;
+        let script = Script::new(command, &stage.scratch()).map_err(disk)?;
+        let command = shell.command(&[], &format!("exec 2>&1; {}", script.text));
+        let kept = Kept::run(
+            &toolchain.helper,
+            &stage,
+            &spec.sources.workdir,
+            &command,
+            limit,
+            Excess::IsDropped,
+            cancelled,
+        )
+        .map_err(|error| not_run(format!("cannot start the build: {error}")))?;
         log = tail(&stage.tidy(&text::decode(&[kept.stdout, kept.stderr].concat())));
-        let problem = match kept.ending {
-            Ending::Exited(status) if status.success() => None,
-            Ending::Cancelled => return Err(not_run("the build was cancelled")),
-            ending => Some(ending),
+        let problem = match script.ending(kept.ending) {
+            (_, Some(lapse @ Lapse::Unchecked)) => return Err(not_run(lapse.to_string())),
+            (_, Some(lapse)) => Some(format!("failed: {lapse}")),
+            (Ending::Exited(status), None) if status.success() => None,
+            (Ending::Cancelled, None) => return Err(not_run("the build was cancelled")),
+            (ending, None) => Some(ending.to_string()),
         };
         if let Some(ending) = problem {
             let is_full = ["No space left on device", "Disk quota exceeded"]
@@ -125,7 +137,7 @@ pub(crate) fn build(
     }
     let toolkit_unused = spec.compiler.is_some() && !made.uses_toolkit();
     let (entries, Made { stamps, code, .. }) = (packer.entries, made);
-    let package = Package { entries, stamps, code, mismatch, toolkit_unused };
+    let package = Package { entries, stamps, code, mismatch, toolkit_unused, slot: stage.slot() };
     let (parts, blobs) = packer.blobs.into_iter().unzip();
     let image = Image { kind: ImageKind::Package, parts, needs_link: false, jit: <_>::default() };
     let artifact = Artifact {

@@ -1,13 +1,18 @@
 //! The folder in which a program is built or run.
 //!
-//! Both happen at one path, named after the build, since CMake writes that path into what it makes.
+//! Both happen at one path, since CMake writes that path into what it makes. While another process
+//! has that folder, a run gets one whose name is as long, and the name is replaced in the files.
 
 use std::{
-    fs::{self, File, OpenOptions},
+    borrow::Cow,
+    ffi::OsString,
+    fs::{self, OpenOptions},
     io::{self, Write},
-    os::unix::fs::{OpenOptionsExt, symlink},
+    os::unix::{
+        ffi::OsStringExt,
+        fs::{OpenOptionsExt, symlink},
+    },
     path::{Component, Path, PathBuf},
-    process::Command,
     time::{Duration, SystemTime},
 };
 
@@ -15,10 +20,11 @@ use archsweep_model::{
     build::BuildSpec,
     program::{Entry, Package},
 };
+use regex::bytes::Regex;
 
-use crate::{
-    build::workspace::{Reader, claim, private_folder},
-    key,
+use crate::build::{
+    folder::{Folder, remove},
+    workspace::Reader,
 };
 
 /// The ages that make `make` do the right thing: it remakes what came compiled with the sources, and
@@ -42,19 +48,16 @@ pub(super) fn is_as_laid_out(metadata: &fs::Metadata) -> bool {
 
 /// Removed when dropped.
 pub struct Stage {
-    root: PathBuf,
-    _lock: File,
+    root: Folder,
 }
 
 impl Stage {
     /// The sources, and over them what their build made.
     pub fn lay_out(spec: &BuildSpec, package: Option<&Package>, read: Reader) -> io::Result<Self> {
-        let root = private_folder()?.join(format!("{:.24}", key::of(spec)));
-        let stage = Self { _lock: claim(&root)?, root };
-        for folder in [stage.tree(), stage.scratch(), stage.temp()] {
-            remove(&folder);
-            fs::create_dir(folder)?;
-        }
+        let built_in = package.map_or(0, |it| it.slot);
+        let stage = Self { root: Folder::claim(spec, built_in)? };
+        [stage.tree(), stage.scratch(), stage.temp()].iter().try_for_each(fs::create_dir)?;
+        let moved = |bytes| stage.moved_from(built_in, bytes);
         let recipe = spec.program.as_ref().map(|it| it.recipe.clone()).unwrap_or_default();
         let made = package.map(|it| it.entries.clone()).unwrap_or_default();
         for folder in &recipe.folders {
@@ -72,12 +75,14 @@ impl Stage {
         for (path, entry) in others.into_iter().chain(links) {
             let place = stage.place(path)?;
             match entry {
-                Entry::File(digest) => write(&place, &read(*digest)?, false, Age::Built)?,
-                Entry::Executable(digest) => write(&place, &read(*digest)?, true, Age::Built)?,
+                Entry::File(digest) => write(&place, &moved(read(*digest)?)?, false, Age::Built)?,
+                Entry::Executable(digest) => {
+                    write(&place, &moved(read(*digest)?)?, true, Age::Built)?
+                }
                 Entry::Folder => fs::create_dir_all(place)?,
                 Entry::Link(target) => {
                     remove(&place);
-                    symlink(target, place)?;
+                    symlink(OsString::from_vec(moved(target.clone().into())?), place)?;
                 }
             }
         }
@@ -85,28 +90,44 @@ impl Stage {
     }
 
     pub(super) fn root(&self) -> &Path {
-        &self.root
+        &self.root.path
+    }
+
+    pub(super) fn slot(&self) -> u8 {
+        self.root.slot
+    }
+
+    fn moved_from(&self, slot: u8, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+        if slot == self.slot() {
+            return Ok(bytes);
+        }
+        let old = Regex::new(&self.root.name_in(slot)).map_err(io::Error::other)?;
+        Ok(match old.replace_all(&bytes, self.root.name_in(self.slot()).as_bytes()) {
+            Cow::Owned(changed) => changed,
+            Cow::Borrowed(_) => bytes,
+        })
     }
 
     /// The program's own folder.
     pub fn tree(&self) -> PathBuf {
-        self.root.join("tree")
+        self.root().join("tree")
     }
 
     /// For files that are not the program's.
     pub fn scratch(&self) -> PathBuf {
-        self.root.join("out")
+        self.root().join("out")
     }
 
     /// The program's `TMPDIR`.
     pub(super) fn temp(&self) -> PathBuf {
-        self.root.join("tmp")
+        self.root().join("tmp")
     }
 
     /// `text` without this folder's path, which differs from cell to cell.
     pub fn tidy(&self, text: &str) -> String {
         let text = text.replace(&*self.tree().to_string_lossy(), ".");
-        text.replace(&*self.temp().to_string_lossy(), "$TMPDIR")
+        let text = text.replace(&*self.temp().to_string_lossy(), "$TMPDIR");
+        text.replace(&*self.root().to_string_lossy(), "..")
     }
 
     fn place(&self, path: &str) -> io::Result<PathBuf> {
@@ -119,23 +140,9 @@ impl Stage {
     }
 }
 
-impl Drop for Stage {
-    fn drop(&mut self) {
-        remove(&self.root);
-    }
-}
-
 fn write(path: &Path, bytes: &[u8], is_executable: bool, age: Age) -> io::Result<()> {
     let mode = if is_executable { 0o755 } else { 0o644 };
     let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?;
     file.write_all(bytes)?;
     file.set_modified(age.time())
-}
-
-/// Also where a program has left a folder that its owner cannot write to.
-pub(super) fn remove(folder: &Path) {
-    if fs::remove_dir_all(folder).is_err_and(|it| it.kind() == io::ErrorKind::PermissionDenied) {
-        let _ = Command::new("chmod").args(["-R", "u+rwx"]).arg(folder).output();
-        let _ = fs::remove_dir_all(folder);
-    }
 }

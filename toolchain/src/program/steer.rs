@@ -17,9 +17,8 @@ use archsweep_model::{
 use super::Stage;
 use crate::{BuildEnvironment, Toolchain};
 
-/// Secrets, and what would make a build or a run other than the cell names.
-const WITHHELD: [&str; 5] =
-    ["ARCHSWEEP_TOKEN", "MAKEFLAGS", "MAKELEVEL", "CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"];
+/// What would make a build or a run other than the cell names.
+const WITHHELD: [&str; 4] = ["MAKEFLAGS", "MAKELEVEL", "CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"];
 
 /// `None` for a program that is not built.
 pub(super) fn environment(

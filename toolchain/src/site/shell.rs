@@ -12,6 +12,7 @@ use std::{
 use crate::{
     Environment,
     child::{Job, Patience, Pool, Request},
+    secrets,
 };
 
 const SCRIPT: &str = include_str!("capture.sh");
@@ -106,5 +107,6 @@ fn variables(bytes: &[u8]) -> Environment {
         let (name, value) = entry.split_at(entry.iter().position(|&byte| byte == b'=')?);
         Some((OsStr::from_bytes(name).to_owned(), OsStr::from_bytes(&value[1..]).to_owned()))
     });
-    pairs.filter(|(name, _)| !NOISE.iter().any(|noise| name == noise)).collect()
+    // A set-up may read a profile that sets the secrets again.
+    pairs.filter(|(name, _)| !NOISE.iter().chain(&secrets::NAMES).any(|it| name == it)).collect()
 }

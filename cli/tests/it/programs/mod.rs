@@ -3,6 +3,7 @@
 mod endings;
 mod gate;
 mod outputs;
+mod peers;
 mod tooled;
 
 use archsweep_testkit::{Site, Swept};
