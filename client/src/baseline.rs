@@ -10,7 +10,9 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{Digest, gate::Baseline, limits, suite::parse::parse_waivers};
+use archsweep_model::{
+    Digest, gap::GapKind, gate::Baseline, limits, run::Run, suite::parse::parse_waivers,
+};
 use archsweep_store::Blobs;
 
 use crate::{Bundle, bundle::Blob, disk, load::Selection};
@@ -103,20 +105,61 @@ impl Bundle {
     }
 }
 
-/// `arrays` are those that [`Baseline::of`] gave. Returns how many were kept.
+/// What [`save`] wrote.
+pub struct Saved {
+    pub baseline: Baseline,
+    pub arrays: usize,
+    /// The cases that lack something which the earlier file had.
+    pub reduced: Vec<String>,
+}
+
+/// `baseline` and `arrays` are what [`Baseline::of`] gave for `run`. What the run cannot speak for stays
+/// as the file has it.
 pub fn save(
     path: &Path,
-    baseline: &Baseline,
-    arrays: &BTreeMap<Digest, bool>,
+    run: &Run,
+    (mut baseline, arrays): (Baseline, BTreeMap<Digest, bool>),
     blobs: &Blobs,
-) -> Result<usize> {
+) -> Result<Saved> {
     let absent = HashSet::<_>::from_iter(blobs.missing(&Vec::from_iter(arrays.keys().copied())));
     let is_small =
         |it: &Digest| !absent.contains(it) && blobs.size(*it).is_some_and(|it| it <= SMALL_BYTES);
-    let kept = arrays.iter().filter(|(digest, is_needed)| **is_needed || is_small(digest));
-    let kept: BTreeSet<_> = kept.map(|it| *it.0).collect();
-    write(path, baseline, &kept, |digest| Ok(blobs.reader(digest)?.1))?;
-    Ok(kept.len())
+    let own = arrays.iter().filter(|(digest, is_needed)| **is_needed || is_small(digest));
+    let own: BTreeSet<_> = own.map(|it| *it.0).collect();
+    let reduced = match replaced(path, run)? {
+        Some(earlier) => baseline.inherit(earlier, run),
+        None => Vec::new(),
+    };
+    let folder = arrays_folder(path);
+    let mut kept = baseline.digests();
+    kept.retain(|it| own.contains(it) || array_path(&folder, *it).is_file());
+    write(path, &baseline, &kept, |digest| match own.contains(&digest) {
+        true => Ok(blobs.reader(digest)?.1),
+        false => Ok(Box::new(disk::open(&array_path(&folder, digest))?.0)),
+    })?;
+    Ok(Saved { baseline, arrays: kept.len(), reduced })
+}
+
+/// The baseline at `path`. One that is damaged, as by a conflict in git, may be replaced by a whole run.
+fn replaced(path: &Path, run: &Run) -> Result<Option<Baseline>> {
+    if !holds_baseline(path).map_err(at(path))? {
+        return Ok(None);
+    }
+    let suite = &run.results.suite;
+    let is_whole = suite.selection().is_none()
+        && !run.gaps.iter().any(|it| matches!(it.kind, GapKind::NotRun | GapKind::Rejected));
+    match read(path) {
+        Ok(earlier) if earlier.suite != suite.name => {
+            let problem = format!(
+                "this is a baseline of the suite {:?}, so it is left as it is",
+                earlier.suite
+            );
+            Err(at(path)(io::Error::other(problem)))
+        }
+        Ok(earlier) => Ok(Some(earlier)),
+        Err(_) if is_whole => Ok(None),
+        Err(error) => Err(BaselineError(format!("{error}; only a whole run can replace it"))),
+    }
 }
 
 /// `output` may be one of the inputs.
@@ -150,7 +193,7 @@ fn write(
         let limit = limits::BASELINE_BYTES >> 20;
         return Err(at(path)(io::Error::other(format!("it would pass the limit of {limit} MiB"))));
     }
-    refuse_other_file(path).map_err(at(path))?;
+    holds_baseline(path).map_err(at(path))?;
     let folder = arrays_folder(path);
     fs::create_dir_all(disk::folder_of(path)).map_err(at(path))?;
     if !arrays.is_empty() {
@@ -173,16 +216,16 @@ fn write(
     Ok(())
 }
 
-/// A slip such as `baseline save latest suite.toml` must not cost the suite. A baseline that is
-/// damaged, as by a conflict in git, may be replaced.
-fn refuse_other_file(path: &Path) -> io::Result<()> {
+/// False if there is nothing to lose. Any other file is an error, since a slip such as
+/// `baseline save latest suite.toml` must not cost the suite.
+fn holds_baseline(path: &Path) -> io::Result<bool> {
     let bytes = match disk::read(path, limits::BASELINE_BYTES) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
         read => read?,
     };
-    let text = disk::text(&bytes);
-    match text.trim().is_empty() || text.contains("\nfingerprint = ") {
-        true => Ok(()),
-        false => Err(io::Error::other("this file is not a baseline, so it is left as it is")),
+    match disk::text(&bytes) {
+        text if text.trim().is_empty() => Ok(false),
+        text if text.contains("\nfingerprint = ") => Ok(true),
+        _ => Err(io::Error::other("this file is not a baseline, so it is left as it is")),
     }
 }

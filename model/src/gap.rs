@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::reason::{Reason, Slice};
+pub use self::reason::{Idle, Reason, Slice, Void};
 use crate::text_form::word_enum;
 
 word_enum! {
@@ -27,6 +27,8 @@ word_enum! {
         Unchecked = "unchecked",
         /// The baseline covers it, and this run does not.
         Lost = "lost",
+        /// The baseline is of another launch or other inputs, and cannot judge the case.
+        Stale = "stale",
     }
 }
 

@@ -45,6 +45,16 @@ pub fn decide(findings: &[Finding], gaps: &Gaps) -> Verdict {
 
 /// Gathers the findings and gaps, and then decides.
 pub fn conclude(observed: Observed, fleet: FleetCoverage, arrays: &dyn Arrays) -> Run {
+    conclude_several(observed, fleet, Vec::new(), arrays)
+}
+
+/// For runs that are reported as one. `of_each` are the findings that they had alone.
+pub(crate) fn conclude_several(
+    observed: Observed,
+    fleet: FleetCoverage,
+    of_each: Vec<Finding>,
+    arrays: &dyn Arrays,
+) -> Run {
     let Observed { header, results, comparison, experiments } = observed;
     let Comparison { mut findings, notes } = comparison;
     let FleetCoverage { mut gaps, spared } = fleet;
@@ -55,8 +65,9 @@ pub fn conclude(observed: Observed, fleet: FleetCoverage, arrays: &dyn Arrays) -
     findings.extend(resources::judge(&results, &experiments, &mut gaps));
     let today = Date::of(header.finished_ms);
     let accepted = gate::apply(&results, &mut findings, &mut gaps, today, arrays);
+    gate::carried::add_findings(&mut findings, of_each);
     let basis = coverage::Basis { findings: &findings, held: &accepted.held, spared: &spared };
-    coverage::find(&results, &basis, &mut gaps);
+    coverage::find(&results, &basis, arrays, &mut gaps);
 
     let verdict = decide(&findings, &gaps);
     let judgement = accepted.into_judgement(&findings, &gaps);

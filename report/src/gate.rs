@@ -121,7 +121,8 @@ fn baseline(page: &mut Page, against: &AgainstBaseline, findings: &[Finding]) {
     lines("Fixed", against.fixed.iter().map(gone).collect());
     lines("Known, and not checked by this run", against.unchecked.iter().map(gone).collect());
     for (title, cases) in [
-        ("Stale, as their sources or inputs changed", &against.stale),
+        ("Edited since, and compared all the same", &against.edited),
+        ("Stale, as their launch or inputs changed", &against.stale),
         ("Not in the baseline", &against.added),
     ] {
         if !cases.is_empty() {

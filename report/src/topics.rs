@@ -86,7 +86,8 @@ fn baseline(run: &Run, against: &AgainstBaseline) -> Topic {
     let lists = [
         ("Fixed", gone(&against.fixed)),
         ("Known, and not checked by this run", gone(&against.unchecked)),
-        ("Stale, as their sources or inputs changed", names(&against.stale)),
+        ("Edited since, and compared all the same", names(&against.edited)),
+        ("Stale, as their launch or inputs changed", names(&against.stale)),
         ("Not in the baseline", names(&against.added)),
     ];
     Topic::new(format!("Baseline `{}`", against.file), Some(lead), lists)

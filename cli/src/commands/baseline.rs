@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use archsweep_client::baseline;
-use archsweep_model::{execute::Status, gate::Baseline};
+use archsweep_model::{execute::Status, gate::Baseline, words::list};
 
 use super::history;
 use crate::{arguments::Fleet, exit::Exit, machine::Machine, reports};
@@ -20,18 +20,23 @@ pub async fn save(machine: &Machine, selector: &str, file: &Path, fleet: &Fleet)
     if let Some(remote) = &remote {
         remote.download(&Vec::from_iter(arrays.keys().copied()), &blobs).await?;
     }
-    let kept = baseline::save(file, &accepted, &arrays, &blobs)?;
+    let saved = baseline::save(file, &run, (accepted, arrays), &blobs)?;
     let not_run = run.results.cells.iter().filter(|it| it.outcome.status == Status::NotRun).count();
     if not_run > 0 || !run.results.suite.rejected.is_empty() {
-        eprintln!("warning: not all of run {id} ran, and the baseline has only what did");
+        eprintln!("warning: not all of run {id} ran, and only what did is accepted");
+    }
+    if !saved.reduced.is_empty() {
+        let cases = list(&saved.reduced, 8);
+        eprintln!("warning: the baseline no longer covers all that it did of {cases}");
     }
     let findings = run.findings.iter().filter(|it| it.fails()).count();
     let folder = baseline::arrays_folder(file);
     reports::print(&format!(
-        "saved run {id} to {}\n{}, newly accepted findings: {findings}, arrays in {}: {kept}",
+        "saved run {id} to {}\n{}, newly accepted findings: {findings}, arrays in {}: {}",
         file.display(),
-        extent(&accepted),
-        folder.display()
+        extent(&saved.baseline),
+        folder.display(),
+        saved.arrays
     ))?;
     Ok(Exit::Success)
 }

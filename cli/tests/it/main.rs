@@ -5,6 +5,7 @@ mod caching;
 mod canary;
 mod causes;
 mod chaos;
+mod compared;
 mod corpus;
 mod demo;
 mod deploy;

@@ -15,6 +15,7 @@ mod inexact;
 pub(crate) mod likeness;
 mod lockstep;
 mod measure;
+pub(crate) mod noise;
 mod notes;
 mod number;
 mod output;

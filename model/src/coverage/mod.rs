@@ -3,6 +3,8 @@
 mod missing;
 #[cfg(test)]
 mod tests;
+mod toolkits;
+mod twins;
 mod uncompared;
 
 use std::collections::{BTreeMap, HashSet};
@@ -10,10 +12,13 @@ use std::collections::{BTreeMap, HashSet};
 pub(crate) use self::missing::absent;
 use crate::{
     Capability,
+    build::Artifact,
+    compare::Arrays,
     execute::{Outcome, Status},
     finding::Finding,
     gap::{Gaps, Reason, Slice},
     plan::{CellId, Plan, PlannedCell},
+    resources,
     run::Results,
     suite::{Case, Suite},
 };
@@ -38,7 +43,7 @@ pub(crate) struct Basis<'a> {
     pub spared: &'a HashSet<CellId>,
 }
 
-pub(crate) fn find(results: &Results, basis: &Basis, gaps: &mut Gaps) {
+pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: &mut Gaps) {
     for rejected in &results.suite.rejected {
         gaps.add(Reason::Rejected(rejected.message.clone()), &rejected.name, 0, true);
     }
@@ -54,11 +59,13 @@ pub(crate) fn find(results: &Results, basis: &Basis, gaps: &mut Gaps) {
             planned,
             capability: results.plan.classes[planned.class as usize].compute_capability,
             outcome,
+            artifact: resources::artifact(results, id),
             is_told: outcome.status.is_failure() && told.contains(&id),
             is_accepted: accepted.contains(&id),
             is_spared: basis.spared.contains(&id),
         }
     };
+    let mut named = toolkits::Named::default();
     let cases = results.suite.cases.iter().zip(results.cells_by_case());
     for (index, (case, ids)) in cases.enumerate() {
         let cells = Vec::from_iter(ids.into_iter().map(cell));
@@ -68,13 +75,17 @@ pub(crate) fn find(results: &Results, basis: &Basis, gaps: &mut Gaps) {
         if !basis.held.contains(&index) {
             uncompared::find(case, &cells, gaps);
         }
+        let _ = arrays;
+        named.add(case, &cells);
     }
+    named.finish(gaps);
 }
 
 struct Cell<'a> {
     planned: &'a PlannedCell,
     capability: Capability,
     outcome: &'a Outcome,
+    artifact: Option<&'a Artifact>,
     /// It failed, and has a part in a finding that fails the run.
     is_told: bool,
     /// It has a part in a finding that is known or waived.
@@ -83,6 +94,11 @@ struct Cell<'a> {
 }
 
 impl Cell<'_> {
+    fn uses_toolkit(&self) -> bool {
+        let package = self.artifact.and_then(|it| it.package.as_ref());
+        package.is_none_or(|it| it.uses_toolkit(self.outcome.program.as_deref()))
+    }
+
     /// A fault is a result. A cell that never built, started or ended has tested nothing, and once
     /// that is accepted it counts as one that cannot exist.
     fn status(&self) -> Status {

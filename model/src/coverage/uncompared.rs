@@ -1,6 +1,6 @@
 //! Finds the cases whose results nothing independent bears out.
 
-use super::Cell;
+use super::{Cell, twins};
 use crate::{
     execute::{Outcome, Status},
     gap::{Gaps, Reason},
@@ -26,20 +26,26 @@ pub(super) fn find(case: &Case, cells: &[Cell], gaps: &mut Gaps) {
     if case.matrix.build_only || possible.is_empty() || possible.iter().any(is_told) {
         return;
     }
+    let outputs = case.outputs();
+    let expected = outputs.iter().filter(|(_, expected)| expected.is_some()).count();
+    let mut names = possible.len();
+    if names > 1 && twins::are_one_test(case, &possible) {
+        possible.truncate(1);
+    } else {
+        names = 1;
+    }
     let count =
         |wanted: &dyn Fn(&Outcome) -> bool| possible.iter().filter(|it| wanted(it.outcome)).count();
     let inexact = count(&|it| it.exact() == Some(false));
     let (firm, reference) = (possible.len() - inexact, count(&|it| it.exact().is_some()));
-    let outputs = case.outputs();
-    let expected = outputs.iter().filter(|(_, expected)| expected.is_some()).count();
 
     // One exact reference result has the inexact ones for company, and one GPU's result has not.
     if firm == 1 && (inexact == 0 || reference == inexact) && expected < outputs.len() {
-        let has_expected = expected > 0;
-        add(Reason::OneCell { beside_inexact: inexact > 0, has_expected }, 1, !has_expected);
+        let one_cell = Reason::OneCell { beside_inexact: inexact > 0, has_expected: expected > 0 };
+        add(if names > 1 { Reason::OneBuild } else { one_cell }, names, true);
     }
     if inexact == 1 && reference == 1 {
-        add(Reason::OneInexact, 1, firm == 0);
+        add(if names > 1 { Reason::OneBuild } else { Reason::OneInexact }, names, firm == 0);
     } else if firm == 0 && expected > 0 {
         add(Reason::ExpectedUnchecked, inexact, true);
     }

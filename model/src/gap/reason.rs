@@ -45,7 +45,14 @@ pub enum Reason {
         beside_inexact: bool,
         has_expected: bool,
     },
+    /// The cells are one build under several names, on one device.
+    OneBuild,
     OneInexact,
+    IdleToolkit(Release, Idle),
+    VoidOutput {
+        output: String,
+        void: Void,
+    },
     ExpectedUnchecked,
 
     LimitUnchecked {
@@ -53,6 +60,10 @@ pub enum Reason {
         why: String,
     },
 
+    /// `may_be_an_edit` where the baseline cannot tell a change of the sources from one of the launch.
+    StaleBaseline {
+        may_be_an_edit: bool,
+    },
     LostCase,
     LostDevice(String),
     LostBuild {
@@ -116,6 +127,25 @@ pub enum Slice {
     HostCompiler(String),
 }
 
+/// Why a toolkit that a case names built nothing of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Idle {
+    NoBuild,
+    Excluded,
+    NotCalled,
+}
+
+/// Why an output's values say nothing.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Void {
+    MostlyNan,
+    /// In this line.
+    PrintsNan(String),
+    Unchanged,
+    LooseTolerance,
+    Unreadable,
+}
+
 impl Reason {
     pub fn describe(&self) -> (GapKind, String) {
         use GapKind::*;
@@ -165,6 +195,24 @@ impl Reason {
             Self::OneCell { beside_inexact, has_expected } => {
                 (NothingToCompare, one_cell(*beside_inexact, *has_expected))
             }
+            Self::OneBuild => {
+                let what = "its cells are one build under several names, so nothing was compared";
+                let advice = "add a toolkit, or a flag set or target that changes the build";
+                (NothingToCompare, format!("{what}; {advice}"))
+            }
+            Self::IdleToolkit(release, idle) => {
+                let why = match idle {
+                    Idle::NoBuild => "the case is already built",
+                    Idle::Excluded => "`exclude` leaves it no cell",
+                    Idle::NotCalled => {
+                        "the `build` never called its nvcc, and none of its libraries was used"
+                    }
+                };
+                (Uncovered, format!("toolkit {release} built nothing: {why}"))
+            }
+            Self::VoidOutput { output, void } => {
+                (NothingToCompare, format!("`{output}` {}", void.describe()))
+            }
             Self::OneInexact => {
                 let advice = "only another reference cell would do";
                 let what = "one inexact reference result and nothing to compare it with";
@@ -179,6 +227,18 @@ impl Reason {
                 (Unchecked, format!("the limit on `{figure}` was not checked: {why}"))
             }
 
+            Self::StaleBaseline { may_be_an_edit } => {
+                let what = match may_be_an_edit {
+                    true => {
+                        "sources, launch or inputs changed, and this older baseline cannot tell which"
+                    }
+                    false => "launch or inputs changed, so the baseline cannot judge it",
+                };
+                (
+                    Stale,
+                    format!("the case's {what}; check its results, and save the baseline again"),
+                )
+            }
             Self::LostCase => (Lost, "in the baseline, and no longer in the suite".into()),
             Self::LostDevice(name) => {
                 (Lost, format!("the baseline covers {name}, and this run does not"))
@@ -228,6 +288,25 @@ impl Reason {
     }
 }
 
+impl Void {
+    fn describe(&self) -> String {
+        const ALLOW: &str = "mend the inputs, or give it `allow_nan = true` if that is right";
+        match self {
+            Self::MostlyNan => format!("is mostly NaN, which agrees with any NaN; {ALLOW}"),
+            Self::PrintsNan(line) => format!("has NaN as its result, in {line:?}; {ALLOW}"),
+            Self::Unchanged => {
+                let advice = "check the launch, or give it `expected` if that is right";
+                format!("is what it was before the launch, so the kernel showed nothing; {advice}")
+            }
+            Self::LooseTolerance => {
+                "has a tolerance over 1,000 times its largest value, which any result would meet"
+                    .into()
+            }
+            Self::Unreadable => "cannot be read, so its values were not looked at".into(),
+        }
+    }
+}
+
 impl Slice {
     fn describe(&self) -> String {
         match self {
@@ -262,7 +341,7 @@ fn one_cell(beside_inexact: bool, has_expected: bool) -> String {
     };
     let advice = "add a toolkit, flag set or target, or an `expected` output";
     match has_expected {
-        true => format!("{which}, so only outputs with `expected` were checked"),
+        true => format!("{which}, so outputs without `expected` were not checked; {advice}"),
         false => format!("{which}{comma} and nothing to compare it with; {advice}"),
     }
 }

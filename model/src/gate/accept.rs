@@ -1,8 +1,12 @@
 //! Makes baselines: of a run, and of other baselines.
 
-use std::collections::{BTreeMap, BTreeSet, btree_map};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, btree_map};
 
-use super::{Baseline, BaselineCase, Entry, drift, fingerprint::fingerprint, survey};
+use super::{
+    Baseline, BaselineCase, Entry, drift,
+    fingerprint::{self, Fit, fingerprint},
+    survey,
+};
 use crate::{
     Digest,
     execute::Status,
@@ -41,13 +45,58 @@ impl Baseline {
             // Two flag sets may hold the same flags.
             cells.dedup_by(|a, b| a.at == b.at);
             if !cells.is_empty() {
-                cases.insert(
-                    case.name.clone(),
-                    BaselineCase { fingerprint: fingerprint(case), cells },
-                );
+                let (fingerprint, launch) = (fingerprint(case), Some(fingerprint::launch(case)));
+                cases.insert(case.name.clone(), BaselineCase { fingerprint, launch, cells });
             }
         }
         (Self { suite: run.results.suite.name.clone(), cases }, arrays)
+    }
+
+    /// Takes over from the baseline that this one replaces what `run` could not speak for: the cases
+    /// and devices that it was narrowed not to have, rejected cases, and cells that did not run.
+    /// Gives the names of the cases that lose a device, target or flag set all the same.
+    pub fn inherit(&mut self, earlier: Self, run: &Run) -> Vec<String> {
+        let suite = &run.results.suite;
+        let surveyed = survey::survey(&run.results, &[], |_| false);
+        let by_name = HashMap::<_, _>::from_iter(surveyed.iter().map(|it| (&it.case.name, it)));
+        let mut reduced = Vec::new();
+        for (name, mut stored) in earlier.cases {
+            let Some(case) = by_name.get(&name) else {
+                if suite.leaves_out(&name) || suite.rejected.iter().any(|it| it.name == name) {
+                    self.cases.insert(name, stored);
+                } else {
+                    reduced.push(name);
+                }
+                continue;
+            };
+            let Some(own) = self.cases.get_mut(&name) else {
+                self.cases.insert(name, stored);
+                continue;
+            };
+            let entries = || case.cells.iter().map(|it| &it.entry);
+            let slots = |is_run| {
+                let chosen = entries().filter(move |it| (it.status != Status::NotRun) == is_run);
+                HashSet::<_>::from_iter(chosen.map(|it| (it.at.slot(), it.at.toolkit)))
+            };
+            let (ran, not_run) = (slots(true), slots(false));
+            let ran_slots = HashSet::<_>::from_iter(ran.iter().map(|it| it.0));
+            let idle_slots = HashSet::<_>::from_iter(not_run.iter().map(|it| it.0));
+            let devices = HashSet::<_>::from_iter(entries().map(|it| it.at.device_name()));
+            let is_unspoken = |Entry { at, .. }: &Entry| {
+                let place = (at.slot(), at.toolkit);
+                (not_run.contains(&place) && !ran.contains(&place))
+                    || (idle_slots.contains(&place.0) && !ran_slots.contains(&place.0))
+                    || (suite.scope().is_narrow() && !devices.contains(&at.device_name()))
+            };
+            let can_judge = stored.fit(case.case) != Fit::Stale;
+            own.cells.extend(stored.cells.extract_if(.., |it| can_judge && is_unspoken(it)));
+            own.cells.sort_by(|a, b| a.at.cmp(&b.at));
+            let kept = HashSet::<_>::from_iter(own.cells.iter().map(|it| it.at.slot()));
+            if stored.cells.iter().any(|it| !kept.contains(&it.at.slot())) {
+                reduced.push(name);
+            }
+        }
+        reduced
     }
 
     pub fn digests(&self) -> BTreeSet<Digest> {
@@ -65,13 +114,15 @@ impl Baseline {
         }
         for (name, theirs) in other.cases {
             let fingerprint = theirs.fingerprint;
-            let ours = self
-                .cases
-                .entry(name.clone())
-                .or_insert(BaselineCase { fingerprint, cells: vec![] });
+            let ours = self.cases.entry(name.clone()).or_insert(BaselineCase {
+                fingerprint,
+                launch: None,
+                cells: vec![],
+            });
             if ours.fingerprint != fingerprint {
                 return Err(format!("they have other sources or inputs for the case `{name}`"));
             }
+            ours.launch = ours.launch.or(theirs.launch);
             let mut cells = BTreeMap::new();
             for entry in ours.cells.drain(..).chain(theirs.cells) {
                 match cells.entry(entry.at.clone()) {

@@ -75,7 +75,7 @@ pub(super) fn rank(
     results: &Results,
     case: &Surveyed,
     pairs: &[Pair],
-    earlier: &[Entry],
+    (earlier, is_edited): (&[Entry], bool),
     findings: &mut [Finding],
 ) {
     let by_id: HashMap<CellId, &Pair> = pairs.iter().map(|it| (it.cell.id, it)).collect();
@@ -91,7 +91,7 @@ pub(super) fn rank(
         let was_seen =
             suspects.first().is_some_and(|it| known.iter().any(|old| old.is_like(&it.1)))
                 && finding.symptom != Symptom::Unreadable;
-        let why = suspects.iter().find_map(|(pair, mark)| novelty(finding, pair, mark));
+        let why = suspects.iter().find_map(|(pair, mark)| novelty(finding, pair, mark, is_edited));
         let finding = &mut findings[at];
         finding.standing =
             Some(if was_seen && why.is_none() { Standing::Known } else { Standing::New });
@@ -100,7 +100,7 @@ pub(super) fn rank(
 }
 
 /// What the baseline has not accepted about this cell's part in the finding.
-fn novelty(finding: &Finding, pair: &Pair, mark: &Mark) -> Option<String> {
+fn novelty(finding: &Finding, pair: &Pair, mark: &Mark, is_edited: bool) -> Option<String> {
     let now = &pair.cell.entry;
     let spread = || Some(format!("it has spread to {}", now.describe()));
     let Some(before) = pair.before.filter(|_| pair.is_like) else { return spread() };
@@ -120,6 +120,10 @@ fn novelty(finding: &Finding, pair: &Pair, mark: &Mark) -> Option<String> {
             before.status,
             now.status
         ));
+    }
+    // An edit can trade one fault for another, and a cell that fails has no output to show it by.
+    if is_edited && now.status.is_failure() && known.iter().all(|it| it.cause != mark.cause) {
+        return Some(format!("it fails for another cause on {}", now.describe()));
     }
     if let Some(name) = mark.outputs.iter().find(|it| !known.iter().any(|k| k.outputs.contains(it)))
     {
@@ -154,6 +158,7 @@ pub(super) fn changed(
     case: &Surveyed,
     pairs: &[Pair],
     findings: &[Finding],
+    is_edited: bool,
 ) -> Option<Finding> {
     let own = Vec::from_iter(case.findings.iter().map(|&it| &findings[it]));
     let expected = case.case.outputs().into_iter().filter(|it| it.1.is_some());
@@ -226,17 +231,20 @@ pub(super) fn changed(
         group.messages = unmeasured.map(message).collect();
     }
     finding.evidence = moves[usize::from(has_like)].iter().cloned().map(evidence).collect();
-    if finding.evidence.is_empty() {
-        let observed = "the device, driver, toolkit and flags are the same".to_owned();
-        finding.evidence.push(Evidence { experiment: "since the baseline".to_owned(), observed });
-    }
+    let same =
+        finding.evidence.is_empty().then_some("the device, driver, toolkit and flags are the same");
+    let edited = is_edited.then_some("the case's sources or build were edited");
+    finding.evidence.extend(edited.into_iter().chain(same).map(|it| since(it.to_owned())));
     (finding.axes, finding.confounded) = (vec![Axis::Baseline], Vec::new());
     finding.standing = Some(Standing::New);
     Some(finding)
 }
 
 fn evidence((axis, [from, to]): (&str, [String; 2])) -> Evidence {
-    let observed = format!("{axis} {from} became {to}");
+    since(format!("{axis} {from} became {to}"))
+}
+
+fn since(observed: String) -> Evidence {
     Evidence { experiment: "since the baseline".to_owned(), observed }
 }
 

@@ -20,8 +20,11 @@ pub struct Baseline {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BaselineCase {
-    /// Of the case's sources and inputs.
+    /// Of the case's sources, launch and inputs.
     pub fingerprint: Digest,
+    /// Of its launch and inputs alone. Without it, no edit can be told from a change of those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch: Option<Digest>,
     /// In the order of their places.
     pub cells: Vec<Entry>,
 }

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{fingerprint::fingerprint, survey, unfilled};
+use super::{carried, fingerprint::fingerprint, survey, unfilled};
 use crate::{
     compare::{Arrays, compare},
     execute::Outcome,
@@ -15,10 +15,11 @@ use crate::{
     plan::{CellId, Plan, Work},
     run::{Header, Results, Run},
     suite::{Matrix, Selection, Suite},
-    verdict::{FleetCoverage, Observed, conclude},
+    verdict::{FleetCoverage, Observed, conclude_several},
 };
 
-/// Compares the runs' cells anew. Tolerances, waivers and the baseline are the newest run's.
+/// Compares the runs' cells anew. Tolerances, waivers and the baseline are the newest run's,
+/// and what a run found by its own stays.
 pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
     runs.sort_by(|a, b| {
         (b.summary.started_ms, &b.summary.id).cmp(&(a.summary.started_ms, &a.summary.id))
@@ -38,31 +39,42 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
         finished_ms: summaries().map(|it| it.finished_ms).max().unwrap_or_default(),
         stopped: summaries().find_map(|it| it.stopped.clone()),
     };
-    let Suite { name, policy, .. } = &newest.results.suite;
+    let name = &newest.results.suite.name;
     let suites = || runs.iter().map(|it| &it.results.suite);
     let cases = suites().flat_map(|it| &it.cases).map(|it| &*it.name).collect();
-    let mut policy = policy.clone();
+    let mut policy = carried::policy(&runs);
     policy.selection = Selection::of_several(suites().map(Suite::selection), &cases);
     let suite = Suite { name: name.clone(), cases: vec![], rejected: vec![], policy };
     let mut all =
         Results { suite, plan: Plan::default(), devices: vec![], builds: vec![], cells: vec![] };
     let unfilled = unfilled::of_cases(&runs);
     let mut fleet = FleetCoverage::default();
-    let (mut parts, mut experiments) = (Vec::new(), Vec::new());
+    let (mut parts, mut experiments, mut judged) = (Vec::new(), Vec::new(), Vec::new());
     for run in runs {
         let first = all.cells.len() as CellId;
         unfilled::add_of_fleet(&run, &mut fleet.gaps);
+        carried::add_gaps(&run, &all.suite.policy, &mut fleet.gaps);
         // Only `--min-coverage` lets a run do without a cell.
         if !run.gaps.iter().any(|it| it.kind == GapKind::NotRun && it.blocks) {
             fleet.spared.extend(first..first + run.results.cells.len() as CellId);
         }
         let cases = append(&mut all, run.results)
             .map_err(|problem| format!("run {} {problem}", run.summary.id))?;
-        let own = run.findings.into_iter().filter(|it| {
+        let own = run.findings.into_iter().map(|it| moved(it, first, experiments.len() as u32));
+        let own = Vec::from_iter(own);
+        // The others come of judging, which is done anew.
+        let compared = own.iter().filter(|it| {
             !it.axes.contains(&Axis::Baseline)
                 && !matches!(it.cause, Cause::Unsupported | Cause::Resources)
         });
-        let findings = own.map(|it| moved(it, first, experiments.len() as u32)).collect();
+        let unjudged = |it: &Finding| Finding {
+            waived: false,
+            standing: None,
+            new_because: None,
+            ..it.clone()
+        };
+        let findings = compared.map(unjudged).collect();
+        judged.extend(own);
         parts.push(Part { id: run.summary.id, cells: first..all.cells.len() as CellId, findings });
         for mut result in run.experiments {
             result.trial.case = cases[result.trial.case as usize];
@@ -73,7 +85,8 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
     let mut comparison = compare(&all, arrays);
     comparison.findings = with_causes(&all, comparison.findings, &parts);
     unfilled::add(&all, unfilled, &mut fleet.gaps);
-    Ok(conclude(Observed { header, results: all, comparison, experiments }, fleet, arrays))
+    let observed = Observed { header, results: all, comparison, experiments };
+    Ok(conclude_several(observed, fleet, judged, arrays))
 }
 
 /// One of the runs, within the whole.
@@ -90,7 +103,7 @@ fn moved(mut finding: Finding, cells: CellId, experiments: u32) -> Finding {
         .iter_mut()
         .flat_map(|it| &mut it.experiments)
         .for_each(|it| *it += experiments);
-    Finding { waived: false, standing: None, new_because: None, ..finding }
+    finding
 }
 
 fn position<T: PartialEq + Clone>(list: &mut Vec<T>, item: &T) -> u32 {

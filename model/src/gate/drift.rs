@@ -2,22 +2,20 @@
 
 use std::{collections::HashMap, rc::Rc};
 
-use super::{Entry, survey::Cell};
+use super::{Entry, numbers::Numbers, survey::Cell};
 use crate::{
     Digest,
-    compare::program::Reading,
-    compare::{Arrays, likeness},
+    compare::{
+        Arrays, likeness,
+        noise::{self, Noise},
+    },
     finding::{Basis, Difference},
-    program::Format,
-    suite::{Buffer, Case, Init, Output},
+    suite::{Buffer, Case},
 };
-
-/// A few repeats understate how far an output varies, so this many times their spread is noise.
-const NOISE: f64 = 10.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Degree {
-    /// It varied between repeats before, and still lies about there.
+    /// Only elements that varied between repeats have moved, and they still lie about there.
     Noise,
     WithinTolerance,
     /// It varies between repeats now, by enough to account for the distance.
@@ -79,8 +77,8 @@ impl<'a> Ruler<'a> {
             }
             let key = (name.clone(), was.to_vec(), now.clone(), reshaped.clone());
             let (case, arrays) = (self.case, self.arrays);
-            let measure = || match text(case, name, &[was, now].concat(), arrays) {
-                _ if reshaped.is_some() => Some(Drift {
+            let measure = || match reshaped {
+                Some(_) => Some(Drift {
                     output: name.clone(),
                     degree: Degree::Beyond,
                     before: was.to_vec(),
@@ -88,42 +86,16 @@ impl<'a> Ruler<'a> {
                     is_unreadable: false,
                     reshaped,
                 }),
-                Some((numbers, buffer)) => measure(&numbers, name, Some(buffer), was, now),
-                None => measure(arrays, name, buffer(case, name, cell), was, now),
+                None => {
+                    let all = [was, now].concat();
+                    measure(Numbers::of((case, name), cell.outcome, &all, arrays), name, was, now)
+                }
             };
             let measure = || measure().map(Rc::new);
             drifts.extend(self.measured.entry(key).or_insert_with(measure).clone());
         }
         drifts
     }
-}
-
-/// A program's texts as arrays of their numbers, if all have the same words.
-fn text<'a>(
-    case: &'a Case,
-    name: &str,
-    digests: &[Digest],
-    arrays: &'a dyn Arrays,
-) -> Option<(Reading<'a>, Buffer)> {
-    let mut outputs = case.program()?.invocation.outputs.iter();
-    let declared = outputs.find(|it| it.name == name && matches!(it.format, Format::Text(_)))?;
-    let (reading, first) =
-        (Reading::of_texts(declared, digests, arrays), (*digests.first()?, None));
-    let is_alike = digests.iter().all(|&it| reading.form((it, None)) == reading.form(first));
-    let buffer = reading.buffer(first);
-    is_alike.then_some((reading, buffer))
-}
-
-/// `None` for a program's text.
-fn buffer(case: &Case, name: &str, cell: &Cell) -> Option<Buffer> {
-    let Some(program) = case.program() else {
-        return case.output_buffers().into_iter().find(|it| it.0 == name).map(|it| it.1);
-    };
-    let mut outputs = program.invocation.outputs.iter().enumerate();
-    let (index, declared) = outputs.find(|it| it.1.name == name)?;
-    let layout = cell.outcome.program.as_ref()?.layouts.get(index)?.first()?;
-    let output = Some(Output { tolerance: declared.tolerance, expected: None });
-    Some(Buffer { element: layout.element, count: layout.count(), init: Init::Poison, output })
 }
 
 pub(super) fn has_tolerance(case: &Case, name: &str) -> bool {
@@ -135,42 +107,51 @@ pub(super) fn has_tolerance(case: &Case, name: &str) -> bool {
 
 /// `None` where only the bits of NaNs differ.
 fn measure(
-    arrays: &dyn Arrays,
+    numbers: Option<Numbers>,
     name: &str,
-    buffer: Option<Buffer>,
     before: &[Digest],
     now: &[Digest],
 ) -> Option<Drift> {
-    let widest = |digests: &[Digest], from: Option<&Digest>| {
-        let (buffer, from) = buffer.zip(from.copied())?;
-        let distance =
-            |&it| likeness::distance(arrays, (name, buffer), (it, from), Basis::Baseline);
-        let all: Vec<Difference> = digests.iter().map(distance).collect::<Option<_>>()?;
-        let rank = |it: &Difference| (it.beyond_tolerance > 0, reach(it).to_bits(), it.differing);
-        all.into_iter().max_by_key(rank)
-    };
-    let fresh = Vec::from_iter(now.iter().copied().filter(|it| !before.contains(it)));
-    let difference = widest(&fresh, before.first());
-    let is_noise_of = |repeats: &[Digest], difference: &Difference| {
-        let spread = widest(repeats, repeats.first()).filter(|it| it.beyond_tolerance > 0);
-        spread.is_some_and(|spread| reach(difference) <= NOISE * reach(&spread))
-    };
-    let degree = match &difference {
-        Some(it) if it.differing == 0 => return None,
-        Some(it) if it.beyond_tolerance == 0 => Degree::WithinTolerance,
-        Some(it) if is_noise_of(before, it) => Degree::Noise,
-        Some(it) if is_noise_of(now, it) => Degree::NewNoise,
-        _ => Degree::Beyond,
-    };
-    let is_loose = buffer.and_then(|it| it.output?.tolerance).is_some();
-    Some(Drift {
+    let mut drift = Drift {
         output: name.to_owned(),
-        degree,
+        degree: Degree::Beyond,
         before: before.to_vec(),
-        is_unreadable: is_loose && difference.is_none(),
-        difference,
+        difference: None,
+        is_unreadable: false,
         reshaped: None,
-    })
+    };
+    let Some(numbers) = numbers else { return Some(drift) };
+    let (arrays, buffer) = (numbers.arrays(), numbers.buffer);
+    let fresh = now.iter().filter(|it| !before.contains(it));
+    let distance =
+        |&it| likeness::distance(arrays, (name, buffer), (it, *before.first()?), Basis::Baseline);
+    let rank = |it: &Difference| (it.beyond_tolerance > 0, reach(it).to_bits(), it.differing);
+    let all: Option<Vec<_>> = fresh.map(distance).collect();
+    let Some(mut widest) = all.and_then(|it| it.into_iter().max_by_key(rank)) else {
+        drift.is_unreadable = buffer.output.is_some_and(|it| it.tolerance.is_some());
+        return Some(drift);
+    };
+    if widest.differing == 0 {
+        return None;
+    }
+    let noise =
+        |of: &[Digest], other| (of.len() > 1).then(|| noise::judge(arrays, buffer, of, other))?;
+    drift.degree = match (widest.beyond_tolerance > 0).then(|| noise(before, now)) {
+        None => Degree::WithinTolerance,
+        Some(Some(Noise::Accounts)) => Degree::Noise,
+        Some(left) => {
+            if let Some(Noise::Leaves(index)) = left {
+                let pair = (widest.digest, widest.basis_digest);
+                widest = noise::distance_at(arrays, (name, buffer), pair, index).unwrap_or(widest);
+            }
+            if noise(now, before) == Some(Noise::Accounts) {
+                Degree::NewNoise
+            } else {
+                Degree::Beyond
+            }
+        }
+    };
+    Some(Drift { difference: Some(widest), ..drift })
 }
 
 fn reach(difference: &Difference) -> f64 {

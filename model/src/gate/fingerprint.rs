@@ -1,36 +1,72 @@
 //! Tells whether a case is still the one that a baseline or another run had.
+//!
+//! Baselines in users' repositories hold these digests, so they must not change when a type gains a
+//! field. Neither covers how results are judged, or how long they may take.
 
+use super::BaselineCase;
 use crate::{
     Digest,
     program::{Format, Origin, ProgramOutput},
     suite::{Argument, Body, Buffer, Case, Init, Value},
 };
 
-/// Covers what decides a case's results, and not how they are judged or how long it may take.
-///
-/// Baselines in users' repositories hold it, so it must not change when a type gains a field.
+/// How a case stands to what a baseline has of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fit {
+    Unchanged,
+    /// Its code or the way that it is built has changed. Showing what that did is the baseline's job.
+    Edited,
+    /// It may be asked something else, so the baseline's answers say nothing.
+    Stale,
+}
+
+impl BaselineCase {
+    pub(super) fn fit(&self, case: &Case) -> Fit {
+        if self.fingerprint == fingerprint(case) {
+            Fit::Unchanged
+        } else if self.launch == Some(launch(case)) {
+            Fit::Edited
+        } else {
+            Fit::Stale
+        }
+    }
+}
+
+/// Of all that decides a case's results: its code, how that is built, and its launch.
 pub(super) fn fingerprint(case: &Case) -> Digest {
     let sources = case.sources();
     let mut text = format!("{:?} {:?}\n", sources.workdir, sources.units);
     text.extend(sources.files.iter().map(|(path, digest)| format!("{path:?} {digest}\n")));
+    text += &match &case.body {
+        Body::Kernel(kernel) => format!("{:?} {:?} ", kernel.entry, kernel.options),
+        Body::Program(it) => format!("{:?} {:?}\n", it.recipe.command, it.recipe.env),
+    };
+    Digest::of((text + &launch_text(case)).as_bytes())
+}
+
+/// Of what the code is asked: a kernel's launch and inputs, or a program's command and outputs.
+pub(super) fn launch(case: &Case) -> Digest {
+    Digest::of(launch_text(case).as_bytes())
+}
+
+fn launch_text(case: &Case) -> String {
     match &case.body {
         Body::Kernel(kernel) => {
             let launch = &kernel.launch;
-            let shape = (launch.grid, launch.block, launch.shared_bytes);
-            text += &format!("{:?} {:?} {shape:?}\n", kernel.entry, kernel.options);
+            let mut text = format!("{:?}\n", (launch.grid, launch.block, launch.shared_bytes));
             arguments(&launch.args, &mut text);
             for symbol in &launch.symbols {
                 text += &format!("{:?} {}\n", symbol.name, buffer(&symbol.buffer));
             }
+            text
         }
         Body::Program(program) => {
-            let (recipe, run) = (&program.recipe, &program.invocation);
-            text += &format!("{:?} {:?}\n", recipe.command, recipe.env);
-            text += &format!("{:?} {:?} {:?}\n", run.command, run.workdir, run.env);
+            let run = &program.invocation;
+            let mut text = format!("{:?} {:?} {:?}\n", run.command, run.workdir, run.env);
             text.extend(run.outputs.iter().map(program_output));
+            text
         }
     }
-    Digest::of(text.as_bytes())
 }
 
 fn arguments(args: &[Argument], text: &mut String) {

@@ -1,14 +1,15 @@
 //! Applies a run's baseline and waivers to its findings, and tallies what an upgrade changes.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use super::{
     AgainstBaseline, Baseline, Date, Entry, Judgement, Standing, WaiverUse,
     against::{self, Pair},
     drift::Ruler,
-    fingerprint::fingerprint,
+    fingerprint::Fit,
     lost,
     survey::{self, Surveyed},
+    uncovered,
     upgrade::{self, Tally},
     waive,
 };
@@ -60,7 +61,7 @@ pub(crate) fn apply(
         Court { results, arrays, findings, compared: HashSet::new(), held: HashSet::new() };
     let mut upgrades = Vec::new();
     let baseline = policy.baseline.as_deref().map(|baseline| {
-        let (against, tally) = court.against_baseline(&cases, baseline);
+        let (against, tally) = court.against_baseline(&cases, baseline, gaps);
         let then = upgrade::software(baseline.cases.values().flat_map(|it| &it.cells));
         let now = upgrade::software(cases.iter().flat_map(|it| &it.cells).map(|it| &it.entry));
         let name = |what: &str, with: &str| match with {
@@ -68,7 +69,7 @@ pub(crate) fn apply(
             _ => format!("{what} ({with})"),
         };
         upgrades.push(([name("the baseline", &then), name("this run", &now)], tally));
-        lost_coverage(results, &cases, baseline, gaps);
+        uncovered::find(&results.suite, &cases, baseline, gaps);
         against
     });
     if let Some(span) = span {
@@ -76,7 +77,7 @@ pub(crate) fn apply(
             .push((span.map(|it| format!("toolkit {it}")), court.across_toolkits(&cases, span)));
     }
     let held = court.compared;
-    let waivers = waive::apply(results, findings, today);
+    let waivers = waive::apply((results, arrays), findings, today);
     Applied { held, baseline, waivers, upgrades }
 }
 
@@ -104,6 +105,7 @@ impl Court<'_> {
         &mut self,
         cases: &[Surveyed],
         baseline: &Baseline,
+        gaps: &mut Gaps,
     ) -> (AgainstBaseline, Tally) {
         let source = (self.results, self.arrays);
         let file = self.results.suite.policy.baseline_file.clone();
@@ -111,9 +113,15 @@ impl Court<'_> {
         let mut tally = Tally::default();
         for (index, case) in cases.iter().enumerate() {
             let stored = baseline.cases.get(&case.case.name);
-            let Some(earlier) = stored.filter(|it| it.fingerprint == fingerprint(case.case)) else {
+            let fit = stored.map(|it| it.fit(case.case));
+            let Some(earlier) = stored.filter(|_| fit != Some(Fit::Stale)) else {
                 let (list, why) = match stored {
-                    Some(_) => (&mut against.stale, "the case has changed since the baseline"),
+                    Some(stored) => {
+                        let reason =
+                            Reason::StaleBaseline { may_be_an_edit: stored.launch.is_none() };
+                        gaps.add(reason, &case.case.name, case.cells.len() as u64, true);
+                        (&mut against.stale, "the baseline cannot judge the case as it is now")
+                    }
                     None => (&mut against.added, "the baseline does not have the case"),
                 };
                 list.push(case.case.name.clone());
@@ -124,11 +132,13 @@ impl Court<'_> {
                 }
                 continue;
             };
+            let is_edited = fit == Some(Fit::Edited);
+            against.edited.extend(is_edited.then(|| case.case.name.clone()));
             let (earlier, mut ruler) = (&earlier.cells, Ruler::new(case.case, self.arrays));
             let pairs = against::pairs(&mut ruler, earlier, case.cells.iter());
-            against::rank(self.results, case, &pairs, earlier, self.findings);
+            against::rank(self.results, case, &pairs, (earlier, is_edited), self.findings);
             against::gone(case, &pairs, earlier, &mut against);
-            self.findings.extend(against::changed(source, case, &pairs, self.findings));
+            self.findings.extend(against::changed(source, case, &pairs, self.findings, is_edited));
             // Beside a toolkit that still supports the GPU, a new one takes nothing away.
             let supported = pairs.iter().filter(|it| it.cell.entry.status != Status::Unsupported);
             let supported =
@@ -191,34 +201,5 @@ impl Court<'_> {
         let standing = self.results.suite.policy.baseline.as_ref().map(|_| Standing::New);
         let findings = lost::findings((self.results, self.arrays), case, &lost, axis);
         self.findings.extend(findings.into_iter().map(|it| Finding { standing, ..it }));
-    }
-}
-
-/// What ran for the baseline and has no cell now. Another toolkit or driver is no loss.
-fn lost_coverage(results: &Results, cases: &[Surveyed], baseline: &Baseline, gaps: &mut Gaps) {
-    let by_name: HashMap<_, _> = cases.iter().map(|it| (&it.case.name, it)).collect();
-    let rejected: HashSet<_> = results.suite.rejected.iter().map(|it| &it.name).collect();
-    for (name, stored) in baseline.cases.iter().filter(|it| !rejected.contains(it.0)) {
-        let Some(case) = by_name.get(name) else {
-            gaps.add(Reason::LostCase, name, 0, true);
-            continue;
-        };
-        let slots: HashSet<_> = case.cells.iter().map(|it| it.entry.at.slot()).collect();
-        let devices: HashSet<_> = slots.iter().map(|it| (it.0, it.1, it.2)).collect();
-        let ran = stored.cells.iter().filter(|it| it.status != Status::Unsupported);
-        for Entry { at, .. } in ran.filter(|it| !slots.contains(&it.at.slot())) {
-            let (reason, blocks) =
-                match devices.contains(&(at.kind, at.compute_capability, &*at.device)) {
-                    // The user chose the devices with `--host` or `--pool`.
-                    false => {
-                        (Reason::LostDevice(at.device_name()), !results.suite.scope().is_narrow())
-                    }
-                    true => {
-                        let (flags, host_compiler) = (at.flags.clone(), at.host_compiler.clone());
-                        (Reason::LostBuild { target: at.target, flags, host_compiler }, true)
-                    }
-                };
-            gaps.add(reason, name, 0, blocks);
-        }
     }
 }

@@ -38,7 +38,9 @@ pub struct AgainstBaseline {
     pub fixed: Vec<Gone>,
     /// Known findings that this run could not have shown.
     pub unchecked: Vec<Gone>,
-    /// Cases whose sources or inputs changed, so that the baseline says nothing about them.
+    /// Cases whose sources or build changed. They were compared all the same.
+    pub edited: Vec<String>,
+    /// Cases whose launch or inputs changed, so that the baseline says nothing about them.
     pub stale: Vec<String>,
     /// Cases that the baseline does not have.
     pub added: Vec<String>,

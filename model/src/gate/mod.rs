@@ -7,6 +7,7 @@
 mod accept;
 mod against;
 mod baseline;
+pub(crate) mod carried;
 mod combine;
 mod counterpart;
 mod drift;
@@ -15,12 +16,15 @@ mod history;
 mod judge;
 mod judgement;
 mod lost;
+mod numbers;
 mod policy;
 mod survey;
 mod text;
+mod uncovered;
 mod unfilled;
 mod upgrade;
 mod waive;
+mod within;
 
 pub(crate) use self::judge::apply;
 pub use self::{

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::Baseline;
 use crate::{
     Digest, ParseError,
-    finding::Cause,
+    execute::Status,
+    finding::{Cause, Symptom},
     suite::{Exclusion, Selection, Tolerance},
     text_form::serde_as_text,
 };
@@ -40,6 +41,12 @@ pub struct Waiver {
     pub origin: String,
     pub case: String,
     pub cause: Cause,
+    /// `None` for the symptoms that go with the cause, of which a crash is never one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub symptom: Option<Symptom>,
+    /// How the cells may fail.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
     /// The cells that may deviate.
     pub when: Option<Exclusion>,
     pub within: Option<Tolerance>,

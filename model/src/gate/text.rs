@@ -29,7 +29,9 @@ impl Baseline {
         let mut text = format!("{PREAMBLE}\nformat = {FORMAT}\nsuite = {}\n", quoted(&self.suite));
         for (name, case) in &self.cases {
             text += &format!("\n[case.{}]\n", quoted(name));
-            text += &format!("fingerprint = \"{}\"\ncells = [\n", case.fingerprint);
+            text += &format!("fingerprint = \"{}\"\n", case.fingerprint);
+            text.extend(case.launch.map(|it| format!("launch = \"{it}\"\n")));
+            text += "cells = [\n";
             for entry in &case.cells {
                 let line = Value::try_from(entry).expect("an entry has only what TOML can hold");
                 text += &format!("  {line},\n");

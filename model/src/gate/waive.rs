@@ -2,16 +2,22 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Date, Waiver, WaiverState, WaiverUse, survey};
+use super::{Date, Waiver, WaiverState, WaiverUse, survey, within};
 use crate::{
-    finding::{Axis, Difference, Finding, Group, GroupVerdict, Symptom},
+    compare::Arrays,
+    execute::Status,
+    finding::{Axis, Cause, Finding, GroupVerdict, Symptom},
     plan::CellId,
-    program::Format,
     run::Results,
-    suite::{Exclusion, Tolerance},
+    suite::Exclusion,
 };
 
-pub(super) fn apply(results: &Results, findings: &mut [Finding], today: Date) -> Vec<WaiverUse> {
+pub(super) fn apply(
+    source: (&Results, &dyn Arrays),
+    findings: &mut [Finding],
+    today: Date,
+) -> Vec<WaiverUse> {
+    let results = source.0;
     let mut by_case = HashMap::<String, Vec<u32>>::new();
     for (at, finding) in (0..).zip(&*findings) {
         by_case.entry(finding.case.clone()).or_default().push(at);
@@ -21,7 +27,7 @@ pub(super) fn apply(results: &Results, findings: &mut [Finding], today: Date) ->
     let apply = |waiver: &Waiver| {
         let (mut covered, mut misses) = (Vec::new(), Vec::new());
         for &at in by_case.get(&waiver.case).into_iter().flatten() {
-            match miss(results, waiver, &findings[at as usize]) {
+            match miss(source, waiver, &findings[at as usize]) {
                 Some(miss) => misses.push((findings[at as usize].cause != waiver.cause, miss)),
                 None => covered.push(at),
             }
@@ -46,16 +52,44 @@ pub(super) fn apply(results: &Results, findings: &mut [Finding], today: Date) ->
 }
 
 /// Why the waiver does not cover a finding of its case.
-fn miss(results: &Results, waiver: &Waiver, finding: &Finding) -> Option<String> {
+fn miss(source: (&Results, &dyn Arrays), waiver: &Waiver, finding: &Finding) -> Option<String> {
     if finding.cause != waiver.cause {
         Some(format!("the finding's cause is {}", finding.cause))
     } else if finding.symptom == Symptom::Unreadable {
         Some("the outputs could not be compared".to_owned())
-    } else if waiver.when.as_ref().is_some_and(|it| !is_confined(results, finding, it)) {
+    } else if let Some(key) = lacking_key(waiver, finding) {
+        Some(format!("it does not cover a finding with {key}"))
+    } else if waiver.when.as_ref().is_some_and(|it| !is_confined(source.0, finding, it)) {
         Some("the finding reaches cells outside `when`".to_owned())
     } else {
-        waiver.within.and_then(|it| excess(results, finding, it)).map(str::to_owned)
+        waiver.within.and_then(|it| within::excess(source, finding, it)).map(str::to_owned)
     }
+}
+
+/// The key that the waiver would need for the finding's symptom, if it accepts another.
+fn lacking_key(waiver: &Waiver, finding: &Finding) -> Option<String> {
+    let status = finding.groups.first().and_then(|it| it.status);
+    let is_crash = finding.symptom == Symptom::Fails
+        && matches!(status, Some(Status::Fault | Status::Timeout));
+    let is_accepted = match (waiver.symptom, waiver.status) {
+        (Some(symptom), _) if symptom != finding.symptom => false,
+        (_, Some(accepted)) => finding.symptom == Symptom::Fails && status == Some(accepted),
+        _ if is_crash => false,
+        (Some(_), None) => true,
+        (None, None) => match finding.symptom {
+            Symptom::Differs | Symptom::Unexpected | Symptom::Varies => true,
+            Symptom::Fails => matches!(
+                waiver.cause,
+                Cause::BuildFailure | Cause::LaunchFailure | Cause::Unsupported
+            ),
+            // `unknown` stands for any trouble, and so names none of the others.
+            _ => waiver.cause != Cause::Unknown,
+        },
+    };
+    (!is_accepted).then(|| match status.filter(|_| finding.symptom == Symptom::Fails) {
+        Some(status) => format!("`status = \"{status}\"`"),
+        None => format!("`symptom = \"{}\"`", finding.symptom),
+    })
 }
 
 /// Whether the finding would be gone without the cells that `when` names.
@@ -75,59 +109,4 @@ fn is_confined(results: &Results, finding: &Finding, when: &Exclusion) -> bool {
     }
     let mut left = finding.groups.iter().filter(|it| !it.cells.iter().all(is_named));
     left.next().is_none_or(|it| it.verdict != GroupVerdict::Wrong) && left.next().is_none()
-}
-
-/// Whether a message tells of something unmeasured. Each difference in a text quotes one line.
-fn has_unmeasured(results: &Results, finding: &Finding, group: &Group) -> bool {
-    let case = results.suite.cases.iter().find(|it| it.name == finding.case);
-    let program = case.and_then(|it| it.program());
-    let quotes_line = |difference: &&Difference| {
-        let mut outputs = program.into_iter().flat_map(|it| &it.invocation.outputs);
-        !finding.axes.contains(&Axis::Baseline)
-            && difference.first.is_some()
-            && outputs
-                .any(|it| it.name == difference.output && matches!(it.format, Format::Text(_)))
-    };
-    group.messages.len() > group.differences.iter().filter(quotes_line).count()
-}
-
-fn excess(results: &Results, finding: &Finding, within: Tolerance) -> Option<&'static str> {
-    let Tolerance { ulp, abs, rel } = within;
-    let groups = || finding.groups.iter().filter(|it| it.verdict != GroupVerdict::Right);
-    let has_size =
-        matches!(finding.symptom, Symptom::Differs | Symptom::Unexpected | Symptom::Varies);
-    // Between groups, the distance may be recorded with the one that is right.
-    let sized = finding
-        .groups
-        .iter()
-        .filter(|it| finding.symptom == Symptom::Differs || it.verdict != GroupVerdict::Right);
-    let differences = Vec::from_iter(sized.flat_map(|it| &it.differences));
-    if !has_size
-        || differences.is_empty()
-        || groups().any(|it| has_unmeasured(results, finding, it))
-    {
-        return Some("the finding has no size to hold against `within`");
-    }
-    let is_within = |it: &&Difference| {
-        it.nan + it.infinity == 0
-            && (ulp.is_some_and(|bound| it.max_ulp <= bound)
-                || abs.is_some_and(|bound| it.max_abs <= bound)
-                || rel.is_some_and(|bound| it.max_rel <= bound && !hides_a_zero(it)))
-    };
-    (!differences.iter().all(is_within)).then_some("the difference is larger than `within`")
-}
-
-/// `max_rel` leaves out elements that are expected to be zero. With relative errors of `r`, others
-/// lie at most about `r` times 2^digits ULP away, so a greater distance gives such a zero away.
-fn hides_a_zero(difference: &Difference) -> bool {
-    use crate::ElementType::{Bf16, F16, F32, F64};
-    let digits = match difference.element {
-        Bf16 => 8,
-        F16 => 11,
-        F32 => 24,
-        F64 => 53,
-        integer => 8 * integer.size() as i32,
-    };
-    difference.basis == crate::finding::Basis::Expected
-        && difference.max_ulp as f64 > difference.max_rel * 2_f64.powi(digits + 1)
 }

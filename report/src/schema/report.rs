@@ -295,7 +295,8 @@ fn baseline() -> Value {
         ("compared", natural()),
         ("fixed", gone()),
         ("unchecked", described(gone(), "Known findings that this run could not have shown")),
-        ("stale", described(list(text()), "Cases whose sources or inputs changed")),
+        ("edited?", described(list(text()), "Cases whose sources or build changed")),
+        ("stale", described(list(text()), "Cases whose launch or inputs changed")),
         ("added", list(text())),
     ])
 }
@@ -305,6 +306,8 @@ fn waiver() -> Value {
         ("origin", text()),
         ("case", text()),
         ("cause", defined("cause")),
+        ("symptom?", words(Symptom::ALL)),
+        ("status?", words(Status::ALL)),
         ("when", nullable(map(nullable(text())))),
         ("within", nullable(map(nullable(json!({ "type": "number" }))))),
         ("reason", text()),

@@ -1,6 +1,12 @@
 //! The schema of a suite as the manual spells it. The parser forgives more, such as letter case.
 
-use archsweep_model::{ElementType, build::Compiler, finding::Cause, limits};
+use archsweep_model::{
+    ElementType,
+    build::Compiler,
+    execute::Status,
+    finding::{Cause, Symptom},
+    limits,
+};
 use serde_json::{Value, json};
 
 use super::{Fields, defined, described, document, list, map, object, text, truth, whole, words};
@@ -130,6 +136,7 @@ fn argument() -> Value {
         ("output?", described(truth(), "Compare this buffer")),
         ("tolerance?", defined("tolerance")),
         ("expected?", described(text(), "A .npy file with the right answer")),
+        ("allow_nan?", described(truth(), "An output that is mostly NaN is a result")),
         ("fields?", described(some(defined("argument")), "Makes a struct")),
         ("null?", described(truth(), "A null pointer")),
     ])
@@ -144,6 +151,7 @@ fn program() -> Value {
         ("ignore?", described(some(text()), "Regular expressions for lines to leave out")),
         ("tolerance?", defined("tolerance")),
         ("expected?", described(text(), "A file with the right answer")),
+        ("allow_nan?", described(truth(), "NaN may be its result")),
     ]);
     table([
         ("name", described(text(), "Unique in the suite")),
@@ -166,9 +174,12 @@ fn program() -> Value {
 }
 
 fn waiver() -> Value {
+    let failures = Vec::from_iter(Status::ALL.iter().filter(|it| it.is_failure()));
     table([
         ("case", text()),
         ("cause", words(Cause::ALL)),
+        ("symptom?", words(Symptom::ALL)),
+        ("status?", described(words(&failures), "How the cells may fail")),
         ("when?", defined("place")),
         ("within?", defined("tolerance")),
         ("reason", text()),

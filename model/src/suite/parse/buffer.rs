@@ -55,7 +55,7 @@ impl<'a> Reader<'a, '_> {
 
     fn output(&mut self, table: &Table<'a>) -> Parsed<Option<Output>> {
         if table.is_on("output")? {
-            let tolerance = table.optional("tolerance", tolerance)?;
+            let tolerance = table.optional("tolerance", |it| of_output(it, Some(self.element)))?;
             let expected = table.optional("expected", |it| self.array(it))?;
             return Ok(Some(Output { tolerance, expected }));
         }
@@ -114,4 +114,31 @@ pub(super) fn tolerance(node: Node) -> Parsed<Tolerance> {
         abs: bound("abs")?,
         rel: bound("rel")?,
     })
+}
+
+/// Refuses a tolerance that any result would meet. `element` is `None` where only the run shows it.
+pub(super) fn of_output(node: Node, element: Option<ElementType>) -> Parsed<Tolerance> {
+    use ElementType::{Bf16, Bool, F16, F32, F64};
+    let bounds @ Tolerance { ulp, abs, rel } = tolerance(node)?;
+    // For floats, the steps that make a factor of 65,536. For integers, half of their range.
+    let (too_many_ulp, too_far) = match element.unwrap_or(F64) {
+        Bf16 => (16 << 7, 1e30),
+        F16 => (16 << 10, 32768.0),
+        F32 => (16 << 23, 1e30),
+        F64 => (16 << 52, 1e30),
+        Bool => (1, 1.0),
+        integer => (1 << (8 * integer.size() - 1), 2_f64.powi(8 * integer.size() as i32 - 1)),
+    };
+    let (key, limit) = if rel.is_some_and(|it| it.is_finite() && it >= 1.0) {
+        ("rel", "1, which is 100%".to_owned())
+    } else if abs.is_some_and(|it| it.is_finite() && it >= too_far) {
+        ("abs", format!("{too_far:?}"))
+    } else if ulp.is_some_and(|it| it >= too_many_ulp) {
+        ("ulp", too_many_ulp.to_string())
+    } else {
+        return Ok(bounds);
+    };
+    Err(node.mistake(format!(
+        "this tolerance accepts almost any result, so nothing would be compared: `{key}` must be below {limit}"
+    )))
 }

@@ -139,7 +139,11 @@ impl Parser<'_, '_> {
         })?;
         let stream =
             if name.eq_ignore_ascii_case("stderr") { Origin::Stderr } else { Origin::Stdout };
-        let tolerance = table.optional("tolerance", buffer::tolerance)?;
+        let element = match format {
+            Format::Raw(element) => Some(element),
+            _ => expected.as_ref().and_then(|it| Some(it.1.as_ref()?.element)),
+        };
+        let tolerance = table.optional("tolerance", |it| buffer::of_output(it, element))?;
         Ok(ProgramOutput {
             name,
             origin: file.map_or(stream, Origin::File),

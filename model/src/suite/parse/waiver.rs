@@ -5,6 +5,7 @@ use super::{
     node::{Node, Parsed},
 };
 use crate::{
+    execute::Status,
     gate::{Date, Waiver},
     limits,
     suite::Tolerance,
@@ -19,7 +20,8 @@ pub(super) fn read(node: Option<Node>, lines: &Lines) -> Parsed<Vec<Waiver>> {
 }
 
 fn waiver(node: Node, lines: &Lines) -> Parsed<Waiver> {
-    let table = node.table(&["case", "cause", "when", "within", "reason", "until"])?;
+    let table =
+        node.table(&["case", "cause", "symptom", "status", "when", "within", "reason", "until"])?;
     let (cause, reason) = (table.require("cause")?, table.require("reason")?);
     let words = Vec::from_iter(reason.text()?.split_whitespace()).join(" ");
     if words.is_empty() {
@@ -31,6 +33,8 @@ fn waiver(node: Node, lines: &Lines) -> Parsed<Waiver> {
         origin: lines.origin(node.at()),
         case: table.require("case")?.name()?,
         cause: spelled.parse().map_err(|error| cause.mistake(format!("`cause`: {error}")))?,
+        symptom: table.optional("symptom", Node::word)?,
+        status: table.optional("status", status)?,
         when: table.optional("when", |it| match it.entries()?.next() {
             Some(_) => matrix::exclusion(it),
             None => {
@@ -41,6 +45,11 @@ fn waiver(node: Node, lines: &Lines) -> Parsed<Waiver> {
         reason: words,
         until: date(table.require("until")?)?,
     })
+}
+
+fn status(node: Node) -> Parsed<Status> {
+    let status = Some(node.word::<Status>()?).filter(|it| it.is_failure());
+    status.ok_or_else(|| node.must_be("fault, timeout, launch_failed or build_failed"))
 }
 
 fn within(node: Node) -> Parsed<Tolerance> {

@@ -78,12 +78,45 @@ fn known_variation_hides_noise_and_no_shift() {
 }
 
 #[test]
-fn a_changed_case_is_stale_and_is_not_compared() {
-    let mut edited = sketch(&[("", &[2.0])]);
-    edited.results.suite.cases[0].kernel_mut().unwrap().options.push("-DTILE=8".into());
-    let run = against(&sketch(&[("", &[1.0])]), edited);
-    assert_eq!(gist(&run), "incomplete");
-    assert_eq!(run.judgement.baseline.unwrap().stale, ["k"]);
+fn an_edit_is_judged_by_the_baseline_and_another_launch_is_not() {
+    let before = sketch(SPLIT);
+    let edited = |cells| {
+        let mut sketch = sketch(cells);
+        sketch.results.suite.cases[0].kernel_mut().unwrap().options.push("-DTILE=8".into());
+        sketch
+    };
+    assert_eq!(
+        gist(&against(&before, edited(SPLIT))),
+        "consistent; known differs compute_capability"
+    );
+    let moved: Cells = &[(SPLIT[0].0, &[4.0]), (SPLIT[1].0, &[4.0])];
+    assert_eq!(gist(&against(&before, edited(moved))), "differences; new differs baseline");
+
+    let mut relaunched = sketch(moved);
+    Arc::make_mut(&mut relaunched.results.suite.cases[0].kernel_mut().unwrap().launch).grid[0] = 2;
+    let mut older = with_baseline(&before, edited(moved));
+    let stored = Arc::make_mut(older.results.suite.policy.baseline.as_mut().unwrap());
+    stored.cases.get_mut("k").unwrap().launch = None;
+    for run in [against(&before, relaunched), older.conclude()] {
+        assert_eq!((&*gist(&run), run.gaps[0].kind), ("incomplete", GapKind::Stale));
+        assert_eq!(run.judgement.baseline.unwrap().stale, ["k"]);
+    }
+}
+
+#[test]
+fn saving_keeps_what_the_run_could_not_speak_for() {
+    let devices = |now: Sketch| {
+        let run = now.conclude();
+        let mut baseline = Baseline::of(&run).0;
+        let reduced = baseline.inherit(saved(&sketch(SPLIT)), &run);
+        (baseline.cases["k"].cells.len(), reduced.len())
+    };
+    let part = || sketch(&SPLIT[..1]);
+    assert_eq!(devices(part()), (1, 1));
+    let (mut interrupted, mut narrowed) = (part(), part());
+    interrupted.ended(SPLIT[1].0, Status::NotRun, "its agent was lost");
+    Arc::make_mut(&mut narrowed.results.suite.cases[0].matrix).scope.pools.push("old".into());
+    assert_eq!([devices(interrupted), devices(narrowed)], [(2, 0); 2]);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Baselines, waivers and upgrades, on results written by hand.
 
 mod baselines;
+mod monotone;
+mod noise;
 mod runs;
 mod upgrades;
 mod waivers;

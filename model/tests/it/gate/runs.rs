@@ -32,6 +32,17 @@ fn runs_are_compared_as_one_fleet() {
     assert!(combined(alone, edited).unwrap_err().contains("other sources or inputs"));
 }
 
+#[test]
+fn what_a_run_found_by_its_own_baseline_or_tolerance_stays() {
+    let moved = with_baseline(&sketch(&[("cc=7.0", &[1.0])]), sketch(&[("cc=7.0", &[2.0])]));
+    let whole = combined(moved, sketch(&[("cc=8.0", &[2.0])])).unwrap();
+    assert_eq!(gist(&whole), "differences; new differs baseline");
+
+    let strict = sketch(&[("cc=7.0", &[1.0]), ("cc=7.5", &[1.25])]);
+    let whole = combined(strict, sketch_with(loose, &[("cc=8.0", &[1.0])])).unwrap();
+    assert_eq!(gist(&whole), "differences; - differs compute_capability");
+}
+
 fn reasons(run: &Run) -> Vec<(&str, bool)> {
     run.gaps.iter().map(|it| (&*it.reason, it.blocks)).collect()
 }

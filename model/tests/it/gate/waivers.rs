@@ -51,6 +51,39 @@ fn a_bound_covers_no_nan_and_no_error_in_an_expected_zero() {
 }
 
 #[test]
+fn a_waiver_covers_no_failure_that_it_does_not_name() {
+    let is_waived = |status, keys: &str| {
+        let mut sketch = sketch(&SPLIT[..1]);
+        sketch.ended("cc=7.0", status, "it ended so");
+        let run =
+            waived(sketch, &format!("cause = 'unknown'\nuntil = 2030-01-01\n{keys}")).conclude();
+        run.judgement.waivers[0].miss.clone().map_or(Ok(run.findings[0].waived), Err)
+    };
+    for keys in ["", "symptom = 'differs'", "symptom = 'fails'", "status = 'timeout'"] {
+        assert!(is_waived(Status::Fault, keys).unwrap_err().contains("`status = \"fault\"`"));
+    }
+    assert_eq!(is_waived(Status::Timeout, "status = 'timeout'"), Ok(true));
+    let varying = |keys| {
+        let keys = format!("cause = 'unknown'\nuntil = 2030-01-01\nsymptom = '{keys}'");
+        waived(sketch(&[("", &[1.0, 2.0])]), &keys).conclude().findings[0].waived
+    };
+    assert_eq!([varying("varies"), varying("differs")], [true, false]);
+}
+
+#[test]
+fn within_holds_between_every_two_results() {
+    let groups: Cells = &[("cc=7.0", &[0.0]), ("cc=8.0", &[1.0]), ("cc=9.0", &[-1.0])];
+    for cells in [groups, &[("cc=7.0", &[0.0, 1.0, -1.0]), ("cc=8.0", &[0.0, 1.0, -1.0])]] {
+        let is_waived = |bound: f32| {
+            let keys =
+                format!("cause = 'unknown'\nuntil = 2030-01-01\nwithin = {{ abs = {bound} }}");
+            waived(sketch(cells), &keys).conclude().findings[0].waived
+        };
+        assert_eq!([is_waived(1.5), is_waived(2.0)], [false, true]);
+    }
+}
+
+#[test]
 fn saving_a_baseline_does_not_outlast_a_waiver() {
     let before = waived(sketch(SPLIT), "cause = 'unknown'\nuntil = 2030-01-01");
     assert_eq!(gist(&against(&before, sketch(SPLIT))), "differences; new differs toolkit");
@@ -68,7 +101,8 @@ fn a_waived_difference_hides_no_move_of_every_cell() {
 fn a_waived_fault_leaves_the_other_cells_to_be_enough() {
     let beside_a_fault = |mut sketch: Sketch| {
         sketch.ended("cc=7.0", Status::Fault, "it trapped");
-        let run = waived(sketch, "cause = 'unknown'\nuntil = 2030-01-01").conclude();
+        let run =
+            waived(sketch, "cause = 'unknown'\nstatus = 'fault'\nuntil = 2030-01-01").conclude();
         assert!(run.findings.iter().all(|it| it.waived));
         (run.summary.verdict, Vec::from_iter(run.gaps.iter().map(|it| (it.kind, it.cells))))
     };
