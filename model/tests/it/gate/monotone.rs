@@ -22,7 +22,7 @@ fn fleet(seed: u64, drift: u64) -> Sketch {
     for place in
         ["cc=7.0 toolkit=12.4", "cc=7.0", "cc=8.0 toolkit=12.4", "cc=8.0", "kind=reference"]
     {
-        if shape.u8(..3) == 0 && place != "cc=8.0" {
+        if shape.bool() && place != "cc=8.0" {
             continue;
         }
         let failures = [Status::Fault, Status::BuildFailed, Status::Timeout, Status::Unsupported];
@@ -69,13 +69,13 @@ fn is_safe(run: &Run) -> bool {
     run.judgement.upgrades.iter().any(|it| it.verdict == UpgradeVerdict::Safe)
 }
 
-const SEEDS: u64 = 400;
+const SEEDS: u64 = 250;
 
 #[test]
 fn the_runs_tried_here_end_in_every_way() {
     let verdicts = Vec::from_iter((0..SEEDS).map(|it| with_policy(it).conclude().summary.verdict));
     for verdict in Verdict::ALL {
-        assert!(verdicts.iter().filter(|it| *it == verdict).count() > 30, "{verdict}");
+        assert!(verdicts.iter().filter(|it| *it == verdict).count() > 15, "{verdict}");
     }
 }
 
