@@ -62,7 +62,7 @@ impl LocalFleet {
         let token = home.ensure_token()?;
         // A home's path may be too long for a socket, or lie on a file system that has none.
         let sockets =
-            TempDir::with_prefix("archsweep-").context("cannot make a socket's folder")?;
+            archsweep_toolchain::temporary_folder().context("cannot make a socket's folder")?;
         let socket = sockets.path().join("socket");
         let journals = home.journals();
         let journal = local_journal::create(&journals)

@@ -66,7 +66,7 @@ pub(crate) fn disassemble(
         return Err(unsupported("the image is PTX, whose machine code only the driver has"));
     }
     let patience = Patience::new(TIME_LIMIT, cancelled);
-    let folder = tempfile::tempdir().map_err(disk)?;
+    let folder = crate::temporary_folder().map_err(disk)?;
     let list = |&part| {
         let bytes = read_source(read, "the image", part)?;
         fs::write(folder.path().join("image"), bytes).map_err(disk)?;

@@ -11,6 +11,7 @@ mod host;
 mod image;
 mod install;
 mod key;
+mod private;
 pub mod program;
 pub mod secrets;
 mod site;
@@ -32,6 +33,7 @@ pub use child::compile_child_main;
 pub use discover::Search;
 pub use host::{BuildEnvironment, system};
 pub use install::{InstallError, download, install, install_downloaded};
+pub use private::temporary_folder;
 pub use site::{Site, SiteCompiler, SiteToolkit};
 
 /// The variables that toolkits are found by and that compilers run with.

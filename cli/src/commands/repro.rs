@@ -4,7 +4,6 @@ use anyhow::{Context, Result, bail};
 use archsweep_agent::{Agent, Settings};
 use archsweep_client::repro::{Cvise, Findings, Reduction, ReproError, Reproducer, check_vacant};
 use archsweep_store::Home;
-use tempfile::TempDir;
 
 use super::history;
 use crate::{
@@ -57,7 +56,7 @@ async fn reduce(
 ) -> Result<Reproducer> {
     let stop = signals::stop_token()?;
     let scratch =
-        TempDir::with_prefix("archsweep-").context("cannot make a folder to reduce in")?;
+        archsweep_toolchain::temporary_folder().context("cannot make a folder to reduce in")?;
     let home = Home::at(scratch.path().to_owned());
     let agent = async |address: &str, token: &str| {
         let settings = machine.agent_settings(address, token);

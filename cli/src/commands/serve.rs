@@ -122,8 +122,8 @@ pub async fn agent(
     if let Some(lifetime) = allocation {
         (job, node) = (Some(slurm_says("SLURM_JOB_ID")?), Some(slurm_says("SLURMD_NODENAME")?));
         // The node need not have the coordinator's home, and its cores are not there to build.
-        let scratch = tempfile::TempDir::with_prefix("archsweep-")
-            .context("cannot make a folder for blobs")?;
+        let scratch =
+            archsweep_toolchain::temporary_folder().context("cannot make a folder for blobs")?;
         (settings.home, _scratch) = (Home::at(scratch.path().to_owned()), Some(scratch));
         settings.build_slots.get_or_insert(0);
         let stop = stop.clone();

@@ -151,3 +151,16 @@ fn a_programs_folder_does_not_carry_the_home_along() {
     symlink("home/token", site.path("key")).unwrap();
     site.run("run suite.toml --reference 8.0,9.0").expect(0, "");
 }
+
+#[test]
+fn the_cache_is_closed_to_others() {
+    let site = site();
+    fs::create_dir_all(site.path("cache/archsweep/probes")).unwrap();
+    for name in ["cache", "cache/archsweep"] {
+        fs::set_permissions(site.path(name), Permissions::from_mode(0o755)).unwrap();
+    }
+    let listed = site.command("toolkit list").env("XDG_CACHE_HOME", site.path("cache")).output();
+    assert!(listed.unwrap().status.success());
+    let mode = |name| site.path(name).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!(["cache", "cache/archsweep"].map(mode), [0o755, 0o700]);
+}

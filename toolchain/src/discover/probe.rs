@@ -71,7 +71,7 @@ pub(super) fn probe(
 
 /// Only success is kept: a failure may be mended in a way that the identity does not show.
 fn cached(identity: Digest, ask: impl FnOnce() -> Outcome<Facts>) -> Outcome<Facts> {
-    let Some(folder) = dirs::cache_dir().map(|it| it.join("archsweep/probes")) else {
+    let Some(folder) = crate::private::cache_folder("probes") else {
         return ask();
     };
     let path = folder.join(format!("{identity}.json"));
@@ -86,7 +86,6 @@ fn cached(identity: Digest, ask: impl FnOnce() -> Outcome<Facts>) -> Outcome<Fac
 }
 
 fn keep(facts: &Facts, folder: &Path, path: PathBuf) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(&serde_json::to_vec(facts)?)?;
     file.persist(path)?;

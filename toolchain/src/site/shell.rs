@@ -62,7 +62,7 @@ impl Shell<'_> {
         setups: &[&str],
         program: &OsStr,
     ) -> Result<Captured, String> {
-        let answers = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let answers = crate::temporary_folder().map_err(|error| error.to_string())?;
         let folder = answers.path();
         let given = [folder.as_os_str(), self.folder.as_os_str(), program];
         let mut words = wrapper.to_vec();

@@ -22,7 +22,7 @@ pub(super) fn write(
     let files = Vec::from_iter(wrapper.iter().map(PathBuf::from).filter(|it| it.is_file()));
     let paths = Vec::from_iter(programs.iter().map(|it| it.as_os_str()));
     let name = key::of(&(&words, paths, key::of_files(&files), &captured.stamp));
-    let all = dirs::cache_dir().ok_or("this user has no cache folder")?.join("archsweep/wrapped");
+    let all = crate::private::cache_folder("wrapped").ok_or("this user has no cache folder")?;
     let folder = all.join(format!("{name:.24}"));
     let write = || {
         fs::create_dir_all(&all)?;

@@ -16,7 +16,6 @@ use std::{
 
 use archsweep_model::Digest;
 use rustix::process::{Pid, Signal, kill_process_group};
-use tempfile::TempDir;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{UnixListener, UnixStream},
@@ -120,7 +119,7 @@ impl Cvise {
             return Ok(());
         }
         let launch = || {
-            let folder = TempDir::with_prefix("archsweep-")?;
+            let folder = archsweep_toolchain::temporary_folder()?;
             let path = |name: &str| folder.path().join(name);
             texts.iter().try_for_each(|(name, (_, text))| fs::write(path(name), text))?;
             fs::write(path("passes.json"), passes.json())?;
