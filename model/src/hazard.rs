@@ -62,6 +62,25 @@ pub struct Hazard {
     pub count: u64,
 }
 
+impl Hazard {
+    /// One that happened once, at no known line.
+    pub fn new(kind: HazardKind, text: impl Into<String>) -> Self {
+        Self { kind, text: text.into(), line: None, count: 1 }
+    }
+}
+
+word_enum! {
+    /// What a flag, ticket or lock needs in order to hand data over.
+    Lack {
+        /// A fence after the flag is read or the lock is taken.
+        Acquire = "acquire",
+        /// A fence before the flag is set or the lock is given back.
+        Release = "release",
+        /// Atomics whose scope has both threads.
+        Scope = "scope",
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SourceLine {
     pub file: String,

@@ -5,6 +5,6 @@ pub mod machine;
 pub mod syntax;
 
 pub use machine::{
-    Buffer, Contents, End, Error, Hazard, HazardKind, Launch, Opening, Openness, Program, Reach,
-    Report, Sampled, Source, SourceLine, buffer_address,
+    Buffer, Contents, End, Error, Hazard, HazardKind, Lack, Launch, Opening, Openness, Program,
+    Reach, Report, Sampled, Source, SourceLine, buffer_address,
 };

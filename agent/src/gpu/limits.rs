@@ -23,7 +23,7 @@ pub(crate) struct Limits {
     pub multiprocessors: u32,
 }
 
-pub(super) fn threads(launch: &Launch) -> u128 {
+pub(crate) fn threads(launch: &Launch) -> u128 {
     launch.block.iter().map(|&size| u128::from(size)).product()
 }
 

@@ -38,6 +38,7 @@ type Trouble = Arc<OnceLock<String>>;
 pub(super) fn run(
     execution: &Execution,
     modules: &[String],
+    needs_convergence: bool,
     context: &Context,
 ) -> Result<Check, Failure> {
     let layout = Layout::of(&execution.launch);
@@ -50,6 +51,7 @@ pub(super) fn run(
         return Ok(Check::without(Unchecked::Executor { reason }));
     }
     let (mut launch, trouble) = (emulated::launch(execution, &layout), Trouble::default());
+    launch.needs_convergence = needs_convergence;
     for (buffer, slot) in launch.buffers.iter_mut().zip(&layout.slots) {
         buffer.source = Some(source(slot.buffer, context.blobs, &trouble));
     }

@@ -2,11 +2,11 @@
 
 use archsweep_model::{
     Arch, Capability, Release,
-    execute::Status,
+    execute::{Execution, Status},
     fleet::{Device, DeviceClass, DeviceKind},
-    suite::Launch,
 };
 
+use super::resources;
 use crate::{
     gpu::limits::{Limits, size},
     worker::cell::Failure,
@@ -32,6 +32,13 @@ const SHARED_KIB: [(u8, u8, u32); 10] = [
     (12, 0, 99),
     (13, 0, 227),
 ];
+
+/// The Tegra chips whose blocks get 32 K registers, where all others get 64 K.
+const HALF_THE_REGISTERS: [Capability; 3] =
+    [Capability::new(3, 2), Capability::new(5, 3), Capability::new(6, 2)];
+
+/// From here on, the lanes of a warp may meet from different branches.
+const INDEPENDENT_LANES: Capability = Capability::new(7, 0);
 
 /// The UUID is the worker's own. Each runner gives its device one that no other has.
 pub(super) fn describe(capability: Capability) -> Device {
@@ -63,7 +70,7 @@ fn limits(capability: Capability) -> Limits {
         memory: u64::MAX,
         threads: 1024,
         block: [1024, 1024, 64],
-        registers: 64 << 10,
+        registers: if HALF_THE_REGISTERS.contains(&capability) { 32 << 10 } else { 64 << 10 },
         plain_shared: 48 << 10,
         shared,
         reserved_shared: 0,
@@ -73,9 +80,18 @@ fn limits(capability: Capability) -> Limits {
     }
 }
 
-pub(super) fn admit(device: &Device, launch: &Launch, arena_bytes: u64) -> Result<(), Failure> {
+pub(super) fn admit(
+    device: &Device,
+    execution: &Execution,
+    arena_bytes: u64,
+) -> Result<(), Failure> {
     let capability = device.class.compute_capability;
-    limits(capability).check(launch, arena_bytes).map_err(|reason| {
+    let (limits, Execution { launch, artifact, .. }) = (limits(capability), execution);
+    let mut admitted = limits.check(launch, arena_bytes);
+    if capability != ANY_CAPABILITY {
+        admitted = admitted.and_then(|()| resources::check(&limits, artifact, launch));
+    }
+    admitted.map_err(|reason| {
         let name = match capability {
             ANY_CAPABILITY => "the reference executor".to_owned(),
             _ => format!("compute capability {capability}"),
@@ -90,12 +106,24 @@ pub(super) fn admit(device: &Device, launch: &Launch, arena_bytes: u64) -> Resul
     Ok(())
 }
 
+fn target(module: &str) -> Option<Arch> {
+    let named = module.lines().find_map(|line| line.trim_start().strip_prefix(".target"))?;
+    named.split([',', ' ', '\t']).find_map(|word| word.parse::<Arch>().ok()).map(Arch::to_virtual)
+}
+
+/// The executor that stands for no one capability goes by what the PTX was written for.
+pub(super) fn needs_convergence(device: &Device, modules: &[String]) -> bool {
+    let capability = match device.class.compute_capability {
+        ANY_CAPABILITY => modules.iter().filter_map(|it| Some(target(it)?.capability)).max(),
+        own => Some(own),
+    };
+    capability.is_some_and(|it| it < INDEPENDENT_LANES)
+}
+
 /// A prebuilt module, or one whose flags chose its target, has not been through the planner's check.
 pub(super) fn accept_target(device: &Device, module: &str) -> Result<(), Failure> {
     let capability = device.class.compute_capability;
-    let named = module.lines().find_map(|line| line.trim_start().strip_prefix(".target"));
-    let mut words = named.unwrap_or_default().split([',', ' ', '\t']);
-    match words.find_map(|word| word.parse::<Arch>().ok()).map(Arch::to_virtual) {
+    match target(module) {
         Some(arch) if capability != ANY_CAPABILITY && !arch.runs_on(capability) => {
             let reason = format!("{arch} code does not run on compute capability {capability}");
             Err(Failure::new(Status::Unsupported, reason))

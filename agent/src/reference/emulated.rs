@@ -25,6 +25,7 @@ const STAGING_BYTES: usize = 256 << 10;
 pub(super) const SIGN_OF_LIFE: Duration = Duration::from_secs(1);
 
 pub(super) struct Emulated<'a> {
+    pub needs_convergence: bool,
     program: &'a Program,
     execution: &'a Execution,
     layout: &'a Layout,
@@ -78,6 +79,7 @@ pub(super) fn launch(execution: &Execution, layout: &Layout) -> ptx::Launch {
         block: launch.block,
         shared_bytes: launch.shared_bytes,
         shared_fill: 0,
+        needs_convergence: false,
         parameters: arguments::pack(launch, &mut ptx::buffer_address),
         buffers: buffers.collect(),
     }
@@ -105,6 +107,7 @@ impl<'a> Emulated<'a> {
             return Err(Failure::new(Status::LaunchFailed, reason));
         }
         Ok(Self {
+            needs_convergence: false,
             program,
             execution,
             layout,
@@ -124,7 +127,9 @@ impl<'a> Emulated<'a> {
     }
 
     fn prepare(&mut self, shared_fill: u8) -> ptx::Launch {
-        let mut launch = ptx::Launch { shared_fill, ..launch(self.execution, self.layout) };
+        let needs_convergence = self.needs_convergence;
+        let mut launch =
+            ptx::Launch { shared_fill, needs_convergence, ..launch(self.execution, self.layout) };
         for (buffer, slot) in launch.buffers.iter_mut().zip(&self.layout.slots) {
             buffer.bytes = self.memory.at(slot.data).to_vec();
         }

@@ -5,6 +5,7 @@ mod device;
 mod emulated;
 mod patience;
 mod pool;
+mod resources;
 mod spare;
 mod translate;
 
@@ -69,19 +70,22 @@ impl Reference {
             return Err(Failure::new(Status::NotRun, format!("{tool} needs a GPU")));
         }
         if mode.check.is_some() {
-            let check = check::run(execution, &read_ptx(execution, context.blobs)?, context)?;
+            let modules = read_ptx(execution, context.blobs)?;
+            let needs_convergence = device::needs_convergence(&self.device, &modules);
+            let check = check::run(execution, &modules, needs_convergence, context)?;
             let outcome = Outcome { check: Some(check.into()), ..Outcome::ok(Vec::new()) };
             return Ok(Executed { outcome, arrays: Vec::new(), spent: false });
         }
         let layout = Layout::of(launch);
         arguments::check(launch, artifact).map_err(|it| Failure::new(Status::LaunchFailed, it))?;
-        device::admit(&self.device, launch, layout.arena_bytes)?;
+        device::admit(&self.device, execution, layout.arena_bytes)?;
         let modules = read_ptx(execution, context.blobs)?;
         modules.iter().try_for_each(|module| device::accept_target(&self.device, module))?;
         let program = Program::link(&Vec::from_iter(modules.iter().map(String::as_str)));
         let program = program.map_err(translate::error)?;
 
         let mut machine = Emulated::new(&program, execution, &layout, context)?;
+        machine.needs_convergence = device::needs_convergence(&self.device, &modules);
         let launches = launch.launches(*repeats).min(MOST_LAUNCHES);
         let patterns = Patterns { first: mode.first_pattern, fixed_shared: mode.fixed_shared };
         let ran = cell::run(&mut machine, &layout, launches, patterns, &mut self.inputs, context);

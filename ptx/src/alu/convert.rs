@@ -67,16 +67,30 @@ fn between_integers(form: &mut Form, to: Int, from: Int) -> Operation {
 
 fn to_integer(form: &mut Form, to: Int, from: Float) -> Option<Operation> {
     let (format, rounding) = (from.format, form.take(Rounding::to_integer)?);
-    let flushes = format == SINGLE && form.flag("ftz");
-    // These conversions always saturate.
-    form.flag("sat");
+    let operation = clamped_to_integer(to, from, rounding, format == SINGLE && form.flag("ftz"));
+    // These conversions always saturate, but a cast does not ask for it, and rounds towards zero.
+    if form.flag("sat") || rounding != Rounding::Zero {
+        return Some(operation);
+    }
+    let (least, beyond) = (to.clamp(i128::MIN) as f64, (to.clamp(i128::MAX) + 1) as f64);
+    let ones = from.ty().mask();
+    Some(operation.reporting(Events::float_to_integer, move |sources, _| {
+        !lanes_where(|lane| {
+            let value = format.widen(sources[0][lane] & ones);
+            (value > least - 1.0 || value == least) && value < beyond
+        })
+    }))
+}
+
+fn clamped_to_integer(to: Int, from: Float, rounding: Rounding, flushes: bool) -> Operation {
+    let format = from.format;
     let of_nan = if format == DOUBLE || to.bits == 64 { to.extend(1 << (to.bits - 1)) } else { 0 };
     if rounding == Rounding::Zero && to.ty == S32 {
         // The cast of C++, which the host does alike.
         let cast = move |[a]: [u64; 1]| {
             if format.is_nan(a) { of_nan } else { format.widen(a) as i32 as u64 }
         };
-        return Some(extending(to, |wide| Operation::dense(wide, [from.ty()], cast)));
+        return extending(to, |wide| Operation::dense(wide, [from.ty()], cast));
     }
     let function = move |[a, ..]: [u64; 4]| {
         if format.is_nan(a) {
@@ -87,7 +101,7 @@ fn to_integer(form: &mut Form, to: Int, from: Float) -> Option<Operation> {
         let magnitude = if fits { value.in_units(0, rounding) as i128 } else { i128::MAX };
         to.clamp(if value.negative { -magnitude } else { magnitude }) as u64
     };
-    Some(extending(to, |wide| Operation::sparse(wide, &[from.ty()], function)))
+    extending(to, |wide| Operation::sparse(wide, &[from.ty()], function))
 }
 
 fn from_integer(form: &mut Form, to: Float, from: Int) -> Option<Operation> {

@@ -17,6 +17,8 @@ pub struct Events {
     pub wide_shift: u32,
     /// Divided an integer by zero. These lanes are also `unspecified`.
     pub division_by_zero: u32,
+    /// Cut a float to an integer type that cannot hold it, which PTX defines and C++ does not.
+    pub float_to_integer: u32,
     /// The specification leaves the result for these operands to the machine.
     pub unspecified: u32,
 }
@@ -28,6 +30,10 @@ impl Events {
 
     pub(super) fn division_by_zero(lanes: u32) -> Self {
         Self { division_by_zero: lanes, ..Self::unspecified(lanes) }
+    }
+
+    pub(super) fn float_to_integer(lanes: u32) -> Self {
+        Self { float_to_integer: lanes, ..Self::default() }
     }
 
     pub(super) fn unspecified(lanes: u32) -> Self {

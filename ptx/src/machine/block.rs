@@ -8,7 +8,8 @@ use super::{
     each,
     marks::Datum,
     memory::Region,
-    order::{self, Clock, Releases, Time},
+    order::{self, Acquisitions, Clock, Releases, Time},
+    volatile::Signals,
     warp::{State, Warp},
     watch::coordinates,
 };
@@ -23,11 +24,10 @@ const SHARED_CROWD_BYTES: usize = 128 << 10;
 pub struct Common {
     pub coordinates: [u32; 3],
     pub time: Time,
-    /// By shared variable, from the first access on.
-    shared: Vec<Option<Box<Region>>>,
+    pub shared: Shared,
     pub releases: Releases,
-    /// When a thread last tested a value that came from an atomic or volatile read.
-    pub last_test: Option<u32>,
+    pub acquisitions: Acquisitions,
+    pub signals: Signals,
     /// Each `mbarrier`, by its address.
     pub gates: HashMap<u64, Phases>,
 }
@@ -53,24 +53,31 @@ impl Phases {
     }
 }
 
-impl Common {
-    #[inline]
-    pub fn shared(
+/// By shared variable, from the first access on.
+#[derive(Default)]
+pub struct Shared(Vec<Option<Box<Region>>>);
+
+impl Shared {
+    #[inline(always)]
+    pub fn region(
         &mut self,
         index: usize,
         program: &Program,
         launch: &Launch,
     ) -> Option<&mut Region> {
-        if index >= self.shared.len() {
-            program.shared.get(index)?;
-            self.shared.resize_with(index + 1, || None);
+        if self.0.get(index).is_none_or(Option::is_none) {
+            self.add(index, program, launch);
         }
-        Some(self.shared[index].get_or_insert_with(|| {
-            let bytes =
-                if index == 0 { launch.shared_bytes.into() } else { program.shared[index].bytes };
-            let region = Region::new(vec![launch.shared_fill; bytes as usize], true);
-            Box::new(region.with_crowds_of_at_most(SHARED_CROWD_BYTES))
-        }))
+        self.0.get_mut(index)?.as_deref_mut()
+    }
+
+    #[cold]
+    fn add(&mut self, index: usize, program: &Program, launch: &Launch) {
+        let Some(variable) = program.shared.get(index) else { return };
+        let bytes = if index == 0 { launch.shared_bytes.into() } else { variable.bytes };
+        let region = Region::new(vec![launch.shared_fill; bytes as usize], true);
+        self.0.resize_with(self.0.len().max(index + 1), || None);
+        self.0[index] = Some(Box::new(region.with_crowds_of_at_most(SHARED_CROWD_BYTES)));
     }
 }
 
@@ -82,7 +89,7 @@ struct Barrier {
     expected: Option<u32>,
     /// When each warp arrived.
     times: Vec<(usize, u32)>,
-    acquired: Clock,
+    observed: Clock,
     fence: Option<Scope>,
     voters: u32,
     ayes: u32,
@@ -114,7 +121,7 @@ impl Block {
     }
 
     pub fn footprint(&self) -> usize {
-        let shared = self.common.shared.iter().flatten().map(|it| it.footprint());
+        let shared = self.common.shared.0.iter().flatten().map(|it| it.footprint());
         let warps = self.warps.iter().map(|it| size_of::<Warp>() + it.storage.footprint());
         shared.chain(warps).sum()
     }
@@ -163,10 +170,10 @@ impl Block {
         barrier.fence = barrier.fence.max(warp.order.recent_fence.take());
         let mut last = &Clock::default();
         for lane in warp.order.lanes.iter().flat_map(|it| it.iter()) {
-            if !lane.acquired.is(last) {
-                barrier.acquired.join(&lane.acquired);
+            if !lane.observed.is(last) {
+                barrier.observed.join(&lane.observed);
             }
-            last = &lane.acquired;
+            last = &lane.observed;
         }
         let (voters, ayes, marks) = std::mem::take(&mut warp.votes);
         barrier.voters += voters.count_ones();
@@ -184,20 +191,20 @@ impl Block {
             time.floor = time.tick();
         } else {
             for &(warp, at) in &barrier.times {
-                barrier.acquired.advance(order::warp_key(time.block, warp), at);
+                barrier.observed.advance(order::warp_key(time.block, warp), at);
             }
         }
         // One thread often sets the flag for a block in which the others did the fencing.
         let fenced = barrier.fence.map(|scope| {
-            let mut clock = barrier.acquired.clone();
+            let mut clock = barrier.observed.clone();
             clock.advance(order::block_key(time.block), time.floor);
             (scope, clock)
         });
         for index in each(barrier.waiting) {
             let warp = &mut self.warps[index];
-            if !barrier.acquired.is_empty() || fenced.is_some() {
+            if !barrier.observed.is_empty() || fenced.is_some() {
                 for lane in warp.order.knowledge() {
-                    lane.acquired = barrier.acquired.clone();
+                    lane.observed = barrier.observed.clone();
                     if let Some((scope, clock)) = &fenced {
                         lane.fenced[..=*scope as usize].fill(clock.clone());
                     }

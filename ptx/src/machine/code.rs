@@ -46,7 +46,11 @@ pub enum Op {
         pending: u64,
         commits: bool,
     },
-    Fence(Scope),
+    Fence {
+        scope: Scope,
+        acquires: bool,
+        releases: bool,
+    },
     Branch(u32),
     Switch(Source, Box<[u32]>),
     /// Clears the room of a call's parameter, which an earlier call may have used.
@@ -109,6 +113,8 @@ pub enum Special {
 pub struct Compute {
     pub operation: Arc<alu::Operation>,
     pub role: Role,
+    /// For a cast of a float, how many bits of the integer are used. PTX has no narrow casts.
+    pub cast_bits: Option<u8>,
     pub to: Box<[Option<Register>]>,
     pub from: Box<[Source]>,
 }
@@ -155,9 +161,12 @@ pub struct Access {
     /// The threads with which it may meet without a race. Plain accesses have none.
     pub strong: Option<Scope>,
     pub volatile: bool,
+    pub acquires: bool,
     pub releases: bool,
     /// Whether a comparison reads the result or a copy of it, as it does a flag.
     pub tested: bool,
+    /// Whether it is strong and tested, in a loop that does nothing else.
+    pub polls: bool,
 }
 
 impl Access {
@@ -173,6 +182,8 @@ pub struct Atomic {
     /// The operation and its type.
     pub name: String,
     pub compares: bool,
+    /// Whether it is a compare-and-swap or an exchange, as takes a lock.
+    pub swaps: bool,
     /// Whether correct code peeks at the location with a plain load first.
     pub follows_a_peek: bool,
     /// One for each element, and none where nothing reads the result.
@@ -297,6 +308,8 @@ pub struct Function {
     /// None if no module defines it.
     pub start: Option<u32>,
     pub is_kernel: bool,
+    /// Whether it was built with `-G`, and so branches as its source does.
+    pub is_debug: bool,
     pub registers: u32,
     /// A frame holds the local variables and then the parameters, its own and those of its calls.
     pub frame_bytes: u32,

@@ -15,6 +15,8 @@ use super::{
 };
 use crate::alu::LANES;
 
+/// The most in a cluster, unless the host asks for a size that is not portable.
+const CLUSTER_BLOCKS: u64 = 8;
 /// About a millisecond, in instructions of a warp.
 const WORK_BETWEEN_STOPS: u64 = 8192;
 /// The rounds after which more blocks start: rounds of spinning in vain, or any rounds.
@@ -123,6 +125,12 @@ fn check(kernel: &Function, launch: &Launch) -> Result<(), String> {
             }
             "reqnctapercluster" if !(0..3).all(divides) => {
                 format!("`{name}` needs a grid of whole clusters of {size:?} blocks")
+            }
+            "reqnctapercluster" if product(size) > CLUSTER_BLOCKS => {
+                let blocks = product(size);
+                format!(
+                    "`{name}` has clusters of {blocks} blocks, and a launch allows {CLUSTER_BLOCKS}"
+                )
             }
             _ => continue,
         });

@@ -13,6 +13,8 @@ pub struct Launch {
     pub shared_bytes: u32,
     /// What each byte of shared memory holds at first. It still counts as uninitialised.
     pub shared_fill: u8,
+    /// Whether a warp's lanes must come to a barrier or shuffle together, as before capability 7.0.
+    pub needs_convergence: bool,
     /// The bytes of each parameter. A pointer is the little-endian [`buffer_address`].
     pub parameters: Vec<Vec<u8>>,
     pub buffers: Vec<Buffer>,

@@ -94,9 +94,9 @@ pub fn link(texts: &[&str]) -> Result<Program, Error> {
     for (&(module, item), &symbol) in items.iter().zip(&placed) {
         match (item, symbol) {
             (Item::Function(function), Symbol::Function(index)) => {
-                let files = &modules[module].files;
+                let tree = &modules[module];
                 let decoder =
-                    Decoder::new(&mut program, &mut cache, module, files, &symbols[module]);
+                    Decoder::new(&mut program, &mut cache, module, tree, &symbols[module]);
                 program.functions[index] = decoder.function(function)?;
             }
             (Item::Variable(variable), _) => {

@@ -25,6 +25,7 @@ pub enum Mark {
     Product,
     WideShift,
     DivisionByZero,
+    FloatToInteger,
     /// Read in a race that correct code has too, as long as the value is not kept.
     Racy,
     /// Some bits are uninitialised.

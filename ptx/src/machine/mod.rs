@@ -9,9 +9,11 @@ mod block;
 mod code;
 mod decode;
 mod execute;
+mod flow;
 mod grid;
 mod launch;
 mod link;
+mod locks;
 mod marks;
 mod memory;
 mod order;
@@ -27,7 +29,7 @@ use std::collections::HashMap;
 pub use launch::{Buffer, Launch, Source, buffer_address};
 pub use reach::Reach;
 pub use report::{
-    Contents, End, Error, Hazard, HazardKind, Opening, Openness, Report, Sampled, SourceLine,
+    Contents, End, Error, Hazard, HazardKind, Lack, Opening, Openness, Report, Sampled, SourceLine,
 };
 
 /// Linked and decoded modules, ready for any number of launches.

@@ -84,6 +84,18 @@ pub struct Hazard {
     pub line: Option<SourceLine>,
     /// Occurrences, summed over the threads.
     pub count: u64,
+    pub lacks: Option<Lack>,
+}
+
+/// Why a flag, ticket or lock between two racing threads does not order them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lack {
+    /// A fence after the flag is read or the lock is taken.
+    Acquire,
+    /// A fence before the flag is set or the lock is given back.
+    Release,
+    /// Atomics whose scope has both threads.
+    Scope,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -93,15 +105,21 @@ pub enum HazardKind {
     OutOfBounds,
     Misaligned,
     StuckBarrier,
+    WarpMask,
+    DivergentBarrier,
     SameValueRace,
     WideShift,
     DivisionByZero,
+    FloatToInteger,
 }
 
 impl HazardKind {
     /// The others are notes: correct code has them too.
     pub fn is_finding(self) -> bool {
-        !matches!(self, Self::SameValueRace | Self::WideShift | Self::DivisionByZero)
+        !matches!(
+            self,
+            Self::SameValueRace | Self::WideShift | Self::DivisionByZero | Self::FloatToInteger
+        )
     }
 }
 

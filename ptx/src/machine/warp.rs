@@ -6,6 +6,7 @@ use super::{
     Halt, address,
     code::{Function, Instruction, Meeting},
     each,
+    locks::Holder,
     marks::{Datum, Value},
     memory::Region,
     order::Order,
@@ -55,7 +56,7 @@ impl Path {
     }
 
     /// The path that is furthest behind runs first, so that it catches up with the others.
-    fn progress(&self, other: &Self, code: &[Instruction]) -> Ordering {
+    pub fn progress(&self, other: &Self, code: &[Instruction]) -> Ordering {
         let rank = |pc: u32| code[pc as usize].rank;
         if Rc::ptr_eq(&self.frames, &other.frames) {
             return rank(self.pc).cmp(&rank(other.pc));
@@ -63,7 +64,8 @@ impl Path {
         self.trail().map(rank).cmp(other.trail().map(rank))
     }
 
-    fn trail(&self) -> impl Iterator<Item = u32> {
+    /// The calls that led here, and then the instruction itself.
+    pub fn trail(&self) -> impl Iterator<Item = u32> {
         self.frames[1..].iter().map(|it| it.called_at).chain([self.pc])
     }
 }
@@ -89,6 +91,14 @@ pub struct Echo {
     pub lanes: u32,
     pub time: u32,
     pub volatile: bool,
+}
+
+/// Lanes that went past an instruction at which others wait for them.
+pub struct Bypass {
+    pub waits_at: u32,
+    pub lanes: u32,
+    /// The first store that they made beyond it.
+    pub works_at: u32,
 }
 
 /// The part of a warp that is worth handing on to the next one.
@@ -141,6 +151,8 @@ pub struct Warp {
     pub order: Order,
     /// For each lane that waits at a meeting, whom it waits for.
     pub members: [u32; LANES],
+    pub bypasses: Vec<Bypass>,
+    pub holders: Option<Box<[Holder; LANES]>>,
     /// For the lanes at a barrier that reduces: those that gave a predicate, those whose predicate
     /// held, and the marks of all.
     pub votes: (u32, u32, Datum),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    Hazard, HazardKind, Launch, Opening, Openness, Program,
+    Hazard, HazardKind, Lack, Launch, Opening, Openness, Program,
     address::{self, Object},
     marks::{Datum, Flags, HAZARDS, Mark, Marks, OPEN, Origin},
     order::Stamp,
@@ -26,12 +26,26 @@ const OPENNESS: [Openness; 8] = [
     Openness::Address,
 ];
 
-const FOLLOWED: [(Mark, HazardKind); 4] = [
+const FOLLOWED: [(Mark, HazardKind); 5] = [
     (Mark::WideShift, HazardKind::WideShift),
     (Mark::DivisionByZero, HazardKind::DivisionByZero),
+    (Mark::FloatToInteger, HazardKind::FloatToInteger),
     (Mark::Racy, HazardKind::Race),
     (Mark::Unknown, HazardKind::Uninitialised),
 ];
+
+/// An instruction at which the mark of a hazard arose.
+pub struct Start {
+    pc: u32,
+    /// What first happened there.
+    text: String,
+    /// What is reported if the value is used.
+    pub kind: HazardKind,
+    pub lacks: Option<Lack>,
+    /// Whether a branch on the value would show it to be a flag, and whether one has.
+    pub may_be_flag: bool,
+    is_tested: bool,
+}
 
 pub struct Watch<'a> {
     pub names: Names<'a>,
@@ -39,8 +53,8 @@ pub struct Watch<'a> {
     hazards: Vec<Hazard>,
     listed: HashMap<(HazardKind, u32), usize>,
     counts: HashMap<HazardKind, usize>,
-    /// For each of `FOLLOWED`, the instructions at which it arose and what first happened there.
-    origins: [Vec<(u32, String)>; 4],
+    /// For each of `FOLLOWED`, where it arose.
+    origins: [Vec<Start>; FOLLOWED.len()],
     numbers: HashMap<(Mark, u32), Origin>,
     /// The first instruction to give each of the marks that leave a result open.
     first: [Option<u32>; Mark::Pointer as usize + 1],
@@ -78,9 +92,17 @@ impl<'a> Watch<'a> {
     }
 
     /// For a race for these bytes.
-    pub fn race(&mut self, pc: u32, address: u64, bytes: u8, text: impl FnOnce(Names) -> String) {
+    pub fn race(
+        &mut self,
+        pc: u32,
+        address: u64,
+        bytes: u8,
+        lacks: Option<Lack>,
+        text: impl FnOnce(Names) -> String,
+    ) {
         self.tracer.races(address, bytes.into());
-        self.traced_hazard(HazardKind::Race, pc, 1, text);
+        let first = self.traced_hazard(HazardKind::Race, pc, 1, text).filter(|it| it.count == 1);
+        first.into_iter().for_each(|it| it.lacks = lacks);
     }
 
     /// Two stores with no order between them.
@@ -99,25 +121,27 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// For a hazard of whose effects the tracer is told.
+    /// For a hazard of whose effects the tracer is told. Returns its entry, if there is room.
     pub fn traced_hazard(
         &mut self,
         kind: HazardKind,
         pc: u32,
         count: u32,
         text: impl FnOnce(Names) -> String,
-    ) {
+    ) -> Option<&mut Hazard> {
         if let Some(&index) = self.listed.get(&(kind, pc)) {
             self.hazards[index].count += u64::from(count);
-            return;
+            return Some(&mut self.hazards[index]);
         }
         let listed = self.counts.entry(kind).or_default();
-        if *listed < MOST_OF_A_KIND {
-            *listed += 1;
-            self.listed.insert((kind, pc), self.hazards.len());
-            let (text, line) = (text(self.names), self.names.program.source_line(pc));
-            self.hazards.push(Hazard { kind, text, line, count: count.into() });
+        if *listed == MOST_OF_A_KIND {
+            return None;
         }
+        *listed += 1;
+        self.listed.insert((kind, pc), self.hazards.len());
+        let (text, line) = (text(self.names), self.names.program.source_line(pc));
+        self.hazards.push(Hazard { kind, text, line, count: count.into(), lacks: None });
+        self.hazards.last_mut()
     }
 
     /// Notes where a mark of openness arises.
@@ -139,14 +163,38 @@ impl<'a> Watch<'a> {
 
     /// Notes where the mark of a hazard arises.
     pub fn origin(&mut self, mark: Mark, pc: u32, text: impl FnOnce(Names) -> String) -> Origin {
+        self.origin_with(mark, pc, text, |_| {})
+    }
+
+    /// The same, with more to say of its first time.
+    pub fn origin_with(
+        &mut self,
+        mark: Mark,
+        pc: u32,
+        text: impl FnOnce(Names) -> String,
+        amend: impl FnOnce(&mut Start),
+    ) -> Origin {
         let rank = mark as usize - Mark::WideShift as usize;
         let origins = &mut self.origins[rank];
         *self.numbers.entry((mark, pc)).or_insert_with(|| {
             if origins.len() < 1 << ORIGIN_BITS {
-                origins.push((pc, text(self.names)));
+                let (text, kind) = (text(self.names), FOLLOWED[rank].1);
+                let mut start =
+                    Start { pc, text, kind, lacks: None, may_be_flag: false, is_tested: false };
+                amend(&mut start);
+                origins.push(start);
             }
             ((rank + 1) << ORIGIN_BITS | (origins.len() - 1)) as Origin
         })
+    }
+
+    /// A branch depends on a value with this origin.
+    pub fn note_test(&mut self, origin: Origin) {
+        let rank = usize::from(origin >> ORIGIN_BITS).wrapping_sub(1);
+        let index = usize::from(origin) % (1 << ORIGIN_BITS);
+        if let Some(start) = self.origins.get_mut(rank).and_then(|it| it.get_mut(index)) {
+            start.is_tested = true;
+        }
     }
 
     /// Whether this is the origin of an uninitialised value.
@@ -193,6 +241,16 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// A variable outlives the launch, so a racing value that stays in one was kept.
+    pub fn variable(&mut self, index: usize, offset: usize, datum: Datum) {
+        if datum.flags & Mark::Racy.flag() != 0 {
+            let rank = Mark::Racy as usize - Mark::WideShift as usize;
+            self.arrives(rank, datum.origin, 0, 1, |names| {
+                format!("stays in {}", names.place(address::variable(index) + offset as u64))
+            });
+        }
+    }
+
     fn arrives(
         &mut self,
         rank: usize,
@@ -208,10 +266,19 @@ impl<'a> Watch<'a> {
             true => origins.get(usize::from(origin) % (1 << ORIGIN_BITS)),
             false => origins.first().filter(|_| mark != Mark::Unknown),
         };
-        self.traced_hazard(kind, found.map_or(pc, |it| it.0), count, |names| match found {
-            Some((_, start)) => format!("{start}; such a value {}", end(names)),
-            None => format!("a variable that was never set {}", end(names)),
-        });
+        if !found.is_some_and(|it| it.may_be_flag && it.is_tested) {
+            let (kind, pc) = found.map_or((kind, pc), |it| (it.kind, it.pc));
+            if kind != FOLLOWED[rank].1 {
+                self.tracer.escapes(kind);
+            }
+            let hazard = self.traced_hazard(kind, pc, count, |names| match found {
+                Some(start) => format!("{}; such a value {}", start.text, end(names)),
+                None => format!("a variable that was never set {}", end(names)),
+            });
+            if let Some((hazard, start)) = hazard.zip(found) {
+                hazard.lacks = hazard.lacks.or(start.lacks);
+            }
+        }
         self.origins[rank] = origins;
     }
 

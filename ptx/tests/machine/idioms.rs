@@ -4,7 +4,6 @@ use archsweep_ptx::HazardKind::*;
 
 use crate::run;
 
-/// As in CUDA's sample, the last block has no fence of its own, and clears the counter.
 #[test]
 fn the_last_block_adds_up_and_clears_the_counter() {
     let with = |fence: &str| {
@@ -12,12 +11,33 @@ fn the_last_block_adds_up_and_clears_the_counter() {
             {fence} @!%p0 bra told;
             atom.inc.u32 %r0, [%data], 6; setp.eq.u32 %p1, %r0, 5; selp.u32 %r0, 1, 0, %p1; st.shared.u32 [tile], %r0;
             told: bar.sync 0; ld.shared.u32 %r0, [tile]; setp.eq.u32 %p1, %r0, 0; @%p1 bra done;
-            mad.wide.u32 %d0, %t, 4, %data; ld.u32 %v, [%d0+4]; @%p0 st.u32 [%data], 0; done:"))
+            membar.gl; mad.wide.u32 %d0, %t, 4, %data; ld.u32 %v, [%d0+4]; @%p0 st.u32 [%data], 0; done:"))
     };
-    for fence in ["membar.gl;", "@%p0 membar.gl;", "membar.gl; bar.sync 0;"] {
+    let later = "membar.gl; bar.sync 0; vote.sync.any.pred %p1, 1, -1; bar.sync 0;";
+    for fence in ["membar.gl;", "@%p0 membar.gl;", "membar.gl; bar.sync 0;", later] {
         assert_eq!(with(fence).clean().words(1)[320..326], [0, 1, 2, 3, 4, 5]);
     }
     assert_eq!(with("").hazards(), [Race]);
+}
+
+#[test]
+fn the_last_block_may_clear_a_counter_that_hands_no_data_over() {
+    let body = "atom.add.u32 %r0, [%data], 1; setp.eq.u32 %p0, %r0, 4; @%p0 st.u32 [%data], 0;";
+    assert_eq!(run(5, 1, body).clean().words(0)[0], 0);
+}
+
+#[test]
+fn near_threads_take_turns_by_a_volatile_counter_with_no_fence() {
+    for (space, turn, sum, threads) in
+        [(".shared", "tile", "tile+4", 96), ("", "%data", "%data+4", 32)]
+    {
+        let ran = run(1, threads, &format!("st.shared.u32 [%cell], 0; bar.sync 0;
+            wait: ld.volatile{space}.u32 %r0, [{turn}]; setp.ne.u32 %p0, %r0, %t; @%p0 bra wait;
+            ld.volatile{space}.u32 %r1, [{sum}]; add.u32 %r1, %r1, 2; st.volatile{space}.u32 [{sum}], %r1;
+            ld.volatile{space}.u32 %r2, [{turn}]; add.u32 %r2, %r2, 1; st.volatile{space}.u32 [{turn}], %r2;
+            bar.sync 0; ld{space}.u32 %r3, [{turn}]; ld{space}.u32 %r4, [{sum}]; add.u32 %v, %r3, %r4;"));
+        assert_eq!(ran.clean().words(1)[0], 3 * threads);
+    }
 }
 
 #[test]
@@ -99,7 +119,7 @@ fn a_barrier_of_the_grid_orders_round_after_round() {
         format!("add.u32 %r2, %r2, 5; bar.sync 0; setp.ne.u32 %p0, %t, 0; @%p0 bra met_{name};
             membar.gl; red.add.u32 [%data], 1;
             wait_{name}: ld.volatile.u32 %r0, [%data]; setp.lt.u32 %p1, %r0, %r2; @%p1 bra wait_{name};
-            met_{name}: bar.sync 0;")
+            membar.gl; met_{name}: bar.sync 0;")
     };
     let ran = run(
         5,

@@ -25,6 +25,8 @@ fn a_launch_that_a_gpu_would_refuse_is_refused() {
         (plain.clone(), Launch { parameters: vec![vec![0; 8], vec![0; 4]], ..launch(1, 1) }),
         (with(".maxntid 64, 1, 1"), launch(1, 65)),
         (with(".reqnctapercluster 2"), launch(3, 1)),
+        (with(".reqnctapercluster 16"), launch(16, 1)),
+        (with(".reqntid 32, 2"), launch(1, 64)),
     ] {
         assert!(matches!(refusal(&text, launch), Error::Launch(_)));
     }

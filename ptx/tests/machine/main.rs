@@ -3,8 +3,10 @@
 mod control;
 mod crowds;
 mod exactness;
+mod fences;
 mod idioms;
 mod limits;
+mod masks;
 mod memory;
 mod races;
 mod reach;

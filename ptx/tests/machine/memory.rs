@@ -100,3 +100,38 @@ fn wide_shifts_and_divisions_by_zero_are_noted_only_if_used() {
     run(1, 32, &format!("{divide} setp.eq.u32 %p0, %t, 0; selp.b32 %v, 7, %v, %p0;"))
         .gives(|t| 100_u32.checked_div(t).unwrap_or(7));
 }
+
+#[test]
+fn a_cast_that_does_not_fit_is_noted_only_if_used() {
+    let with = |value: f32, cast: &str| {
+        run(1, 1, &format!("mov.f32 %f0, 0f{:08x}; {cast}", value.to_bits())).hazards()
+    };
+    let (byte, half) = (
+        "cvt.rzi.u32.f32 %r0, %f0; st.u8 [%out], %r0; ret;",
+        ".reg .b16 %h;
+        cvt.rzi.s32.f32 %r0, %f0; cvt.u16.u32 %h, %r0; cvt.s32.s16 %v, %h;",
+    );
+    for (cast, fits, does_not) in [
+        ("cvt.rzi.u32.f32 %v, %f0;", -0.9, -1.0),
+        ("cvt.rzi.s32.f32 %v, %f0;", -2_147_483_648.0, 2_147_483_648.0),
+        ("cvt.rzi.ftz.s32.f32 %v, %f0;", 0.0, f32::NAN),
+        ("cvt.rzi.s64.f32 %d0, %f0; cvt.u32.u64 %v, %d0;", -(2_f32.powi(63)), f32::INFINITY),
+        ("cvt.rzi.u8.f32 %v, %f0;", 255.9, 256.0),
+        (byte, 255.9, 256.0),
+        (half, -32768.0, -32769.0),
+    ] {
+        assert_eq!(
+            (with(fits, cast), with(does_not, cast)),
+            (vec![], vec![FloatToInteger]),
+            "{cast}"
+        );
+    }
+    for cast in [
+        "cvt.rzi.u32.f32 %r0, %f0; setp.lt.f32 %p0, %f0, 0f00000000; selp.u32 %v, 0, %r0, %p0;",
+        "cvt.rni.u32.f32 %v, %f0;",
+        "cvt.rzi.sat.u32.f32 %v, %f0;",
+        "cvt.rzi.s32.f32 %v, %f0; st.u8 [%data], %v;",
+    ] {
+        assert_eq!(with(-500.0, cast), [], "{cast}");
+    }
+}

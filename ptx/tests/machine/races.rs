@@ -88,7 +88,7 @@ fn a_flag_needs_a_fence_of_the_right_scope() {
         let with = |fence: &str| {
             run(blocks, threads, &format!("setp.eq.u32 %p0, %i, {blocks} * {threads} - 1; @%p0 bra give;
                 wait: ld.volatile.u32 %r0, [%data]; setp.eq.u32 %p1, %r0, 0; @%p1 bra wait;
-                ld.u32 %v, [%data+4]; bra done;
+                membar.gl; ld.u32 %v, [%data+4]; bra done;
                 give: mov.u32 %v, 9; st.u32 [%data+4], 9; {fence} st.volatile.u32 [%data], 1; done:"))
         };
         assert!(with("membar.gl;").clean().words(1).iter().all(|&it| it == 9));
@@ -117,7 +117,7 @@ fn blocks_meet_at_a_counter() {
     let ran = run(48, 64, "mad.wide.u32 %d0, %i, 4, %data; st.u32 [%d0+4], %i; bar.sync 0;
         setp.ne.u32 %p0, %t, 0; @%p0 bra met; membar.gl; red.add.u32 [%data], 1;
         wait: ld.volatile.u32 %r0, [%data]; setp.lt.u32 %p1, %r0, 48; @%p1 bra wait;
-        met: bar.sync 0; sub.u32 %r1, 3071, %i; mad.wide.u32 %d0, %r1, 4, %data; ld.u32 %v, [%d0+4];");
+        membar.gl; met: bar.sync 0; sub.u32 %r1, 3071, %i; mad.wide.u32 %d0, %r1, 4, %data; ld.u32 %v, [%d0+4];");
     assert_eq!(ran.clean().words(1), Vec::from_iter((0..3072).rev()));
 }
 

@@ -29,7 +29,7 @@ fn lanes_meet_from_both_sides_of_a_branch() {
 #[test]
 fn a_lane_that_ended_has_nothing_to_give() {
     let body = "setp.eq.u32 %p0, %t, 9; @%p0 ret; shfl.sync.bfly.b32 %v, %t, 1, 31, -1;";
-    assert_eq!(run(1, 32, body).hazards(), [HazardKind::Uninitialised]);
+    assert_eq!(run(1, 32, body).hazards(), [HazardKind::WarpMask]);
 }
 
 #[test]
@@ -72,7 +72,6 @@ fn barriers_that_cannot_complete_are_named() {
     for (body, text) in [
         ("shr.u32 %r0, %t, 5; bar.sync %r0;", "while thread 32 of block 0 waits at barrier 1"),
         ("bar.sync 0, 96;", "for threads that never come"),
-        ("setp.eq.u32 %p0, %t, 0; @%p0 bar.warp.sync -1; bar.sync 0;", "waits at `bar.warp.sync`"),
     ] {
         let report = run(1, 64, body).0;
         assert_eq!((report.end, report.hazards[0].kind), (End::Stuck, HazardKind::StuckBarrier));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Decoded, Decoder, Refusal, operand::flatten};
 use crate::{
-    alu::{self, Shape},
+    alu::{self, Shape, Type},
     machine::code::{Compute, Op, Role, Source},
     syntax::Operand,
 };
@@ -57,14 +57,18 @@ impl<'a> Decoder<'a, '_> {
                 None => self.destination(operand)?,
             });
         }
+        let is_cut = matches!(parts, ["cvt", _, _]) && role(parts) == Role::Move;
         for operand in rest.iter().flat_map(flatten) {
-            let &ty = operation.sources().get(from.len()).ok_or(Refusal::Unsupported)?;
+            let mut ty = *operation.sources().get(from.len()).ok_or(Refusal::Unsupported)?;
+            if is_cut {
+                ty = Type::Bits(ty.bits().min(operation.destinations()[0].bits()));
+            }
             let source = match selected(operand) {
                 Some(name) => Source::Register(self.register(name)?),
                 None => self.source(operand, ty)?,
             };
             if let Source::Register(register) = source {
-                self.registers[register as usize].read = true;
+                self.registers[register as usize].read(ty.bits());
                 self.registers[register as usize].tested |= matches!(parts[0], "setp" | "and");
             }
             from.push(source);
@@ -81,7 +85,10 @@ impl<'a> Decoder<'a, '_> {
         if (to.len(), from.len()) != (operation.destinations().len(), operation.sources().len()) {
             return Err(Refusal::Unsupported);
         }
-        Ok(Op::Compute(Compute { operation, role: role(parts), to: to.into(), from: from.into() }))
+        let is_cast = matches!(parts, ["cvt", "rzi", ty, _] | ["cvt", "rzi", "ftz", ty, _]
+            if ty.starts_with(['s', 'u']));
+        let (role, cast_bits) = (role(parts), is_cast.then_some(64));
+        Ok(Op::Compute(Compute { operation, role, cast_bits, to: to.into(), from: from.into() }))
     }
 }
 

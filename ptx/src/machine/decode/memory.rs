@@ -16,6 +16,7 @@ struct Modifiers<'p> {
     scope: Scope,
     strong: bool,
     volatile: bool,
+    acquires: bool,
     releases: bool,
     has_policy: bool,
     elements: usize,
@@ -29,6 +30,7 @@ impl<'p> Modifiers<'p> {
             scope: Scope::Device,
             strong: matches!(parts[0], "atom" | "red"),
             volatile: false,
+            acquires: false,
             releases: false,
             has_policy: false,
             elements: 1,
@@ -44,8 +46,10 @@ impl<'p> Modifiers<'p> {
                 "shared" | "shared::cta" | "shared::cluster" => it.space = Space::Shared,
                 "cta" => it.scope = Scope::Block,
                 "cluster" | "gpu" | "gl" | "sys" => it.scope = Scope::Device,
-                "relaxed" | "acquire" | "mmio" => it.strong = true,
-                "release" | "acq_rel" | "sc" => (it.strong, it.releases) = (true, true),
+                "relaxed" | "mmio" => it.strong = true,
+                "acquire" => (it.strong, it.acquires) = (true, true),
+                "release" => (it.strong, it.releases) = (true, true),
+                "acq_rel" | "sc" => (it.strong, it.acquires, it.releases) = (true, true, true),
                 "volatile" => (it.strong, it.volatile) = (true, true),
                 // These pass the multiprocessor's cache, which is how older libraries share flags.
                 "cg" | "cv" | "wt" if matches!(parts[0], "ld" | "st") => it.strong = true,
@@ -125,8 +129,12 @@ impl<'a> Decoder<'a, '_> {
             ("isspacep", [], [to, from]) => {
                 Op::IsSpace { to: self.named_register(to)?, from: self.source(from, wide)?, space }
             }
-            ("fence", [], []) if parts.contains(&"acquire") => Op::Nothing,
-            ("fence" | "membar", [], []) => Op::Fence(how.scope),
+            // A fence that names neither half is both.
+            ("fence" | "membar", [], []) => Op::Fence {
+                scope: how.scope,
+                acquires: how.acquires || !how.releases,
+                releases: how.releases || !how.acquires,
+            },
             ("fence" | "membar", ["proxy" | "mbarrier_init", ..], _) => Op::Nothing,
             ("prefetch" | "prefetchu" | "applypriority", ..) => Op::Nothing,
             // A policy is only a hint to the cache, so any value will do.
@@ -155,8 +163,10 @@ impl<'a> Decoder<'a, '_> {
             signed: matches!(ty, Type::Signed(_)),
             strong: how.strong.then_some(how.scope),
             volatile: how.volatile,
+            acquires: how.acquires,
             releases: how.releases,
             tested: false,
+            polls: false,
         })
     }
 
@@ -185,7 +195,8 @@ impl<'a> Decoder<'a, '_> {
         let (name, follows_a_peek) = (how.rest.join("."), how.rest.iter().any(peeks));
         // Signed and unsigned sums are the same.
         let name = name.replace("add.s", "add.u");
-        let atomic = Atomic { operation, name, compares, follows_a_peek, to, from };
+        let swaps = compares || how.rest.contains(&"exch");
+        let atomic = Atomic { operation, name, compares, swaps, follows_a_peek, to, from };
         Ok(Op::Atomic(self.access(how, operation.ty(), address)?, Box::new(atomic)))
     }
 

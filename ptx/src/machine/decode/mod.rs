@@ -10,16 +10,14 @@ mod rank;
 mod special;
 mod together;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use self::names::{Scope, Usage};
 pub use self::operand::initial;
 use super::{
     Error, Program,
-    code::{Function, Instruction, Op, Register},
+    code::{Compute, Function, Instruction, Op, Register},
+    flow,
     link::Symbols,
 };
 use crate::{
@@ -55,7 +53,7 @@ pub struct Decoder<'a, 'b> {
     program: &'b mut Program,
     cache: &'b mut Cache,
     module: usize,
-    files: &'a BTreeMap<u32, String>,
+    tree: &'a syntax::Module,
     symbols: &'a Symbols<'a>,
     scopes: Vec<Scope<'a>>,
     /// Only registers that an instruction names get a number.
@@ -75,14 +73,14 @@ impl<'a, 'b> Decoder<'a, 'b> {
         program: &'b mut Program,
         cache: &'b mut Cache,
         module: usize,
-        files: &'a BTreeMap<u32, String>,
+        tree: &'a syntax::Module,
         symbols: &'a Symbols<'a>,
     ) -> Self {
         Self {
             program,
             cache,
             module,
-            files,
+            tree,
             symbols,
             scopes: vec![Scope::default()],
             registers: Vec::new(),
@@ -112,6 +110,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
         Ok(Function {
             start: Some(start as u32),
             is_kernel: tree.is_kernel,
+            is_debug: self.tree.target.iter().any(|it| it == "debug"),
             registers: self.registers.len() as u32,
             frame_bytes,
             local_bytes: match self.exposes_parameters {
@@ -170,7 +169,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
     fn guard(&mut self, tree: &'a syntax::Instruction) -> Decoded<Option<(Register, bool)>> {
         let Some(guard) = &tree.guard else { return Ok(None) };
         let register = self.register(&guard.predicate)?;
-        self.registers[register as usize].read = true;
+        self.registers[register as usize].read(1);
         Ok(Some((register, guard.negated)))
     }
 
@@ -204,11 +203,26 @@ impl<'a, 'b> Decoder<'a, 'b> {
                 }
                 Op::Load(access, to) => {
                     access.tested = to.iter().flatten().any(|&it| usage(it).tested);
+                    access.polls = access.tested && access.strong.is_some();
                 }
-                Op::Atomic(_, atomic) => {
-                    atomic.to.iter_mut().for_each(|to| *to = to.filter(|&it| usage(it).read));
+                Op::Atomic(access, atomic) => {
+                    let is_read = |&it: &Register| usage(it).read_bits != 0;
+                    atomic.to.iter_mut().for_each(|to| *to = to.filter(is_read));
+                    access.polls =
+                        !atomic.swaps && atomic.to.iter().flatten().any(|&it| usage(it).tested);
+                }
+                Op::Compute(Compute { cast_bits: Some(bits), to, .. }) => {
+                    *bits = to.iter().flatten().map(|&it| usage(it).read_bits).max().unwrap_or(0);
                 }
                 _ => {}
+            }
+        }
+        let code = &mut self.program.code[start..];
+        for at in 0..code.len() {
+            let may_poll = code[at].op.access().is_some_and(|it| it.polls);
+            let polls = may_poll && flow::is_in_waiting_loop(code, start, at);
+            if let Op::Load(access, _) | Op::Atomic(access, _) = &mut code[at].op {
+                access.polls = polls;
             }
         }
     }
@@ -222,7 +236,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
         let chain = [Some(location.position), location.inlined_at, Some(location.outermost)];
         let own = |it: &syntax::Position| it.file == location.outermost.file && it.line != 0;
         let position = chain.into_iter().flatten().find(own)?;
-        let name = self.files.get(&position.file)?;
+        let name = self.tree.files.get(&position.file)?;
         let file = self.cache.files.entry((self.module, position.file)).or_insert_with(|| {
             self.program.files.push(name.clone());
             self.program.files.len() as u32 - 1

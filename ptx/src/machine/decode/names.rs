@@ -14,9 +14,16 @@ use crate::{
 
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
-    pub read: bool,
+    /// How many of its low bits any instruction reads.
+    pub read_bits: u8,
     pub tested: bool,
     pub is_predicate: bool,
+}
+
+impl Usage {
+    pub fn read(&mut self, bits: u32) {
+        self.read_bits = self.read_bits.max(bits.min(64) as u8);
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -99,7 +106,7 @@ impl<'a> Decoder<'a, '_> {
             return Ok(Slot::Memory { offset, bytes });
         }
         let register = self.new_register(variable.ty == syntax::Type::Pred);
-        self.registers[register as usize].read = true;
+        self.registers[register as usize].read(64);
         self.bind(variable, Meaning::Register(register));
         Ok(Slot::Value(Source::Register(register)))
     }

@@ -76,14 +76,14 @@ impl<'a> Decoder<'a, '_> {
                 Ok(Source::Pointer(address.wrapping_add_signed(scaled(element))))
             }
             _ if offset != 0 => Err(Refusal::Unsupported),
-            _ => self.value(name, meaning),
+            _ => self.value(name, meaning, ty.bits()),
         }
     }
 
-    fn value(&mut self, name: &str, meaning: Meaning) -> Decoded<Source> {
+    fn value(&mut self, name: &str, meaning: Meaning, bits: u32) -> Decoded<Source> {
         Ok(match meaning {
             Meaning::Register(register) => {
-                self.registers[register as usize].read = true;
+                self.registers[register as usize].read(bits);
                 Source::Register(register)
             }
             Meaning::Frame { offset, .. } => Source::Frame(offset),
@@ -121,6 +121,6 @@ impl<'a> Decoder<'a, '_> {
             Meaning::Symbol(Symbol::Variable { space, .. }) => space,
             _ => space,
         };
-        Ok((space, self.value(name, meaning)?, *offset))
+        Ok((space, self.value(name, meaning, 64)?, *offset))
     }
 }

@@ -3,7 +3,7 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-use crate::machine::code::{Instruction, Op};
+use crate::machine::{code::Instruction, flow::successors};
 
 /// Loops that nest deeper than this on average are ordered as they are written.
 const DEEPEST_LOOPS: usize = 16;
@@ -28,17 +28,6 @@ pub fn assign(code: &mut [Instruction], start: usize) {
             ready.extend((unmet[next] == 0).then(|| entry(next)));
         }
     }
-}
-
-fn successors(code: &[Instruction], start: usize, at: usize) -> Vec<usize> {
-    let (targets, goes_on) = match &code[at].op {
-        Op::Branch(target) => (std::slice::from_ref(target), false),
-        Op::Switch(_, targets) => (&targets[..], false),
-        Op::Return | Op::Exit | Op::Trap => (&[][..], false),
-        _ => (&[][..], true),
-    };
-    let next = (goes_on || code[at].guard.is_some()).then_some(at + 1);
-    targets.iter().map(|&it| it as usize - start).chain(next).collect()
 }
 
 /// Removes the edges that close a loop, and those of dead code. Returns each loop's head and end.

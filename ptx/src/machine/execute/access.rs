@@ -74,7 +74,7 @@ impl Step<'_, '_> {
     pub(super) fn region(&mut self, object: Object) -> Option<&mut Region> {
         match object {
             Object::Shared(index) => {
-                self.block.shared(index, self.machine.program, self.machine.launch)
+                self.block.shared.region(index, self.machine.program, self.machine.launch)
             }
             Object::Frame(_) => Some(&mut self.warp.storage.local),
             _ => self.machine.memory.region(object),
@@ -240,12 +240,22 @@ impl Step<'_, '_> {
                 );
             }
         }
-        if access.strong.is_some() { self.polled(digest) } else { Then::Next }
+        self.load_under_lock(&addresses, mask);
+        if access.strong.is_none() {
+            return Then::Next;
+        }
+        self.end_strong_read(access, mask);
+        self.polled(digest)
     }
 
     pub(super) fn store(&mut self, access: &Access, from: &[Source], mask: u32) {
         let (addresses, _) = self.addresses(access, mask, Flags::MAX);
-        self.release(access, mask);
+        if !self.warp.paths.is_empty() {
+            self.note_bypass(&addresses, from, mask);
+        }
+        if access.strong.is_some() {
+            self.begin_strong_write(access, &addresses, mask);
+        }
         let mut present = [0; OPERANDS];
         for (slot, &source) in from.iter().enumerate() {
             self.prepare(slot, source);
@@ -288,6 +298,12 @@ impl Step<'_, '_> {
                 let mut datum = datum(self, slot);
                 datum.depend_on(marks);
                 self.write(&spot, slot * size, size, datum);
+            }
+            if self.warp.holders.is_some()
+                && !(kind == Kind::StrongWrite && self.give_lock_back(&spot, datum(self, 0).bits))
+            {
+                let value = (0..from.len()).map(|slot| datum(self, slot).bits).fold(0, mix);
+                self.store_under_lock(&spot, value);
             }
             if kind == Kind::StrongWrite {
                 self.machine.progressed |= !is_silent;

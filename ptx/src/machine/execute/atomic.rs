@@ -4,21 +4,27 @@ use super::{
     Step, Then,
     access::{Spot, mix},
 };
-use crate::machine::{
-    HazardKind,
-    address::Object,
-    code::{Access, Atomic, Scope},
-    each,
-    marks::{Datum, Flags, Mark},
-    memory::Kind,
-    order::Clock,
-    warp::State,
+use crate::{
+    alu::Lanes,
+    machine::{
+        HazardKind,
+        address::{self, Object},
+        code::{Access, Atomic, Scope},
+        each,
+        marks::{Datum, Flags, Mark},
+        memory::Kind,
+        order::Clock,
+        warp::State,
+    },
 };
 
 impl Step<'_, '_> {
     pub(super) fn atomic(&mut self, access: &Access, atomic: &Atomic, mask: u32) -> Then {
         let (addresses, _) = self.addresses(access, mask, Flags::MAX);
-        self.release(access, mask);
+        if !self.warp.paths.is_empty() {
+            self.note_bypass(&addresses, &atomic.from, mask);
+        }
+        self.begin_strong_write(access, &addresses, mask);
         let mut present = 0;
         for (slot, &source) in atomic.from.iter().enumerate() {
             self.gather(slot, source, mask);
@@ -35,12 +41,13 @@ impl Step<'_, '_> {
         let (mut digest, mut changed) = (0, false);
         for lane in each(mask) {
             let Some(spot) = self.spot(access, addresses[lane], lane, true) else { continue };
-            let mut flags = 0;
+            let (mut flags, mut rival) = (0, None);
             if self.visit(&spot, access.bytes.into(), Kind::StrongWrite) {
                 flags = self.judge_write(access, &spot, Some(atomic), false);
+                rival = if reads { None } else { self.contested_store(access, &spot) };
             }
             let seen = if reads { self.check_read(access, &spot) } else { Datum::default() };
-            self.acquire(&spot);
+            self.observe(&spot);
             for (index, register) in atomic.to.iter().enumerate() {
                 let operand =
                     |slot: usize| self.machine.operands[slot].get(lane, present).truncated(ones);
@@ -57,6 +64,14 @@ impl Step<'_, '_> {
                     Some("and") => new.unknown = old.unknown & b.bits | b.unknown,
                     _ => {}
                 }
+                if bits != old.bits {
+                    if let Some(rival) = rival {
+                        new.depend_on(self.win(&spot, rival));
+                    }
+                    if !self.give_lock_back(&spot, bits) && atomic.swaps && reads {
+                        self.take_lock(&spot, old.bits);
+                    }
+                }
                 self.write(&spot, index * size, size, new.truncated(ones));
                 changed |= bits != old.bits;
                 digest = mix(digest, addresses[lane] ^ old.bits.rotate_left(20));
@@ -68,8 +83,9 @@ impl Step<'_, '_> {
             self.publish(&spot, true);
         }
         if atomic.compares {
-            self.block.last_test = Some(self.block.time.now);
+            self.block.signals.tested = Some(self.block.time.now);
         }
+        self.end_strong_read(access, mask);
         self.machine.progressed |= changed;
         if reads { self.polled(digest) } else { Then::Next }
     }
@@ -90,19 +106,44 @@ impl Step<'_, '_> {
     pub(super) fn fence(&mut self, scope: Scope, mask: u32) {
         self.machine.work += u64::from(mask.count_ones());
         self.warp.order.fence(&mut self.block.time, self.warp.index, mask, scope);
-    }
-
-    pub(super) fn release(&mut self, access: &Access, mask: u32) {
-        if let Some(scope) = access.strong.filter(|_| access.releases) {
-            self.fence(scope, mask);
+        if let Some(holders) = &mut self.warp.holders {
+            each(mask).for_each(|lane| holders[lane].released.note(scope, self.block.time.now));
         }
     }
 
-    /// Every strong read acquires. CUDA's own samples have no fence on the side that reads a flag.
-    pub(super) fn acquire(&mut self, spot: &Spot) {
+    pub(super) fn acquire(&mut self, scope: Scope, mask: u32) {
+        if let Some(holders) = &mut self.warp.holders {
+            each(mask).for_each(|lane| holders[lane].acquired.note(scope, self.block.time.now));
+        }
+        if let Some(lanes) = self.warp.order.lanes.as_mut().filter(|_| scope == Scope::Device) {
+            self.block.acquisitions.add(self.block.time.block, lanes, mask);
+        }
+    }
+
+    pub(super) fn begin_strong_write(&mut self, access: &Access, addresses: &Lanes, mask: u32) {
+        if let Some(scope) = access.strong.filter(|_| access.releases) {
+            self.fence(scope, mask);
+        }
+        let first = address::locate(addresses[mask.trailing_zeros() as usize]).0;
+        if !matches!(first, Object::Frame(_)) {
+            self.block.signals.sent = self.block.time.tick();
+        }
+    }
+
+    pub(super) fn end_strong_read(&mut self, access: &Access, mask: u32) {
+        if let Some(scope) = access.strong.filter(|_| access.acquires) {
+            self.acquire(scope, mask);
+        }
+        if access.polls {
+            self.block.signals.polled = Some(self.block.time.now);
+        }
+    }
+
+    /// A strong read learns what was released there. Only plain loads need an acquisition as well.
+    pub(super) fn observe(&mut self, spot: &Spot) {
         for releases in [&self.block.releases, &self.machine.memory.releases] {
             if let Some(clock) = releases.get(&spot.address) {
-                self.warp.order.knowledge()[spot.lane].acquired.join(clock);
+                self.warp.order.knowledge()[spot.lane].observed.join(clock);
             }
         }
     }

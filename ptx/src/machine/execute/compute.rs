@@ -26,7 +26,12 @@ impl Step<'_, '_> {
             Some(&Source::Register(register)) => &registers[register as usize],
             _ => &machine.operands[slot],
         });
-        let events = operation.run(&values.map(|it| &it.lanes), mask, &mut machine.results[..]);
+        let mut events = operation.run(&values.map(|it| &it.lanes), mask, &mut machine.results[..]);
+        if let Some(bits @ (8 | 16)) = compute.cast_bits {
+            // The narrow type's sign is lost, so what either sign can hold passes.
+            let (held, results) = (-1 << (bits - 1)..1 << bits, &machine.results[0]);
+            events.float_to_integer |= select(mask, |lane| !held.contains(&(results[lane] as i64)));
+        }
 
         let mut marks = Marks::default();
         values[..from.len()].iter().for_each(|it| marks.add(&it.marks, mask));
@@ -87,6 +92,11 @@ impl Step<'_, '_> {
         for (mark, lanes, what) in [
             (Mark::WideShift, events.wide_shift, "shifted a value by its width or more"),
             (Mark::DivisionByZero, events.division_by_zero, "divided an integer by zero"),
+            (
+                Mark::FloatToInteger,
+                events.float_to_integer,
+                "cast a float to an integer type that cannot hold it",
+            ),
         ] {
             if lanes != 0 {
                 let who = self.first(lanes);

@@ -49,7 +49,7 @@ impl Step<'_, '_> {
                     // The state that `arrive` returns is the parity of its phase.
                     let is_over = phases.parity != (argument & 1 == 1);
                     if is_over {
-                        knowledge.acquired.join(&phases.completed);
+                        knowledge.observed.join(&phases.completed);
                     } else {
                         vain = Some(mix(vain.unwrap_or_default(), spot.address));
                     }

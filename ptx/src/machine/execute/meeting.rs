@@ -1,15 +1,17 @@
 //! Shuffles, votes and `__syncwarp`. The lanes that meet may come from different instructions.
 
-use super::{Machine, Step, Then};
+use super::{Machine, Step, Then, attendance};
 use crate::{
     alu::LANES,
     machine::{
+        HazardKind,
         block::Common,
         code::{Collective, Fold, Meeting, Op, Shuffle, Vote},
         each,
         marks::{Datum, Mark, Value},
         select,
         warp::{Path, State, Warp},
+        watch::Names,
     },
 };
 
@@ -30,20 +32,24 @@ impl Step<'_, '_> {
             }
         };
         each(mask).for_each(|lane| self.warp.members[lane] = members[lane] as u32);
+        self.check_callers(mask);
         self.path.state = State::Meeting(collective.kind);
         Then::Choose
     }
 }
 
-/// Carries out each meeting to which all its living members have come.
+/// Carries out each meeting to which all its living members have come, or ever will.
 pub fn hold(machine: &mut Machine, block: &mut Common, warp: &mut Warp) {
-    while let Some((kind, lanes, members)) = complete(warp) {
+    while let Some((kind, lanes, members)) =
+        complete(warp).or_else(|| hopeless(machine, block, warp))
+    {
         let mut paths = Vec::new();
         for path in warp.paths.iter_mut().filter(|it| it.mask & lanes != 0) {
             paths.push(Path { mask: path.mask & lanes, ..path.clone() });
             path.mask &= !lanes;
         }
         warp.paths.retain(|it| it.mask != 0);
+        attendance::check_gathering(machine, block.time.block, warp, &paths);
         let (now, is_whole) = (block.time.tick(), warp.launched & !members == 0);
         if kind == Meeting::Sync {
             warp.order.sync(now, members | lanes, is_whole);
@@ -61,11 +67,9 @@ pub fn hold(machine: &mut Machine, block: &mut Common, warp: &mut Warp) {
 fn complete(warp: &Warp) -> Option<(Meeting, u32, u32)> {
     warp.paths.iter().find_map(|path| {
         let State::Meeting(kind) = path.state else { return None };
-        let alike = warp.paths.iter().filter(|it| it.state == path.state);
-        let (arrived, mut left) = (alike.fold(0, |all, it| all | it.mask), path.mask);
+        let mut left = path.mask;
         while left != 0 {
-            let members = warp.members[left.trailing_zeros() as usize];
-            let lanes = select(arrived, |lane| (warp.members[lane] ^ members) & warp.alive == 0);
+            let (lanes, members) = present(warp, path, left.trailing_zeros() as usize);
             if members & warp.alive & !lanes == 0 {
                 return Some((kind, lanes, members));
             }
@@ -73,6 +77,28 @@ fn complete(warp: &Warp) -> Option<(Meeting, u32, u32)> {
         }
         None
     })
+}
+
+/// The lanes that wait for the same meeting as this one of the path, and their mask.
+fn present(warp: &Warp, path: &Path, lane: usize) -> (u32, u32) {
+    let alike = warp.paths.iter().filter(|it| it.state == path.state);
+    let (arrived, members) = (alike.fold(0, |all, it| all | it.mask), warp.members[lane]);
+    (select(arrived, |it| (warp.members[it] ^ members) & warp.alive == 0), members)
+}
+
+/// Once every lane waits, none will come. The first meeting is reported and held without them.
+fn hopeless(machine: &mut Machine, block: &Common, warp: &Warp) -> Option<(Meeting, u32, u32)> {
+    if warp.paths.iter().any(Path::can_run) {
+        return None;
+    }
+    let waiting = warp.paths.iter().filter_map(|path| match path.state {
+        State::Meeting(kind) => Some((path, kind)),
+        _ => None,
+    });
+    let (path, kind) = waiting.min_by(|a, b| a.0.progress(b.0, &machine.program.code))?;
+    let (lanes, members) = present(warp, path, path.mask.trailing_zeros() as usize);
+    attendance::report_absence(machine, block.time.block, warp, path, lanes);
+    Some((kind, lanes, members & lanes))
 }
 
 fn exchange(
@@ -109,11 +135,12 @@ fn exchange(
     for (path, collective, base) in collectives {
         if absent & path.mask != 0 {
             let thread = warp.index * LANES + (absent & path.mask).trailing_zeros() as usize;
-            let origin = machine.watch.origin(Mark::Unknown, path.pc, |names| {
-                format!(
-                    "{} shuffled from a lane that took no part",
-                    names.thread(block.time.block, thread)
-                )
+            let text = |names: Names| {
+                let who = names.thread(block.time.block, thread);
+                format!("{who} shuffled from a lane that took no part")
+            };
+            let origin = machine.watch.origin_with(Mark::Unknown, path.pc, text, |start| {
+                start.kind = HazardKind::WarpMask;
             });
             each(absent & path.mask).for_each(|lane| results[lane][0].origin = origin);
         }

@@ -2,21 +2,26 @@
 
 mod access;
 mod atomic;
+mod attendance;
 mod builtin;
 mod call;
 mod compute;
 mod copy;
 mod gate;
+mod lock;
 mod meeting;
 mod operand;
 mod race;
 mod volatile;
+
+use std::collections::HashMap;
 
 use super::{
     End, Halt, Launch, Program,
     block::{BARRIERS, Common},
     code::{Barrier, Instruction, Op, Scope, Source},
     each,
+    locks::Guards,
     marks::{Flags, Mark, Marks, Value},
     memory::{self, Conflict, Memory},
     order::Stamp,
@@ -58,6 +63,9 @@ pub struct Machine<'a> {
     results: Box<[Lanes; MAX_DESTINATIONS]>,
     conflicts: Vec<Conflict>,
     partial_order: Option<Scope>,
+    guards: Guards,
+    /// Whether one instruction leads to another, as far as that was asked.
+    leads: HashMap<(u32, u32), bool>,
 }
 
 impl<'a> Machine<'a> {
@@ -77,7 +85,7 @@ impl<'a> Machine<'a> {
             launch,
             memory,
             watch,
-            volatile: Volatile::default(),
+            volatile: Volatile::new(&program.code),
             instructions: 0,
             work: 0,
             spun: false,
@@ -89,6 +97,8 @@ impl<'a> Machine<'a> {
             results: Box::default(),
             conflicts: Vec::new(),
             partial_order: memory::partial_order(&program.code),
+            guards: Guards::new(),
+            leads: HashMap::new(),
         }
     }
 
@@ -126,7 +136,7 @@ pub fn turn(machine: &mut Machine, block: &mut Common, warp: &mut Warp) -> Resul
         let pc = kernel.start.unwrap_or_default();
         warp.park(Path { mask: warp.alive, pc, frames: [frame].into(), state: State::Ready });
     }
-    let end = machine.work + SLICE;
+    let (end, signals) = (machine.work + SLICE, block.signals);
     while let Some(path) = warp.next(&machine.program.code) {
         let base = path.frame().registers as usize;
         let mut step = Step { machine, block, warp, path, base };
@@ -138,7 +148,7 @@ pub fn turn(machine: &mut Machine, block: &mut Common, warp: &mut Warp) -> Resul
                 path.state = State::Yielded;
             }
         }
-        let may_meet = path.mask == 0 || matches!(path.state, State::Meeting(_));
+        let may_meet = path.mask == 0 || !path.can_run();
         warp.park(path);
         if may_meet {
             meeting::hold(machine, block, warp);
@@ -146,6 +156,12 @@ pub fn turn(machine: &mut Machine, block: &mut Common, warp: &mut Warp) -> Resul
         if is_over {
             break;
         }
+    }
+    if block.signals != signals {
+        machine.volatile.signals.insert(block.time.block, block.signals);
+    }
+    if machine.launch.needs_convergence && !warp.paths.iter().any(Path::can_run) {
+        attendance::check_gathering(machine, block.time.block, warp, &warp.paths.clone());
     }
     // Those that yielded go on once no other can, so that every path has its turn.
     if warp.paths.iter().all(|it| it.state != State::Ready) {
@@ -183,7 +199,7 @@ impl Step<'_, '_> {
                 }
                 self.decides(&marks, self.path.mask, Flags::MAX, "a branch");
                 if marks[Mark::Tentative] & self.path.mask != 0 {
-                    self.block.last_test = Some(self.block.time.now);
+                    self.note_test(&marks, mask);
                 }
             }
             if mask == 0 {
@@ -207,7 +223,14 @@ impl Step<'_, '_> {
             Op::Copy(copy) => self.begin_copy(copy, mask)?,
             Op::CommitCopies => self.finish_copies(true, u64::MAX, mask),
             &Op::AwaitCopies { pending, commits } => self.finish_copies(commits, pending, mask),
-            &Op::Fence(scope) => self.fence(scope, mask),
+            &Op::Fence { scope, acquires, releases } => {
+                if acquires {
+                    self.acquire(scope, mask);
+                }
+                if releases {
+                    self.fence(scope, mask);
+                }
+            }
             &Op::Branch(target) => {
                 self.narrow(mask);
                 self.path.pc = target;

@@ -4,7 +4,7 @@ use super::{Step, access::Spot};
 use crate::{
     alu::Lanes,
     machine::{
-        HazardKind,
+        HazardKind, Lack,
         address::Object,
         code::{Access, Atomic, Op, Scope},
         marks::{Datum, Flags, Mark},
@@ -24,10 +24,17 @@ pub(super) fn describe(
     (own, verb): (Stamp, &str),
     address: u64,
     (other, did): (Stamp, &str),
+    lacks: Option<Lack>,
 ) -> String {
     let (who, place) = (names.who(own), names.place(address));
     let (rival, line) = (names.who(other), names.at(other.pc()));
-    format!("{who} {verb} {place}, which {rival} {did}{line}, and nothing orders the two")
+    let why = match lacks {
+        None => "nothing orders the two",
+        Some(Lack::Acquire) => "no __threadfence() stands between reading the flag and this load",
+        Some(Lack::Release) => "no fence that reaches both threads came before the flag was set",
+        Some(Lack::Scope) => "one of the two is atomic within its block only",
+    };
+    format!("{who} {verb} {place}, which {rival} {did}{line}, and {why}")
 }
 
 fn with_verb(other: Conflict) -> (Stamp, &'static str) {
@@ -39,19 +46,24 @@ impl<'a> Step<'a, '_> {
     #[inline(always)]
     pub(super) fn visit(&mut self, spot: &Spot, bytes: usize, kind: Kind) -> bool {
         let (own, machine) = (self.stamp(spot.lane), &mut *self.machine);
-        let time = self.block.time;
+        let (time, order) = (self.block.time, &self.warp.order);
+        let acquisitions = (kind == Kind::Read).then_some(&self.block.acquisitions);
         let region = match spot.object {
-            Object::Shared(index) => self.block.shared(index, machine.program, machine.launch),
+            Object::Shared(index) => {
+                self.block.shared.region(index, machine.program, machine.launch)
+            }
             object => machine.memory.region(object),
         };
         let Some(region) = region.filter(|it| !it.read_only) else { return false };
-        let follows = |earlier, was_read| self.warp.order.follows(&time, own, earlier, was_read);
+        let follows = |earlier, was_read: bool| {
+            order.follows(&time, own, earlier, was_read, acquisitions.filter(|_| !was_read))
+        };
         let (history, offset, growth) = region.history(spot.offset);
         machine.conflicts.clear();
         let order = (follows, machine.partial_order);
         history.visit((offset, bytes), (kind, own), order, &mut machine.conflicts, growth);
         if !machine.conflicts.is_empty() && !kind.is_strong() {
-            self.accept_tickets(spot.lane);
+            self.accept_tickets(kind);
         }
         !self.machine.conflicts.is_empty()
     }
@@ -59,16 +71,47 @@ impl<'a> Step<'a, '_> {
     /// Whoever draws the last ticket has seen all the others drawn, and may clear the counter with
     /// a plain store. A fence orders only what came before it, and so not the ticket itself.
     #[cold]
-    fn accept_tickets(&mut self, lane: usize) {
+    fn accept_tickets(&mut self, kind: Kind) {
         let mut conflicts = std::mem::take(&mut self.machine.conflicts);
-        if !conflicts.iter().any(|it| it.kind == Kind::StrongWrite && it.is_last) {
+        if !conflicts.iter().any(|it| it.kind == Kind::StrongWrite && it.is_last)
+            && (kind == Kind::Write || !self.block.acquisitions.is_empty())
+        {
             conflicts.retain(|&it| {
-                !(matches!(self.op(it), Op::Atomic(..))
-                    && self.may_have_waited(it.stamp)
-                    && self.warp.order.knows_fence_before(lane, it.stamp))
+                !(matches!(self.op(it), Op::Atomic(_, op) if op.to.iter().any(Option::is_some))
+                    && self.is_since(self.block.signals.chose, it.stamp))
             });
         }
         self.machine.conflicts = conflicts;
+    }
+
+    /// What keeps a flag between the two threads from ordering this conflict, if there is one.
+    pub(super) fn lack(&self, access: &Access, spot: &Spot, other: Conflict) -> Option<Lack> {
+        let (own, earlier) = (self.stamp(spot.lane), other.stamp);
+        if own.block == earlier.block {
+            None
+        } else if self.warp.order.follows(
+            &self.block.time,
+            own,
+            earlier,
+            other.kind.is_read(),
+            None,
+        ) {
+            Some(Lack::Acquire)
+        } else if other.kind.is_strong() && access.strong.is_some() && !self.may_meet(access, other)
+        {
+            Some(Lack::Scope)
+        } else {
+            let has_signalled = self.signals_of(earlier.block).sent > earlier.time;
+            (has_signalled && self.may_have_waited(earlier)).then_some(Lack::Release)
+        }
+    }
+
+    /// Reports that this access, which has done `verb`, races with another.
+    fn report(&mut self, (access, verb): (&Access, &str), spot: &Spot, other: Conflict) {
+        let (own, lacks) = (self.stamp(spot.lane), self.lack(access, spot, other));
+        self.machine.watch.race(own.pc(), spot.address, access.bytes, lacks, |names| {
+            describe(names, (own, verb), spot.address, with_verb(other), lacks)
+        });
     }
 
     /// Records a read, and returns the marks that its value gets from the order of threads.
@@ -81,9 +124,12 @@ impl<'a> Step<'a, '_> {
         }
         if kind == Kind::StrongRead && !spot.is_private() {
             seen.flags |= Mark::Tentative.flag();
-            self.acquire(spot);
+            self.observe(spot);
             if access.tested {
-                self.block.last_test = Some(self.block.time.now);
+                self.block.signals.tested = Some(self.block.time.now);
+                if spot.is_global() {
+                    self.machine.volatile.note_flag(spot.address);
+                }
             } else if access.volatile {
                 seen.depend_on(self.foresee(spot));
             }
@@ -96,19 +142,16 @@ impl<'a> Step<'a, '_> {
         for index in 0..self.machine.conflicts.len() {
             let other = self.machine.conflicts[index];
             let op = self.op(other);
-            let text =
-                |names: Names| describe(names, (own, "read"), spot.address, with_verb(other));
-            let is_racy = if self.may_meet(access, other) {
-                !access.tested
-                    && self.counts_on_lockstep(access, spot, other)
-                    && !self.is_echo(spot, true)
+            let may_meet = self.may_meet(access, other);
+            let is_racy = if may_meet {
+                self.is_unordered_data(access, spot, other) && !self.is_echo(spot, true)
             } else if access.strong.is_none()
                 && matches!(op, Op::Atomic(_, it) if it.follows_a_peek)
             {
                 true
             } else {
                 if !self.is_echo(spot, false) {
-                    self.machine.watch.race(own.pc(), spot.address, access.bytes, text);
+                    self.report((access, "read"), spot, other);
                     break;
                 }
                 continue;
@@ -116,7 +159,14 @@ impl<'a> Step<'a, '_> {
             seen.flags |= self.machine.watch.opens(Mark::Contended, own.pc());
             if is_racy {
                 seen.flags |= Mark::Racy.flag();
-                seen.origin = self.machine.watch.origin(Mark::Racy, own.pc(), text);
+                let lacks = self.lack(access, spot, other);
+                let may_be_flag = may_meet && !self.counts_on_lockstep(access, spot, other);
+                let text = |names: Names| {
+                    describe(names, (own, "read"), spot.address, with_verb(other), lacks)
+                };
+                seen.origin = self.machine.watch.origin_with(Mark::Racy, own.pc(), text, |start| {
+                    (start.lacks, start.may_be_flag) = (lacks, may_be_flag);
+                });
             }
         }
         seen
@@ -134,7 +184,8 @@ impl<'a> Step<'a, '_> {
         for index in 0..self.machine.conflicts.len() {
             let other = self.machine.conflicts[index];
             let (op, may_meet) = (self.op(other), self.may_meet(access, other));
-            let in_lockstep = self.counts_on_lockstep(access, spot, other);
+            let in_lockstep = self.counts_on_lockstep(access, spot, other)
+                && !self.is_since(self.block.signals.polled, other.stamp);
             let watch = &mut self.machine.watch;
             match (other.kind, atomic, op) {
                 (Kind::StrongRead, ..) if may_meet => {
@@ -156,7 +207,7 @@ impl<'a> Step<'a, '_> {
                     // Which volatile store comes last is a race, if the value is kept.
                     if in_lockstep {
                         watch.origin(Mark::Racy, own.pc(), |it| {
-                            describe(it, (own, "wrote"), spot.address, with_verb(other))
+                            describe(it, (own, "wrote"), spot.address, with_verb(other), None)
                         });
                         flags |= Mark::Racy.flag();
                     }
@@ -168,15 +219,14 @@ impl<'a> Step<'a, '_> {
                     if !other.kind.is_read() {
                         watch.written_twice(spot.address, [own, other.stamp]);
                     }
-                    let text = |verb| {
-                        move |it: Names| describe(it, (own, verb), spot.address, with_verb(other))
-                    };
                     if !is_silent || matches!(op, Op::Atomic(..)) {
-                        watch.race(own.pc(), spot.address, access.bytes, text("wrote"));
+                        self.report((access, "wrote"), spot, other);
                         break;
                     }
-                    let text = text("wrote the same value to");
-                    watch.traced_hazard(HazardKind::SameValueRace, own.pc(), 1, text);
+                    watch.traced_hazard(HazardKind::SameValueRace, own.pc(), 1, |names| {
+                        let own = (own, "wrote the same value to");
+                        describe(names, own, spot.address, with_verb(other), None)
+                    });
                 }
             }
         }

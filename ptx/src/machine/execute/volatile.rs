@@ -8,18 +8,61 @@ use super::{
 use crate::machine::{
     address::Object,
     code::{Access, Op},
-    marks::{Datum, Mark},
+    marks::{Datum, Mark, Marks},
     memory::{Conflict, Kind},
     order::Stamp,
-    volatile::{Loser, MOST_KEPT},
+    volatile::{Loser, MOST_KEPT, Signals},
+    watch::Names,
 };
 
 impl Step<'_, '_> {
     /// Whether the block has tested an atomic or volatile value since that access. It may then
     /// have waited for the access, or checked its result, by a protocol that has no fence.
     pub(super) fn may_have_waited(&self, earlier: Stamp) -> bool {
-        let since = if earlier.block == self.block.time.block { earlier.time } else { 0 };
-        self.block.last_test >= Some(since)
+        self.is_since(self.block.signals.tested, earlier)
+    }
+
+    /// Whether this time of the block may lie after that access. Blocks share no clock.
+    pub(super) fn is_since(&self, time: Option<u32>, earlier: Stamp) -> bool {
+        time >= Some(if earlier.block == self.block.time.block { earlier.time } else { 0 })
+    }
+
+    pub(super) fn signals_of(&self, block: u32) -> Signals {
+        match block == self.block.time.block {
+            true => self.block.signals,
+            false => self.machine.volatile.signals.get(&block).copied().unwrap_or_default(),
+        }
+    }
+
+    /// The instruction's guard came from an atomic or volatile read, and holds in `mask`.
+    pub(super) fn note_test(&mut self, guard: &Marks, mask: u32) {
+        let (signals, now) = (&mut self.block.signals, Some(self.block.time.now));
+        signals.tested = now;
+        let [taken, passed] = self.machine.volatile.branches.entry(self.path.pc).or_default();
+        (*taken, *passed) = (*taken || mask != 0, *passed || mask != self.path.mask);
+        if *taken && *passed {
+            signals.chose = now;
+        }
+        self.machine.watch.note_test(guard.origin(guard[Mark::Racy] & self.path.mask));
+    }
+
+    /// Whether this strong read takes volatile data for ready, though its store is not ordered.
+    pub(super) fn is_unordered_data(&self, access: &Access, spot: &Spot, store: Conflict) -> bool {
+        if !access.is_volatile_data() {
+            return false;
+        }
+        if self.counts_on_lockstep(access, spot, store) {
+            // So near, volatile stores are seen in their order, and a flag needs no fence.
+            return !self.is_since(self.block.signals.polled, store.stamp);
+        }
+        store.is_last
+            && self.is_volatile_store(store)
+            && self.may_have_waited(store.stamp)
+            && !self.machine.volatile.may_be_flag(spot.address)
+    }
+
+    fn is_volatile_store(&self, other: Conflict) -> bool {
+        matches!(self.op(other), Op::Store(access, _) if access.volatile)
     }
 
     /// Whether both are volatile, and so near that such code counts on threads to run in step.
@@ -33,13 +76,22 @@ impl Step<'_, '_> {
     /// Notes that this store changes what an unordered load has read. Its value is long gone, so
     /// only a second run can follow it.
     pub(super) fn overtake(&mut self, access: &Access, spot: &Spot, other: Conflict) {
-        if let Op::Load(load, _) = self.op(other)
-            && load.is_volatile_data()
-            && self.counts_on_lockstep(access, spot, other)
-            && !self.may_have_waited(other.stamp)
-            && self.machine.volatile.overtaken.len() < MOST_KEPT
-        {
-            let address = (spot.address + u64::from(other.byte)) & !(u64::from(load.bytes) - 1);
+        let Op::Load(load, _) = self.op(other) else { return };
+        let address = (spot.address + u64::from(other.byte)) & !(u64::from(load.bytes) - 1);
+        if !load.is_volatile_data() || !access.volatile {
+            return;
+        }
+        let is_unforeseen = if self.counts_on_lockstep(access, spot, other) {
+            !self.may_have_waited(other.stamp)
+        } else {
+            // This block waited for its turn, yet the reader neither gave way nor checked afterwards.
+            let reader = self.signals_of(other.stamp.block);
+            self.block.signals.tested.is_some()
+                && reader.sent <= other.stamp.time
+                && reader.tested < Some(other.stamp.time)
+                && !self.machine.volatile.may_be_flag(address)
+        };
+        if is_unforeseen && self.machine.volatile.overtaken.len() < MOST_KEPT {
             let own = self.stamp(spot.lane);
             self.machine.volatile.overtaken.entry((other.stamp, address)).or_insert(own);
         }
@@ -51,8 +103,9 @@ impl Step<'_, '_> {
         let Some(&store) = self.machine.volatile.foreseen.get(&(own, spot.address)) else {
             return Datum::default();
         };
-        let origin = self.machine.watch.origin(Mark::Racy, own.pc(), |names| {
-            describe(names, (own, "read"), spot.address, (store, "wrote"))
+        let text = |it: Names| describe(it, (own, "read"), spot.address, (store, "wrote"), None);
+        let origin = self.machine.watch.origin_with(Mark::Racy, own.pc(), text, |start| {
+            start.may_be_flag = spot.is_global() && own.distance(store) > 0;
         });
         Datum { origin, ..Datum::marked(0, Mark::Racy) }
     }
@@ -70,8 +123,10 @@ impl Step<'_, '_> {
         let displaced = self.machine.conflicts.iter().find(|it| {
             it.kind == Kind::StrongWrite
                 && it.is_last
-                && matches!(self.op(**it), Op::Store(other, _) if other.volatile
-                    && (other.bytes, other.element) == (access.bytes, access.element))
+                && (self.is_volatile_store(**it) || matches!(self.op(**it), Op::Atomic(..)))
+                && self.op(**it).access().is_some_and(|other| {
+                    (other.bytes, other.element) == (access.bytes, access.element)
+                })
         });
         let displaced = displaced.map(|it| it.stamp).zip(self.region(spot.object));
         let displaced = displaced.map(|(stamp, region)| {
@@ -79,7 +134,7 @@ impl Step<'_, '_> {
             Loser { stamp, value: old.fold(0, mix) }
         });
         let is_unordered = |it: &Loser| {
-            !self.warp.order.follows(&self.block.time, own, it.stamp, false)
+            !self.warp.order.follows(&self.block.time, own, it.stamp, false, None)
                 && !self.may_have_waited(it.stamp)
         };
         let losers = [displaced.filter(|it| it.value != value), held];
@@ -93,14 +148,28 @@ impl Step<'_, '_> {
         if loser.value == value {
             return Datum::default();
         }
-        let origin = self.machine.watch.origin(Mark::Racy, own.pc(), |names| {
-            describe(names, (own, "wrote"), spot.address, (loser.stamp, "wrote"))
+        self.win(spot, loser.stamp)
+    }
+
+    /// The volatile store that could as well have come after this atomic, and undone it.
+    pub(super) fn contested_store(&self, access: &Access, spot: &Spot) -> Option<Stamp> {
+        let mut stores = self.machine.conflicts.iter().filter(|&&it| {
+            it.is_last && self.is_volatile_store(it) && !self.may_have_waited(it.stamp)
         });
-        volatile.wins.insert(origin);
+        stores.next().filter(|_| spot.is_global() && access.element >= 4).map(|it| it.stamp)
+    }
+
+    /// The marks of a value that stays only because this write came after the loser's.
+    pub(super) fn win(&mut self, spot: &Spot, loser: Stamp) -> Datum {
+        let own = self.stamp(spot.lane);
+        let origin = self.machine.watch.origin(Mark::Racy, own.pc(), |names| {
+            describe(names, (own, "wrote"), spot.address, (loser, "wrote"), None)
+        });
+        self.machine.volatile.wins.insert(origin);
         Datum { origin, ..Datum::marked(0, Mark::Racy) }
     }
 
-    /// Takes away the mark that `contest` gave.
+    /// Takes away the mark that `win` gave.
     #[inline]
     pub(super) fn forgive_win(&self, datum: &mut Datum) {
         let racy = Mark::Racy.flag();

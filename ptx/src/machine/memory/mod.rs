@@ -180,6 +180,10 @@ impl Memory {
             region.bytes.truncate(length);
             Contents { bytes: region.bytes, written: region.written }
         });
-        contents.collect()
+        let contents = contents.collect();
+        for (index, variable) in self.variables.iter().enumerate().filter(|_| is_final) {
+            variable.marked().for_each(|(offset, datum)| watch.variable(index, offset, datum));
+        }
+        contents
     }
 }

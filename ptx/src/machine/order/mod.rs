@@ -4,11 +4,12 @@
 //! or `__syncwarp` only raises a floor, below which everything is ordered. Fences and partial
 //! barriers need clocks, which a warp gets when it first meets one.
 
+mod acquisitions;
 mod clock;
 
 use std::collections::HashMap;
 
-pub use self::clock::Clock;
+pub use self::{acquisitions::Acquisitions, clock::Clock};
 use super::{code::Scope, each};
 use crate::alu::LANES;
 
@@ -79,9 +80,19 @@ pub type Releases = HashMap<u64, Clock>;
 
 #[derive(Clone, Default)]
 pub struct Knowledge {
-    pub acquired: Clock,
+    /// What has been released to the thread, by the flags that it read and the barriers that it passed.
+    pub observed: Clock,
     /// What a strong write would release, by `Scope`: the state at the last fence.
     pub fenced: [Clock; 2],
+}
+
+impl Knowledge {
+    #[inline(never)]
+    fn has(&self, block: u32, earlier: Stamp, acquisitions: Option<&Acquisitions>) -> bool {
+        knows(&self.observed, earlier)
+            && acquisitions
+                .is_none_or(|it| earlier.block == block || it.cover(block, self, earlier))
+    }
 }
 
 /// What the lanes of one warp are ordered after.
@@ -105,8 +116,16 @@ impl Order {
     }
 
     /// Whether `earlier` happens before `own`, which is an access that this warp makes now.
-    #[inline]
-    pub fn follows(&self, time: &Time, own: Stamp, earlier: Stamp, was_read: bool) -> bool {
+    /// With `acquisitions`, another block's access must also be among them.
+    #[inline(always)]
+    pub fn follows(
+        &self,
+        time: &Time,
+        own: Stamp,
+        earlier: Stamp,
+        was_read: bool,
+        acquisitions: Option<&Acquisitions>,
+    ) -> bool {
         let (lane, other) = (own.thread() % LANES, earlier.thread() % LANES);
         if earlier.block == own.block {
             if earlier.time < time.floor || earlier.thread() == own.thread() {
@@ -123,13 +142,8 @@ impl Order {
                 }
             }
         }
-        earlier.block == 0 || self.lanes.as_ref().is_some_and(|it| knows(&it[lane], earlier))
-    }
-
-    /// Whether this lane has acquired a fence that `earlier` came right after.
-    pub fn knows_fence_before(&self, lane: usize, earlier: Stamp) -> bool {
-        let before = Stamp { time: earlier.time.saturating_sub(1), ..earlier };
-        self.lanes.as_ref().is_some_and(|it| knows(&it[lane], before))
+        earlier.block == 0
+            || self.lanes.as_ref().is_some_and(|it| it[lane].has(own.block, earlier, acquisitions))
     }
 
     pub fn meet(&mut self, now: u32, members: u32, is_whole: bool) {
@@ -138,6 +152,7 @@ impl Order {
         } else {
             each(members).for_each(|lane| self.met[lane] = (now, members));
         }
+        self.share(members);
     }
 
     pub fn sync(&mut self, now: u32, members: u32, is_whole: bool) {
@@ -152,10 +167,15 @@ impl Order {
             }
             each(members).for_each(|lane| pairs[lane] = floors);
         }
+        self.share(members);
+    }
+
+    /// Lanes that meet pool their fences and flags: one often draws the ticket for all.
+    fn share(&mut self, members: u32) {
         if let Some(lanes) = &mut self.lanes {
             let mut all = Knowledge::default();
             for lane in each(members) {
-                all.acquired.join(&lanes[lane].acquired);
+                all.observed.join(&lanes[lane].observed);
                 all.fenced.iter_mut().zip(&lanes[lane].fenced).for_each(|(all, it)| all.join(it));
             }
             each(members).for_each(|lane| lanes[lane] = all.clone());
@@ -179,14 +199,14 @@ impl Order {
                     clock.advance(thread_key(block, warp * LANES + other), floor);
                 }
             }
-            clock.join(&lanes[lane].acquired);
+            clock.join(&lanes[lane].observed);
             lanes[lane].fenced[..=scope as usize].fill(clock);
         }
     }
 }
 
-fn knows(knowledge: &Knowledge, stamp: Stamp) -> bool {
+fn knows(clock: &Clock, stamp: Stamp) -> bool {
     let (block, thread) = (stamp.block, stamp.thread());
     let keys = [block_key(block), warp_key(block, thread / LANES), thread_key(block, thread)];
-    keys.into_iter().any(|key| stamp.time < knowledge.acquired.get(key))
+    keys.into_iter().any(|key| stamp.time < clock.get(key))
 }

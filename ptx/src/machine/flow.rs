@@ -1,0 +1,49 @@
+//! Where control can go from an instruction.
+
+use std::collections::HashSet;
+
+use super::code::{Instruction, Op, Space};
+
+/// A loop that only waits is shorter than this, also with `-G`.
+const LONGEST_WAIT: usize = 64;
+
+/// `code` begins at the instruction `start`, and `at` and the results count from there.
+pub fn successors(code: &[Instruction], start: usize, at: usize) -> Vec<usize> {
+    let (targets, goes_on) = match &code[at].op {
+        Op::Branch(target) => (std::slice::from_ref(target), false),
+        Op::Switch(_, targets) => (&targets[..], false),
+        Op::Return | Op::Exit | Op::Trap => (&[][..], false),
+        _ => (&[][..], true),
+    };
+    let next = (goes_on || code[at].guard.is_some()).then_some(at + 1);
+    targets.iter().map(|&it| it as usize - start).chain(next).collect()
+}
+
+/// Whether one instruction of a function leads to another without going round a loop.
+pub fn leads_to(code: &[Instruction], from: usize, to: usize) -> bool {
+    let (mut seen, mut stack) = (HashSet::new(), vec![from]);
+    while let Some(at) = stack.pop() {
+        let ahead = code[at].rank + 1..=code[to].rank;
+        let next = successors(code, 0, at).into_iter().filter(|&it| ahead.contains(&code[it].rank));
+        stack.extend(next.filter(|&it| seen.insert(it)));
+    }
+    seen.contains(&to)
+}
+
+/// Whether a thread can come back to this read with no other use of memory or barriers between.
+pub fn is_in_waiting_loop(code: &[Instruction], start: usize, read: usize) -> bool {
+    let is_idle = |op: &Op| match op.access() {
+        Some(access) => matches!(access.space, Space::Param | Space::Local),
+        None => !matches!(op, Op::Barrier(_)),
+    };
+    let (mut found, mut done) = (successors(code, start, read), 0);
+    while let Some(&at) = found.get(done).filter(|_| done < LONGEST_WAIT) {
+        done += 1;
+        if is_idle(&code[at].op) {
+            for next in successors(code, start, at).into_iter().take(LONGEST_WAIT) {
+                found.extend((!found.contains(&next)).then_some(next));
+            }
+        }
+    }
+    found.contains(&read)
+}
