@@ -23,7 +23,7 @@ word_enum! {
         Uncovered = "uncovered",
         /// Cells that cannot exist.
         Unsupported = "unsupported",
-        /// One of a case's limits could not be checked.
+        /// One of a case's limits, or some of its code for hazards, was not checked.
         Unchecked = "unchecked",
         /// The baseline covers it, and this run does not.
         Lost = "lost",

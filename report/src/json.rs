@@ -13,7 +13,7 @@ use archsweep_model::{
     fleet::{Details, DeviceKind},
     gap::Gap,
     gate::{AgainstBaseline, Upgrade, WaiverUse},
-    hazard::{Hazard, Openness},
+    hazard::{Check, Hazard, Openness},
     plan::{CellId, PlannedCell, Work},
     program::{DeviceCode, ErrorCheck, Stamp},
     resources::{self, Figures},
@@ -160,6 +160,8 @@ struct Cell<'a> {
     same_as: Option<CellId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     program: Option<OfProgram<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hazard_check: Option<&'a Check>,
     #[serde(flatten)]
     reference: Option<OnReference<'a>>,
 }
@@ -262,6 +264,7 @@ fn cell<'a>(
         resources: Figures::of(results, id),
         device_debug: resources::artifact(results, id).is_some_and(|it| it.is_device_debug()),
         same_as: result.same_as,
+        hazard_check: outcome.check.as_deref(),
         program: package.map(|package| OfProgram {
             compiled_by: &package.stamps,
             code: &package.code,

@@ -6,6 +6,7 @@ mod causes;
 mod corpus;
 mod details;
 mod experiments;
+mod hazards;
 mod known_cases;
 mod large_arrays;
 mod mistakes;

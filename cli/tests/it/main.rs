@@ -13,6 +13,7 @@ mod disks;
 mod doctor;
 mod formats;
 mod gate;
+mod hazards;
 mod incomplete;
 mod inspect;
 mod mistakes;

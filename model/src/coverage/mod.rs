@@ -1,5 +1,6 @@
 //! Finds what a run was asked for and did not cover, since untested is never green.
 
+mod hazards;
 mod missing;
 #[cfg(test)]
 mod tests;
@@ -71,6 +72,7 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
         let cells = Vec::from_iter(ids.into_iter().map(cell));
         missing::find(case, !cells.is_empty(), &results.plan, gaps);
         untried(case, &cells, gaps);
+        hazards::find(case, &cells, &results.plan, gaps);
         uncovered(case, &cells, gaps);
         if !basis.held.contains(&index) {
             uncompared::find(case, &cells, gaps);

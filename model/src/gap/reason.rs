@@ -64,6 +64,15 @@ pub enum Reason {
     StaleBaseline {
         may_be_an_edit: bool,
     },
+    HazardsLost(String),
+    /// `is_cut_short` if some blocks of the sample did not end.
+    HazardsSampled {
+        is_cut_short: bool,
+    },
+    HazardsBeyondExecutor(String),
+    HazardsNoPtx,
+    HazardsInProgram,
+
     LostCase,
     LostDevice(String),
     LostBuild {
@@ -239,6 +248,24 @@ impl Reason {
                     format!("the case's {what}; check its results, and save the baseline again"),
                 )
             }
+            Self::HazardsLost(said) => {
+                (Unchecked, format!("the check for hazards did not run: {said}"))
+            }
+            Self::HazardsSampled { is_cut_short } => {
+                let part = if *is_cut_short { ", and not to the end of each" } else { "" };
+                let what = format!("hazards were looked for in a sample of the blocks only{part}");
+                (Unchecked, format!("{what}; --reference runs them all"))
+            }
+            Self::HazardsBeyondExecutor(said) => {
+                (Unchecked, format!("the check for hazards ended early: {said}"))
+            }
+            Self::HazardsNoPtx => {
+                (Unchecked, "hazards were not looked for: the build has no PTX".into())
+            }
+            Self::HazardsInProgram => {
+                (Unchecked, "hazards were not looked for in the kernels of a program".into())
+            }
+
             Self::LostCase => (Lost, "in the baseline, and no longer in the suite".into()),
             Self::LostDevice(name) => {
                 (Lost, format!("the baseline covers {name}, and this run does not"))

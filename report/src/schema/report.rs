@@ -133,10 +133,23 @@ fn cell() -> Value {
         ("device_debug?", described(truth(), "Whether the code was built with -G")),
         ("same_as", described(nullable(natural()), "The equal cell that ran in this one's place")),
         ("program?", program()),
+        ("hazard_check?", hazard_check()),
         ("exact?", described(truth(), "On reference cells: whether PTX allows no other result")),
         ("open?", list(words(Openness::ALL))),
         ("hazards?", list(defined("hazard"))),
     ])
+}
+
+fn hazard_check() -> Value {
+    let unchecked = object([
+        ("kind", words(&["no_ptx", "sample", "executor", "lost"])),
+        ("blocks?", natural()),
+        ("finished?", natural()),
+        ("abandoned?", natural()),
+        ("reason?", text()),
+    ]);
+    let check = object([("hazards?", list(defined("hazard"))), ("unchecked?", unchecked)]);
+    described(check, "On GPU cells of kernels: what the reference executor saw in their PTX")
 }
 
 fn program() -> Value {
