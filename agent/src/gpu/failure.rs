@@ -84,6 +84,14 @@ pub(super) fn loading(code: Code, log: &str) -> Failure {
         (Status::NotRun, "the driver cannot compile PTX")
     } else if is_lost(code) {
         return unexpected(code);
+    } else if log.contains("Memory allocation failure") {
+        (Status::NotRun, "the driver's compiler ran out of memory")
+    } else if code.is(CUDA_ERROR_INVALID_PTX)
+        // An internal error has no code of its own. Only the compiler and the linker write a log.
+        || code.is(CUDA_ERROR_UNKNOWN)
+        || !log.trim().is_empty() && !code.is(CUDA_ERROR_OUT_OF_MEMORY)
+    {
+        (Status::BuildFailed, "the driver's compiler failed")
     } else {
         (Status::LaunchFailed, "the driver refused the image")
     };
@@ -102,7 +110,10 @@ mod tests {
     fn codes_get_their_statuses() {
         assert_eq!(verdict(loading(Code(222), "")), (Status::Unsupported, false));
         assert_eq!(verdict(loading(Code(209), "")), (Status::Unsupported, false));
-        assert_eq!(verdict(loading(Code(218), "syntax error")), (Status::LaunchFailed, false));
+        assert_eq!(verdict(loading(Code(218), "syntax error")), (Status::BuildFailed, false));
+        assert_eq!(verdict(loading(Code(999), "")), (Status::BuildFailed, false));
+        assert_eq!(verdict(loading(Code(200), "Internal error")), (Status::BuildFailed, false));
+        assert_eq!(verdict(loading(Code(200), "")), (Status::LaunchFailed, false));
         assert_eq!(verdict(launching(Code(701))), (Status::LaunchFailed, false));
         for fault in [700, 710, 715, 716, 719, 721] {
             assert_eq!(verdict(running(Code(fault))), (Status::Fault, true));
@@ -112,6 +123,8 @@ mod tests {
     #[test]
     fn a_cell_is_not_blamed_for_what_it_cannot_have_done() {
         assert_eq!(verdict(loading(Code(700), "")), (Status::NotRun, true));
+        let starved = loading(Code(218), "ptxas fatal   : Memory allocation failure");
+        assert_eq!(verdict(starved), (Status::NotRun, false));
         assert_eq!(verdict(running(Code(214))), (Status::NotRun, true));
         assert_eq!(verdict(running(Code(123_456))), (Status::NotRun, true));
     }

@@ -10,8 +10,9 @@ use std::{collections::VecDeque, future::pending, io, sync::Arc, time::Duration}
 
 use archsweep_model::{
     Digest,
+    build::ImageKind,
     execute::{Outcome, Status},
-    fleet::Device,
+    fleet::{Device, DeviceKind},
 };
 use archsweep_store::Blobs;
 use tokio::{
@@ -224,6 +225,13 @@ impl Supervisor {
         self.worker.as_ref().is_some_and(|it| it.tool.is_some())
     }
 
+    /// Whether loading the oldest job's image is the work of the driver's compiler or linker.
+    fn needs_drivers_compiler(&self) -> bool {
+        let image = self.sent.front().map(|job| &job.execution.artifact.image);
+        self.device.class.kind == DeviceKind::Gpu
+            && image.is_some_and(|it| it.kind != ImageKind::Cubin || it.needs_link)
+    }
+
     fn enter(&mut self, state: State) {
         self.state = state;
         self.since = Instant::now();
@@ -299,6 +307,7 @@ impl Supervisor {
 
     /// The worker has gone by itself.
     async fn bury(&mut self) {
+        let is_compiling = self.needs_drivers_compiler();
         let Some(worker) = &mut self.worker else { return };
         let ending = worker.stop().await;
         let (status, who) = match self.state {
@@ -307,6 +316,9 @@ impl Supervisor {
             }
             State::Busy(Phase::Kernel) if ending.crashed() => {
                 (Status::Fault, "the worker crashed while the kernel ran, and")
+            }
+            State::Busy(Phase::Loading) if ending.crashed() && is_compiling => {
+                (Status::BuildFailed, "the driver's compiler crashed: the worker")
             }
             State::Busy(Phase::Loading) if ending.crashed() => {
                 (Status::LaunchFailed, "the worker crashed while loading the image, and")
@@ -327,6 +339,10 @@ impl Supervisor {
                 return self.check_on_host("hung").await;
             }
             State::Busy(Phase::Kernel) => (Status::Timeout, "the kernel did not end"),
+            // The limit is ours, and the kernel has not begun.
+            State::Busy(Phase::Loading) if self.needs_drivers_compiler() => {
+                (Status::NotRun, "the driver's compiler did not end")
+            }
             State::Busy(Phase::Loading) => (Status::Timeout, "the image did not load"),
             _ => (Status::NotRun, "the worker did not answer"),
         };

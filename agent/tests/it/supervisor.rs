@@ -1,14 +1,17 @@
 //! The supervisor, with real worker processes.
 
-use std::{env, fs, path::Path, time::Duration};
+use std::{env, fs, path::Path, sync::Arc, time::Duration};
 
 use archsweep_agent::{
     runner::{Array, Finished, Job, Runner},
     worker::{self, Program},
 };
-use archsweep_model::execute::{
-    Outcome, Sanitizer,
-    Status::{self, *},
+use archsweep_model::{
+    build::ImageKind,
+    execute::{
+        Outcome, Sanitizer,
+        Status::{self, *},
+    },
 };
 use archsweep_store::Blobs;
 use rustix::process::{Pid, Signal, getpgid, kill_process};
@@ -123,6 +126,25 @@ async fn a_bad_cell_costs_only_itself() {
     assert!(reason(&all[3]).contains("SIGABRT"));
     assert_eq!(reason(&all[7]), "the kernel did not end within 50ms");
     assert!([0, 2, 4, 6, 8].iter().all(|&before| !is_running(pid(&all[before]))));
+}
+
+#[tokio::test]
+async fn a_compiler_that_crashes_in_the_driver_fails_the_build() {
+    let folder = machine(1);
+    let started = start_with(folder.path(), |it| it.step_limit = Duration::from_secs(3)).await;
+    let runner = &mut started.unwrap()[0];
+    let (ptx, linked) = ((ImageKind::Ptx, false), (ImageKind::Cubin, true));
+    let cells =
+        [(ptx, "abort"), (linked, "abort"), (ptx, "kernel abort"), (ptx, "spin"), (ptx, "")];
+    for (id, (form, script)) in (0..).zip(cells) {
+        let mut execution = scripted::execution(script, FOREVER);
+        let image = &mut Arc::make_mut(&mut execution.artifact).image;
+        (image.kind, image.needs_link) = form;
+        assert!(runner.jobs.send(Job { id, execution, cancel: CancellationToken::new() }).is_ok());
+    }
+    let all = answers(runner, cells.len()).await;
+    assert_eq!(statuses(&all), [BuildFailed, BuildFailed, Fault, NotRun, Ok]);
+    assert!(reason(&all[0]).contains("compiler crashed") && reason(&all[0]).contains("SIGABRT"));
 }
 
 #[tokio::test]
