@@ -9,6 +9,7 @@ use crate::{
     build::{Artifact, Resources},
     hazard::{Check, Hazard, Openness},
     program::ProgramRun,
+    reach::Reach,
     suite::Launch,
     text_form::word_enum,
 };
@@ -104,6 +105,9 @@ pub struct Outcome {
     /// Of a kernel on a GPU. `None` in the runs of earlier releases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<Arc<Check>>,
+    /// On a reference run with hazards, what they can alter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Arc<Reach>>,
     /// On a reference run, what left its result open: nothing when it is exact.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub open: Option<Vec<Openness>>,
@@ -137,6 +141,7 @@ impl Outcome {
             usage: Usage::default(),
             hazards: Vec::new(),
             check: None,
+            reach: None,
             open: None,
             device_us: 0,
             program: None,

@@ -22,6 +22,7 @@ pub mod limits;
 pub mod listing;
 pub mod plan;
 pub mod program;
+pub mod reach;
 mod release;
 pub mod resources;
 pub mod run;

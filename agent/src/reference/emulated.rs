@@ -3,6 +3,7 @@
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeSet,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -10,6 +11,7 @@ use archsweep_model::{
     arguments,
     execute::{Execution, Outcome, Status},
     hazard::{Hazard, Openness},
+    reach::Reach,
     suite::Init,
 };
 use archsweep_ptx::{self as ptx, Contents, Program, Report};
@@ -35,6 +37,7 @@ pub(super) struct Emulated<'a> {
     /// The buffers after a launch that no pattern had a part in, which any other would repeat.
     settled: Option<Vec<Contents>>,
     hazards: Vec<Hazard>,
+    reach: Option<Reach>,
     open: BTreeSet<Openness>,
 }
 
@@ -116,6 +119,7 @@ impl<'a> Emulated<'a> {
             memory: Memory { arena: vec![0; layout.arena_bytes as usize], symbols },
             settled: None,
             hazards: Vec::new(),
+            reach: None,
             open: BTreeSet::new(),
         })
     }
@@ -123,6 +127,7 @@ impl<'a> Emulated<'a> {
     /// Adds what the launches showed. A hazard stands even if the kernel then failed.
     pub fn annotate(self, outcome: &mut Outcome) {
         outcome.hazards = self.hazards;
+        outcome.reach = self.reach.filter(|it| *it != Reach::default()).map(Arc::new);
         outcome.open = (outcome.status == Status::Ok).then(|| Vec::from_iter(self.open));
     }
 
@@ -142,22 +147,28 @@ impl<'a> Emulated<'a> {
         let launch = self.prepare(shared_fill);
         let (began, last_sign) = (patience::processor_time(), Cell::new(Instant::now()));
         let stopped = RefCell::new(Ok(()));
+        let (context, execution, program) = (self.context, self.execution, self.program);
         let stop = || {
             if last_sign.get().elapsed() > SIGN_OF_LIFE {
                 last_sign.set(Instant::now());
-                (self.context.enter)(Phase::Moving);
+                (context.enter)(Phase::Moving);
             }
             let spent = patience::processor_time().saturating_sub(began);
-            *stopped.borrow_mut() = patience::check(&self.execution.launch, spent);
+            *stopped.borrow_mut() = patience::check(&execution.launch, spent);
             stopped.borrow().is_err()
         };
-        let report = self.program.run(launch, &stop).map_err(translate::error)?;
+        let report = program.run(launch, &stop).map_err(translate::error)?;
         self.open.extend(report.open.iter().map(translate::openness));
         // A later launch meets the same hazards again, with other patterns in their texts.
         let known: BTreeSet<_> = self.hazards.iter().map(|it| it.kind).collect();
         let hazards = report.hazards.iter().map(translate::hazard);
         self.hazards.extend(hazards.filter(|it| !known.contains(&it.kind)));
-        stopped.into_inner()?;
+        // Running out of time while tracing costs only the trace.
+        stopped.replace(Ok(()))?;
+        if self.reach.is_none() && !report.hazards.is_empty() {
+            let reach = program.reach(&report, || self.prepare(shared_fill), &stop);
+            self.reach = Some(translate::reach(reach));
+        }
         translate::end(&report.end)?;
         Ok(report)
     }

@@ -1,8 +1,11 @@
 //! The reference executor's words in the model's.
 
+use std::ops::Range;
+
 use archsweep_model::{
     execute::Status,
     hazard::{Hazard, HazardKind, Openness, SourceLine},
+    reach::{Reach, Writers},
 };
 use archsweep_ptx::{self as ptx, End, Error};
 
@@ -30,8 +33,8 @@ pub(super) fn end(end: &End) -> Result<(), Failure> {
     Err(Failure::new(status, reason))
 }
 
-pub(super) fn hazard(hazard: &ptx::Hazard) -> Hazard {
-    let kind = match hazard.kind {
+fn kind(kind: ptx::HazardKind) -> HazardKind {
+    match kind {
         ptx::HazardKind::Race => HazardKind::Race,
         ptx::HazardKind::Uninitialised => HazardKind::Uninitialised,
         ptx::HazardKind::OutOfBounds => HazardKind::OutOfBounds,
@@ -43,9 +46,24 @@ pub(super) fn hazard(hazard: &ptx::Hazard) -> Hazard {
         ptx::HazardKind::SameValueRace => HazardKind::SameValueRace,
         ptx::HazardKind::WideShift => HazardKind::WideShift,
         ptx::HazardKind::DivisionByZero => HazardKind::DivisionByZero,
-    };
+    }
+}
+
+pub(super) fn hazard(hazard: &ptx::Hazard) -> Hazard {
+    let kind = kind(hazard.kind);
     let line = hazard.line.as_ref().map(|it| SourceLine { file: it.file.clone(), line: it.line });
     Hazard { kind, text: hazard.text.clone(), line, count: hazard.count }
+}
+
+pub(super) fn reach(reach: ptx::Reach) -> Reach {
+    let followed = reach.followed.into_iter().map(|(of, outputs)| {
+        let spans = |spans: Vec<Range<u64>>| spans.iter().map(|it| [it.start, it.end]).collect();
+        (kind(of), outputs.into_iter().map(|(name, it)| (name, spans(it))).collect())
+    });
+    let written_twice = reach.written_twice.into_iter().map(|(name, is_by_two_blocks)| {
+        (name, if is_by_two_blocks { Writers::TwoBlocks } else { Writers::OneBlock })
+    });
+    Reach { followed: followed.collect(), written_twice: written_twice.collect() }
 }
 
 pub(super) fn openness(opening: &ptx::Opening) -> Openness {

@@ -135,7 +135,7 @@ impl<'a> Arguments<'a> {
         let guess = match access {
             _ if is_opaque => "raw bytes, as the elements are not plain numbers",
             Access::Read => "an input of this size",
-            Access::Written => "this size, written in full; if not, add `fill = 0`",
+            Access::Written => "this size, and that the kernel writes all of it",
             Access::Both => "read and written, of this size",
         };
         (keys, guess.to_owned())

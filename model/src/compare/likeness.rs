@@ -56,6 +56,23 @@ pub(crate) fn is_reordered(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, D
     is_read && balance == 0
 }
 
+/// Visits the index of each element that lies outside the tolerance. False if it cannot be read.
+pub(crate) fn each_difference(
+    arrays: &dyn Arrays,
+    buffer: Buffer,
+    pair: (Digest, Digest),
+    mut visit: impl FnMut(u64),
+) -> bool {
+    let scale = Scale::new(buffer.element, buffer.output.and_then(|it| it.tolerance));
+    let mut index = 0;
+    each(arrays, buffer, pair, |a, b| {
+        if a != b && !scale.within(a, b, false) {
+            visit(index);
+        }
+        index += 1;
+    })
+}
+
 fn each(
     arrays: &dyn Arrays,
     buffer: Buffer,

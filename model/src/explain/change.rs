@@ -7,9 +7,9 @@ use super::{
     claim::{Claim, Notes},
     flags::Kind,
     gauge::Gauge,
-    hazards,
+    hazards::{self, Watched},
     lab::{self, Seen, Wait},
-    math, miscompile,
+    math, miscompile, reach,
     rounding::{self, Unfused},
     route,
     setup::{Change, Setup},
@@ -20,7 +20,7 @@ use crate::{
     hazard::{HazardKind, Openness},
 };
 
-type Claims<'a> = Wait<Vec<Claim<'a>>>;
+pub(super) type Claims<'a> = Wait<Vec<Claim<'a>>>;
 
 /// The causes of all that sets two steady results apart.
 pub(super) fn between<'a>(gauge: &Gauge<'a>, ends: [Seen<'a>; 2], notes: &Notes) -> Claims<'a> {
@@ -47,14 +47,21 @@ fn without_miscompiles<'a>(
     notes: &mut Notes,
 ) -> Wait<(Vec<Claim<'a>>, [Seen<'a>; 2])> {
     let references = lab::both(ends.each_ref().map(|end| gauge.lab.reference(end)))?;
-    let mut both = Vec::from_iter(ends.iter().zip(&references));
+    let shown = reach::narrowed(
+        gauge,
+        gauge.first(&ends[0]).zip(gauge.first(&ends[1])),
+        references.clone(),
+    );
+    let mut both = Vec::from_iter(ends.iter().zip(&shown));
     both.sort_by_key(|(end, _)| !end.setup.is_gpu());
     for (end, reference) in both {
         note_reference(gauge, end, reference, notes);
     }
     let judged = [0, 1].map(|side| {
         let mut own = notes.clone();
-        let claim = miscompile::judge(gauge, &ends[side], &references[side], &mut own)?;
+        let (end, reference) = (&ends[side], &references[side]);
+        let reference = reach::between(gauge, [end, reference], reference);
+        let claim = miscompile::judge(gauge, end, &reference, &mut own)?;
         Ok((claim, own))
     });
     let (mut claims, mut ends) = (Vec::new(), ends);
@@ -85,17 +92,18 @@ pub(super) fn note_reference(gauge: &Gauge, end: &Seen, reference: &Seen, notes:
     }
 }
 
-fn at_step<'a>(gauge: &Gauge<'a>, ends: [Seen<'a>; 2], notes: &Notes) -> Claims<'a> {
+pub(super) fn at_step<'a>(gauge: &Gauge<'a>, ends: [Seen<'a>; 2], notes: &Notes) -> Claims<'a> {
     let mut notes = notes.clone();
     let axes = Change::between(&ends[0].setup, &ends[1].setup).axes();
     let (mut claims, ends) = without_miscompiles(gauge, ends, &mut notes)?;
     if gauge.differ(&ends[0], &ends[1]) {
         let references = lab::both(ends.each_ref().map(|end| gauge.lab.reference(end)))?;
+        let arrays = gauge.first(&ends[0]).zip(gauge.first(&ends[1]));
         let step = Step {
             gauge,
             change: Change::between(&ends[0].setup, &ends[1].setup),
             ends: &ends,
-            references,
+            references: reach::narrowed(gauge, arrays, references),
         };
         claims.extend(step.explain(notes)?);
     }
@@ -111,12 +119,17 @@ pub(super) struct Step<'s, 'a> {
     pub gauge: &'s Gauge<'a>,
     pub change: Change<'s>,
     pub ends: &'s [Seen<'a>; 2],
+    /// With only the hazards that can account for this difference.
     pub references: [Seen<'a>; 2],
 }
 
 impl<'a> Step<'_, 'a> {
     fn explain(&self, mut notes: Notes) -> Claims<'a> {
         let (gauge, change, notes) = (self.gauge, &self.change, &mut notes);
+        let selected = self.by_macros(notes)?;
+        if !selected.is_empty() {
+            return Ok(selected);
+        }
         if change.is_only(Kind::FastMath) && self.is_meant(notes)? {
             return Ok(vec![rounding::fast_math(gauge, self.ends, notes)?]);
         }
@@ -133,7 +146,14 @@ impl<'a> Step<'_, 'a> {
         {
             return Ok(vec![claim]);
         }
-        if let Some(claim) = self.arch_path(notes)? {
+        let paths = self.arch_path(notes)?;
+        if !paths.is_empty() {
+            return Ok(paths);
+        }
+        if let Some(claim) = self.by_assumption(notes)? {
+            return Ok(vec![claim]);
+        }
+        if let Some(claim) = self.by_flag(notes)? {
             return Ok(vec![claim]);
         }
         let (hazards, is_watched) = self.hazards(notes)?;
@@ -164,20 +184,43 @@ impl<'a> Step<'_, 'a> {
         self.gauge.are_close(&self.ends[0], &self.ends[1])
     }
 
-    fn references_differ(&self) -> bool {
+    pub fn references_differ(&self) -> bool {
         self.gauge.differ(&self.references[0], &self.references[1])
+    }
+
+    /// Whether no result is left to the order of threads.
+    pub fn is_in_order(&self) -> bool {
+        self.references.iter().all(|it| hazards::order_of(it).is_none())
+    }
+
+    /// The two runs on which to try an edit of the source: on the CPU if the difference shows there.
+    /// `None` if both PTX are known to mean the same.
+    pub fn witnesses(&self) -> Option<&[Seen<'a>; 2]> {
+        if self.references_differ() {
+            return Some(&self.references);
+        }
+        Some(self.ends).filter(|_| !self.references.iter().all(hazards::is_binding))
     }
 
     /// Whether the difference is of rounding size or the code asks for it, rather than one that the
     /// back end's optimiser or timing makes.
-    fn is_meant(&self, notes: &mut Notes) -> Wait<bool> {
+    pub fn is_meant(&self, notes: &mut Notes) -> Wait<bool> {
         if self.is_close() || (self.are_clean() && self.references_differ()) {
             return Ok(true);
         }
-        let is_in_order = self.references.iter().all(|it| hazards::order_of(it).is_none());
-        Ok(is_in_order
-            && self.hazards(notes)?.0.is_empty()
-            && self.survives("-Xptxas=-O0", Setup::unoptimised, notes)?)
+        if !self.is_in_order() {
+            return Ok(false);
+        }
+        match self.sides_with_hazards(notes)? {
+            0 => self.survives("-Xptxas=-O0", Setup::unoptimised, notes),
+            1 => Ok(false),
+            _ if self.change.flags.iter().flatten().any(|it| it.name == "G") => Ok(true),
+            // With -G no access is moved, so a hazard that both builds have acts alike in both.
+            _ => {
+                let [a, b] = self.both_with("-G", |it| it.with_flags(&["-G"]), notes)?;
+                Ok(self.gauge.differ(&a, &b) && !self.gauge.are_close(&a, &b))
+            }
+        }
     }
 
     pub fn survives(
@@ -186,67 +229,47 @@ impl<'a> Step<'_, 'a> {
         change: fn(&Setup) -> Setup,
         notes: &mut Notes,
     ) -> Wait<bool> {
+        self.both_with(what, change, notes).map(|[a, b]| self.gauge.differ(&a, &b))
+    }
+
+    fn both_with(
+        &self,
+        what: &str,
+        change: fn(&Setup) -> Setup,
+        notes: &mut Notes,
+    ) -> Wait<[Seen<'a>; 2]> {
         let [a, b] =
             lab::both(self.ends.each_ref().map(|end| self.gauge.lab.run(&change(&end.setup))))?;
         notes.add(&[&a, &b], format!("both with {what}"), self.gauge.tell(&a, &b));
-        Ok(self.gauge.differ(&a, &b))
+        Ok([a, b])
     }
 
-    fn arch_path(&self, notes: &mut Notes) -> Wait<Option<Claim<'a>>> {
-        let change = &self.change;
-        if !change.target || change.toolkit || change.has_flags() {
-            return Ok(None);
-        }
-        let is_plain = self.references.iter().all(|it| it.outcome.hazards.is_empty());
-        if is_plain && self.references_differ() {
-            notes.add(
-                &[],
-                "both PTX on the CPU",
-                self.gauge.tell(&self.references[0], &self.references[1]),
-            );
-        } else {
-            let is_in_order = self.references.iter().all(|it| hazards::order_of(it).is_none());
-            let is_steady =
-                self.references_differ() || (is_in_order && self.hazards(notes)?.0.is_empty());
-            if change.class
-                || !is_steady
-                || !self.survives("-G", |it| it.with_flags(&["-G"]), notes)?
-            {
-                return Ok(None);
-            }
-        }
-        notes.rule_out(&[Cause::HardwareArithmetic]);
-        let [from, to] = self
-            .ends
-            .each_ref()
-            .map(|it| it.setup.build.arch)
-            .map(|it| it.map(|it| it.to_virtual().to_string()));
-        let [from, to] = from.zip(to).map_or_else(|| change.names(), Into::into);
-        let summary = format!(
-            "The source takes one path for {from} and another for {to}, and they give different results."
-        );
-        let mut claim = Claim::new(Cause::ArchPath, notes, summary).then(
-            "Compare the branches that __CUDA_ARCH__ selects, in the kernel and in its headers.",
-        );
-        claim.line = super::code::only_line_with(self.gauge.lab, "__CUDA_ARCH__");
-        Ok(Some(claim))
+    fn watch(&self, notes: &mut Notes) -> Wait<[Watched<'a>; 2]> {
+        // A stray access that leaves the GPU's result as the reference's does not make this difference.
+        let is_reproduced =
+            (0..2).all(|side| self.gauge.agree(&self.ends[side], &self.references[side]));
+        lab::both([0, 1].map(|side| {
+            let (end, reference) = (&self.ends[side], &self.references[side]);
+            let mut watched = hazards::watch(self.gauge.lab, end, reference, notes)?;
+            watched.found.retain(|it| {
+                !(is_reproduced && end.setup.is_gpu() && it.0.kind == HazardKind::OutOfBounds)
+            });
+            Ok(watched)
+        }))
+    }
+
+    pub fn sides_with_hazards(&self, notes: &mut Notes) -> Wait<usize> {
+        Ok(self.watch(notes)?.iter().filter(|it| !it.found.is_empty()).count())
     }
 
     /// With whether both ends were watched to their end.
     fn hazards(&self, notes: &mut Notes) -> Wait<(Vec<Claim<'a>>, bool)> {
-        let lab = self.gauge.lab;
-        let watched = lab::both(self.ends.each_ref().map(|end| hazards::watch(lab, end, notes)))?;
-        // A stray access that leaves the GPU's result as the reference's does not make this difference.
-        let is_reproduced =
-            (0..2).all(|side| self.gauge.agree(&self.ends[side], &self.references[side]));
+        let watched = self.watch(notes)?;
         let is_complete = watched.iter().all(|it| it.is_complete);
-        for (end, mut watched) in self.ends.iter().zip(watched) {
-            watched.found.retain(|it| {
-                !(is_reproduced && end.setup.is_gpu() && it.0.kind == HazardKind::OutOfBounds)
-            });
-            if !watched.found.is_empty() {
-                return Ok((hazards::claims(lab, end, &watched.found, notes)?, is_complete));
-            }
+        if let Some((end, watched)) =
+            self.ends.iter().zip(watched).find(|it| !it.1.found.is_empty())
+        {
+            return Ok((hazards::claims(self.gauge.lab, end, &watched.found, notes)?, is_complete));
         }
         if self.are_clean() {
             notes.rule_out(&[Cause::Race, Cause::Uninitialised, Cause::OutOfBounds]);
@@ -276,81 +299,16 @@ impl<'a> Step<'_, 'a> {
         Ok(claims)
     }
 
-    fn undefined(&self, notes: &Notes) -> Wait<Option<Claim<'a>>> {
-        // Correct code has wide shifts too, and PTX defines them: they count when the PTX differs.
-        let counts = |kind| match kind {
-            HazardKind::WideShift => self.references_differ() && !self.is_close(),
-            HazardKind::DivisionByZero => !self.is_close(),
-            _ => false,
-        };
-        let mut hazards = self
-            .references
-            .iter()
-            .flat_map(|run| run.outcome.hazards.iter().map(move |it| (it, run)));
-        let found = hazards.find(|it| counts(it.0.kind)).filter(|_| !self.change.has(Kind::Source));
-        found.map(|(hazard, run)| hazards::claim(self.gauge.lab, hazard, run, notes)).transpose()
-    }
-
-    fn front_end(&self, notes: &mut Notes) -> Option<Claim<'a>> {
-        let is_shown = (0..2).all(|side| {
-            hazards::is_binding(&self.references[side])
-                && self.gauge.agree(&self.ends[side], &self.references[side])
-        });
-        if !is_shown {
-            return None;
-        }
-        notes.rule_out(&[Cause::Miscompile, Cause::HardwareArithmetic]);
-        // The other causes of a difference in the PTX must have had their experiments.
-        if self.change.has(Kind::Source) || self.change.target || !notes.lacks.is_empty() {
-            return None;
-        }
-        notes.add(
-            &[],
-            "both PTX on the CPU",
-            format!("exact; {}", self.gauge.tell(&self.references[0], &self.references[1])),
-        );
-        let macros = ["__CUDACC_VER_", "CUDART_VERSION", "CUDA_VERSION"];
-        let mut asks_version = false;
-        super::code::each_line(self.gauge.lab, |code, _| {
-            asks_version |= macros.iter().any(|it| code.contains(it));
-        });
-        if self.change.toolkit && asks_version {
-            let summary = format!(
-                "{} alters the PTX and the result, and the source tests the toolkit's version.",
-                self.change.text()
-            );
-            let next = "Compare the branches that the version selects.";
-            return Some(Claim::unknown(notes, summary).then(next));
-        }
-        if self.is_close() {
-            let summary = format!(
-                "{} makes the front end write PTX that rounds differently, as when it folds or rewrites an expression.",
-                self.change.text()
-            );
-            return Some(Claim::new(Cause::FrontEnd, notes, summary).then("Give the output a tolerance, or fix the rounding with intrinsics such as __fmul_rn()."));
-        }
-        let summary = format!(
-            "{} makes the front end write PTX that computes something else: the source has undefined behaviour that the PTX no longer shows, or the compiler is at fault.",
-            self.change.text()
-        );
-        let next = "Look for signed overflow, type punning and conversions out of range near the difference in the PTX. If there is none, report it to NVIDIA.";
-        Some(Claim::new(Cause::FrontEnd, notes, summary).then(next))
-    }
-
     /// Each build may have its own steady order of threads.
     fn by_order(&self, notes: &Notes) -> Option<Claim<'a>> {
         let arrays = self.gauge.first(&self.ends[0]).zip(self.gauge.first(&self.ends[1]))?;
         let fits = |it: &&Seen| self.are_clean() && variation::fits_order(self.gauge, it, arrays);
         let open = self.references.iter().find(fits).and_then(hazards::order_of)?;
-        Some(variation::by_order(open, notes))
+        Some(variation::by_order(open, notes).or_tolerate(self.is_close()))
     }
 
     fn unknown(&self, notes: &Notes) -> Claim<'a> {
         let what = self.change.text();
-        if self.change.has(Kind::Source) {
-            return Claim::unknown(notes, format!("{what} alters the source that is compiled, and with it the result."))
-                .then("Compare the code that it selects. If the results are meant to differ, make them separate cases.");
-        }
         let is_same_ptx =
             !self.ends[0].ptx().is_empty() && self.ends[0].ptx() == self.ends[1].ptx();
         let place =

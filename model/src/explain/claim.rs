@@ -105,6 +105,12 @@ impl Claim<'_> {
         push_new(&mut self.next, step.into());
         self
     }
+
+    /// A tolerance wide enough for a larger difference would let real faults pass too.
+    pub fn or_tolerate(self, is_in_last_bits: bool) -> Self {
+        let step = "If the last bits do not matter, give the output a tolerance that covers them and no more.";
+        if is_in_last_bits { self.then(step) } else { self }
+    }
 }
 
 pub(super) fn push_new<T: PartialEq>(list: &mut Vec<T>, item: T) {

@@ -87,10 +87,3 @@ pub(super) fn each_line(lab: &Lab, mut visit: impl FnMut(&str, &dyn Fn() -> Sour
         }
     }
 }
-
-/// `None` if several lines have it, since any of them may be the one that matters.
-pub(super) fn only_line_with(lab: &Lab, word: &str) -> Option<SourceLine> {
-    let mut lines = Vec::new();
-    each_line(lab, |code, at| lines.extend(code.contains(word).then(at)));
-    lines.pop().filter(|_| lines.is_empty())
-}

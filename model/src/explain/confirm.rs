@@ -5,6 +5,7 @@ use super::{
     gauge::Gauge,
     hazards,
     lab::{Lab, Seen, Wait},
+    reach,
 };
 use crate::{
     finding::{Axis, Cause},
@@ -107,8 +108,12 @@ fn between_twins<'a>(
     let [(cell, own), (twins, _)] = ends;
     let at_home = lab.rerun(&cell.setup.on_device(&own.uuid));
     let vote = third.map(|it| lab.rerun(&cell.setup.on_device(&it.uuid))).transpose();
-    let watched = hazards::watch(lab, cell, notes)?;
-    let (at_home, vote, reference) = (at_home?, vote?, lab.reference(cell)?);
+    let reference = match by {
+        By::Output(gauge) => reach::between(gauge, [cell, twins], &lab.reference(cell)?),
+        By::Status => reach::of_failure(&lab.reference(cell)?),
+    };
+    let watched = hazards::watch(lab, cell, &reference, notes)?;
+    let (at_home, vote) = (at_home?, vote?);
     let name = lab.name(&cell.setup);
     notes.add(&[&at_home], format!("{name} again, on {}", called(own)), by.tell(&at_home, cell));
 

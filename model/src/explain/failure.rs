@@ -6,19 +6,23 @@ use super::{
     gauge::Gauge,
     hazards,
     lab::{Lab, Seen, Wait},
-    miscompile,
+    miscompile, reach,
     setup::Setup,
 };
 use crate::{
+    Arch,
+    compare::hazards::describe,
     execute::Status,
     finding::{Axis, Cause, Finding, SourceLine, Symptom},
     hazard::HazardKind,
+    reach::Writers,
 };
 
 type Claims<'a> = Wait<Vec<Claim<'a>>>;
 
 pub(super) fn explain<'a>(lab: &'a Lab<'a>, finding: &Finding, cell: &Seen<'a>) -> Claims<'a> {
     match cell.outcome.status {
+        Status::BuildFailed if cell.artifact.is_some() => of_driver(lab, cell),
         Status::BuildFailed => Ok(vec![of_build(lab, finding, cell)?]),
         _ => of_run(lab, finding, cell),
     }
@@ -42,12 +46,41 @@ fn of_build<'a>(lab: &Lab<'a>, finding: &Finding, cell: &Seen<'a>) -> Wait<Claim
         lab.name(&cell.setup),
         miscompile::tell_span(&span)
     );
-    let mut claim = Claim::new(Cause::BuildFailure, &notes, summary)
-        .then("Mend the error, or `exclude` these cells if the kernel is not meant for them.");
+    let mut claim = Claim::new(Cause::BuildFailure, &notes, summary).then("Mend the error.");
+    claim.next.extend(if_not_meant(finding));
     claim.workaround =
         span.iter().rev().flatten().next().map(|it| format!("It builds with CUDA {}.", it.good));
     claim.line = cell.outcome.reason.as_deref().and_then(line_of_error);
     Ok(claim)
+}
+
+/// Leaving cells out is advice only where the kernel does work for other architectures.
+fn if_not_meant(finding: &Finding) -> Option<String> {
+    let is_by_arch = |axis: &Axis| matches!(axis, Axis::ComputeCapability | Axis::Target);
+    let step = "If the kernel is never to run on these architectures, say so with `requires` or `exclude`.";
+    (!finding.axes.is_empty() && finding.axes.iter().all(is_by_arch)).then(|| step.to_owned())
+}
+
+/// The toolkit built the image, and the driver's compiler or linker then failed on it.
+fn of_driver<'a>(lab: &Lab<'a>, cell: &Seen<'a>) -> Claims<'a> {
+    let notes = &mut Notes::default();
+    if let Confirmed::Device(claim, _) = confirm(lab, By::Status, cell, None, notes)? {
+        return Ok(vec![*claim]);
+    }
+    let (name, class) = (lab.name(&cell.setup), cell.setup.class.as_ref());
+    let driver = class.map_or("the driver".to_owned(), |it| format!("driver {}", it.driver));
+    let mut workaround = None;
+    if let Some(class) = class.filter(|_| cell.setup.is_jit() && cell.setup.release().is_some()) {
+        let cubin = lab.run(&cell.setup.with_arch(Some(Arch::real(class.compute_capability))))?;
+        let runs = cubin.outcome.status == Status::Ok;
+        let observed = if runs { "it builds and runs".to_owned() } else { cubin.trouble() };
+        notes.add(&[&cubin], format!("the same through {}", cubin.setup.back_end()), observed);
+        workaround = runs.then(|| format!("It builds as a cubin from {}.", cubin.setup.back_end()));
+    }
+    let summary = format!("The compiler in {driver} fails on the code of {name}.");
+    let next =
+        "Mend the error if its log names one. Report a crash or an internal error to NVIDIA.";
+    Ok(vec![Claim { workaround, ..Claim::new(Cause::BuildFailure, notes, summary).then(next) }])
 }
 
 /// Reads `kernel.cu(12): error`.
@@ -71,13 +104,16 @@ fn of_run<'a>(lab: &'a Lab<'a>, finding: &Finding, cell: &Seen<'a>) -> Claims<'a
             "The launch of {} is refused, so the kernel never runs.",
             lab.name(&cell.setup)
         );
-        let next = "Fit the launch and its arguments to the kernel, or `exclude` these cells.";
-        return Ok(vec![Claim::new(Cause::LaunchFailure, notes, summary).then(next)]);
+        let mut claim = Claim::new(Cause::LaunchFailure, notes, summary)
+            .then("Fit the launch and its arguments to the kernel.");
+        claim.next.extend(if_not_meant(finding));
+        return Ok(vec![claim]);
     };
+    let reference = reach::of_failure(&reference);
     if cell.setup.is_gpu() {
         notes.add(&[&reference], "its PTX on the CPU", hazards::tell(&reference));
     }
-    let mut found = hazards::watch(lab, cell, notes)?.found;
+    let mut found = hazards::watch(lab, cell, &reference, notes)?.found;
     if found.iter().any(|it| it.0.kind == HazardKind::OutOfBounds)
         || finding.symptom == Symptom::Overruns
     {
@@ -128,10 +164,12 @@ pub(super) fn unwritten<'a>(gauge: &Gauge<'a>, cell: &Seen<'a>) -> Claims<'a> {
     };
     notes.add(&[&reference], "its PTX on the CPU", observed);
     if is_left(&reference) == Some(false) {
+        // Only a branch or an address can keep a store from happening.
+        let reference = reach::of_failure(&reference);
         if let Some(claim) = miscompile::judge(gauge, cell, &reference, notes)? {
             return Ok(vec![claim]);
         }
-        let found = hazards::watch(lab, cell, notes)?.found;
+        let found = hazards::watch(lab, cell, &reference, notes)?.found;
         if !found.is_empty() {
             return hazards::claims(lab, cell, &found, notes);
         }
@@ -141,11 +179,27 @@ pub(super) fn unwritten<'a>(gauge: &Gauge<'a>, cell: &Seen<'a>) -> Claims<'a> {
                 .then("Look for indices that depend on timing or on approximate arithmetic."),
         ]);
     }
+    let name = &gauge.name;
+    let Some(writers) = reference.outcome.reach.as_ref().and_then(|it| it.written_twice.get(name))
+    else {
+        let summary = format!(
+            "The kernel does not write all of `{name}`, so the rest keeps whatever the memory held."
+        );
+        let next = "Check that the launch and the kernel's indices cover the output, and that its `count` is right.";
+        return Ok(vec![Claim::new(Cause::Uninitialised, notes, summary).then(next)]);
+    };
+    let who = if *writers == Writers::TwoBlocks { "blocks" } else { "threads" };
     let summary = format!(
-        "The kernel does not write all of `{}`, so the rest keeps whatever the memory held.",
-        gauge.name
+        "Two {who} wrote the same elements of `{name}`, and none wrote some others, so the index is wrong."
     );
     let next =
-        "Check that the launch covers the output. If the rest is meant to stay, give it a `fill`.";
-    Ok(vec![Claim::new(Cause::Uninitialised, notes, summary).then(next)])
+        "Check how the index is computed. A product of 32-bit values wraps before it is widened.";
+    let is_twice = |kind| matches!(kind, HazardKind::Race | HazardKind::SameValueRace);
+    let mut twice = reference.outcome.hazards.iter().filter(|it| is_twice(it.kind));
+    let mut line = None;
+    if let Some(hazard) = twice.next().filter(|_| twice.next().is_none()) {
+        notes.add(&[], "the stores on the CPU", describe(hazard));
+        line = hazards::line(lab, hazard, &reference, notes)?;
+    }
+    Ok(vec![Claim { line, ..Claim::new(Cause::Uninitialised, notes, summary).then(next) }])
 }

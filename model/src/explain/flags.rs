@@ -105,10 +105,14 @@ pub(super) fn text(flags: &[Flag]) -> String {
     words(flags).join(" ")
 }
 
+/// Whether it turns the link-time optimiser on.
+pub(super) fn is_link_time(flag: &Flag) -> bool {
+    ["dlto", "lto", "dlink-time-opt"].contains(&&*flag.name)
+}
+
 /// What keeps every stage from fusing. The link-time optimiser does not get `-fmad`.
 pub(super) fn against_contraction(words: &[String]) -> &'static [&'static str] {
-    let is_optimised = |flag: &Flag| ["dlto", "lto", "dlink-time-opt"].contains(&&*flag.name);
-    if parse(words).iter().any(is_optimised) {
+    if parse(words).iter().any(is_link_time) {
         &["-fmad=false", "-Xnvlink=-Xnvvm=-fma=0"]
     } else {
         &["-fmad=false"]

@@ -84,6 +84,12 @@ impl<'a> Gauge<'a> {
             .is_some_and(|it| it.0 == it.1 || likeness::is_close(self.lab.arrays, self.buffer, it))
     }
 
+    /// Visits the index of each element that sets two arrays apart. False if they cannot be read.
+    pub fn each_difference(&self, arrays: (Digest, Digest), visit: impl FnMut(u64)) -> bool {
+        let output = self.buffer.output.filter(|_| !self.is_strict);
+        likeness::each_difference(self.lab.arrays, Buffer { output, ..self.buffer }, arrays, visit)
+    }
+
     pub fn expected(&self) -> Option<Digest> {
         self.buffer.output?.expected
     }

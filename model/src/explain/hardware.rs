@@ -61,7 +61,8 @@ impl<'a> Step<'_, 'a> {
             format!("{} and {} compute approximate instructions differently", a.name, b.name);
         let summary = format!("{what}, as PTX allows: the same PTX gives each its own result.");
         let claim = Claim::new(Cause::HardwareArithmetic, notes, summary)
-            .then("Give the output a tolerance, or use correctly rounded operations in place of approximate and tensor ones.");
+            .then("Use correctly rounded operations in place of approximate and tensor ones.")
+            .or_tolerate(self.is_close());
         Ok(Some(Claim { root: Some(what), ..claim }))
     }
 }

@@ -1,13 +1,15 @@
 //! Looks for races and bad accesses: with the reference executor, or else with compute-sanitizer.
 
 use super::{
+    assumptions::Edit,
     claim::{Claim, Notes},
     lab::{self, Lab, Seen, Wait},
+    reach,
 };
 use crate::{
     compare::hazards::{cause, describe},
     execute::{Mode, Sanitizer, Status},
-    finding::Cause,
+    finding::{Cause, SourceLine},
     hazard::{Hazard, HazardKind, Openness},
     words::spaced,
 };
@@ -36,7 +38,9 @@ pub(super) fn is_clean(reference: &Seen) -> bool {
 
 /// Whether a reference run gives the only result that its PTX allows.
 pub(super) fn is_binding(reference: &Seen) -> bool {
-    let is_defined = |hazard: &Hazard| hazard.kind == HazardKind::SameValueRace;
+    let is_defined = |hazard: &Hazard| {
+        matches!(hazard.kind, HazardKind::SameValueRace | HazardKind::FloatToInteger)
+    };
     reference.outcome.exact() == Some(true) && reference.outcome.hazards.iter().all(is_defined)
 }
 
@@ -53,21 +57,31 @@ pub(super) fn order_of(reference: &Seen) -> Option<Openness> {
 /// What a reference run says of itself.
 pub(super) fn tell(reference: &Seen) -> String {
     let hazard = grave(reference).next().or(reference.outcome.hazards.first());
+    let none = if reach::is_narrowed(reference) {
+        "no hazard reaches the difference"
+    } else {
+        "no hazard"
+    };
     match (hazard, &reference.outcome.open) {
         (Some(hazard), _) => describe(hazard),
         (None, None) => reference.trouble(),
-        (None, Some(open)) if open.is_empty() => "exact, no hazard".to_owned(),
+        (None, Some(open)) if open.is_empty() => format!("exact, {none}"),
         (None, Some(open)) => {
             let open = Vec::from_iter(open.iter().map(spaced));
-            format!("no hazard, inexact ({})", open.join(", "))
+            format!("{none}, inexact ({})", open.join(", "))
         }
     }
 }
 
-pub(super) fn watch<'a>(lab: &Lab<'a>, seen: &Seen<'a>, notes: &mut Notes) -> Wait<Watched<'a>> {
-    let reference = lab.reference(seen)?;
+/// `reference` is the reference run of `seen`, of whose hazards some may have been set aside.
+pub(super) fn watch<'a>(
+    lab: &Lab<'a>,
+    seen: &Seen<'a>,
+    reference: &Seen<'a>,
+    notes: &mut Notes,
+) -> Wait<Watched<'a>> {
     let of = |run: &Seen<'a>| Vec::from_iter(grave(run).map(|it| (it.clone(), run.clone())));
-    let found = of(&reference);
+    let found = of(reference);
     if reference.outcome.open.is_some() || !found.is_empty() || !seen.setup.is_gpu() {
         return Ok(Watched { found, is_complete: reference.outcome.open.is_some() });
     }
@@ -146,15 +160,34 @@ pub(super) fn claim<'a>(
     run: &Seen<'a>,
     notes: &Notes,
 ) -> Wait<Claim<'a>> {
-    let (mut notes, mut line) = (notes.clone(), hazard.line.clone());
+    let mut notes = notes.clone();
     notes.used(&[run]);
-    if line.is_none() && !run.setup.is_gpu() && run.setup.is_from_source() {
-        let placed = lab.run(&run.setup.with_flags(&["-lineinfo"]))?;
-        let mut alike = placed.outcome.hazards.iter().filter(|it| it.kind == hazard.kind);
-        line = alike.find_map(|it| it.line.clone());
-        notes.used(&[&placed]);
+    let line = line(lab, hazard, run, &mut notes);
+    // Trusting `__restrict__`, a compiler moves accesses past the barriers that order them.
+    if matches!(hazard.kind, HazardKind::Race | HazardKind::Uninitialised) && !run.setup.is_gpu() {
+        let is_gone = |runs: &[Seen]| (is_clean(&runs[0]), tell(&runs[0]));
+        let runs = std::slice::from_ref(run);
+        if let Some(claim) = Edit::NoRestrict.try_on(lab, runs, &is_gone, &mut notes)? {
+            return Ok(claim);
+        }
     }
-    Ok(Claim { line, ..of_hazard(hazard, &notes) })
+    Ok(Claim { line: line?, ..of_hazard(hazard, &notes) })
+}
+
+/// From a build with line numbers, if `run` had none.
+pub(super) fn line(
+    lab: &Lab,
+    hazard: &Hazard,
+    run: &Seen,
+    notes: &mut Notes,
+) -> Wait<Option<SourceLine>> {
+    if hazard.line.is_some() || run.setup.is_gpu() || !run.setup.is_from_source() {
+        return Ok(hazard.line.clone());
+    }
+    let placed = lab.run(&run.setup.with_flags(&["-lineinfo"]))?;
+    notes.used(&[&placed]);
+    let mut alike = placed.outcome.hazards.iter().filter(|it| it.kind == hazard.kind);
+    Ok(alike.find_map(|it| it.line.clone()))
 }
 
 /// The claim that the hazard is the cause, with no further experiment.
@@ -173,11 +206,11 @@ pub(super) fn words(kind: HazardKind) -> (&'static str, &'static str) {
         ),
         HazardKind::Uninitialised => (
             "The kernel uses memory that nothing has written.",
-            "Write it before it is read. If the caller clears an output, give it `fill = 0` in the suite.",
+            "Write it before it is read. If the application sets that buffer before the launch, give it the same values in the suite.",
         ),
         HazardKind::OutOfBounds => (
             "The kernel reaches outside a buffer.",
-            "Check the index against the buffer's size, and the size that the suite gives it.",
+            "Check the index against the buffer's size, and that the suite gives it the size that the application does.",
         ),
         HazardKind::Misaligned => (
             "The kernel accesses memory at an address that is not a multiple of the access's size.",

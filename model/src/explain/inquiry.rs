@@ -1,7 +1,7 @@
 //! Chooses the experiments for each of a case's findings.
 
 use super::{
-    change,
+    assumptions, change,
     claim::{Claim, Notes},
     code,
     confirm::{By, Confirmed, confirm},
@@ -11,8 +11,9 @@ use super::{
     hazards,
     lab::{self, Lab, Seen, Wait},
     pairs::{self, Pair},
+    reach,
     setup::Change,
-    variation,
+    undefined, variation,
 };
 use crate::{
     compare::hazards::{cause, describe},
@@ -144,13 +145,13 @@ fn of_cells<'a>(gauge: &Gauge<'a>, cells: &[Seen<'a>]) -> Claims<'a> {
     // A shift between cells that all vary shows on the reference executor, which does not.
     if let [a, b] = &references[..]
         && cells.iter().any(|cell| gauge.varies(cell))
-        && references.iter().all(hazards::is_clean)
         && gauge.differ(a, b)
+        && references.iter().all(|it| hazards::is_clean(&reach::between(gauge, [a, b], it)))
     {
         return change::between(gauge, [a.clone(), b.clone()], &notes);
     }
     let (mut claims, mut ends) = (Vec::new(), Vec::new());
-    for (cell, confirmed) in cells.iter().zip(confirmed) {
+    for ((cell, confirmed), reference) in cells.iter().zip(confirmed).zip(&references) {
         match confirmed {
             Confirmed::Same(_) if cells.len() > 1 && !gauge.varies(cell) => ends.push(cell.clone()),
             Confirmed::Same(again) | Confirmed::Changed(again) => {
@@ -162,7 +163,10 @@ fn of_cells<'a>(gauge: &Gauge<'a>, cells: &[Seen<'a>]) -> Claims<'a> {
                 ends.extend(sound);
             }
             Confirmed::NotRun => {
-                let found = hazards::watch(lab, cell, &mut notes)?.found;
+                let arrays = Vec::from_iter(cells.iter().flat_map(|it| gauge.arrays(it)).copied());
+                let sample = arrays.first().copied().zip(arrays.last().copied());
+                let [reference] = reach::narrowed(gauge, sample, [reference.clone()]);
+                let found = hazards::watch(lab, cell, &reference, &mut notes)?.found;
                 if !found.is_empty() {
                     return hazards::claims(lab, cell, &found, &notes);
                 }
@@ -191,7 +195,8 @@ fn towards_expected<'a>(gauge: &Gauge<'a>, cell: Seen<'a>) -> Claims<'a> {
         Confirmed::Changed(again) => return variation::explain(gauge, &cell, &again, &notes),
         Confirmed::Same(_) | Confirmed::NotRun => {}
     }
-    let reference = reference?;
+    let [reference] =
+        reach::narrowed(gauge, gauge.first(&cell).zip(gauge.expected()), [reference?]);
     if hazards::is_binding(&reference) && gauge.is_as_expected(&reference) {
         return change::between(gauge, [reference, cell], &notes);
     }
@@ -220,18 +225,23 @@ fn towards_expected<'a>(gauge: &Gauge<'a>, cell: Seen<'a>) -> Claims<'a> {
             return change::between(gauge, [run, cell], &notes);
         }
     }
-    let found = hazards::watch(lab, &cell, &mut notes)?.found;
+    let found = hazards::watch(lab, &cell, &reference, &mut notes)?.found;
     if !found.is_empty() {
         return hazards::claims(lab, &cell, &found, &notes);
+    }
+    let witness = if gauge.agree(&reference, &cell) { &reference } else { &cell };
+    if let Some(claim) = assumptions::towards_expected(gauge, witness, &mut notes)? {
+        return Ok(vec![claim]);
+    }
+    if let Some(claim) = undefined::towards_expected(gauge, &reference, &notes)? {
+        return Ok(vec![claim]);
     }
     if hazards::is_binding(&reference) && gauge.agree(&reference, &cell) {
         notes.rule_out(&[Cause::Miscompile, Cause::Race, Cause::Uninitialised, Cause::OutOfBounds]);
     }
     let claim = Claim::unknown(&notes, "No build that was tried gives the expected output.");
     Ok(vec![
-        claim.then(
-            "Check the kernel's logic, its inputs, and the expected output with its tolerance.",
-        ),
+        claim.then("Check the kernel's logic, its inputs, and how the expected output was made."),
     ])
 }
 

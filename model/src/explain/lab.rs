@@ -251,21 +251,29 @@ impl<'a> Lab<'a> {
         Err(Pending)
     }
 
-    /// The trials in which the reference executor ran a planned build.
+    /// The trials in which the reference executor or a sanitizer watched a planned build.
     pub fn runs_of_planned_builds(&self) -> impl Iterator<Item = Seen<'a>> {
-        let planned = self.done.iter().map(|it| &it.1.trial).filter(|trial| {
-            matches!(trial.task, Task::Execute { place: Place::Reference, .. })
-                && self.planned.contains_key(&key(&trial.build))
-        });
-        planned.filter_map(|trial| {
+        self.done.iter().filter_map(|(_, TrialResult { trial, device, .. })| {
+            let Task::Execute { place, mode, .. } = &trial.task else { return None };
+            let class = device.as_ref().map(|it| it.class.clone());
             let setup =
-                Setup { build: trial.build.clone(), files: Vec::new(), class: None, device: None };
-            self.rerun(&setup).ok()
+                Setup { build: trial.build.clone(), files: Vec::new(), class, device: None };
+            let is_planned = |it: &Setup| self.planned.contains_key(&key(&it.build));
+            let is_watched = match mode.sanitizer {
+                Some(_) => {
+                    is_planned(&setup)
+                        || is_planned(&setup.without_flags(|it| it.name == "lineinfo"))
+                }
+                None => *place == Place::Reference && is_planned(&setup),
+            };
+            is_watched.then(|| self.ask(&setup, String::new(), trial.task.clone(), 0).ok())?
         })
     }
 
     pub fn name(&self, setup: &Setup) -> String {
-        setup.name(self.case.options())
+        let (given, used) = (&self.case.sources().files, &setup.build.sources.files);
+        let is_edited = given.iter().any(|(path, own)| used.get(path).is_some_and(|it| it != own));
+        setup.name(self.case.options()) + if is_edited { " (edited)" } else { "" }
     }
 
     /// The compilers of its kind that could build it, one for each release, oldest first.

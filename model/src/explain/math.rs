@@ -69,7 +69,8 @@ pub(super) fn changed<'a>(
         "The math library's {what}; it is not correctly rounded, so its last bits may change."
     );
     let mut claim = Claim::new(Cause::MathLibrary, notes, summary)
-        .then("Give the output a tolerance that covers the function's documented error, or keep to one toolkit.");
+        .then("Keep to one toolkit where results must repeat.")
+        .or_tolerate(gauge.are_close(a, b));
     claim.line = guilty.iter().find_map(|it| it.line.clone());
     if guilty.iter().all(|it| it.name != it.in_double) {
         claim.workaround = Some(format!(

@@ -8,6 +8,7 @@
 //! each of which is `confirm`ed. A `route` leads from one cell to the other by single changes, and
 //! `change` names the cause at each that alters the output. `verdict` makes findings of the claims.
 
+mod assumptions;
 mod change;
 mod claim;
 mod code;
@@ -19,14 +20,18 @@ mod hardware;
 mod hazards;
 mod inquiry;
 mod lab;
+mod macros;
 mod math;
 mod miscompile;
 mod pairs;
 mod program;
+mod reach;
 mod rounding;
 mod route;
 mod setup;
+mod source;
 pub(crate) mod timing;
+mod undefined;
 mod variation;
 mod verdict;
 

@@ -67,7 +67,8 @@ pub(super) fn contraction<'a>(
         notes.add(&[], "the size of the difference", "more than rounding accounts for");
         return Ok(Unfused::NoHelp);
     }
-    let mut claim = fused(&Change::between(&a.setup, &b.setup), notes);
+    let mut claim =
+        fused(&Change::between(&a.setup, &b.setup), notes).or_tolerate(gauge.are_close(a, b));
     claim.workaround = Some(format!("With {remedy} these builds agree."));
     Ok(Unfused::Explains(Box::new(claim)))
 }
@@ -76,7 +77,7 @@ pub(super) fn fused<'a>(change: &Change, notes: &Notes) -> Claim<'a> {
     let what = format!("{} alters which products are fused into sums", change.text());
     let summary =
         format!("{what}; a fused product is rounded once less, and both results are valid.");
-    let next = "Give the output a tolerance, or fix the rounding in the source with fmaf() or __fmul_rn().";
+    let next = "Fix the rounding in the source with fmaf() or __fmul_rn().";
     Claim { root: Some(what), ..Claim::new(Cause::Contraction, notes, summary).then(next) }
 }
 
@@ -150,10 +151,8 @@ pub(super) fn fast_math<'a>(
     let what = format!("{} trades accuracy for speed", change.text());
     let claim = Claim::new(Cause::FastMath, notes, format!("{what}{through}."));
     let [from, to] = change.names();
-    Ok(Claim {
-        root: Some(what),
-        ..claim.then(format!("Give the output a tolerance that covers it, or choose between {to} and {from} for every build."))
-    })
+    let claim = claim.then(format!("Choose between {to} and {from} for every build."));
+    Ok(Claim { root: Some(what), ..claim.or_tolerate(gauge.are_close(&ends[0], &ends[1])) })
 }
 
 fn effect(flag: &str) -> &'static str {

@@ -74,10 +74,16 @@ impl Setup {
 
     /// With a header that is read before each unit.
     pub fn with_header(&self, name: &str, text: String) -> Self {
-        self.with_flags(&[&format!("--pre-include={name}")]).changed(|it| {
+        let path = format!("{}/{name}", self.build.sources.workdir);
+        self.with_flags(&[&format!("--pre-include={name}")])
+            .with_file(path.trim_start_matches('/'), text)
+    }
+
+    /// With a file that is new among its sources, or takes another's place.
+    pub fn with_file(&self, path: &str, text: String) -> Self {
+        self.changed(|it| {
             let sources = Arc::make_mut(&mut it.build.sources);
-            let path = format!("{}/{name}", sources.workdir).trim_start_matches('/').to_owned();
-            sources.files.insert(path, Digest::of(text.as_bytes()));
+            sources.files.insert(path.to_owned(), Digest::of(text.as_bytes()));
             it.files.push(text);
         })
     }

@@ -6,6 +6,7 @@ use super::{
     gauge::Gauge,
     hazards,
     lab::{self, Seen, Wait},
+    reach,
 };
 use crate::{
     Digest,
@@ -23,16 +24,17 @@ pub(super) fn explain<'a>(
     notes: &Notes,
 ) -> Wait<Vec<Claim<'a>>> {
     let (lab, notes) = (gauge.lab, &mut notes.clone());
-    let reference = lab.reference(cell)?;
-    note_reference(gauge, cell, &reference, notes);
-    let by_patterns = follows_patterns(gauge, cell, again, notes);
-    let watched = hazards::watch(lab, cell, notes)?;
-    let by_patterns = by_patterns?;
-
     let arrays = gauge.arrays(cell).iter().chain(gauge.arrays(again)).copied();
     let sample = gauge
         .first(cell)
         .and_then(|first| Some((first, arrays.into_iter().find(|&it| it != first)?)));
+    let is_close = sample.is_some_and(|it| likeness::is_close(lab.arrays, gauge.buffer, it));
+    let [reference] = reach::narrowed(gauge, sample, [lab.reference(cell)?]);
+    note_reference(gauge, cell, &reference, notes);
+    let by_patterns = follows_patterns(gauge, cell, again, notes);
+    let watched = hazards::watch(lab, cell, &reference, notes)?;
+    let by_patterns = by_patterns?;
+
     let fits = by_patterns.is_none() && sample.is_some_and(|it| fits_order(gauge, &reference, it));
     let order = hazards::order_of(&reference);
     if let Some(open) =
@@ -41,7 +43,14 @@ pub(super) fn explain<'a>(
         if watched.found.is_empty() {
             notes.rule_out(&[Cause::Race, Cause::Uninitialised, Cause::OutOfBounds]);
         }
-        return Ok(vec![by_order(open, notes)]);
+        return Ok(vec![by_order(open, notes).or_tolerate(is_close)]);
+    }
+    // A sanitizer does not say what its report reaches, and a race seldom keeps to the last bits.
+    let has_atomics =
+        reference.outcome.open.is_none() && lab.ptx_has(cell, &["atom.", "red."]) == Some(true);
+    if has_atomics && is_close && by_patterns.is_none() {
+        notes.add(&[], "the repeats and the PTX", "last bits differ, and there are atomics");
+        return Ok(vec![by_order(Openness::FloatAtomic, notes).or_tolerate(true)]);
     }
     if !watched.found.is_empty() {
         return hazards::claims(lab, cell, &watched.found, notes);
@@ -53,24 +62,10 @@ pub(super) fn explain<'a>(
         return Ok(vec![Claim::new(cause, notes, summary).then(next)]);
     }
     // No sanitizer sees a race in global memory, so the results must also look like atomics' work.
-    if let Some(sample) = sample.filter(|_| reference.outcome.open.is_none()) {
-        let has = |pieces| lab.ptx_has(cell, pieces) == Some(true);
-        let has_atomics = has(&["atom.", "red."]);
-        if has_atomics && likeness::is_close(lab.arrays, gauge.buffer, sample) {
-            notes.add(&[], "the repeats and the PTX", "last bits differ, and there are atomics");
-            return Ok(vec![by_order(Openness::FloatAtomic, notes)]);
-        }
-        if has_atomics
-            && watched.is_complete
-            && likeness::is_reordered(lab.arrays, gauge.buffer, sample)
-        {
-            notes.add(
-                &[],
-                "the repeats and the PTX",
-                "only the order differs, and there are atomics",
-            );
-            return Ok(vec![by_order(Openness::ContendedAtomic, notes)]);
-        }
+    let is_reordered = |it| likeness::is_reordered(lab.arrays, gauge.buffer, it);
+    if has_atomics && watched.is_complete && sample.is_some_and(is_reordered) {
+        notes.add(&[], "the repeats and the PTX", "only the order differs, and there are atomics");
+        return Ok(vec![by_order(Openness::ContendedAtomic, notes)]);
     }
     let claim = Claim::unknown(
         notes,
@@ -133,7 +128,7 @@ pub(super) fn by_order<'a>(open: Openness, notes: &Notes) -> Claim<'a> {
     let (summary, next) = match open {
         Openness::FloatAtomic => (
             "Atomic additions of floats land in whatever order threads arrive, and each order rounds differently.",
-            "Give the output a tolerance, or add in a fixed order or in integers.",
+            "Add in a fixed order, or in integers.",
         ),
         Openness::ContendedAtomic => (
             "The result depends on the order in which threads reach an atomic operation.",

@@ -22,6 +22,7 @@ impl From<Outcome> for v1::Outcome {
             usage,
             hazards,
             check,
+            reach,
             open,
             device_us,
             program,
@@ -38,6 +39,7 @@ impl From<Outcome> for v1::Outcome {
             time_ns: usage.time_ns,
             hazards: each(hazards),
             check: check.as_ref().map(to_json),
+            reach: reach.as_ref().map(to_json),
             open: reasons.map(|reasons| outcome::Open { reasons }),
             device_us,
             program: program.as_ref().map(to_json),
@@ -59,6 +61,7 @@ impl TryFrom<v1::Outcome> for Outcome {
             usage: Usage { occupancy: wire.occupancy, time_ns: wire.time_ns },
             hazards: all(wire.hazards)?,
             check: wire.check.as_deref().map(from_json).transpose()?,
+            reach: wire.reach.as_deref().map(from_json).transpose()?,
             open: wire
                 .open
                 .map(|open| open.reasons.iter().map(|it| word(it)).collect())

@@ -8,6 +8,7 @@ use archsweep_model::{
     execute::*,
     fleet::*,
     hazard::{Check, Hazard, HazardKind, Openness, SourceLine},
+    reach::{Reach, Writers},
     resources::{Figure, Limit},
     run::{Progress, Summary, Verdict},
     suite::*,
@@ -271,6 +272,12 @@ impl Samples {
                 count: it.large(),
             }),
             check: self.maybe(|it| Check::lost(&it.text()).into()),
+            reach: self.maybe(|it| {
+                let outputs = [(it.text(), it.few(|it| [it.large(), it.large()]))].into();
+                let written_twice = [(it.text(), Writers::TwoBlocks)].into();
+                Reach { followed: [(it.pick(HazardKind::ALL), outputs)].into(), written_twice }
+                    .into()
+            }),
             open: self.maybe(|it| it.few(|it| it.pick(Openness::ALL))),
             device_us: self.large(),
             usage: Usage { occupancy: self.maybe(Self::small), time_ns: self.maybe(Self::large) },

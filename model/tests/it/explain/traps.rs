@@ -7,7 +7,7 @@ use archsweep_model::{
 };
 use archsweep_testkit::sketch::floats;
 
-use super::world::{Does, Where, World, causes, gives, sizes, words};
+use super::world::{Does, Kernel, Where, World, causes, gives, sizes, words};
 
 fn debug_world() -> World {
     World::new("a/9.0/580", "13.0").flags("-G")
@@ -47,8 +47,67 @@ fn exact_runs_that_disagree_make_neither_group_right() {
 fn a_macro_is_not_blamed_on_the_front_end() {
     let mut world = World::new("a/9.0/580", "13.0").flags("-lineinfo -DTILE=8 -maxrregcount=32");
     let findings = world.explain(&|at| gives(if at.has("-DTILE=8") { 1.0 } else { 7.0 }));
-    assert_eq!(causes(&findings), [Cause::Unknown]);
-    assert!(words(&findings[0]).starts_with("-DTILE=8 alters the source"));
+    assert_eq!(causes(&findings), [Cause::OtherSource]);
+    assert!(words(&findings[0]).starts_with("-DTILE=8 selects other source"));
+}
+
+#[test]
+fn a_macro_is_not_blamed_for_the_fault_that_it_brings_out() {
+    let explain =
+        |kernel: &Kernel| causes(&World::new("a/9.0/580", "13.0").flags("-DA").explain(kernel));
+    let wrong = |at: &Where| gives(if at.has("-DA") && at.is_optimised() { 7.0 } else { 1.0 });
+    assert_eq!(explain(&wrong), [Cause::Miscompile]);
+    assert_eq!(
+        explain(&move |at| Does { open: Some(Openness::Fusable), ..wrong(at) }),
+        [Cause::Unknown]
+    );
+    let racy =
+        move |at: &Where| Does { hazard: at.has("-DA").then_some(HazardKind::Race), ..wrong(at) };
+    assert_eq!(explain(&racy), [Cause::Race]);
+}
+
+#[test]
+fn a_hazard_that_reaches_no_output_stands_beside_the_true_cause() {
+    let beside = |kind, does| Does { hazard: Some(kind), is_harmless: true, ..does };
+    let findings = debug_world().explain(&move |at| beside(HazardKind::Race, touchy(at)));
+    assert_eq!(causes(&findings), [Cause::Race, Cause::Miscompile]);
+    let findings = debug_world().explain(&move |at| beside(HazardKind::WideShift, touchy(at)));
+    assert_eq!(causes(&findings), [Cause::Miscompile]);
+
+    let varying =
+        || Does { values: vec![1.0, 7.0], open: Some(Openness::Clock), ..Does::default() };
+    let findings = debug_world().explain(&move |at| {
+        beside(
+            HazardKind::Race,
+            if at.has("reference") { Does { values: vec![1.0], ..varying() } } else { varying() },
+        )
+    });
+    assert_eq!(causes(&findings), [Cause::Race, Cause::Nondeterministic]);
+}
+
+#[test]
+fn a_sanitizers_warning_is_no_cause_where_an_experiment_points_another_way() {
+    let mut world = World::new("a/9.0/580", "13.0").flags("-ftz=true");
+    world.means.sanitizer_on.push("a".to_owned());
+    let findings = world.explain(&|at| match at.has("reference") {
+        true => Does::default(),
+        false => Does {
+            hazard: at.has("racecheck").then_some(HazardKind::Race),
+            ..gives(if at.has("-ftz=true") { 0.0 } else { 1.0 })
+        },
+    });
+    assert_eq!(causes(&findings), [Cause::FastMath, Cause::Race]);
+}
+
+#[test]
+fn a_tolerance_is_advised_only_for_the_last_bits() {
+    for (fast, is_advised) in [(1.0_f32.next_up(), true), (7.0, false)] {
+        let mut world = World::new("a/9.0/580", "13.0").flags("-prec-div=false");
+        let findings =
+            world.explain(&move |at| gives(if at.has("-prec-div=false") { fast } else { 1.0 }));
+        assert_eq!(causes(&findings), [Cause::FastMath]);
+        assert_eq!(words(&findings[0]).contains("tolerance"), is_advised);
+    }
 }
 
 #[test]
@@ -121,6 +180,7 @@ fn arbitrary_results_never_make_a_finding_vanish() {
                 values: random.choose_multiple(values, count),
                 hazard: random.choice(HazardKind::ALL).copied().filter(|_| random.u8(..8) == 0),
                 open: random.choice(Openness::ALL).copied().filter(|_| random.bool()),
+                is_harmless: random.bool(),
             }
         });
         assert!(!findings.is_empty() && findings.iter().all(|it| !it.groups.is_empty()), "{seed}");

@@ -12,6 +12,7 @@ use archsweep_model::{
     fleet::{CompilerOffer, Device, DeviceClass, DeviceKind},
     hazard::{Hazard, HazardKind, Openness},
     plan::{Planner, Work},
+    reach::Reach,
     run::CellResult,
     suite::{FlagSet, Matrix, Output, SourceKind},
 };
@@ -37,6 +38,8 @@ pub struct Does {
     /// One for each distinct repeat; none if it cannot be run there.
     pub values: Vec<f32>,
     pub hazard: Option<HazardKind>,
+    /// Whether the reference executor finds that the hazard reaches no output.
+    pub is_harmless: bool,
     pub open: Option<Openness>,
 }
 
@@ -195,11 +198,10 @@ impl World {
         let files = Vec::from_iter(files).join(" ").replace(['(', '\n'], " ");
         let ptx = match (build.sources.kind(), build.arch) {
             (SourceKind::Cuda, Some(arch)) => {
-                format!(
-                    "mul.rn.f32 cuda={release} arch={} {} {files}",
-                    arch.capability.number(),
-                    front_end.join(" ")
-                )
+                let held =
+                    files.split_once("#define __CUDA_ARCH__ ").map(|it| it.1[..2].to_owned());
+                let arch = held.unwrap_or(arch.capability.number().to_string());
+                format!("mul.rn.f32 cuda={release} arch={arch} {} {files}", front_end.join(" "))
             }
             _ => files,
         };
@@ -226,6 +228,10 @@ impl World {
             line: None,
             count: 1,
         }));
+        if let Some(kind) = hazard.filter(|_| does.is_harmless && device.is_none()) {
+            let followed = [(kind, Default::default())].into();
+            outcome.reach = Some(Reach { followed, ..Reach::default() }.into());
+        }
         let artifact = Artifact {
             code: Default::default(),
             image: Image {

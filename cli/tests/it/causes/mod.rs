@@ -1,5 +1,7 @@
 //! Causes with no GPU: found on reference devices, and replayed from a GPU's recorded experiments.
 
+mod source;
+
 use archsweep_model::finding::{Cause, GroupVerdict};
 use archsweep_testkit::{
     cases_dir, causes_dir,
