@@ -56,8 +56,12 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
     let cell = |id: CellId| {
         let planned = &results.plan.cells[id as usize];
         let outcome = &results.cells[id as usize].outcome;
+        // Pools may share a device, and it is no second opinion under another pool's name.
+        let device = results.cells[id as usize].device.filter(|_| planned.within.is_some());
+        let uuid = device.and_then(|it| results.devices.get(it as usize)).map(|it| &*it.uuid);
         Cell {
             planned,
+            member: uuid.or(planned.pinned.as_deref()),
             capability: results.plan.classes[planned.class as usize].compute_capability,
             outcome,
             artifact: resources::artifact(results, id),
@@ -86,6 +90,8 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
 struct Cell<'a> {
     planned: &'a PlannedCell,
     capability: Capability,
+    /// What tells its device from others of the class.
+    member: Option<&'a str>,
     outcome: &'a Outcome,
     artifact: Option<&'a Artifact>,
     /// It failed, and has a part in a finding that fails the run.

@@ -24,8 +24,8 @@ enum Making<'a> {
 /// that they give equal code is a result.
 pub(super) fn are_one_test(case: &Case, cells: &[&Cell]) -> bool {
     let Some((first, others)) = cells.split_first() else { return false };
-    let place = |it: &'_ Cell| (it.planned.class, it.planned.pinned.clone());
-    if others.iter().any(|it| place(it) != place(first)) {
+    if others.iter().any(|it| (it.planned.class, it.member) != (first.planned.class, first.member))
+    {
         return false;
     }
     let mut known = HashSet::<_>::from_iter(makings(case, first));

@@ -174,3 +174,20 @@ fn the_inventory_keeps_its_format_and_leaves_a_newer_one_alone() {
     assert!(Inventory::update(&path, |_| ()).unwrap_err().to_string().contains("format 2"));
     assert_eq!(std::fs::read_to_string(&path).unwrap(), newer);
 }
+
+#[test]
+fn one_device_in_two_pools_is_not_compared_with_itself() {
+    for (second, verdict) in [(0, Verdict::Incomplete), (1, Verdict::Consistent)] {
+        let mut fleet = Harness::new(POLICY);
+        fleet.join("builder", offer(&[], &[12]));
+        for (pool, mut node) in [("long", node(0)), ("short", node(second))] {
+            node.devices[0].details.pool = Some(pool.to_owned());
+            fleet.join(pool, node);
+        }
+        let scope = Scope { pools: vec!["*".to_owned()], ..Scope::default() };
+        fleet.submit("run", narrowed(suite(1, Matrix { scope, ..matrix(&[]) })));
+        fleet.drain();
+        let run = fleet.concluded("run", &mut Inventory::default());
+        assert_eq!((run.summary.cells_ok, run.summary.verdict), (2, verdict));
+    }
+}
