@@ -149,17 +149,17 @@ fn replaced(path: &Path, run: &Run) -> Result<Option<Baseline>> {
     let is_whole = suite.selection().is_none()
         && !run.gaps.iter().any(|it| matches!(it.kind, GapKind::NotRun | GapKind::Rejected));
     match read(path) {
-        Ok(earlier) if earlier.suite != suite.name => {
-            let problem = format!(
-                "this is a baseline of the suite {:?}, so it is left as it is",
-                earlier.suite
-            );
-            Err(at(path)(io::Error::other(problem)))
-        }
+        Ok(earlier) if earlier.suite != suite.name => Err(of_another_suite(path, &earlier)),
         Ok(earlier) => Ok(Some(earlier)),
         Err(_) if is_whole => Ok(None),
         Err(error) => Err(BaselineError(format!("{error}; only a whole run can replace it"))),
     }
+}
+
+fn of_another_suite(path: &Path, found: &Baseline) -> BaselineError {
+    let problem =
+        format!("this is a baseline of the suite {:?}, so it is left as it is", found.suite);
+    at(path)(io::Error::other(problem))
 }
 
 /// `output` may be one of the inputs.
@@ -175,6 +175,9 @@ pub fn merge(first: &Path, others: &[PathBuf], output: &Path) -> Result<Baseline
                 path.display()
             ))
         })?;
+    }
+    if let Some(other) = read(output).ok().filter(|it| it.suite != merged.suite) {
+        return Err(of_another_suite(output, &other));
     }
     let kept = merged.digests().into_iter().filter(|it| arrays.contains_key(it)).collect();
     write(output, &merged, &kept, |digest| Ok(Box::new(disk::open(&arrays[&digest])?.0)))?;
@@ -219,13 +222,14 @@ fn write(
 /// False if there is nothing to lose. Any other file is an error, since a slip such as
 /// `baseline save latest suite.toml` must not cost the suite.
 fn holds_baseline(path: &Path) -> io::Result<bool> {
+    const MARKS: [&str; 3] = ["\nsuite = ", "\n[case.", "\nfingerprint = "];
     let bytes = match disk::read(path, limits::BASELINE_BYTES) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
         read => read?,
     };
     match disk::text(&bytes) {
         text if text.trim().is_empty() => Ok(false),
-        text if text.contains("\nfingerprint = ") => Ok(true),
+        text if MARKS.iter().all(|mark| text.contains(mark)) => Ok(true),
         _ => Err(io::Error::other("this file is not a baseline, so it is left as it is")),
     }
 }

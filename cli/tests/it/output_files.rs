@@ -57,6 +57,14 @@ fn no_output_replaces_a_file_of_the_users() {
     }
     assert_eq!(own.map(|name| read(&site, name)), before);
 
+    let other =
+        String::from_utf8(read(&site, "accepted.json")).unwrap().replace("\"test\"", "\"other\"");
+    for text in ["import zlib\nfingerprint = zlib.crc32\n", &other] {
+        site.write("taken", text);
+        site.run("baseline merge accepted.json -o taken").expect(2, "left as it is");
+        assert_eq!(read(&site, "taken"), text.as_bytes());
+    }
+
     symlink("twice.json", site.path("dangling")).unwrap();
     for other in ["--html app/../twice.json", "--junit dangling", "--outputs twice.json"] {
         site.run(&format!("report latest --json twice.json {other}")).expect(2, "the same file");
