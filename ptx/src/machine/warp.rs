@@ -64,6 +64,13 @@ impl Path {
         self.trail().map(rank).cmp(other.trail().map(rank))
     }
 
+    /// The innermost instruction or call in the kernel's own file. With `-G`, shuffles are calls.
+    pub fn site(&self, code: &[Instruction]) -> u32 {
+        let file = |pc: u32| code[pc as usize].source.map(|it| it.0);
+        let own = self.trail().next().and_then(file);
+        self.trail().filter(|&it| file(it) == own).last().unwrap_or(self.pc)
+    }
+
     /// The calls that led here, and then the instruction itself.
     pub fn trail(&self) -> impl Iterator<Item = u32> {
         self.frames[1..].iter().map(|it| it.called_at).chain([self.pc])

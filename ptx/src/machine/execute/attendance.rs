@@ -25,7 +25,8 @@ impl Step<'_, '_> {
         if left_out != 0 {
             let (who, own) = (self.first(left_out), members[left_out.trailing_zeros() as usize]);
             let call = &self.machine.program.code[pc as usize].mnemonic;
-            self.machine.watch.hazard(HazardKind::WarpMask, pc, left_out.count_ones(), |names| {
+            let site = self.path.site(&self.machine.program.code);
+            self.machine.watch.hazard(HazardKind::WarpMask, site, left_out.count_ones(), |names| {
                 let (who, lane) = (names.who(who), left_out.trailing_zeros());
                 format!(
                     "{who} ran `{call}` with the mask {own:#x}, which leaves out its lane {lane}"
@@ -83,19 +84,21 @@ impl Step<'_, '_> {
 
 /// Judges the paths that go on from a meeting or arrive at a barrier as one.
 pub fn check_gathering(machine: &mut Machine, block: u32, warp: &mut Warp, paths: &[Path]) {
-    let call = |path: &Path| &machine.program.code[path.pc as usize].mnemonic;
+    let code = &machine.program.code;
+    let call = |path: &Path| &code[path.pc as usize].mnemonic;
     if let [path, other, ..] = paths
         && machine.launch.needs_convergence
     {
         let count = paths.iter().map(|it| it.mask.count_ones()).sum();
-        let (path, other) = if path.pc < other.pc { (path, other) } else { (other, path) };
-        machine.watch.hazard(HazardKind::DivergentBarrier, path.pc, count, |names| {
+        let (path, other) =
+            if path.site(code) < other.site(code) { (path, other) } else { (other, path) };
+        machine.watch.hazard(HazardKind::DivergentBarrier, path.site(code), count, |names| {
             let [who, rival] = [path, other].map(|it| first_thread(names, block, warp, it.mask));
             format!(
                 "{who} came to `{}` in one branch, and {rival} of its warp in another{}, \
                  which needs compute capability 7.0",
                 call(path),
-                names.at(other.pc)
+                names.at(other.site(code))
             )
         });
     }
@@ -108,7 +111,7 @@ pub fn check_gathering(machine: &mut Machine, block: u32, warp: &mut Warp, paths
         };
         let absent = bypass.lanes & !warp.alive;
         if absent != 0 {
-            machine.watch.hazard(kind, path.pc, path.mask.count_ones(), |names| {
+            machine.watch.hazard(kind, path.site(code), path.mask.count_ones(), |names| {
                 format!(
                     "{} waited at `{}` for {}, which went past it, stored a value{} and ended",
                     first_thread(names, block, warp, path.mask),
@@ -126,8 +129,9 @@ pub fn report_absence(machine: &mut Machine, block: u32, warp: &Warp, path: &Pat
     let members = warp.members[path.mask.trailing_zeros() as usize];
     let absent = 1_u32.unbounded_shl((members & warp.alive & !lanes).trailing_zeros());
     let Some(other) = warp.paths.iter().find(|it| it.mask & absent != 0) else { return };
-    let call = |path: &Path| &machine.program.code[path.pc as usize].mnemonic;
-    machine.watch.hazard(HazardKind::WarpMask, path.pc, lanes.count_ones(), |names| {
+    let code = &machine.program.code;
+    let call = |path: &Path| &code[path.pc as usize].mnemonic;
+    machine.watch.hazard(HazardKind::WarpMask, path.site(code), lanes.count_ones(), |names| {
         let how = match other.state {
             State::Meeting(_) => {
                 format!(" with the mask {:#x}", warp.members[absent.trailing_zeros() as usize])
@@ -140,7 +144,7 @@ pub fn report_absence(machine: &mut Machine, block: u32, warp: &Warp, path: &Pat
             call(path),
             first_thread(names, block, warp, absent),
             call(other),
-            names.at(other.pc)
+            names.at(other.site(code))
         )
     });
 }

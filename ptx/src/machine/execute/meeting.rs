@@ -135,11 +135,12 @@ fn exchange(
     for (path, collective, base) in collectives {
         if absent & path.mask != 0 {
             let thread = warp.index * LANES + (absent & path.mask).trailing_zeros() as usize;
+            let site = path.site(&program.code);
             let text = |names: Names| {
                 let who = names.thread(block.time.block, thread);
                 format!("{who} shuffled from a lane that took no part")
             };
-            let origin = machine.watch.origin_with(Mark::Unknown, path.pc, text, |start| {
+            let origin = machine.watch.origin_with(Mark::Unknown, site, text, |start| {
                 start.kind = HazardKind::WarpMask;
             });
             each(absent & path.mask).for_each(|lane| results[lane][0].origin = origin);
