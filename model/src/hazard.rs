@@ -60,12 +60,15 @@ pub struct Hazard {
     pub line: Option<SourceLine>,
     /// How often it happened.
     pub count: u64,
+    /// For a race between threads that do signal to each other, why that orders nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lacks: Option<Lack>,
 }
 
 impl Hazard {
     /// One that happened once, at no known line.
     pub fn new(kind: HazardKind, text: impl Into<String>) -> Self {
-        Self { kind, text: text.into(), line: None, count: 1 }
+        Self { kind, text: text.into(), line: None, count: 1, lacks: None }
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use archsweep_model::{
     execute::Status,
-    hazard::{Hazard, HazardKind, Openness, SourceLine},
+    hazard::{Hazard, HazardKind, Lack, Openness, SourceLine},
     reach::{Reach, Writers},
 };
 use archsweep_ptx::{self as ptx, End, Error};
@@ -52,7 +52,12 @@ fn kind(kind: ptx::HazardKind) -> HazardKind {
 pub(super) fn hazard(hazard: &ptx::Hazard) -> Hazard {
     let kind = kind(hazard.kind);
     let line = hazard.line.as_ref().map(|it| SourceLine { file: it.file.clone(), line: it.line });
-    Hazard { kind, text: hazard.text.clone(), line, count: hazard.count }
+    let lacks = hazard.lacks.map(|it| match it {
+        ptx::Lack::Acquire => Lack::Acquire,
+        ptx::Lack::Release => Lack::Release,
+        ptx::Lack::Scope => Lack::Scope,
+    });
+    Hazard { kind, text: hazard.text.clone(), line, count: hazard.count, lacks }
 }
 
 pub(super) fn reach(reach: ptx::Reach) -> Reach {

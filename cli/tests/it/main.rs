@@ -30,6 +30,7 @@ mod security;
 mod site_toolkits;
 mod slurm;
 mod steering;
+mod synchronisation;
 mod trials;
 
 use std::path::{Path, PathBuf};

@@ -10,7 +10,7 @@ use crate::{
     compare::hazards::{cause, describe},
     execute::{Mode, Sanitizer, Status},
     finding::{Cause, SourceLine},
-    hazard::{Hazard, HazardKind, Openness},
+    hazard::{Hazard, HazardKind, Lack, Openness},
     words::spaced,
 };
 
@@ -193,8 +193,23 @@ pub(super) fn line(
 /// The claim that the hazard is the cause, with no further experiment.
 pub(super) fn of_hazard<'a>(hazard: &Hazard, notes: &Notes) -> Claim<'a> {
     let (summary, next) = words(hazard.kind);
+    let next = hazard.lacks.map_or(next, remedy);
     let cause = cause(hazard.kind).unwrap_or(Cause::UndefinedBehaviour);
     Claim { line: hazard.line.clone(), ..Claim::new(cause, notes, summary).then(next) }
+}
+
+fn remedy(lack: Lack) -> &'static str {
+    match lack {
+        Lack::Acquire => {
+            "Call __threadfence() after reading the flag or ticket, or taking the lock, and before using the data. Without it a load can return what the multiprocessor's cache held earlier."
+        }
+        Lack::Release => {
+            "Call __threadfence() after writing the data and before setting the flag, drawing the ticket or giving back the lock, and again in the thread that takes over. __threadfence_block() does not reach other blocks."
+        }
+        Lack::Scope => {
+            "Use atomics whose scope is the device. Those that end in _block are atomic within one block only."
+        }
+    }
 }
 
 /// The cause, and what to do about it.

@@ -93,18 +93,21 @@ impl TryFrom<v1::OutputResult> for OutputResult {
 }
 
 impl From<Hazard> for v1::Hazard {
-    fn from(Hazard { kind, text, line, count }: Hazard) -> Self {
+    fn from(Hazard { kind, text, line, count, lacks }: Hazard) -> Self {
         let line = line.map(|SourceLine { file, line }| hazard::SourceLine { file, line });
-        Self { kind: kind.to_string(), text, line, count }
+        Self { kind: kind.to_string(), text, line, count, lacks: lacks.map(|it| it.to_string()) }
     }
 }
 
 impl TryFrom<v1::Hazard> for Hazard {
     type Error = WireError;
 
-    fn try_from(v1::Hazard { kind, text, line, count }: v1::Hazard) -> Result<Self, WireError> {
+    fn try_from(
+        v1::Hazard { kind, text, line, count, lacks }: v1::Hazard,
+    ) -> Result<Self, WireError> {
         let line = line.map(|hazard::SourceLine { file, line }| SourceLine { file, line });
-        Ok(Self { kind: word(&kind)?, text, line, count })
+        let lacks = lacks.as_deref().map(word).transpose()?;
+        Ok(Self { kind: word(&kind)?, text, line, count, lacks })
     }
 }
 

@@ -7,7 +7,7 @@ use archsweep_model::{
     build::*,
     execute::*,
     fleet::*,
-    hazard::{Check, Hazard, HazardKind, Openness, SourceLine},
+    hazard::{Check, Hazard, HazardKind, Lack, Openness, SourceLine},
     reach::{Reach, Writers},
     resources::{Figure, Limit},
     run::{Progress, Summary, Verdict},
@@ -270,6 +270,7 @@ impl Samples {
                 text: it.text(),
                 line: it.maybe(|it| SourceLine { file: it.text(), line: it.small() }),
                 count: it.large(),
+                lacks: it.maybe(|it| it.pick(Lack::ALL)),
             }),
             check: self.maybe(|it| Check::lost(&it.text()).into()),
             reach: self.maybe(|it| {

@@ -8,7 +8,7 @@ use archsweep_model::{
     fleet::DeviceKind,
     gap::GapKind,
     gate::{ChangeKind, Standing, UpgradeVerdict, WaiverState},
-    hazard::{HazardKind, Openness},
+    hazard::{HazardKind, Lack, Openness},
     program::ErrorCheck,
     run::Verdict,
 };
@@ -52,6 +52,7 @@ pub fn report_schema() -> Value {
         ("text", text()),
         ("line", nullable(defined("line"))),
         ("count", natural()),
+        ("lacks?", described(words(Lack::ALL), "What a flag or lock needs in order to end a race")),
     ]);
     let definitions = [
         ("digest", described(digest, "The BLAKE3 of an array's raw elements")),

@@ -21,7 +21,7 @@ fn a_fleet_of_both_kinds() {
     racy.open = Some(vec![Openness::FloatAtomic]);
     let line = Some(SourceLine { file: "sum.cu".into(), line: 9 });
     let text = "thread 0 reads what thread 1 writes".to_owned();
-    racy.hazards.push(Hazard { kind: HazardKind::Race, text: text.clone(), line, count: 31 });
+    racy.hazards.push(Hazard { line, count: 31, ..Hazard::new(HazardKind::Race, &text) });
     let run = sketch.conclude();
 
     let printed = terminal(&run, false);

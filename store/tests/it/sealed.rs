@@ -142,7 +142,7 @@ fn hazards_experiments_and_explanations_come_back() {
     let mut run = run("r", 0);
     let line = Some(SourceLine { file: "k.cu".into(), line: 7 });
     let outcome = Outcome {
-        hazards: vec![Hazard { kind: HazardKind::Race, text: "lane 1".into(), line, count: 9 }],
+        hazards: vec![Hazard { line, count: 9, ..Hazard::new(HazardKind::Race, "lane 1") }],
         open: Some(vec![Openness::Fusable]),
         device_us: u64::MAX,
         ..Outcome::ok(Vec::new())

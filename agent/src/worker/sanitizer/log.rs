@@ -88,5 +88,5 @@ fn hazard(record: &[&str]) -> Option<(String, Hazard)> {
         if kind == HazardKind::Race { record[..record.len().min(2)].join(" ") } else { text };
     let text = text.split_once("Race reported").map_or(text.clone(), |it| format!("Race{}", it.1));
     let text = COUNT.replace_all(&OFFSET.replace_all(&text, ""), "").into_owned();
-    Some((place, Hazard { kind, text, line, count }))
+    Some((place, Hazard { line, count, ..Hazard::new(kind, text) }))
 }

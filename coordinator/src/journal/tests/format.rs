@@ -99,7 +99,7 @@ fn proposal() -> Proposal {
 fn hazardous() -> Outcome {
     let line = Some(SourceLine { file: "k.cu".into(), line: 7 });
     Outcome {
-        hazards: vec![Hazard { kind: HazardKind::Race, text: "lane 1".into(), line, count: 9 }],
+        hazards: vec![Hazard { line, count: 9, ..Hazard::new(HazardKind::Race, "lane 1") }],
         open: Some(vec![Openness::Clock]),
         device_us: 40,
         ..Outcome::ok(Vec::new())

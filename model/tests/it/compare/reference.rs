@@ -27,7 +27,7 @@ fn reference<'a>(
 
 fn hazard(kind: HazardKind, line: u32) -> Hazard {
     let line = Some(SourceLine { file: "k.cu".into(), line });
-    Hazard { kind, text: "thread 1 did it".into(), line, count: 2 }
+    Hazard { line, count: 2, ..Hazard::new(kind, "thread 1 did it") }
 }
 
 fn verdict(sketch: &Sketch) -> Verdict {

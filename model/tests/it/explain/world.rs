@@ -222,12 +222,7 @@ impl World {
             outcome.device_us = if tool.is_some() { 1_500_000 } else { 1000 };
         }
         let hazard = does.hazard.filter(|_| device.is_none() || tool.is_some());
-        outcome.hazards.extend(hazard.map(|kind| Hazard {
-            kind,
-            text: kind.to_string(),
-            line: None,
-            count: 1,
-        }));
+        outcome.hazards.extend(hazard.map(|kind| Hazard::new(kind, kind.to_string())));
         if let Some(kind) = hazard.filter(|_| does.is_harmless && device.is_none()) {
             let followed = [(kind, Default::default())].into();
             outcome.reach = Some(Reach { followed, ..Reach::default() }.into());
