@@ -8,6 +8,7 @@ use std::{
 };
 
 use archsweep_model::{
+    Capability,
     compare::Arrays,
     execute::{Execution, Status},
     hazard::{Check, Unchecked},
@@ -38,7 +39,7 @@ type Trouble = Arc<OnceLock<String>>;
 pub(super) fn run(
     execution: &Execution,
     modules: &[String],
-    needs_convergence: bool,
+    capability: Capability,
     context: &Context,
 ) -> Result<Check, Failure> {
     let layout = Layout::of(&execution.launch);
@@ -51,7 +52,7 @@ pub(super) fn run(
         return Ok(Check::without(Unchecked::Executor { reason }));
     }
     let (mut launch, trouble) = (emulated::launch(execution, &layout), Trouble::default());
-    launch.needs_convergence = needs_convergence;
+    launch.needs_convergence = capability.keeps_warps_in_step();
     for (buffer, slot) in launch.buffers.iter_mut().zip(&layout.slots) {
         buffer.source = Some(source(slot.buffer, context.blobs, &trouble));
     }

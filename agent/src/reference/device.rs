@@ -37,9 +37,6 @@ const SHARED_KIB: [(u8, u8, u32); 10] = [
 const HALF_THE_REGISTERS: [Capability; 3] =
     [Capability::new(3, 2), Capability::new(5, 3), Capability::new(6, 2)];
 
-/// From here on, the lanes of a warp may meet from different branches.
-const INDEPENDENT_LANES: Capability = Capability::new(7, 0);
-
 /// The UUID is the worker's own. Each runner gives its device one that no other has.
 pub(super) fn describe(capability: Capability) -> Device {
     let host = rustix::system::sysinfo();
@@ -117,7 +114,7 @@ pub(super) fn needs_convergence(device: &Device, modules: &[String]) -> bool {
         ANY_CAPABILITY => modules.iter().filter_map(|it| Some(target(it)?.capability)).max(),
         own => Some(own),
     };
-    capability.is_some_and(|it| it < INDEPENDENT_LANES)
+    capability.is_some_and(Capability::keeps_warps_in_step)
 }
 
 /// A prebuilt module, or one whose flags chose its target, has not been through the planner's check.

@@ -69,10 +69,9 @@ impl Reference {
         if let Some(tool) = mode.sanitizer {
             return Err(Failure::new(Status::NotRun, format!("{tool} needs a GPU")));
         }
-        if mode.check.is_some() {
+        if let Some(capability) = mode.check {
             let modules = read_ptx(execution, context.blobs)?;
-            let needs_convergence = device::needs_convergence(&self.device, &modules);
-            let check = check::run(execution, &modules, needs_convergence, context)?;
+            let check = check::run(execution, &modules, capability, context)?;
             let outcome = Outcome { check: Some(check.into()), ..Outcome::ok(Vec::new()) };
             return Ok(Executed { outcome, arrays: Vec::new(), spent: false });
         }

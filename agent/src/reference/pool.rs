@@ -19,7 +19,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{COMMAND, device};
+use super::{ANY_CAPABILITY, COMMAND, device};
 use crate::{
     runner::{Finished, Job, Runner},
     worker::{self, Program},
@@ -45,13 +45,18 @@ pub fn reference_runner(helper: &Path, blobs: &Blobs, capability: Capability) ->
     let (jobs, inbox) = mpsc::unbounded_channel();
     let (outbox, finished) = mpsc::channel(cores());
     let program = Program::new(helper, &[COMMAND, &capability.to_string()]);
-    let pool = Pool { program, blobs: blobs.clone(), outbox, closed: CancellationToken::new() };
+    // The one that works beside the GPUs leaves cores to feed them.
+    let workers = cores() - if capability == ANY_CAPABILITY { cores() / 4 } else { 0 };
+    let pool =
+        Pool { program, workers, blobs: blobs.clone(), outbox, closed: CancellationToken::new() };
     tokio::spawn(Arc::new(pool).serve(inbox));
     Runner { device, jobs, finished, loans: None }
 }
 
 struct Pool {
     program: Program,
+    /// The most that run at once.
+    workers: usize,
     blobs: Blobs,
     outbox: mpsc::Sender<Finished>,
     closed: CancellationToken,
@@ -64,7 +69,7 @@ impl Pool {
         // Kept from one turn of the loop to the next, so that it keeps its place in the queue.
         let mut turn = None;
         loop {
-            if turn.is_none() && !waiting.is_empty() && busy.len() < cores() {
+            if turn.is_none() && !waiting.is_empty() && busy.len() < self.workers {
                 turn = Some(Box::pin(CORES.acquire()));
             }
             tokio::select! {

@@ -56,7 +56,8 @@ fn of_finding<'a>(lab: &'a Lab<'a>, finding: &Finding) -> Claims<'a> {
         Symptom::Unwritten => by_output(&|gauge| failure::unwritten(gauge, &cell)),
         Symptom::Fails | Symptom::Overruns => failure::explain(lab, finding, &cell),
         Symptom::Hazard => {
-            let hazard = hazards::grave(&cell).find(|it| cause(it.kind) == Some(finding.cause));
+            let hazard =
+                cell.outcome.all_hazards().find(|it| cause(it.kind) == Some(finding.cause));
             lab::all(hazard.map(|hazard| {
                 let mut notes = Notes::default();
                 notes.add(&[], format!("{} on the CPU", lab.name(&cell.setup)), describe(hazard));

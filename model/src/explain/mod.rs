@@ -10,6 +10,7 @@
 
 mod assumptions;
 mod change;
+mod checked;
 mod claim;
 mod code;
 mod confirm;
@@ -71,7 +72,12 @@ pub fn step(
     let places: HashMap<&str, usize> = cases.iter().map(|it| &*it.name).zip(0..).collect();
     let mut findings: Vec<Vec<&Finding>> = vec![Vec::new(); cases.len()];
     let mut of_no_case = Vec::new();
+    let mut of_checks = Vec::new();
     for finding in &comparison.findings {
+        if let Some(hazard) = checked::hazard_of(results, finding) {
+            of_checks.push((finding, hazard));
+            continue;
+        }
         match places.get(&*finding.case) {
             Some(&case) => findings[case].push(finding),
             None => of_no_case.push(finding.clone()),
@@ -103,7 +109,8 @@ pub fn step(
         .iter()
         .zip(claims)
         .flat_map(|((lab, findings), claims)| verdict::findings(lab, findings, &claims));
-    let findings = explained.chain(of_programs.concat()).chain(of_no_case).collect();
+    let mut findings = explained.chain(of_programs.concat()).chain(of_no_case).collect();
+    checked::add(&mut findings, &of_checks);
     Step::Done(Comparison { findings, notes: comparison.notes.clone() })
 }
 

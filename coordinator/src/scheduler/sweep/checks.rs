@@ -28,8 +28,7 @@ const LINES: &str = "-lineinfo";
 struct Key {
     code: u32,
     launch: u32,
-    /// Whether the device, and the target, keep a warp's threads in step.
-    in_step: [bool; 2],
+    keeps_warps_in_step: bool,
 }
 
 #[derive(Default)]
@@ -162,11 +161,10 @@ impl Sweep {
             let (name, symbols) = (artifact.lowered_name.clone(), artifact.lowered_symbols.clone());
             (ptx, name, symbols, kernel.sources.clone())
         });
-        let target = planned.built_for.map_or(capability, |it| it.capability);
         let key = Key {
             code,
             launch: self.twins.launch(planned.case, &kernel.launch),
-            in_step: [capability, target].map(|it| it.keeps_warps_in_step()),
+            keeps_warps_in_step: capability.keeps_warps_in_step(),
         };
         Some(*places.entry(key).or_insert_with(|| {
             all.push(Shared { cell, reference: None, check: None, lined: None, has_task: false });
