@@ -291,6 +291,8 @@ word_enum! {
         Accuracy = "accuracy",
         /// Nothing could tell whether a program ignored a CUDA error.
         NotChecked = "not_checked",
+        /// Figures of a program's text that follow the clock, and were left out.
+        Timings = "timings",
     }
 }
 

@@ -15,7 +15,7 @@ use archsweep_model::{
     gate::{AgainstBaseline, Upgrade, WaiverUse},
     hazard::{Check, Hazard, Openness},
     plan::{CellId, PlannedCell, Work},
-    program::{DeviceCode, ErrorCheck, Stamp},
+    program::{DeviceCode, ErrorCheck, Stamp, timing::Timings},
     resources::{self, Figures},
     run::{CellResult, Results, Run, Verdict},
     suite::Selection,
@@ -173,6 +173,7 @@ struct OfProgram<'a> {
     code: &'a [DeviceCode],
     libraries: &'a [String],
     error_check: Option<ErrorCheck>,
+    timings: &'a [Timings],
 }
 
 /// What only the cells of reference devices have.
@@ -270,6 +271,7 @@ fn cell<'a>(
             code: &package.code,
             libraries: outcome.program.as_ref().map_or(&[], |it| &it.libraries),
             error_check: outcome.program.as_ref().map(|it| it.error_check),
+            timings: outcome.program.as_ref().map_or(&[], |it| &it.timings),
         }),
         reference: (class.kind == DeviceKind::Reference && case.kernel().is_some()).then(|| {
             OnReference {

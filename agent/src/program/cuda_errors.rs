@@ -1,8 +1,8 @@
 //! The CUDA errors that make a run worthless, whether or not the program looked at them.
 
-use std::sync::LazyLock;
+use std::{fs::File, path::Path, sync::LazyLock};
 
-use archsweep_model::execute::Status;
+use archsweep_model::{execute::Status, program::stream};
 use regex::Regex;
 
 /// The driver's `CUDA_LOG_FILE`, and compute-sanitizer's report of a failed call.
@@ -45,6 +45,17 @@ pub(super) fn first(log: &str) -> Option<(Status, String)> {
         };
         Some((status, format!("{name} from {call}")))
     })
+}
+
+/// Likewise, in a log of any length.
+pub(super) fn first_in(path: &Path) -> Option<(Status, String)> {
+    let mut found = None;
+    let search = |block: stream::Block| {
+        found = first(&block.text);
+        found.is_none()
+    };
+    stream::blocks(File::open(path).ok()?, search).ok()?;
+    found
 }
 
 #[cfg(test)]

@@ -1,7 +1,10 @@
 //! Runs whole programs, one at a time on each device.
 
+mod collected;
 mod cuda_errors;
 mod outputs;
+mod printed;
+mod repeats;
 mod run;
 
 use std::{

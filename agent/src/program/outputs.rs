@@ -10,18 +10,21 @@ use archsweep_model::{
     Digest,
     execute::{Outcome, Status},
     limits::{BUFFER_BYTES, TEXT_BYTES},
-    program::{Format, Invocation, Layout, Origin, ProgramOutput, text},
+    program::{
+        Format, Invocation, Layout, Origin, ProgramOutput,
+        stream::{self, Block, Filtering},
+    },
 };
 use archsweep_store::npy::Elements;
 use archsweep_toolchain::program::{Kept, Stage};
 use tempfile::NamedTempFile;
 
+use super::printed::Printed;
 use crate::runner::Array;
 
-pub(super) struct Taken {
-    pub digest: Digest,
-    pub layout: Option<Layout>,
-    pub bytes: Array,
+pub(super) enum Taken {
+    Text(String),
+    Array(Digest, Layout, Array),
 }
 
 /// A file that came with the sources must not pass for this run's.
@@ -42,10 +45,20 @@ pub(super) fn clear(invocation: &Invocation, stage: &Stage) -> io::Result<()> {
     Ok(())
 }
 
+/// A limit of ours is no fault of the program's.
+pub(super) fn too_long(name: &str) -> Box<Outcome> {
+    let reason = format!(
+        "`{name}` has more than {} MiB of text to compare, which is the limit; choose a part with \
+         `ignore` or `extract`, or write the numbers as an array",
+        TEXT_BYTES >> 20
+    );
+    Outcome::without_output(Status::NotRun, reason).into()
+}
+
 /// `scratch` is where arrays wait to be sent.
 pub(super) fn take(
     output: &ProgramOutput,
-    kept: &Kept,
+    kept: &mut Kept<Printed>,
     (stage, workdir): (&Stage, &str),
     scratch: &Path,
 ) -> Result<Taken, Box<Outcome>> {
@@ -53,49 +66,49 @@ pub(super) fn take(
     let fault = |problem: String| {
         Box::new(Outcome::without_output(Status::Fault, format!("`{name}`: {problem}")))
     };
-    let opened = match &output.origin {
-        Origin::Stdout => Ok((Box::new(&kept.stdout[..]) as Box<dyn Read>, None)),
-        Origin::Stderr => Ok((Box::new(&kept.stderr[..]) as _, None)),
-        Origin::File(file) => open(&stage.tree().join(workdir).join(file), &output.format).map_err(
-            |error| match error.kind() {
-                ErrorKind::NotFound => format!("the program did not write {file}"),
-                _ => format!("{file}: {error}"),
-            },
-        ),
+    let cannot_keep = |error: io::Error| {
+        Outcome::without_output(Status::NotRun, format!("cannot keep `{name}`: {error}"))
     };
-    let (mut source, layout) = opened.map_err(fault)?;
-    let Format::Text(filter) = &output.format else {
-        if layout.as_ref().is_none_or(|it| it.count() == 0) {
-            return Err(fault("the array is empty".to_owned()));
+    let filtered = match &output.origin {
+        Origin::Stdout => kept.stdout.take(name),
+        Origin::Stderr => kept.stderr.take(name),
+        Origin::File(file) => {
+            let opened = open(&stage.tree().join(workdir).join(file), &output.format);
+            let (source, layout) = opened.map_err(|error| match error.kind() {
+                ErrorKind::NotFound => fault(format!("the program did not write {file}")),
+                ErrorKind::FileTooLarge => cannot_keep(error).into(),
+                _ => fault(format!("{file}: {error}")),
+            })?;
+            let Format::Text(filter) = &output.format else {
+                let layout = layout.filter(|it| it.count() > 0);
+                let layout = layout.ok_or_else(|| fault("the array is empty".to_owned()))?;
+                let (digest, bytes) = keep(source, scratch).map_err(cannot_keep)?;
+                return Ok(Taken::Array(digest, layout, bytes));
+            };
+            let mut filtering = Filtering::new(filter).map_err(fault)?;
+            let push = |block: Block| {
+                filtering.push(&Block { text: stage.tidy(&block.text), ..block });
+                !filtering.is_full
+            };
+            stream::blocks(source, push).map_err(cannot_keep)?;
+            Some(filtering)
         }
-        let mut keep = || {
-            let mut copy = NamedTempFile::new_in(scratch)?;
-            io::copy(&mut source, &mut copy)?;
-            let digest = blake3::Hasher::new().update_reader(copy.reopen()?)?.finalize().into();
-            io::Result::Ok((digest, Array::File(copy.into_temp_path())))
-        };
-        let (digest, bytes) = keep().map_err(|error| {
-            Outcome::without_output(Status::NotRun, format!("cannot keep `{name}`: {error}"))
-        })?;
-        return Ok(Taken { digest, layout, bytes });
     };
-    let mut bytes = Vec::new();
-    source.take(TEXT_BYTES + 1).read_to_end(&mut bytes).map_err(|it| fault(it.to_string()))?;
-    let whole = stage.tidy(&text::decode(&bytes));
-    let compared = filter.apply(&whole).map_err(fault)?;
-    if bytes.len().max(compared.len()) as u64 > TEXT_BYTES {
-        let limit = TEXT_BYTES >> 20;
-        return Err(fault(format!("the text is cut off at {limit} MiB; an array needs a `type`")));
+    match filtered {
+        Some(it) if it.is_full => Err(too_long(name)),
+        Some(it) if !it.kept.trim().is_empty() => Ok(Taken::Text(it.kept)),
+        Some(it) if it.has_text => {
+            Err(fault("`ignore` and `extract` leave nothing to compare".to_owned()))
+        }
+        _ => Err(fault("it is empty, so there is nothing to compare".to_owned())),
     }
-    match (whole.trim().is_empty(), compared.trim().is_empty()) {
-        (true, _) => Err(fault("it is empty, so there is nothing to compare".to_owned())),
-        (_, true) => Err(fault("`ignore` and `extract` leave nothing to compare".to_owned())),
-        _ => Ok(Taken {
-            digest: Digest::of(compared.as_bytes()),
-            layout,
-            bytes: Array::Memory(compared.into()),
-        }),
-    }
+}
+
+fn keep(mut source: impl Read, scratch: &Path) -> io::Result<(Digest, Array)> {
+    let mut copy = NamedTempFile::new_in(scratch)?;
+    io::copy(&mut source, &mut copy)?;
+    let digest = blake3::Hasher::new().update_reader(copy.reopen()?)?.finalize().into();
+    Ok((digest, Array::File(copy.into_temp_path())))
 }
 
 fn open<'a>(path: &Path, format: &Format) -> io::Result<(Box<dyn Read + 'a>, Option<Layout>)> {
@@ -112,11 +125,16 @@ fn open<'a>(path: &Path, format: &Format) -> io::Result<(Box<dyn Read + 'a>, Opt
         }
         Format::Raw(element) => {
             let (bytes, size) = (metadata.len(), element.size() as u64);
-            if bytes % size != 0 || bytes > BUFFER_BYTES {
-                let limit = BUFFER_BYTES >> 30;
-                let problem =
-                    format!("{bytes} bytes are not whole elements of {element} within {limit} GiB");
+            if bytes % size != 0 {
+                let problem = format!("{bytes} bytes are not whole elements of {element}");
                 return Err(io::Error::other(problem));
+            }
+            if bytes > BUFFER_BYTES {
+                let limit = BUFFER_BYTES >> 30;
+                let problem = format!(
+                    "it has {bytes} bytes, and the limit is {limit} GiB; write it in parts"
+                );
+                return Err(io::Error::new(ErrorKind::FileTooLarge, problem));
             }
             (Box::new(File::open(path)?), Some(Layout { element, shape: vec![bytes / size] }))
         }

@@ -1,37 +1,36 @@
-//! Runs one program's repeats, each in a fresh folder, and judges how they ended.
+//! Runs a program once, in a fresh folder, and judges how it ended.
 
 use std::{
     ffi::OsString,
     fs::{self, File},
     io::{self, Read},
+    ops::RangeInclusive,
     path::Path,
-    time::{Duration, Instant},
+    time::{Duration, Instant, UNIX_EPOCH},
 };
 
 use archsweep_model::{
     Digest, Release,
-    execute::{Outcome, OutputResult, Sanitizer, Status},
+    execute::{Outcome, Sanitizer, Status},
     fleet::Device,
     limits::TEXT_BYTES,
-    program::{ErrorCheck, ProgramExecution, ProgramRun, text},
+    program::{ErrorCheck, Origin, ProgramExecution, ProgramRun},
 };
 use archsweep_store::Blobs;
 use archsweep_toolchain::{
     Toolchain,
-    program::{Ending, Excess, Kept, Lapse, LibraryTrace, Loaded, Script, Shell, Stage},
+    program::{
+        Ending, Kept, Lapse, LibraryTrace, Listener, Loaded, Pace, Pauses, Script, Shell, Stage,
+    },
 };
 
-use super::{
-    Equipment, cuda_errors,
-    outputs::{self, Taken},
-};
+use super::{Equipment, cuda_errors, outputs, printed::Printed};
 use crate::{runner::Array, worker::sanitizer};
 
 const LOG_VARIABLE: &str = "CUDA_LOG_FILE";
-const DRIVER_LOG: &str = "driver.log";
+pub(super) const DRIVER_LOG: &str = "driver.log";
 /// The first driver that writes that log.
 const LOGS_SINCE: Release = Release::new(12, 9);
-const QUOTED_LINES: usize = 8;
 
 pub(super) struct Job<'a> {
     pub execution: &'a ProgramExecution,
@@ -43,14 +42,24 @@ pub(super) struct Job<'a> {
 }
 
 /// One run, whose folder is still there.
-struct Ran {
-    stage: Stage,
-    kept: Kept,
+pub(super) struct Ran {
+    pub stage: Stage,
+    pub kept: Kept<Printed>,
     lapse: Option<Lapse>,
-    loaded: Loaded,
+    pub loaded: Loaded,
+    /// In Unix seconds.
+    pub during: RangeInclusive<u64>,
 }
 
-type Stopped = Box<Outcome>;
+#[derive(Clone, Copy)]
+pub(super) enum Manner<'a> {
+    Plain,
+    Paused(Pauses),
+    /// It gives the words of a tool, under which the program may take twice as long.
+    Under(&'a dyn Fn(&Stage) -> Vec<OsString>),
+}
+
+pub(super) type Stopped = Box<Outcome>;
 
 fn stop(status: Status, reason: impl Into<String>) -> Stopped {
     Outcome::without_output(status, reason.into()).into()
@@ -68,6 +77,7 @@ impl Job<'_> {
                 false => ErrorCheck::NotNeeded,
             },
             layouts: vec![Vec::new(); invocation.outputs.len()],
+            timings: Vec::new(),
         };
         let outcome = match self.execution.sanitizer {
             Some(tool) => self.watched(tool),
@@ -88,44 +98,7 @@ impl Job<'_> {
             && !self.execution.invocation.env.contains_key(LOG_VARIABLE)
     }
 
-    fn repeats(
-        &self,
-        record: &mut ProgramRun,
-        arrays: &mut Vec<(Digest, Array)>,
-    ) -> Result<Outcome, Stopped> {
-        let invocation = &self.execution.invocation;
-        let blank = OutputResult { digests: Vec::new(), unwritten: None };
-        let mut results = vec![blank; invocation.outputs.len()];
-        let mut ignored = None;
-        if record.error_check == ErrorCheck::NotChecked
-            && let Some(log) = self.failed_calls()
-        {
-            (record.error_check, ignored) = (ErrorCheck::Sanitizer, cuda_errors::first(&log));
-        }
-        for _ in 0..self.execution.repeats.max(1) {
-            let ran = self.once(&|_| Vec::new(), 1)?;
-            record.libraries.clone_from(&ran.loaded.paths);
-            let logged = || cuda_errors::first(&read_log(&ran.stage.scratch().join(DRIVER_LOG)));
-            self.judge(&ran, ignored.take().or_else(logged))?;
-            let each = invocation.outputs.iter().zip(&mut results).zip(&mut record.layouts);
-            for ((output, result), layouts) in each {
-                let place = (&ran.stage, &*invocation.workdir);
-                let Taken { digest, layout, bytes } =
-                    outputs::take(output, &ran.kept, place, self.blobs.scratch())?;
-                // Equal bytes of another type or shape are another result.
-                let is_same = |(at, &it)| it == digest && layouts.get(at) == layout.as_ref();
-                if !result.digests.iter().enumerate().any(is_same) {
-                    result.digests.push(digest);
-                    layouts.extend(layout);
-                    arrays.push((digest, bytes));
-                }
-            }
-        }
-        Ok(Outcome::ok(results))
-    }
-
-    /// `under` gives the words of a tool to run it under, which may take `slowdown` times as long.
-    fn once(&self, under: &dyn Fn(&Stage) -> Vec<OsString>, slowdown: u32) -> Result<Ran, Stopped> {
+    pub(super) fn once(&self, manner: Manner) -> Result<Ran, Stopped> {
         let ProgramExecution { build, artifact, invocation, .. } = self.execution;
         let attempt = || {
             let read = |digest| self.blobs.read(digest).map_err(io::Error::from);
@@ -146,35 +119,47 @@ impl Job<'_> {
                 search.driver_folder.as_deref(),
             )?;
             let script = Script::new(&invocation.command, &stage.scratch())?;
-            let command = shell.command(&under(&stage), &script.text);
-            let limit = Duration::from_millis(invocation.timeout_ms).saturating_mul(slowdown);
-            let kept = Kept::run(
-                &search.helper,
-                &stage,
-                &invocation.workdir,
-                &command,
-                limit,
-                Excess::Stops,
-                self.cancelled,
-            )?;
+            let limit = Duration::from_millis(invocation.timeout_ms);
+            let (under, limit, pauses) = match manner {
+                Manner::Plain => (Vec::new(), limit, None),
+                Manner::Paused(pauses) => (Vec::new(), limit + pauses.delay(), Some(pauses)),
+                Manner::Under(tool) => (tool(&stage), limit * 2, None),
+            };
+            let command = shell.command(&under, &script.text);
+            let listen = |origin| {
+                Printed::new(invocation, &origin, Box::new(stage.tidier()))
+                    .map_err(io::Error::other)
+            };
+            let listeners = [listen(Origin::Stdout)?, listen(Origin::Stderr)?];
+            let (pace, began) = (Pace { limit, pauses, cancelled: self.cancelled }, unix_seconds());
+            let kept =
+                Kept::run(&search.helper, &stage, &invocation.workdir, &command, listeners, pace)?;
             let (ending, lapse) = script.ending(kept.ending);
-            let kept = Kept { ending, ..kept };
-            io::Result::Ok(Ran { loaded: trace.read(&stage)?, stage, kept, lapse })
+            let (kept, during) = (Kept { ending, ..kept }, began..=unix_seconds());
+            io::Result::Ok(Ran { loaded: trace.read(&stage)?, stage, kept, lapse, during })
         };
         attempt().map_err(|error| stop(Status::NotRun, format!("cannot run the program: {error}")))
     }
 
     /// Whether the run counts, and did what the case asks of it.
-    fn judge(&self, ran: &Ran, cuda_error: Option<(Status, String)>) -> Result<(), Stopped> {
-        let (Ran { stage, kept, lapse, loaded }, invocation) = (ran, &self.execution.invocation);
-        let [stdout, stderr] = [&kept.stdout, &kept.stderr].map(|it| stage.tidy(&text::decode(it)));
-        let (ending, said) = (kept.ending, last_lines(&stdout, &stderr));
+    pub(super) fn judge(
+        &self,
+        ran: &Ran,
+        cuda_error: Option<(Status, String)>,
+    ) -> Result<(), Stopped> {
+        let (Ran { kept, lapse, loaded, .. }, invocation) = (ran, &self.execution.invocation);
+        let (ending, said) = (kept.ending, kept.stdout.quote() + &kept.stderr.quote());
         let code = match ending {
             Ending::Exited(status) => status.code(),
             Ending::TimedOut(_) => {
                 return Err(stop(Status::Timeout, format!("the program {ending}{said}")));
             }
-            Ending::Flooded => return Err(stop(Status::Fault, format!("the program {ending}"))),
+            Ending::Flooded => {
+                return Err(match kept.stdout.full().or(kept.stderr.full()) {
+                    Some(output) => outputs::too_long(output),
+                    None => stop(Status::NotRun, "cannot read what the program printed"),
+                });
+            }
             Ending::Cancelled => return Err(stop(Status::NotRun, "cancelled")),
         };
         if let Some((nvcc, path)) =
@@ -193,7 +178,7 @@ impl Job<'_> {
         if let Some((status, error)) = cuda_error {
             return Err(stop(status, format!("{error}; the program {ending}")));
         }
-        if code == Some(127) && stderr.contains("error while loading shared libraries") {
+        if code == Some(127) && said.contains("error while loading shared libraries") {
             return Err(stop(
                 Status::NotRun,
                 format!("this machine lacks a library of the program{said}"),
@@ -211,14 +196,9 @@ impl Job<'_> {
                 format!("the program {ending}, not status {wanted}{said}"),
             ));
         }
-        let find = |pattern: &String| {
-            let pattern =
-                text::pattern(pattern).map_err(|problem| stop(Status::NotRun, problem))?;
-            let found = [&stdout, &stderr].into_iter().find_map(|it| pattern.find(it));
-            Ok::<_, Stopped>(found.map(|it| shortened(it.as_str()).to_owned()))
-        };
+        let find = |pattern| kept.stdout.first_match(pattern).or(kept.stderr.first_match(pattern));
         for pattern in &invocation.must_match {
-            if find(pattern)?.is_none() {
+            if find(pattern).is_none() {
                 return Err(stop(
                     Status::Fault,
                     format!("nothing that it printed matches `{pattern}`{said}"),
@@ -226,7 +206,7 @@ impl Job<'_> {
             }
         }
         for pattern in &invocation.must_not_match {
-            if let Some(found) = find(pattern)? {
+            if let Some(found) = find(pattern) {
                 return Err(stop(
                     Status::Fault,
                     format!("it printed `{found}`, which `must_not_match` forbids"),
@@ -252,7 +232,7 @@ impl Job<'_> {
                 let all = ["--target-processes", "all"].map(OsString::from);
                 [&[path.into()], &all[..], &arguments(&stage.scratch())].concat()
             };
-            let ran = self.once(&under, 2)?;
+            let ran = self.once(Manner::Under(&under))?;
             match read(&ran, read_log(&ran.stage.scratch().join(sanitizer::LOG))) {
                 Ok(result) => return Ok(result),
                 Err(why) => doubt = format!("{} did not check the program: {why}", path.display()),
@@ -262,7 +242,7 @@ impl Job<'_> {
     }
 
     /// For a driver that keeps no log. No kernel is instrumented, so this costs about one more run.
-    fn failed_calls(&self) -> Option<String> {
+    pub(super) fn failed_calls(&self) -> Option<String> {
         let arguments = |scratch: &Path| {
             let log = scratch.join(sanitizer::LOG).to_string_lossy().replace('%', "%%");
             let words =
@@ -295,14 +275,6 @@ fn read_log(path: &Path) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// The end of what it printed, to follow a sentence.
-fn last_lines(stdout: &str, stderr: &str) -> String {
-    let end =
-        |text| str::lines(text).rev().filter(|it| !it.trim().is_empty()).take(QUOTED_LINES / 2);
-    let lines = Vec::from_iter(end(stderr).chain(end(stdout)));
-    lines.iter().rev().map(|it| format!("\n> {}", shortened(it))).collect()
-}
-
-fn shortened(line: &str) -> &str {
-    &line[..line.floor_char_boundary(200)]
+fn unix_seconds() -> u64 {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::HashSet};
 
 use super::{Scope, gather};
-use crate::{Digest, plan::CellId};
+use crate::{Digest, execute::Outcome, plan::CellId};
 
 /// Cells whose repeats gave the same set of arrays.
 pub(super) struct Variant {
@@ -26,8 +26,16 @@ impl Variant {
 
 /// In the order of their first cells.
 pub(super) fn collect(scope: &Scope, output: usize) -> Vec<Variant> {
+    collect_by(scope, |outcome| Some(Cow::from(&outcome.outputs.get(output)?.digests)))
+}
+
+/// Likewise, by the digests that `of` gives for each outcome.
+pub(super) fn collect_by<'a>(
+    scope: &'a Scope,
+    of: impl Fn(&'a Outcome) -> Option<Cow<'a, [Digest]>>,
+) -> Vec<Variant> {
     let with_digests = scope.cells.iter().filter_map(|&cell| {
-        let mut digests = Cow::from(&scope.outcome(cell).outputs.get(output)?.digests);
+        let mut digests = of(scope.outcome(cell))?;
         if digests.len() > 1 {
             digests.to_mut().sort_unstable();
             digests.to_mut().dedup();

@@ -4,6 +4,7 @@ mod hazards;
 mod missing;
 #[cfg(test)]
 mod tests;
+mod timings;
 mod toolkits;
 mod twins;
 mod uncompared;
@@ -78,6 +79,7 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
         untried(case, &cells, gaps);
         hazards::find(case, &cells, &results.plan, gaps);
         uncovered(case, &cells, gaps);
+        timings::find(case, &cells, gaps);
         if !basis.held.contains(&index) {
             uncompared::find(case, &cells, gaps);
         }

@@ -54,6 +54,7 @@ pub enum Reason {
         void: Void,
     },
     ExpectedUnchecked,
+    OnlyTimings,
 
     LimitUnchecked {
         figure: Figure,
@@ -226,6 +227,10 @@ impl Reason {
                 let advice = "only another reference cell would do";
                 let what = "one inexact reference result and nothing to compare it with";
                 (NothingToCompare, format!("{what}; {advice}"))
+            }
+            Self::OnlyTimings => {
+                let advice = "have it print a result or a checksum, or name a file in `outputs`";
+                (NothingToCompare, format!("the program prints nothing but timings; {advice}"))
             }
             Self::ExpectedUnchecked => {
                 let why = "every result is an inexact one of a reference device";

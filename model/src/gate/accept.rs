@@ -32,7 +32,11 @@ impl Baseline {
         for surveyed in survey::survey(&run.results, &run.findings, is_accepted) {
             let case = surveyed.case;
             let outputs = case.outputs().into_iter().map(|it| it.0);
-            let loose: BTreeSet<_> = outputs.filter(|it| drift::has_tolerance(case, it)).collect();
+            let mut loose: BTreeSet<_> =
+                outputs.filter(|it| drift::has_tolerance(case, it)).collect();
+            // A later run may see more of its timings move, and then has another digest.
+            let runs = surveyed.cells.iter().filter_map(|it| it.outcome.program.as_ref());
+            loose.extend(runs.flat_map(|it| &it.timings).map(|it| it.output.clone()));
             let entries = surveyed.cells.into_iter().map(|it| it.entry);
             let mut cells: Vec<_> = entries.filter(|it| it.status != Status::NotRun).collect();
             cells.sort_by(|a, b| a.at.cmp(&b.at));

@@ -4,7 +4,9 @@ mod check;
 mod package;
 mod platform;
 mod run;
+pub mod stream;
 pub mod text;
+pub mod timing;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -112,6 +114,13 @@ pub struct Filter {
     pub ignore: Vec<String>,
     /// Of the other lines, only its matches are kept: their groups, if it has any.
     pub extract: Option<String>,
+}
+
+impl ProgramOutput {
+    /// Whoever writes an `ignore` has said what is no result.
+    pub fn leaves_out_timings(&self) -> bool {
+        matches!(&self.format, Format::Text(filter) if filter.ignore.is_empty())
+    }
 }
 
 impl Program {

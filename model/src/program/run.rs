@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::Invocation;
+use super::{Invocation, timing::Timings};
 use crate::{
     Digest, ElementType,
     build::{Artifact, BuildSpec},
@@ -36,6 +36,9 @@ pub struct ProgramRun {
     pub error_check: ErrorCheck,
     /// For each output, the layout of each of its digests. A text has none.
     pub layouts: Vec<Vec<Layout>>,
+    /// For each output that has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub timings: Vec<Timings>,
 }
 
 word_enum! {

@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
-use super::Filter;
+use super::{
+    Filter,
+    stream::{Block, Filtering},
+};
 
 /// A double holds any integer of this many digits, and no decimal needs more than the second.
 const EXACT_DIGITS: (usize, usize) = (15, 17);
@@ -40,16 +43,9 @@ pub fn decode(bytes: &[u8]) -> String {
 impl Filter {
     /// The lines that are compared, each ended by a line feed.
     pub fn apply(&self, text: &str) -> Result<String, String> {
-        let ignored = self.ignore.iter().map(|it| pattern(it)).collect::<Result<Vec<_>, _>>()?;
-        let lines = text.lines().filter(|line| !ignored.iter().any(|it| it.is_match(line)));
-        let kept: String = lines.flat_map(|line| [line, "\n"]).collect();
-        let Some(extract) = &self.extract else { return Ok(kept) };
-        let extract = pattern(extract)?;
-        let lines = extract.captures_iter(&kept).map(|groups| {
-            let wanted = groups.iter().skip(usize::from(groups.len() > 1)).flatten();
-            Vec::from_iter(wanted.map(|it| it.as_str())).join(" ") + "\n"
-        });
-        Ok(lines.collect())
+        let mut filtering = Filtering::new(self)?;
+        filtering.push(&Block { text: text.to_owned(), is_last: true });
+        Ok(filtering.kept)
     }
 }
 

@@ -161,11 +161,18 @@ fn program() -> Value {
         ("debug", truth()),
         ("kernels", map(nullable(defined("resources")))),
     ]);
+    let timings = object([
+        ("output", text()),
+        ("count", whole(0)),
+        ("lines", described(list(text()), "The first line of each wording, with its marks")),
+        ("is_all", described(truth(), "Whether the rest of the output holds no result")),
+    ]);
     object([
         ("compiled_by", list(object([("nvcc", text()), ("host", nullable(text()))]))),
         ("code", described(list(code), "One for each fatbin")),
         ("libraries", described(list(text()), "The driver and CUDA libraries that were loaded")),
         ("error_check", nullable(words(ErrorCheck::ALL))),
+        ("timings", described(list(timings), "The figures that were left out of each text")),
     ])
 }
 

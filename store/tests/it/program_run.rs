@@ -111,7 +111,12 @@ fn package() -> Package {
 fn outcomes() -> [Outcome; 2] {
     let record = |layouts| {
         let libraries = vec!["/usr/lib/libcuda.so.1".into()];
-        Some(Arc::new(ProgramRun { libraries, error_check: ErrorCheck::Driver, layouts }))
+        Some(Arc::new(ProgramRun {
+            libraries,
+            error_check: ErrorCheck::Driver,
+            layouts,
+            timings: vec![],
+        }))
     };
     let output =
         |name: &str| OutputResult { digests: vec![Digest::of(name.as_bytes())], unwritten: None };

@@ -26,37 +26,48 @@ use std::{
     time::{Duration, Instant},
 };
 
-use archsweep_model::limits::TEXT_BYTES;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::Stage;
+use super::{
+    Stage,
+    pauses::{self, Pauses},
+};
 use crate::build::folder;
 
 const POLL: Duration = Duration::from_millis(20);
 /// A process that is stuck inside the driver outlives even `SIGKILL`.
 const EXIT_LIMIT: Duration = Duration::from_secs(30);
 
-pub struct Kept {
+/// Takes what a command prints on one stream, on a thread of its own.
+pub trait Listener: Send + 'static {
+    /// Gives whether it read to the end. If not, the command is stopped.
+    fn listen(&mut self, pipe: fs::File) -> bool;
+
+    /// The last lines, to follow a sentence.
+    fn quote(&self) -> String;
+}
+
+pub struct Kept<L> {
     pub ending: Ending,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
+    pub took: Duration,
+    pub stdout: L,
+    pub stderr: L,
+}
+
+/// How long a command may go on, and how it is slowed.
+pub struct Pace<'a> {
+    pub limit: Duration,
+    pub pauses: Option<Pauses>,
+    pub cancelled: &'a dyn Fn() -> bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Ending {
     Exited(ExitStatus),
     TimedOut(Duration),
-    /// It printed past the limit.
+    /// It printed more than its listener can keep.
     Flooded,
     Cancelled,
-}
-
-/// What becomes of a command that prints past the limit.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Excess {
-    Stops,
-    /// It goes on, and the middle of what it prints is left out.
-    IsDropped,
 }
 
 impl fmt::Display for Ending {
@@ -67,24 +78,21 @@ impl fmt::Display for Ending {
                 None => write!(f, "ended with {status}"),
             },
             Self::TimedOut(limit) => write!(f, "did not end within {limit:?}"),
-            Self::Flooded => {
-                write!(f, "printed more than {} MiB, and was cut off and stopped", TEXT_BYTES >> 20)
-            }
+            Self::Flooded => write!(f, "printed more than can be kept, and was stopped"),
             Self::Cancelled => write!(f, "was cancelled"),
         }
     }
 }
 
-impl Kept {
+impl<L: Listener> Kept<L> {
     /// `command` gives the words and the whole environment.
     pub fn run(
         helper: &Path,
         stage: &Stage,
         workdir: &str,
         command: &Command,
-        limit: Duration,
-        excess: Excess,
-        cancelled: &dyn Fn() -> bool,
+        [stdout, stderr]: [L; 2],
+        Pace { limit, pauses, cancelled }: Pace,
     ) -> io::Result<Self> {
         let (mut socket, keepers_end) = UnixStream::pair()?;
         let mut keeper = Command::new(helper)
@@ -101,8 +109,11 @@ impl Kept {
             .process_group(0)
             .spawn()?;
         let flooded = Arc::new(AtomicBool::new(false));
-        let pipes = [keeper.stdout.take().map(OwnedFd::from), keeper.stderr.take().map(Into::into)];
-        let streams = pipes.map(|pipe| collect(pipe, excess, flooded.clone()));
+        let streams = [
+            listen(stdout, keeper.stdout.take().map(OwnedFd::from), flooded.clone()),
+            listen(stderr, keeper.stderr.take().map(OwnedFd::from), flooded.clone()),
+        ];
+        let pausing = pauses.map(|it| it.start(Pid::from_child(&keeper)));
 
         let (started, mut status) = (Instant::now(), [0; 4]);
         socket.set_read_timeout(Some(POLL))?;
@@ -118,6 +129,8 @@ impl Kept {
                 Err(_) => {}
             }
         };
+        let took = started.elapsed();
+        drop(pausing);
         let _ = socket.write_all(&[0]);
         socket.set_read_timeout(Some(EXIT_LIMIT))?;
         if socket
@@ -130,35 +143,23 @@ impl Kept {
         let [stdout, stderr] = streams.map(|it| it.recv_timeout(EXIT_LIMIT).ok());
         let (stdout, stderr) =
             stdout.zip(stderr).ok_or_else(|| io::Error::other("it cannot be killed"))?;
-        let ending = stopped.map_err(|_| {
-            io::Error::other(format!(
-                "its keeper ended early. {}",
-                String::from_utf8_lossy(&stderr).trim()
-            ))
-        })?;
+        let ending = stopped
+            .map_err(|_| io::Error::other(format!("its keeper ended early{}", stderr.quote())))?;
         let is_cut = flooded.load(Ordering::Relaxed) && ending != Ending::Cancelled;
-        Ok(Self { ending: if is_cut { Ending::Flooded } else { ending }, stdout, stderr })
+        Ok(Self { ending: if is_cut { Ending::Flooded } else { ending }, took, stdout, stderr })
     }
 }
 
-fn collect(
+fn listen<L: Listener>(
+    mut listener: L,
     pipe: Option<OwnedFd>,
-    excess: Excess,
     flooded: Arc<AtomicBool>,
-) -> mpsc::Receiver<Vec<u8>> {
+) -> mpsc::Receiver<L> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
-        let (mut bytes, limit) = (Vec::new(), TEXT_BYTES as usize);
-        let Some(pipe) = pipe.map(fs::File::from) else { return sender.send(bytes) };
-        loop {
-            let _ = (&pipe).take((limit + 1 - bytes.len()) as u64).read_to_end(&mut bytes);
-            if bytes.len() <= limit || excess == Excess::Stops {
-                break;
-            }
-            bytes.drain(limit / 4..limit - limit / 4);
-        }
-        flooded.fetch_or(bytes.len() > limit, Ordering::Relaxed);
-        sender.send(bytes)
+        let is_whole = pipe.is_none_or(|it| listener.listen(it.into()));
+        flooded.fetch_or(!is_whole, Ordering::Relaxed);
+        drop(sender.send(listener));
     });
     receiver
 }
@@ -230,20 +231,15 @@ fn keep() -> io::Result<()> {
 
 /// The children of one that is killed become this process's own, so it goes on until it has none.
 fn end_descendants() {
-    let own = process::getpid().as_raw_nonzero().to_string();
-    let child = |entry: io::Result<fs::DirEntry>| {
-        let entry = entry.ok()?;
-        let id = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = String::from_utf8_lossy(&fs::read(entry.path().join("stat")).ok()?).into_owned();
-        (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == own).then_some(id)
-    };
+    let own = process::getpid().as_raw_pid();
     loop {
         match process::wait(WaitOptions::NOHANG) {
             Ok(Some(_)) => continue,
             Ok(None) => {}
             Err(_) => return,
         }
-        for id in fs::read_dir("/proc").into_iter().flatten().filter_map(child) {
+        let children = pauses::processes().filter(|it| it.parent == own);
+        for id in children.filter_map(|it| Pid::from_raw(it.id)) {
             let _ = process::kill_process(id, Signal::KILL);
         }
         thread::sleep(Duration::from_millis(2));

@@ -3,6 +3,8 @@
 mod inspect;
 mod keeper;
 mod libraries;
+mod log;
+mod pauses;
 mod script;
 mod stage;
 mod steer;
@@ -21,8 +23,9 @@ use archsweep_model::{
 
 use self::inspect::Made;
 pub use self::{
-    keeper::{Ending, Excess, Kept, keep_main},
+    keeper::{Ending, Kept, Listener, Pace, keep_main},
     libraries::{LibraryTrace, Loaded},
+    pauses::Pauses,
     script::{Lapse, Script},
     stage::Stage,
     steer::Shell,
@@ -86,12 +89,11 @@ pub(crate) fn build(
             &stage,
             &spec.sources.workdir,
             &command,
-            limit,
-            Excess::IsDropped,
-            cancelled,
+            <[log::Log; 2]>::default(),
+            Pace { limit, pauses: None, cancelled },
         )
         .map_err(|error| not_run(format!("cannot start the build: {error}")))?;
-        log = tail(&stage.tidy(&text::decode(&[kept.stdout, kept.stderr].concat())));
+        log = tail(&stage.tidy(&text::decode(&[kept.stdout.0, kept.stderr.0].concat())));
         let problem = match script.ending(kept.ending) {
             (_, Some(lapse @ Lapse::Unchecked)) => return Err(not_run(lapse.to_string())),
             (_, Some(lapse)) => Some(format!("failed: {lapse}")),

@@ -125,9 +125,16 @@ impl Stage {
 
     /// `text` without this folder's path, which differs from cell to cell.
     pub fn tidy(&self, text: &str) -> String {
-        let text = text.replace(&*self.tree().to_string_lossy(), ".");
-        let text = text.replace(&*self.temp().to_string_lossy(), "$TMPDIR");
-        text.replace(&*self.root().to_string_lossy(), "..")
+        self.tidier()(text)
+    }
+
+    /// `tidy`, for another thread.
+    pub fn tidier(&self) -> impl Fn(&str) -> String + Send + Sync + use<> {
+        let names = [(self.tree(), "."), (self.temp(), "$TMPDIR"), (self.root().to_owned(), "..")];
+        let names = names.map(|(path, name)| (path.to_string_lossy().into_owned(), name));
+        move |text| {
+            names.iter().fold(text.to_owned(), |text, (path, name)| text.replace(path, name))
+        }
     }
 
     fn place(&self, path: &str) -> io::Result<PathBuf> {

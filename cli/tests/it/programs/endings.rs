@@ -19,8 +19,6 @@ fn each_ending_has_a_clear_result() {
     let table = [
         ("hangs", &*format!("{FORKS} sleep 600"), "timeout = '1s'", "timeout", "not end within 1s"),
         ("forks", &format!("{FORKS} echo done"), "", "ok", ""),
-        ("floods", "yes", "", "fault", "more than 16 MiB, and was cut off"),
-        ("floods errors", "yes >&2; sleep 600", "", "fault", "more than 16 MiB"),
         ("status", "echo no mesh >&2; exit 3", "", "fault", "status 3, not status 0\n> no mesh"),
         ("wanted status", "echo 1; exit 3", "expect_exit = 3", "ok", ""),
         ("in a pipe", "./absent | tee log", "outputs = []", "fault", "status 127"),

@@ -1,9 +1,12 @@
 //! Whole programs. Shell scripts stand for those whose build does not matter.
 
+mod causes;
 mod endings;
 mod gate;
 mod outputs;
 mod peers;
+mod streams;
+mod timings;
 mod tooled;
 
 use archsweep_testkit::{Site, Swept};

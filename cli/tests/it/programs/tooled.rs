@@ -181,7 +181,7 @@ fn modules_give_a_program_its_toolkit_and_host_compiler() {
 fn a_waiver_measures_numbers_in_text_and_never_words() {
     let site = site();
     let case = built("job", "sh build.sh", "gpu = false").replace("./app", "cat text");
-    let waiver = "[[waiver]]\ncase = 'job'\ncause = 'unknown'\nwithin = { rel = 1e-3 }\n\
+    let waiver = "[[waiver]]\ncase = 'job'\ncause = 'other_source'\nwithin = { rel = 1e-3 }\n\
                   reason = 'small'\nuntil = 2999-01-01";
     let matrix = format!("{TOOLKIT}flags = {{ a = [], b = ['-DB'] }}");
     crate::write_suite(&site, &matrix, &(case + waiver));

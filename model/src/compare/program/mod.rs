@@ -5,6 +5,7 @@
 
 mod hosts;
 mod reading;
+mod timings;
 
 use std::collections::BTreeSet;
 
@@ -23,15 +24,16 @@ pub(super) fn judge(scope: &Scope, arrays: &dyn Arrays) -> Comparison {
     for (index, output) in program.invocation.outputs.iter().enumerate() {
         let outcomes = scope.cells.iter().map(|&cell| scope.outcome(cell));
         let reading = Reading::new(output, index, outcomes, arrays);
-        let judged = of_output(scope, index, &reading);
+        let judged = of_output(scope, &reading);
         all.findings.extend(judged.findings);
         all.notes.extend(judged.notes);
     }
+    all.notes.extend(timings::notes(scope));
     all.findings.iter_mut().for_each(|finding| hosts::blame_hosts(scope, finding));
     all
 }
 
-fn of_output(scope: &Scope, index: usize, reading: &Reading) -> Comparison {
+fn of_output(scope: &Scope, reading: &Reading) -> Comparison {
     let forms_of = |cell: CellId| {
         let forms = reading.of(scope.outcome(cell)).map(|it| reading.form(it));
         BTreeSet::from_iter(forms)
@@ -50,7 +52,9 @@ fn of_output(scope: &Scope, index: usize, reading: &Reading) -> Comparison {
         let Some(first) = reading.of(scope.outcome(cells[0])).next() else { continue };
         let within = Scope { cells, ..*scope };
         let subject = Subject::new(&reading.output.name, reading.buffer(first), reading);
-        let mut judged = output::judge(&within, &subject, &variant::collect(&within, index));
+        let variants =
+            variant::collect_by(&within, |it| Some(reading.of(it).map(|it| it.0).collect()));
+        let mut judged = output::judge(&within, &subject, &variants);
         for group in judged.findings.iter_mut().flat_map(|it| &mut it.groups) {
             let lines = group.differences.iter().filter_map(|it| reading.line_of(it));
             group.messages.extend(Vec::from_iter(lines.map(Into::into)));

@@ -1,7 +1,7 @@
 //! One output of a program, read as arrays of numbers.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     io::{self, Cursor, Read},
 };
 
@@ -15,6 +15,7 @@ use crate::{
     program::{
         Layout, ProgramOutput,
         text::{self, Number},
+        timing::{self, Marks, Suspicion},
     },
     suite::{Buffer, Init, Output},
 };
@@ -37,6 +38,10 @@ pub(crate) struct Reading<'a> {
     arrays: &'a dyn Arrays,
     /// Each text's form and count of numbers. Empty if all the texts are one.
     texts: HashMap<Digest, (Digest, u64)>,
+    /// The timings that any of the texts leaves out, and so all of them do.
+    marks: Marks,
+    /// For each text, the first that differs from it in those alone.
+    twins: HashMap<Digest, Digest>,
 }
 
 impl<'a> Reading<'a> {
@@ -47,7 +52,7 @@ impl<'a> Reading<'a> {
         outcomes: impl Iterator<Item = &'o Outcome>,
         arrays: &'a dyn Arrays,
     ) -> Self {
-        let reading = Self { output, index, arrays, texts: HashMap::new() };
+        let reading = Self { index, ..Self::of_texts(output, &[], arrays) };
         let given = outcomes.flat_map(|it| reading.of(it).map(|it| (it.0, it.1.is_none())));
         let all = reading.expected().map(|it| (it.0, it.1.is_none())).into_iter().chain(given);
         let texts = Vec::from_iter(all.filter(|it| it.1).map(|it| it.0));
@@ -56,16 +61,22 @@ impl<'a> Reading<'a> {
 
     /// For texts that belong to no outcome.
     pub fn of_texts(output: &'a ProgramOutput, texts: &[Digest], arrays: &'a dyn Arrays) -> Self {
-        let mut reading = Self { output, index: 0, arrays, texts: HashMap::new() };
+        let (marks, twins) = Default::default();
+        let mut reading = Self { output, index: 0, arrays, texts: HashMap::new(), marks, twins };
         if texts.iter().all(|&it| it == texts[0]) {
             return reading;
         }
-        let mut spellings = HashMap::new();
-        for &digest in texts {
-            if reading.texts.contains_key(&digest) {
-                continue;
-            }
+        let mut seen = HashSet::new();
+        let texts = Vec::from_iter(texts.iter().copied().filter(|&it| seen.insert(it)));
+        for &digest in texts.iter().filter(|_| output.leaves_out_timings()) {
+            reading.marks.add(&reading.stored(digest).unwrap_or_default());
+        }
+        let (mut spellings, mut firsts) = (HashMap::new(), HashMap::new());
+        for digest in texts {
             let Ok(text) = reading.text(digest) else { continue };
+            reading
+                .twins
+                .insert(digest, *firsts.entry(Digest::of(text.as_bytes())).or_insert(digest));
             let mut form = digest_of(text.lines().map(|line| text::split(line).0));
             let values = Vec::from_iter(numbers(&text).map(|it| it.value.to_le_bytes()));
             // With no tolerance, equal numbers must be spelled alike, a NaN's sign apart.
@@ -84,7 +95,9 @@ impl<'a> Reading<'a> {
         let index = self.index;
         let layouts = outcome.program.as_ref().and_then(|it| it.layouts.get(index));
         let digests = outcome.outputs.get(index).into_iter().flat_map(|it| &it.digests);
-        digests.enumerate().map(move |(at, &digest)| (digest, layouts.and_then(|it| it.get(at))))
+        let digests = Vec::from_iter(digests.map(|it| *self.twins.get(it).unwrap_or(it)));
+        let digests = digests.into_iter().enumerate();
+        digests.map(move |(at, digest)| (digest, layouts.and_then(|it| it.get(at))))
     }
 
     pub fn expected(&self) -> Option<Value<'a>> {
@@ -144,6 +157,14 @@ impl<'a> Reading<'a> {
         })
     }
 
+    /// Whether all that differs reads as a time, though no run showed that it follows the clock.
+    pub fn suspicion(&self, a: Value, b: Value) -> Suspicion {
+        match a.1.is_none().then(|| (self.text(a.0), self.text(b.0))) {
+            Some((Ok(ours), Ok(theirs))) => timing::suspicion(&ours, &theirs),
+            _ => Suspicion::None,
+        }
+    }
+
     /// Shows the line that holds a difference's sample.
     pub fn line_of(&self, difference: &Difference) -> Option<String> {
         let mut left = difference.first.as_ref()?.index as usize;
@@ -200,6 +221,10 @@ impl<'a> Reading<'a> {
     }
 
     fn text(&self, digest: Digest) -> io::Result<String> {
+        Ok(self.marks.apply(self.stored(digest)?))
+    }
+
+    fn stored(&self, digest: Digest) -> io::Result<String> {
         io::read_to_string(self.arrays.open(digest)?.take(limits::TEXT_BYTES + 1))
     }
 }

@@ -2,25 +2,30 @@
 //! run, to change one thing in its build, and to watch it with a sanitizer.
 
 mod difference;
+mod hazards;
+mod macros;
 mod scale;
+mod step;
+mod variation;
 
 use self::scale::Scale;
 use super::{
     claim::{Claim, Notes, push_new},
-    hazards,
+    hazards::of_hazard,
     lab::{self, Lab, Seen, Wait},
 };
 use crate::{
-    execute::{Mode, Sanitizer, Status},
+    execute::Status,
     finding::{Cause, Explanation, Finding, Symptom},
+    hazard::HazardKind,
     plan::CellId,
 };
 
-const TOOLS: [Sanitizer; 3] = [Sanitizer::Memcheck, Sanitizer::Racecheck, Sanitizer::Initcheck];
-
 pub(super) fn findings<'a>(lab: &'a Lab<'a>, findings: &[&Finding]) -> Wait<Vec<Finding>> {
     let each = findings.iter().map(|finding| Ok(by_cause(finding, claims(lab, finding)?)));
-    Ok(lab::all(each)?.concat())
+    let explained = lab::all(each)?.concat();
+    let besides = hazards::besides(lab, &explained);
+    Ok([explained, besides].concat())
 }
 
 fn claims<'a>(lab: &'a Lab<'a>, finding: &Finding) -> Wait<Vec<Claim<'a>>> {
@@ -28,13 +33,15 @@ fn claims<'a>(lab: &'a Lab<'a>, finding: &Finding) -> Wait<Vec<Claim<'a>>> {
     let (Some(first), notes) = (first, &mut Notes::default()) else { return Ok(Vec::new()) };
     Ok(match (finding.symptom, Scale::new(lab, finding)) {
         (Symptom::Fails, _) => vec![of_failure(lab, finding, &first, notes)?],
-        (Symptom::Varies, Some(scale)) => vec![of_variation(&scale, &first, notes)?],
+        (Symptom::Varies, Some(scale)) => vec![variation::claim(&scale, &first, notes)?],
         (Symptom::Differs | Symptom::Unexpected, Some(scale)) if finding.groups.len() > 1 => {
             difference::claims(&scale, finding)?
         }
-        (Symptom::Unexpected, _) => {
+        (Symptom::Unexpected, Some(scale)) => {
+            let report = hazards::watch(lab, &first, notes)?;
+            let blamed = hazards::blame(lab, (&first, &report), |it| scale.is_right(it), notes)?;
             let summary = "Every build gives this output, so none can be held against another.";
-            vec![watch(lab, &[&first], notes)?.unwrap_or_else(|| Claim::unknown(notes, summary))]
+            vec![blamed.unwrap_or_else(|| Claim::unknown(notes, summary))]
         }
         _ => Vec::new(),
     })
@@ -87,52 +94,34 @@ fn of_failure<'a>(
         }
         Status::Timeout => Claim::unknown(notes, "The program does not end in time.")
             .then("Raise the case's `timeout`, to tell a slow program from one that never ends."),
-        _ => watch(lab, &[cell], notes)?.unwrap_or_else(|| match finding.cause {
-            Cause::Unknown => Claim::unknown(notes, "The run fails as shown above."),
-            cause => Claim::new(cause, notes, "The driver stopped a kernel at an illegal address."),
-        }),
+        _ => of_fault(lab, finding, cell, notes)?,
     })
 }
 
-fn of_variation<'a>(scale: &Scale<'a>, cell: &Seen<'a>, notes: &mut Notes) -> Wait<Claim<'a>> {
-    if let Some(claim) = watch(scale.lab, &[cell], notes)? {
-        return Ok(claim);
-    }
-    if scale.varies_by_rounding(cell) && notes.lacks.is_empty() {
-        let summary = "Repeats of one build differ in their last digits, as when sums are taken in \
-                       the order in which threads arrive.";
-        return Ok(Claim::new(Cause::Nondeterministic, notes, summary)
-            .then("Give the output a tolerance."));
-    }
-    Ok(Claim::unknown(notes, "Repeats of one build differ.")
-        .then("If the line holds a time, an address or a random seed, `ignore` it."))
-}
-
-/// Runs each of the cells under the sanitizer's tools, and blames the first hazard.
-fn watch<'a>(lab: &Lab<'a>, cells: &[&Seen<'a>], notes: &mut Notes) -> Wait<Option<Claim<'a>>> {
-    if !uses_gpu(lab) {
-        return Ok(None);
-    }
-    let each = cells.iter().flat_map(|cell| TOOLS.map(|tool| (cell, tool)));
-    let runs = lab::all(each.map(|(cell, tool)| {
-        let mode = Mode { sanitizer: Some(tool), ..Mode::default() };
-        Ok((tool, lab.execute(&cell.setup, 1, mode)?))
-    }))?;
-    for (tool, run) in &runs {
-        let observed = match run.outcome.hazards.first() {
-            Some(hazard) => hazard.text.clone(),
-            None if run.was_tried() => "nothing found".to_owned(),
-            None => {
-                notes.lack(
-                    "Run it where compute-sanitizer works, to rule out races and bad accesses.",
-                );
-                run.trouble()
-            }
-        };
-        notes.add(&[run], format!("{} under {tool}", lab.name(&run.setup)), observed);
-    }
-    let mut hazards = runs.iter().flat_map(|it| &it.1.outcome.hazards);
-    Ok(hazards.find(|it| it.kind.is_finding()).map(|it| hazards::of_hazard(it, notes)))
+fn of_fault<'a>(
+    lab: &Lab<'a>,
+    finding: &Finding,
+    cell: &Seen<'a>,
+    notes: &mut Notes,
+) -> Wait<Claim<'a>> {
+    let report = hazards::watch(lab, cell, notes)?;
+    let reason = cell.outcome.reason.as_deref().unwrap_or_default().to_lowercase();
+    // The driver's own error says which kind of hazard ended the run.
+    let fatal = report.hazards.iter().find(|it| match it.kind {
+        HazardKind::OutOfBounds => finding.cause == Cause::OutOfBounds,
+        HazardKind::Misaligned => reason.contains("misaligned"),
+        _ => false,
+    });
+    Ok(match (fatal, finding.cause) {
+        (Some(hazard), _) => of_hazard(hazard, notes),
+        (None, Cause::Unknown) => {
+            hazards::blame(lab, (cell, &report), |it| it.outcome.status == Status::Ok, notes)?
+                .unwrap_or_else(|| Claim::unknown(notes, "The run fails as shown above."))
+        }
+        (None, cause) => {
+            Claim::new(cause, notes, "The driver stopped a kernel at an illegal address.")
+        }
+    })
 }
 
 /// One finding for each cause, with the groups that it sets apart and the first, from which they

@@ -2,26 +2,35 @@
 
 use crate::{
     compare::program::{Gap, Reading},
+    execute::Outcome,
     explain::lab::{Lab, Seen},
     finding::Finding,
-    program::ProgramOutput,
+    program::{ProgramOutput, timing::Suspicion},
 };
 
 pub(super) struct Scale<'a> {
     pub lab: &'a Lab<'a>,
     outputs: Vec<(usize, &'a ProgramOutput)>,
+    /// Of the cell that left out the most timings, which every comparison then does.
+    most_marked: Option<&'a Outcome>,
 }
 
 impl<'a> Scale<'a> {
     pub fn new(lab: &'a Lab<'a>, finding: &Finding) -> Option<Self> {
         let all = lab.case.program()?.invocation.outputs.iter().enumerate();
         let outputs = Vec::from_iter(all.filter(|it| finding.outputs.contains(&it.1.name)));
-        (!outputs.is_empty()).then_some(Self { lab, outputs })
+        let count = |it: &&Outcome| {
+            it.program.iter().flat_map(|it| &it.timings).map(|it| it.count).sum::<u64>()
+        };
+        let outcomes = lab.cells.iter().map(|&it| &lab.results.cells[it as usize].outcome);
+        let most_marked = outcomes.filter(|it| count(it) > 0).max_by_key(count);
+        (!outputs.is_empty()).then_some(Self { lab, outputs, most_marked })
     }
 
     fn readings(&self, runs: [&Seen; 2]) -> Vec<Reading<'a>> {
         let read = |&(index, output)| {
-            Reading::new(output, index, runs.iter().map(|it| &*it.outcome), self.lab.arrays)
+            let outcomes = runs.iter().map(|it| &*it.outcome).chain(self.most_marked);
+            Reading::new(output, index, outcomes, self.lab.arrays)
         };
         self.outputs.iter().map(read).collect()
     }
@@ -43,6 +52,30 @@ impl<'a> Scale<'a> {
     /// Whether it has outputs, on which its repeats agree.
     pub fn is_steady(&self, run: &Seen) -> bool {
         !run.outcome.outputs.is_empty() && self.difference(run, run).is_none()
+    }
+
+    pub fn varies(&self, run: &Seen) -> bool {
+        !run.outcome.outputs.is_empty() && !self.is_steady(run)
+    }
+
+    /// Whether every repeat gave the expected output.
+    pub fn is_right(&self, run: &Seen) -> bool {
+        let is_right = |reading: &Reading| {
+            let is_near =
+                |expected| reading.of(&run.outcome).all(|it| reading.gap(it, expected).is_none());
+            reading.expected().is_some_and(is_near)
+        };
+        !run.outcome.outputs.is_empty() && self.readings([run, run]).iter().all(is_right)
+    }
+
+    /// How surely all that sets `a`'s repeats apart from `b`'s first is a time.
+    pub fn suspicion(&self, a: &Seen, b: &Seen) -> Suspicion {
+        let of = |reading: &Reading| {
+            let basis = reading.of(&b.outcome).next()?;
+            let others = reading.of(&a.outcome).filter(|&it| it != basis);
+            others.map(|it| reading.suspicion(it, basis)).min()
+        };
+        self.readings([a, b]).iter().filter_map(of).min().unwrap_or(Suspicion::None)
     }
 
     /// `None` unless both are steady.

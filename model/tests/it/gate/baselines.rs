@@ -164,8 +164,12 @@ fn a_program_that_skips_itself_is_told_from_one_that_is_lost() {
         case.body = Body::Program(Program { sources, recipe: Arc::default(), invocation });
         for &(at, is_started) in cells {
             sketch.ended(at, status, "its `skip_exit`");
-            let run =
-                ProgramRun { libraries: vec![], error_check: ErrorCheck::Driver, layouts: vec![] };
+            let run = ProgramRun {
+                libraries: vec![],
+                error_check: ErrorCheck::Driver,
+                layouts: vec![],
+                timings: vec![],
+            };
             sketch.results.cells.last_mut().unwrap().outcome.program =
                 is_started.then(|| run.into());
         }

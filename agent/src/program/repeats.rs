@@ -1,0 +1,79 @@
+//! A cell's repeats, and one more run that is slowed if a time in its output has not yet moved.
+
+use std::time::Duration;
+
+use archsweep_model::{
+    Digest,
+    execute::{Outcome, OutputResult},
+    program::{ErrorCheck, ProgramRun},
+};
+use archsweep_toolchain::program::{Ending, Pauses};
+
+use super::{
+    collected::Collected,
+    cuda_errors,
+    outputs::{self, Taken},
+    run::{DRIVER_LOG, Job, Manner, Ran, Stopped},
+};
+use crate::runner::Array;
+
+impl Job<'_> {
+    pub(super) fn repeats(
+        &self,
+        record: &mut ProgramRun,
+        arrays: &mut Vec<(Digest, Array)>,
+    ) -> Result<Outcome, Stopped> {
+        let invocation = &self.execution.invocation;
+        let mut outputs = Vec::from_iter(invocation.outputs.iter().map(Collected::new));
+        let (mut ignored, mut shortest) = (None, Duration::MAX);
+        if record.error_check == ErrorCheck::NotChecked
+            && let Some(log) = self.failed_calls()
+        {
+            (record.error_check, ignored) = (ErrorCheck::Sanitizer, cuda_errors::first(&log));
+        }
+        for _ in 0..self.execution.repeats.max(1) {
+            let mut ran = self.once(Manner::Plain)?;
+            record.libraries.clone_from(&ran.loaded.paths);
+            let logged = || cuda_errors::first_in(&ran.stage.scratch().join(DRIVER_LOG));
+            self.judge(&ran, ignored.take().or_else(logged))?;
+            shortest = shortest.min(ran.kept.took);
+            for collected in &mut outputs {
+                collected.add(self.take(collected, &mut ran)?, &ran.during);
+            }
+        }
+        if let Some(resolution) = outputs.iter().filter_map(Collected::doubt).max() {
+            self.slowed(Pauses::new(shortest, resolution), &mut outputs)?;
+        }
+        let mut results = Vec::new();
+        for (collected, layouts) in outputs.into_iter().zip(&mut record.layouts) {
+            let (values, timings) = collected.finish(&invocation.command)?;
+            let digests = values.iter().map(|it| it.digest).collect();
+            results.push(OutputResult { digests, unwritten: None });
+            layouts.extend(values.iter().filter_map(|it| it.layout.clone()));
+            arrays.extend(values.into_iter().map(|it| (it.digest, it.bytes)));
+            record.timings.extend(timings);
+        }
+        Ok(Outcome::ok(results))
+    }
+
+    /// Pausing is our doing, so whatever else becomes of this run is not held against the program.
+    fn slowed(&self, pauses: Pauses, outputs: &mut [Collected]) -> Result<(), Stopped> {
+        let mut ran = self.once(Manner::Paused(pauses))?;
+        match self.judge(&ran, None) {
+            Err(stopped) if ran.kept.ending == Ending::Cancelled => return Err(stopped),
+            Err(_) => return Ok(()),
+            Ok(()) => {}
+        }
+        for collected in outputs.iter_mut().filter(|it| it.output.leaves_out_timings()) {
+            if let Ok(Taken::Text(text)) = self.take(collected, &mut ran) {
+                collected.observe(text, &ran.during);
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&self, collected: &Collected, ran: &mut Ran) -> Result<Taken, Stopped> {
+        let place = (&ran.stage, &*self.execution.invocation.workdir);
+        outputs::take(collected.output, &mut ran.kept, place, self.blobs.scratch())
+    }
+}
