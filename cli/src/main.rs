@@ -35,6 +35,9 @@ fn main() -> ExitCode {
         Some("__worker") => return archsweep_agent::worker::child_main(),
         Some("__reference") => return archsweep_agent::worker::reference_child_main(),
         Some("__keep") => return archsweep_toolchain::program::keep_main(),
+        #[allow(unsafe_code)]
+        // SAFETY: no thread has been started yet.
+        Some("__observe") => return unsafe { archsweep_toolchain::observe_main() },
         Some("__compile") => return archsweep_toolchain::compile_child_main(),
         Some("__interesting") => return archsweep_client::repro::interestingness_main(),
         _ => {}

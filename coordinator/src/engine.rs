@@ -205,7 +205,7 @@ fn assignment(jobs: Vec<(Lease, Job)>) -> ToAgent {
     let mut assign = Assign::default();
     for (lease, job) in jobs {
         match job {
-            Job::Build(spec) => assign.builds.push(BuildTask { lease, spec }),
+            Job::Build { run, spec } => assign.builds.push(BuildTask { lease, run, spec }),
             Job::Run { device, execution } => {
                 assign.programs.push(ProgramTask { lease, device, execution: *execution });
             }

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
+    fs,
     io::ErrorKind,
     mem,
     path::{Path, PathBuf},
@@ -17,7 +17,7 @@ use archsweep_model::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::CoordinatorError;
+use crate::{CoordinatorError, draft::Draft};
 
 const FORMAT: u32 = 1;
 
@@ -70,23 +70,22 @@ impl Inventory {
         }
     }
 
-    /// Changes the file under a lock, since several runs may end at once.
+    /// Changes the file, which several runs may do at once. `change` may be called more than once.
     pub fn update<T>(
         path: &Path,
-        change: impl FnOnce(&mut Self) -> T,
+        mut change: impl FnMut(&mut Self) -> T,
     ) -> Result<T, CoordinatorError> {
         let failed = |cause| CoordinatorError::file(path, cause);
-        let lock = File::create(path.with_extension("lock")).map_err(failed)?;
-        lock.lock().map_err(failed)?;
-        let mut inventory = Self::read(path)?;
-        let before = inventory.clone();
-        let answer = change(&mut inventory);
-        if inventory == before {
-            return Ok(answer);
+        loop {
+            let draft = Draft::begin(path).map_err(failed)?;
+            let mut inventory = Self::read(path)?;
+            let before = inventory.clone();
+            let answer = change(&mut inventory);
+            let bytes = serde_json::to_vec_pretty(&inventory).map_err(CoordinatorError::failed)?;
+            if inventory == before || draft.publish(&bytes).map_err(failed)? {
+                return Ok(answer);
+            }
         }
-        let bytes = serde_json::to_vec_pretty(&inventory).map_err(CoordinatorError::failed)?;
-        archsweep_store::replace_file(path, &bytes, None)?;
-        Ok(answer)
     }
 
     /// Takes in devices as their agents connected, in that order.
@@ -168,7 +167,7 @@ impl InventoryFile {
     }
 
     /// Writes the queued devices and the change, and gives the result. It blocks.
-    pub fn flush(&self, change: impl FnOnce(&mut Inventory)) -> Result<Inventory, String> {
+    pub fn flush(&self, mut change: impl FnMut(&mut Inventory)) -> Result<Inventory, String> {
         let _writing = locked(&self.writing);
         let arrivals = mem::take(&mut *locked(&self.arrivals));
         let updated = Inventory::update(&self.path, |inventory| {

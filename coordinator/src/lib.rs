@@ -7,6 +7,7 @@ mod access;
 mod board;
 mod census;
 mod clock;
+mod draft;
 mod engine;
 mod error;
 mod housekeeping;

@@ -44,13 +44,14 @@ struct Filling {
 }
 
 impl Filling {
-    fn add_build(&mut self, BuildTask { lease, spec }: &BuildTask) {
+    fn add_build(&mut self, BuildTask { lease, run, spec }: &BuildTask) {
         let Self { message, bytes, .. } = self;
         let sources = self.sources.entry(Arc::as_ptr(&spec.sources));
         let task = v1::BuildTask {
             lease: *lease,
             sources: *sources
                 .or_insert_with(|| append(&mut message.sources, (&*spec.sources).into(), bytes)),
+            run: run.to_string(),
             entry: spec.entry.clone(),
             symbols: spec.symbols.clone(),
             flags: spec.flags.clone(),
@@ -139,7 +140,7 @@ pub(crate) fn read_assign(wire: v1::Assign) -> Result<Assign, WireError> {
             arch: task.arch.as_deref().map(word).transpose()?,
             program: task.program.as_deref().map(from_json).transpose()?,
         };
-        Ok(BuildTask { lease: task.lease, spec })
+        Ok(BuildTask { lease: task.lease, run: task.run.into(), spec })
     };
     let cell = |task: v1::CellTask| {
         if !(1..=REPEATS).contains(&task.repeats) {

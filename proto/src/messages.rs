@@ -97,6 +97,8 @@ pub struct ProgramTask {
 #[derive(Debug, Clone, PartialEq)]
 pub struct BuildTask {
     pub lease: Lease,
+    /// The id of its run.
+    pub run: Arc<str>,
     pub spec: BuildSpec,
 }
 

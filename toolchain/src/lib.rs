@@ -9,6 +9,7 @@ mod discover;
 mod headers;
 mod host;
 mod image;
+mod inputs;
 mod install;
 mod key;
 mod private;
@@ -32,6 +33,7 @@ pub use build::shell_text::check_nvcc_paths;
 pub use child::compile_child_main;
 pub use discover::Search;
 pub use host::{BuildEnvironment, system};
+pub use inputs::{InputLog, Inputs, SharedInputs, observer::observe_main};
 pub use install::{InstallError, download, install, install_downloaded};
 pub use private::temporary_folder;
 pub use site::{Site, SiteCompiler, SiteToolkit};
@@ -105,7 +107,7 @@ impl Toolchain {
         &self.problems
     }
 
-    /// Equal for two builds only if they give the same artifact.
+    /// Equal for two builds only if they give the same artifact from the same [`Inputs`].
     pub fn key(&self, spec: &BuildSpec) -> Digest {
         match &spec.program {
             Some(_) => program::key(self, spec),
@@ -123,9 +125,20 @@ impl Toolchain {
         read: &dyn Fn(Digest) -> io::Result<Vec<u8>>,
         cancelled: &dyn Fn() -> bool,
     ) -> Result<Built, BuildFailure> {
+        self.build_logged(spec, read, cancelled, &InputLog::new(&SharedInputs::default()))
+    }
+
+    /// As [`Toolchain::build`], for a caller that keeps the result and must know when it is stale.
+    pub fn build_logged(
+        &self,
+        spec: &BuildSpec,
+        read: &dyn Fn(Digest) -> io::Result<Vec<u8>>,
+        cancelled: &dyn Fn() -> bool,
+        inputs: &InputLog,
+    ) -> Result<Built, BuildFailure> {
         match &spec.program {
-            Some(program) => program::build(self, spec, program, read, cancelled),
-            None => build::build(spec, self.compiler_for(spec), read, cancelled),
+            Some(program) => program::build(self, spec, program, read, cancelled, inputs),
+            None => build::build(spec, self.compiler_for(spec), read, cancelled, inputs),
         }
     }
 

@@ -1,15 +1,23 @@
 //! What the build cache holds, and what counts as a hit.
 
-use std::{io, sync::Arc};
+use std::{
+    collections::{HashMap, VecDeque},
+    io,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use archsweep_model::{
     Digest,
     build::{Artifact, BuildFailure, BuildOutcome},
 };
 use archsweep_store::{Blobs, Cache};
+use archsweep_toolchain::{Inputs, SharedInputs};
 use serde::{Deserialize, Serialize};
 
-const FORMAT: u32 = 1;
+/// Format 1 did not say what a build had read, so none of its entries can be trusted.
+const FORMAT: u32 = 2;
+/// A run that is forgotten only looks at the files once more.
+const RUNS_KEPT: usize = 16;
 
 type BuildResult = Result<Arc<Artifact>, BuildFailure>;
 
@@ -17,64 +25,112 @@ type BuildResult = Result<Arc<Artifact>, BuildFailure>;
 struct Entry {
     format: u32,
     result: BuildResult,
+    holds: Holds,
+}
+
+/// For how long a result holds.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Holds {
+    /// While these lists of inputs, which are kept under their digests, are unchanged.
+    While(Vec<Digest>),
+    /// What it read is not known, so it serves this run alone.
+    For(Arc<str>),
+}
+
+/// What one run has seen of this machine's files. Thousands of its builds share their inputs.
+#[derive(Default)]
+pub(super) struct RunView {
+    id: Arc<str>,
+    pub shared: SharedInputs,
+    are_unchanged: Mutex<HashMap<Digest, bool>>,
 }
 
 pub(super) struct BuildCache {
     entries: Cache,
     blobs: Blobs,
+    views: Mutex<VecDeque<Arc<RunView>>>,
 }
 
 impl BuildCache {
     pub fn new(entries: Cache, blobs: Blobs) -> Self {
-        Self { entries, blobs }
+        Self { entries, blobs, views: Mutex::default() }
     }
 
-    /// An entry of another format, or one whose blobs are gone or damaged, is a miss.
-    pub fn get(&self, key: Digest) -> Option<BuildOutcome> {
-        let result = decode(&self.entries.get(key)?)?;
+    /// A build that names no run is a run of its own.
+    pub fn view(&self, run: &Arc<str>) -> Arc<RunView> {
+        let mut views = locked(&self.views);
+        views.iter().find(|it| it.id == *run).cloned().unwrap_or_else(|| {
+            let id =
+                if run.is_empty() { fastrand::u64(..).to_string().into() } else { run.clone() };
+            views.truncate(RUNS_KEPT - 1);
+            views.push_front(Arc::new(RunView { id, ..RunView::default() }));
+            views[0].clone()
+        })
+    }
+
+    /// An entry of another format, or one whose inputs have changed or whose blobs are gone or
+    /// damaged, is a miss.
+    pub fn get(&self, key: Digest, view: &RunView) -> Option<BuildOutcome> {
+        let Entry { result, holds, .. } = decode(&self.entries.get(key)?)?;
+        let is_unchanged = |&digest: &Digest| {
+            let check = || self.entries.get(digest).is_some_and(|it| Inputs::are_unchanged(&it));
+            *locked(&view.are_unchanged).entry(digest).or_insert_with(check)
+        };
+        let is_current = match holds {
+            Holds::While(inputs) => inputs.iter().all(is_unchanged),
+            Holds::For(run) => run == view.id,
+        };
         let intact = |digest| self.blobs.read(digest).is_ok();
-        let whole = result.iter().flat_map(|artifact| artifact.blobs()).all(intact);
-        whole.then_some(BuildOutcome { result, cached: true })
+        let whole = || result.iter().flat_map(|artifact| artifact.blobs()).all(intact);
+        (is_current && whole()).then_some(BuildOutcome { result, cached: true })
     }
 
     /// Keeps a result that the same build would give again. The build stands if that fails.
-    pub fn put(&self, key: Digest, result: &BuildResult, blobs: &[Vec<u8>]) {
+    pub fn put(
+        &self,
+        (key, view): (Digest, &RunView),
+        result: &BuildResult,
+        blobs: &[Vec<u8>],
+        inputs: Option<Vec<Arc<Inputs>>>,
+    ) {
         if result.as_ref().is_err_and(|failure| !failure.repeatable) {
             return;
         }
-        if let Err(error) = self.write(key, result, blobs) {
+        let write = || {
+            for list in inputs.iter().flatten() {
+                if locked(&view.are_unchanged).insert(list.digest, true) != Some(true) {
+                    self.entries.put(list.digest, &list.bytes)?;
+                }
+            }
+            self.blobs.put_all(&Vec::from_iter(blobs.iter().map(Vec::as_slice)))?;
+            let holds = match inputs {
+                Some(lists) => Holds::While(lists.iter().map(|it| it.digest).collect()),
+                None => Holds::For(view.id.clone()),
+            };
+            let entry =
+                serde_json::to_vec(&Entry { format: FORMAT, result: result.clone(), holds })?;
+            self.entries.put(key, &entry).map_err(io::Error::from)
+        };
+        if let Err(error) = write() {
             tracing::warn!("cannot add a build to the cache: {error}");
         }
     }
-
-    fn write(&self, key: Digest, result: &BuildResult, blobs: &[Vec<u8>]) -> io::Result<()> {
-        let blobs: Vec<_> = blobs.iter().map(Vec::as_slice).collect();
-        self.blobs.put_all(&blobs)?;
-        let entry = serde_json::to_vec(&Entry { format: FORMAT, result: result.clone() })?;
-        self.entries.put(key, &entry).map_err(io::Error::from)
-    }
 }
 
-fn decode(bytes: &[u8]) -> Option<BuildResult> {
-    let entry: Entry = serde_json::from_slice(bytes).ok()?;
-    (entry.format == FORMAT).then_some(entry.result)
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-#[cfg(test)]
-mod tests {
-    use archsweep_model::{build::ImageKind, execute::Status};
+fn decode(bytes: &[u8]) -> Option<Entry> {
+    serde_json::from_slice(bytes).ok().filter(|it: &Entry| it.format == FORMAT)
+}
 
-    use super::*;
-
-    const FORMAT_1: &str = include_str!("../../tests/fixtures/cache-entries-1.jsonl");
-
-    #[test]
-    fn format_1_is_still_read_and_a_later_one_is_a_miss() {
-        let entries: Vec<_> = FORMAT_1.lines().map(|line| decode(line.as_bytes())).collect();
-        let [Some(Ok(artifact)), Some(Err(failure))] = &entries[..] else { panic!("{entries:?}") };
-        assert_eq!((artifact.image.kind, &*artifact.lowered_name), (ImageKind::Cubin, "saxpy"));
-        assert_eq!(failure.status, Status::BuildFailed);
-        let later = FORMAT_1.replace(r#""format":1"#, r#""format":2"#);
-        assert!(later.lines().all(|line| decode(line.as_bytes()).is_none()));
+#[test]
+fn an_entry_that_does_not_say_what_it_read_is_a_miss() {
+    for line in include_str!("../../tests/fixtures/cache-entries-1.jsonl").lines() {
+        let with = |head: &str| decode(line.replace(r#""format":1"#, head).as_bytes()).is_some();
+        assert!(!with(r#""format":1"#) && !with(r#""format":3,"holds":{"while":[]}"#));
+        assert!(with(r#""format":2,"holds":{"while":[]}"#));
     }
 }

@@ -14,9 +14,9 @@ use archsweep_model::{
     Digest,
     build::{BuildOutcome, BuildSpec},
 };
-use archsweep_proto::transfer::distinct;
+use archsweep_proto::{messages::BuildTask, transfer::distinct};
 use archsweep_store::{Blobs, Cache};
-use archsweep_toolchain::{Built, Toolchain};
+use archsweep_toolchain::{Built, InputLog, Toolchain};
 use tokio::{
     sync::{
         OwnedSemaphorePermit, Semaphore,
@@ -30,9 +30,9 @@ use crate::{
     link::{Answer, Broken, Courier, Fetcher, Inbox, Tasks, Ticket},
     runner::Array,
 };
-use cache::BuildCache;
+use cache::{BuildCache, RunView};
 
-type Request = (Ticket, BuildSpec);
+type Request = (Ticket, BuildTask);
 
 pub(crate) struct Builder {
     /// `None` on an agent that takes no builds.
@@ -68,28 +68,36 @@ impl Builder {
     /// Answers what needs no compiler, and returns the rest.
     fn look_up(&self, requests: Vec<Request>, answers: &UnboundedSender<Answer>) -> Vec<Miss> {
         let mut misses = Vec::new();
-        for (ticket, spec) in requests.into_iter().filter(|it| !it.0.cancel.is_cancelled()) {
+        for (ticket, BuildTask { run, spec, .. }) in
+            requests.into_iter().filter(|it| !it.0.cancel.is_cancelled())
+        {
             let Some(toolchain) = &self.toolchain else {
                 let _ = answers.send(Answer::build_not_run(ticket, "this agent takes no builds"));
                 continue;
             };
-            let key = toolchain.key(&spec);
-            match self.cache.get(key) {
+            let (key, view) = (toolchain.key(&spec), self.cache.view(&run));
+            match self.cache.get(key, &view) {
                 Some(outcome) => drop(answers.send(Answer::build(ticket, outcome, Vec::new()))),
-                None => misses.push(Miss { ticket, spec, key }),
+                None => misses.push(Miss { ticket, spec, key, view }),
             }
         }
         misses
     }
 
-    fn compile(&self, Miss { ticket, spec, key }: Miss, slot: OwnedSemaphorePermit) -> Answer {
+    fn compile(
+        &self,
+        Miss { ticket, spec, key, view }: Miss,
+        slot: OwnedSemaphorePermit,
+    ) -> Answer {
         // Another run may have asked for the same while this one waited for a slot.
-        if let Some(outcome) = self.cache.get(key) {
+        if let Some(outcome) = self.cache.get(key, &view) {
             return Answer::build(ticket, outcome, Vec::new());
         }
         let read = |digest| self.blobs.read(digest).map_err(io::Error::from);
         let cancelled = || ticket.cancel.is_cancelled();
-        let build = || Some(self.toolchain.as_ref()?.build(&spec, &read, &cancelled));
+        let inputs = InputLog::new(&view.shared);
+        let build =
+            || Some(self.toolchain.as_ref()?.build_logged(&spec, &read, &cancelled, &inputs));
         let Ok(Some(result)) = catch_unwind(AssertUnwindSafe(build)) else {
             return Answer::build_not_run(ticket, "the builder failed; the agent's log says why");
         };
@@ -100,7 +108,7 @@ impl Builder {
             Err(failure) => (Err(failure), Vec::new()),
         };
         if result.is_ok() || !cancelled() {
-            self.cache.put(key, &result, &held);
+            self.cache.put((key, &view), &result, &held, inputs.finish());
         }
         let held = held.into_iter().map(|bytes| (Digest::of(&bytes), Array::Memory(bytes)));
         Answer::build(ticket, BuildOutcome { result, cached: false }, held.collect())
@@ -111,6 +119,7 @@ struct Miss {
     ticket: Ticket,
     spec: BuildSpec,
     key: Digest,
+    view: Arc<RunView>,
 }
 
 /// Starts the tasks that serve one connection's builds. They are three, so that a hit waits
@@ -120,7 +129,7 @@ pub(crate) fn attach(
     courier: &Arc<Courier>,
     fetcher: Arc<Fetcher>,
     tasks: &mut Tasks,
-) -> Inbox<BuildSpec> {
+) -> Inbox<BuildTask> {
     let (inbox, assigned) = unbounded_channel();
     let (misses, missed) = unbounded_channel();
     let (answers, answered) = unbounded_channel();

@@ -9,14 +9,10 @@ mod fetcher;
 
 use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
 
-use archsweep_model::{
-    build::{Artifact, BuildSpec},
-    execute::Execution,
-    program::ProgramExecution,
-};
+use archsweep_model::{build::Artifact, execute::Execution, program::ProgramExecution};
 use archsweep_proto::{
     Connection, DialError, Trust, describe, dial_trusting,
-    messages::{Assign, FromAgent, Hello, Lease, ToAgent},
+    messages::{Assign, BuildTask, FromAgent, Hello, Lease, ToAgent},
     scheme_hint, v1,
 };
 use archsweep_store::Blobs;
@@ -174,7 +170,7 @@ impl<'a> Link<'a> {
 }
 
 struct Inboxes<'a> {
-    builds: Inbox<BuildSpec>,
+    builds: Inbox<BuildTask>,
     listings: Inbox<Arc<Artifact>>,
     /// By UUID.
     devices: HashMap<&'a str, Inbox<Execution>>,
@@ -184,7 +180,7 @@ struct Inboxes<'a> {
 impl Inboxes<'_> {
     /// An inbox is closed only when its task has ended, which ends the link anyway.
     fn hand_out(&self, assign: Assign, courier: &Arc<Courier>, tasks: &mut Tasks) {
-        let builds = assign.builds.into_iter().map(|task| (courier.accept(task.lease), task.spec));
+        let builds = assign.builds.into_iter().map(|task| (courier.accept(task.lease), task));
         let _ = self.builds.send(builds.collect());
         if !assign.listings.is_empty() {
             let listings = assign.listings.into_iter();

@@ -60,7 +60,11 @@ impl Builder {
 
     async fn assign(&self, leases: impl IntoIterator<Item = u64>, source: &str) {
         let spec = self.spec(source);
-        let builds = leases.into_iter().map(|lease| BuildTask { lease, spec: spec.clone() });
+        let builds = leases.into_iter().map(|lease| BuildTask {
+            lease,
+            run: "run".into(),
+            spec: spec.clone(),
+        });
         self.call
             .send(ToAgent::Assign(Assign { builds: builds.collect(), ..Assign::default() }))
             .await;

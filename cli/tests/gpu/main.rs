@@ -1,6 +1,7 @@
 //! The tests that need a GPU: `cargo test --release --test gpu -- --ignored`.
 
 mod arguments;
+mod builds;
 mod canary;
 mod causes;
 mod corpus;

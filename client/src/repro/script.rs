@@ -37,7 +37,9 @@ impl Reproducer {
     fn functions(&self, role: &str, side: &Side) -> Result<String, ReproError> {
         let spec = self.build_spec(side);
         let is_cuda = spec.sources.kind() == SourceKind::Cuda;
-        let steps = if is_cuda {
+        let is_assembled = spec.compiler.is_some()
+            && spec.arch.is_some_and(|it| it.kind == archsweep_model::ArchKind::Real);
+        let steps = if is_cuda || is_assembled {
             // Flags of ptxas that the driver lacks did nothing on a reference device either.
             let as_recorded = || NvccSteps::of(&BuildSpec { arch: side.built_for, ..spec.clone() });
             Some(NvccSteps::of(&spec).or_else(|_| as_recorded()).map_err(|failure| {
@@ -78,14 +80,15 @@ impl Reproducer {
             let flags = flags.trim_start();
             for (index, (name, lowered)) in spelled.iter().zip(&lowered).enumerate() {
                 // An overload is picked by its parameters, which an address cannot state.
-                if (name != lowered || name.contains('<')) && !name.ends_with(')') {
+                if is_cuda && (name != lowered || name.contains('<')) && !name.ends_with(')') {
                     let line = format!("void* repro_name_{index} = (void*)&{name};");
                     body.push(format!("require {} {flags}", quote(&line)));
                 }
             }
+            let language = if is_cuda { " -x=cu" } else { "" };
             for (index, step) in steps.units.iter().enumerate() {
                 let (options, output) = (words(&step.options), &step.output);
-                body.push(format!("compile {flags} {options} -x=cu \"${{units[{index}]}}\" -o \"$out/{output}\" || return"));
+                body.push(format!("compile {flags} {options}{language} \"${{units[{index}]}}\" -o \"$out/{output}\" || return"));
             }
             if let Some(link) = &steps.link {
                 let objects = steps.units.iter().map(|it| format!(" \"$out/{}\"", it.output));

@@ -95,7 +95,7 @@ pub enum Action {
 /// A task as its agent sees it.
 #[derive(Debug, Clone)]
 pub enum Job {
-    Build(BuildSpec),
+    Build { run: Arc<str>, spec: BuildSpec },
     List(Arc<Artifact>),
     Execute { device: String, execution: Execution },
     Run { device: String, execution: Box<ProgramExecution> },

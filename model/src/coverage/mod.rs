@@ -22,7 +22,7 @@ use crate::{
     plan::{CellId, Plan, PlannedCell},
     resources,
     run::Results,
-    suite::{Case, Suite},
+    suite::{Case, SourceKind, Suite},
 };
 
 /// The gaps that no planned cell stands for, which are known before anything runs.
@@ -146,7 +146,11 @@ fn uncovered(case: &Case, cells: &[Cell], gaps: &mut Gaps) {
         let slices = [Slice::Capability(cell.capability), Slice::Target(cell.planned.target)];
         let host = cell.planned.host_compiler.map(|it| &case.matrix.host_compilers[it as usize]);
         let host = host.cloned().map(Slice::HostCompiler);
-        for slice in slices.into_iter().chain(toolkit).chain(host) {
+        // Code that is compiled already can take few flags, and would pass without the others.
+        let is_compiled = case.sources().kind() != SourceKind::Cuda;
+        let set = &case.matrix.flags[cell.planned.flags as usize].name;
+        let set = is_compiled.then(|| Slice::FlagSet(set.clone()));
+        for slice in slices.into_iter().chain(toolkit).chain(host).chain(set) {
             *possible.entry(slice).or_default() |= cell.status() != Status::Unsupported;
         }
     }

@@ -135,6 +135,7 @@ pub enum Slice {
     Target(Target),
     ToolkitOn(Release, Capability),
     HostCompiler(String),
+    FlagSet(String),
 }
 
 /// Why a toolkit that a case names built nothing of it.
@@ -348,6 +349,7 @@ impl Slice {
                 format!("toolkit {release} was not tested on compute capability {it}")
             }
             Self::HostCompiler(name) => format!("nothing could run with host compiler {name}"),
+            Self::FlagSet(name) => format!("nothing could run with the flag set `{name}`"),
         }
     }
 }

@@ -26,7 +26,7 @@ pub fn awaited(suite: &Suite, compilers: &[CompilerOffer], devices: &[Device]) -
     for case in &suite.cases {
         if let Some(choice) = on_offer.choose(case) {
             needs_any_toolkit |= choice.releases.is_empty();
-            let absent = |release: &_| on_offer.get(*release, choice.compiler).is_none();
+            let absent = |release: &_| on_offer.chosen(*release, &choice).is_none();
             toolkits.extend(choice.releases.iter().copied().filter(absent));
             hosts.extend(case.program().iter().flat_map(|_| &case.matrix.host_compilers));
         }

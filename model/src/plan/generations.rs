@@ -11,7 +11,7 @@ pub fn generations(suite: &Suite, compilers: &[CompilerOffer]) -> Vec<Capability
     let on_offer = OnOffer::new(compilers);
     let mut used = Vec::new();
     for choice in suite.cases.iter().filter_map(|case| on_offer.choose(case)) {
-        used.extend(choice.releases.iter().filter_map(|&it| on_offer.get(it, choice.compiler)));
+        used.extend(choice.releases.iter().filter_map(|&it| on_offer.chosen(it, &choice)));
     }
     // Prebuilt PTX uses no toolkit, so the newest says which generations there are.
     if used.is_empty() {

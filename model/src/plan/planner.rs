@@ -10,7 +10,7 @@ use super::{
     BuildId, Plan, PlannedBuild, PlannedCell, Work, builders,
     fit::{fits, is_excluded},
     obstacle,
-    toolkits::OnOffer,
+    toolkits::{OnOffer, is_machine_code},
 };
 use crate::{
     Arch, Capability, Release, Target,
@@ -18,7 +18,7 @@ use crate::{
     fleet::{CompilerOffer, Device, DeviceKind},
     limits,
     program::Platform,
-    suite::{Body, Case, Scope, SourceKind, Suite},
+    suite::{Case, Scope, SourceKind, Suite},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -57,10 +57,10 @@ type BuildKey = (Recipe, Option<u32>, Option<Arch>, bool, Option<String>, Option
 
 #[derive(Debug, Clone)]
 struct CaseAxes {
-    toolkits: Vec<Toolkit>,
+    /// Each with the targets that it builds for.
+    toolkits: Vec<(Toolkit, Vec<Target>)>,
     /// Indexes into the case's flag sets.
     flags: Vec<(u32, Recipe)>,
-    targets: Vec<Target>,
     /// Indexes into the case's host compilers, or a single `None`.
     hosts: Vec<Option<u32>>,
 }
@@ -81,10 +81,10 @@ impl Planner {
         let mut axes_of = |case: &'_ Case, kernel: u32, flag_ids: Vec<(u32, u32)>| {
             let flags = flag_ids.into_iter().map(|(set, id)| (set, (kernel, id))).collect();
             let Some(choice) = on_offer.choose(case) else {
-                let (toolkits, targets) = (vec![Toolkit::Unneeded], vec![Target::AsBuilt]);
-                return CaseAxes { toolkits, flags, targets, hosts: vec![None] };
+                let toolkits = vec![(Toolkit::Unneeded, targets_of_prebuilt(case))];
+                return CaseAxes { toolkits, flags, hosts: vec![None] };
             };
-            let toolkit = |&release| match on_offer.get(release, choice.compiler) {
+            let toolkit = |&release| match on_offer.chosen(release, &choice) {
                 Some(offer) => {
                     let index = intern(&mut offers, &offer.id);
                     if index as usize == plan.compilers.len() {
@@ -99,10 +99,17 @@ impl Planner {
                     Toolkit::Missing(release, reason)
                 }
             };
-            let toolkits = choice.releases.iter().map(toolkit).collect();
+            // PTX that goes to the driver as it is passes through no toolkit.
+            let (targets, as_it_is): (Vec<_>, Vec<_>) = case
+                .matrix
+                .targets
+                .iter()
+                .partition(|&&it| !choice.assembles || is_machine_code(it));
+            let toolkits = choice.releases.iter().map(toolkit).map(|it| (it, targets.clone()));
+            let toolkits = toolkits.chain([(Toolkit::Unneeded, as_it_is)]).collect();
             let named = case.program().map_or(0, |_| case.matrix.host_compilers.len() as u32);
             let hosts = if named == 0 { vec![None] } else { (0..named).map(Some).collect() };
-            CaseAxes { toolkits, flags, targets: case.matrix.targets.clone(), hosts }
+            CaseAxes { toolkits, flags, hosts }
         };
         let mut axes = Vec::with_capacity(suite.cases.len());
         for case in &suite.cases {
@@ -113,7 +120,9 @@ impl Planner {
             let identity = (case.sources(), case.options(), kernel, recipe);
             let flags = (0..)
                 .zip(&case.matrix.flags)
-                .filter(|(index, set)| *index == 0 || can_matter(case, &set.flags))
+                .filter(|(index, _)| {
+                    *index == 0 || case.program().is_none_or(|it| it.is_built_here())
+                })
                 .map(|(index, set)| (index, intern(&mut flag_lists, &set.flags)));
             axes.push(axes_of(case, intern(&mut kernels, identity), flags.collect()));
         }
@@ -177,8 +186,8 @@ impl Planner {
             .filter(|(_, case)| fits(case, device))
             .collect();
         let cells = cases.iter().fold(self.spanned, |sum, &(index, _)| {
-            let CaseAxes { toolkits, flags, targets, hosts } = &self.axes[index as usize];
-            let sizes = [toolkits.len(), flags.len(), targets.len(), hosts.len()];
+            let CaseAxes { toolkits, flags, hosts } = &self.axes[index as usize];
+            let sizes = [toolkits.iter().map(|it| it.1.len()).sum(), flags.len(), hosts.len()];
             let span = sizes.into_iter().fold(1, usize::saturating_mul);
             sum.saturating_add(span as u64)
         });
@@ -211,8 +220,8 @@ impl Planner {
         let axes = self.axes[index as usize].clone();
         let capability = device.class.compute_capability;
         let with_hosts = |&target| axes.hosts.iter().map(move |&host| (target, host));
-        let pairs = Vec::from_iter(axes.targets.iter().flat_map(with_hosts));
-        for toolkit in &axes.toolkits {
+        for (toolkit, targets) in &axes.toolkits {
+            let pairs = Vec::from_iter(targets.iter().flat_map(with_hosts));
             for &(flags, recipe) in &axes.flags {
                 for &(target, host_compiler) in &pairs {
                     let host = host_compiler.map(|it| &case.matrix.host_compilers[it as usize]);
@@ -266,7 +275,11 @@ impl Planner {
     ) -> Work {
         let host = build.host_compiler.map(|it| case.matrix.host_compilers[it as usize].clone());
         match *toolkit {
-            Toolkit::Unneeded => {}
+            Toolkit::Unneeded => {
+                if let Some(reason) = build.arch.and_then(|it| out_of_reach(case, it, device)) {
+                    return self.impossible(Status::Unsupported, &reason);
+                }
+            }
             Toolkit::Missing(_, ref reason) => return self.impossible(Status::NotRun, reason),
             Toolkit::Offered(release, compiler) => {
                 let targeted = &self.targeted[compiler as usize];
@@ -280,7 +293,7 @@ impl Planner {
                         Ok(platform) => build.platform = Some(platform),
                         Err(reason) => return self.impossible(Status::NotRun, &reason),
                     }
-                } else {
+                } else if case.sources().kind() == SourceKind::Cuda {
                     build.lines = device.class.kind == DeviceKind::Reference;
                 }
             }
@@ -315,17 +328,27 @@ fn intern<K: Eq + Hash>(known: &mut HashMap<K, u32>, key: K) -> u32 {
     *known.entry(key).or_insert(next)
 }
 
-/// Flag sets that cannot change a prebuilt image would only add cells that are bound to agree.
-fn can_matter(case: &Case, flags: &[String]) -> bool {
-    let kind = match &case.body {
-        Body::Kernel(kernel) => kernel.sources.kind(),
-        Body::Program(program) => return program.is_built_here(),
-    };
-    match kind {
-        SourceKind::Cuda => true,
-        SourceKind::Ptx => {
-            flags.iter().any(|it| it.contains("ptxas") || it.contains("maxrregcount"))
-        }
-        SourceKind::Cubin | SourceKind::Fatbin => false,
+/// `native` is the default, so for code that no toolkit builds it means the code as it is.
+fn targets_of_prebuilt(case: &Case) -> Vec<Target> {
+    let is_ptx = case.sources().kind() == SourceKind::Ptx;
+    let mut targets = case.kernel().map(|_| case.matrix.targets.clone()).unwrap_or_default();
+    let named = targets.len();
+    targets.retain(|it| matches!(it, Target::Arch(_)));
+    if !is_ptx || targets.is_empty() || targets.len() < named {
+        targets.insert(0, Target::AsBuilt);
     }
+    targets
+}
+
+/// Why code that no toolkit builds cannot stand for this target on the device.
+fn out_of_reach(case: &Case, arch: Arch, device: &Device) -> Option<String> {
+    let (sources, capability) = (case.sources(), device.class.compute_capability);
+    if sources.kind() != SourceKind::Ptx {
+        let file = sources.units.join(", ");
+        return Some(format!(
+            "{file} is already compiled, so its only target is as_built, not {arch}"
+        ));
+    }
+    (!arch.runs_on(capability))
+        .then(|| format!("{arch} code does not run on compute capability {capability}"))
 }

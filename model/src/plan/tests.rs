@@ -88,12 +88,36 @@ fn a_named_compiler_that_is_missing_is_not_replaced() {
 }
 
 #[test]
-fn a_prebuilt_image_has_one_cell_for_each_class() {
-    let matrix = Matrix { flags: flag_sets(3), ..Matrix::default() };
+fn a_prebuilt_image_runs_as_it_is_and_stands_for_no_named_target() {
     let devices = [device("8.0", "a"), device("9.0", "b")];
     assert_eq!(
-        lines(&plan(vec![case("k.fatbin", matrix)], &[], &devices)),
+        lines(&plan(vec![case("k.fatbin", Matrix::default())], &[], &devices)),
         ["- as_built on 8.0: build 0", "- as_built on 9.0: build 0"]
+    );
+    let matrix = Matrix { targets: list("sm_80"), ..Matrix::default() };
+    let lines = lines(&plan(vec![case("k.cubin", matrix)], &[], &devices[..1]));
+    assert!(lines[1].starts_with("- sm_80 on 8.0: unsupported: k.cubin is already"), "{lines:?}");
+}
+
+#[test]
+fn ptx_goes_through_the_toolkits_only_if_they_are_asked_for() {
+    let mut offers = nvrtc("11.8.89 12.4.127");
+    offers.push(offer("13.0.88", Compiler::Nvcc));
+    offers[1..].iter_mut().for_each(|it| it.assembles_ptx = true);
+    let planned =
+        |matrix| lines(&plan(vec![case("k.ptx", matrix)], &offers, &[device("9.0", "a")]));
+    assert_eq!(planned(Matrix::default()), ["- as_built on 9.0: build 0"]);
+    assert_eq!(
+        planned(Matrix { toolkits: Some(list("12.4 13.0")), ..Matrix::default() }),
+        ["12.4 native on 9.0: build 0", "13.0 native on 9.0: build 1"]
+    );
+    assert_eq!(
+        planned(Matrix { targets: list("compute_80 sm_90"), ..Matrix::default() }),
+        [
+            "12.4 sm_90 on 9.0: build 0",
+            "13.0 sm_90 on 9.0: build 1",
+            "- compute_80 on 9.0: build 2"
+        ]
     );
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    Release,
+    ArchKind, Release, Target,
     build::Compiler,
     fleet::CompilerOffer,
     suite::{Body, Case, SourceKind},
@@ -14,6 +14,7 @@ pub(super) struct OnOffer<'a>(BTreeMap<(Release, Compiler), &'a CompilerOffer>);
 
 pub(super) struct Choice {
     pub compiler: Compiler,
+    pub assembles: bool,
     /// Empty when the case leaves them open and none is on offer.
     pub releases: Vec<Release>,
 }
@@ -24,8 +25,30 @@ pub(crate) fn compilers_for(case: &Case) -> Option<&[Compiler]> {
         Body::Kernel(kernel) if kernel.sources.kind() == SourceKind::Cuda => {
             Some(kernel.compiler.as_ref().map_or(Compiler::ALL, std::slice::from_ref))
         }
+        Body::Kernel(_) if is_assembled(case) => Some(Compiler::ALL),
         Body::Program(program) if program.is_built_here() => Some(&[Compiler::Nvcc]),
         Body::Kernel(_) | Body::Program(_) => None,
+    }
+}
+
+/// Whether its source is PTX, and it asks for something that only a toolkit's back end gives.
+pub(super) fn is_assembled(case: &Case) -> bool {
+    let matrix = &case.matrix;
+    let mut flags = matrix.flags.iter().flat_map(|it| &it.flags).chain(case.options());
+    let is_for_ptxas =
+        |flag: &String| flag == "-G" || flag == "--device-debug" || flag.contains("-fmad");
+    case.kernel().is_some_and(|it| it.sources.kind() == SourceKind::Ptx)
+        && matrix.targets.iter().any(|&it| is_machine_code(it))
+        && (matrix.toolkits.is_some()
+            || matrix.targets != [Target::Native]
+            || flags.any(is_for_ptxas))
+}
+
+pub(super) fn is_machine_code(target: Target) -> bool {
+    match target {
+        Target::Native => true,
+        Target::Arch(arch) => arch.kind == ArchKind::Real,
+        Target::AsBuilt => false,
     }
 }
 
@@ -42,16 +65,24 @@ impl<'a> OnOffer<'a> {
         self.0.get(&(release, compiler)).copied()
     }
 
+    /// For PTX, either compiler of a toolkit will do, if it has a back end.
+    pub fn chosen(&self, release: Release, choice: &Choice) -> Option<&'a CompilerOffer> {
+        let all = Compiler::ALL.iter().filter_map(|&it| self.get(release, it));
+        let assembler = all.filter(|_| choice.assembles).min_by_key(|it| !it.assembles_ptx);
+        assembler.or_else(|| self.get(release, choice.compiler))
+    }
+
     fn has(&self, release: Release) -> bool {
         Compiler::ALL.iter().any(|&compiler| self.get(release, compiler).is_some())
     }
 
     /// `None` for a prebuilt image or program, which needs no toolkit.
     pub fn choose(&self, case: &Case) -> Option<Choice> {
-        let wanted = compilers_for(case)?;
+        let (wanted, assembles) = (compilers_for(case)?, is_assembled(case));
         let releases = case.matrix.toolkits.clone().unwrap_or_else(|| {
-            let usable = self.0.keys().filter(|(_, it)| wanted.contains(it));
-            usable.map(|&(release, _)| release).collect::<BTreeSet<_>>().into_iter().collect()
+            let usable = self.0.values().filter(|it| wanted.contains(&it.id.compiler));
+            let usable = usable.filter(|it| it.assembles_ptx || !assembles);
+            usable.map(|it| it.id.release).collect::<BTreeSet<_>>().into_iter().collect()
         });
         // A toolkit that is missing altogether has no say: it cannot run with either compiler.
         let all_have_nvcc = releases
@@ -62,7 +93,7 @@ impl<'a> OnOffer<'a> {
             _ if all_have_nvcc => Compiler::Nvcc,
             _ => Compiler::Nvrtc,
         };
-        Some(Choice { compiler, releases })
+        Some(Choice { compiler, assembles, releases })
     }
 
     /// Says what is missing and how to get it.

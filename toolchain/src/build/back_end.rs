@@ -26,11 +26,13 @@ use crate::{
 
 static VERSION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^[ \t]*\.version\s+(\d+\.\d+)").expect("a valid pattern"));
+static TARGET: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^[ \t]*\.target\s+(sm_\w+)").expect("a valid pattern"));
 static NEWEST_KNOWN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"current version is '(\d+\.\d+)'").expect("a valid pattern"));
 
 /// The flags that reach the back end.
-const FLAGS: [&str; 5] = ["Xptxas", "maxrregcount", "fmad", "G", "lineinfo"];
+const FLAGS: [&str; 7] = ["Xptxas", "maxrregcount", "fmad", "G", "lineinfo", "rdc", "dc"];
 
 /// The parts of a toolkit that take PTX.
 #[derive(Clone, Default)]
@@ -49,12 +51,8 @@ impl BackEnd {
 
 pub(super) fn recipe(spec: &BuildSpec) -> Result<Recipe, BuildFailure> {
     let mut flags = Flags::parse(&spec.flags);
-    // PTX that was optimised at link time is a whole program already.
-    let is_optimised = flags.has(&["dlto", "lto"]);
-    let mut kept = Flags(flags.take(&FLAGS));
-    if !is_optimised {
-        kept.0.extend(flags.take(&["rdc", "dc"]));
-    }
+    let kept = Flags(flags.take(&FLAGS));
+    effect::refuse_lost(&flags, "the sources are PTX already")?;
     let mut recipe = Recipe::new(spec, kept.clone(), &kept)?;
     note(&mut recipe.notes, &flags.0, "the sources are PTX already");
     Ok(recipe)
@@ -77,7 +75,7 @@ pub(super) fn build(
             .push(format!(".version was lowered to {known}, the newest that CUDA {release} reads"));
         let lowered = Vec::from_iter(modules.iter().map(|it| at_most(it, known)));
         compile(session, arch, &lowered).map_err(|failure| match failure.status {
-            Status::BuildFailed => {
+            Status::BuildFailed if failure.repeatable => {
                 unsupported(format!("the PTX is too new for CUDA {release}: {}", failure.message))
             }
             _ => failure,
@@ -91,6 +89,18 @@ pub(super) fn build(
         .map_err(|why| failed(format!("cannot read what the back end made: {why}")))?;
     (product.log, product.notes) = (log, notes);
     assemble(spec, product, effect::of_kernel(spec, &session.recipe))
+}
+
+/// Refuses a module that is for a later GPU than the target.
+pub(super) fn check_target(module: &[u8], arch: Arch) -> Result<(), BuildFailure> {
+    let own =
+        TARGET.captures(module).and_then(|it| str::from_utf8(&it[1]).ok()?.parse::<Arch>().ok());
+    match own {
+        Some(own) if own.capability > arch.capability => {
+            Err(unsupported(format!("the PTX is for {own}, so it cannot stand for {arch}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// A PTX version has the form of a release, and sorts like one.

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use archsweep_model::{
     Digest,
-    build::{BuildSpec, JitOptions},
+    build::{BuildFailure, BuildSpec, JitOptions},
 };
 use serde::Serialize;
 
 use super::{
+    failure::unsupported,
     flags::{Flag, Flags},
-    recipe::{Linking, Recipe},
+    recipe::{Linking, OUTPUT_FLAGS, Recipe},
 };
 use crate::key;
 
@@ -54,12 +55,7 @@ struct Options(BTreeMap<String, Vec<String>>);
 
 /// For code that a toolkit compiles or assembles.
 pub(super) fn of_kernel(spec: &BuildSpec, recipe: &Recipe) -> Digest {
-    let mut flags = recipe.flags.clone();
-    let for_host = Flags::parse(&flags.passed_on("Xcompiler"));
-    flags.take(&["Xcompiler"]);
-    flags.0.extend(for_host.named(FOR_PREPROCESSOR).cloned());
-    flags.take(WITHOUT_EFFECT);
-    flags.0.retain(|it| !it.name.starts_with('W') && !it.name.starts_with("diag-"));
+    let mut flags = for_device(recipe.flags.clone());
     if recipe.linking == Linking::WholeProgram {
         flags.take(&["L", "l"]);
     }
@@ -68,6 +64,26 @@ pub(super) fn of_kernel(spec: &BuildSpec, recipe: &Recipe) -> Digest {
     }
     let jit = without_default(recipe.jit);
     key::of(&(&spec.compiler, recipe.arch, recipe.linking as u8, Options::of(flags), jit))
+}
+
+/// Refuses flags that reach no compiler, if one of them asks for other code.
+pub(super) fn refuse_lost(flags: &Flags, reason: &str) -> Result<(), BuildFailure> {
+    let mut flags = for_device(flags.clone());
+    flags.take(&["I", "isystem", "std", "L", "l", "lineinfo"]);
+    flags.take(&OUTPUT_FLAGS);
+    let has_effect = |it: &&Flag| !Options::of(Flags(vec![(*it).clone()])).0.is_empty();
+    flags.0.iter().find(has_effect).map_or(Ok(()), |flag| {
+        Err(unsupported(format!("`{}` cannot apply: {reason}", flag.written())))
+    })
+}
+
+fn for_device(mut flags: Flags) -> Flags {
+    let for_host = Flags::parse(&flags.passed_on("Xcompiler"));
+    flags.take(&["Xcompiler"]);
+    flags.0.extend(for_host.named(FOR_PREPROCESSOR).cloned());
+    flags.take(WITHOUT_EFFECT);
+    flags.0.retain(|it| !it.name.starts_with('W') && !it.name.starts_with("diag-"));
+    flags
 }
 
 /// For code that goes to the driver as it is.
@@ -89,7 +105,8 @@ impl Options {
     fn of(mut flags: Flags) -> Self {
         let mut options = Self::default();
         for tool in ["Xcompiler", "Xlinker", "Xnvlink"] {
-            options.0.insert(tool.to_owned(), flags.passed_on(tool));
+            let words = flags.passed_on(tool);
+            options.0.extend((!words.is_empty()).then(|| (tool.to_owned(), words)));
             flags.take(&[tool]);
         }
         let for_ptxas = flags.passed_on("Xptxas").into_iter();

@@ -10,8 +10,8 @@ pub(crate) mod folder;
 mod nvcc;
 mod nvrtc;
 mod prebuilt;
-mod recipe;
-mod session;
+pub(crate) mod recipe;
+pub(crate) mod session;
 pub(crate) mod shell_text;
 pub(crate) mod workspace;
 
@@ -36,6 +36,7 @@ use crate::{
     Built,
     child::Patience,
     discover::{Installed, Toolkit},
+    inputs::{self, InputLog},
 };
 
 const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -65,6 +66,7 @@ pub(crate) fn build(
     compiler: Option<&Installed>,
     read: Reader,
     cancelled: &dyn Fn() -> bool,
+    inputs: &InputLog,
 ) -> Result<Built, BuildFailure> {
     let units = &spec.sources.units;
     let digests = units.iter().map(|unit| workspace::unit_digest(&spec.sources, unit));
@@ -114,18 +116,19 @@ pub(crate) fn build(
     };
     check_target(&recipe, compiler)?;
     let workspace = Workspace::lay_out(spec, read)?;
-    let session =
-        Session { compiler, recipe, workspace, patience: Patience::new(TIME_LIMIT, cancelled) };
+    let patience = Patience::new(TIME_LIMIT, cancelled);
+    let session = Session { compiler, recipe, workspace, patience, inputs };
+    if let (Toolkit::Nvcc(_), None) = (&compiler.toolkit, assemble_for) {
+        shell_text::check_nvcc_paths(&spec.sources)?;
+        shell_text::check_flags(&session.recipe.flags)?;
+        shell_text::check_folder(&session.workspace.outputs())?;
+    }
+    inputs::kernel::expect(spec, &session, read);
     if let Some(arch) = assemble_for {
         return back_end::build(spec, &session, arch, read_units()?);
     }
     match &compiler.toolkit {
-        Toolkit::Nvcc(program) => {
-            shell_text::check_nvcc_paths(&spec.sources)?;
-            shell_text::check_flags(&session.recipe.flags)?;
-            shell_text::check_folder(&session.workspace.outputs())?;
-            run(spec, &session, &nvcc::Nvcc { session: &session, program })
-        }
+        Toolkit::Nvcc(program) => run(spec, &session, &nvcc::Nvcc { session: &session, program }),
         Toolkit::Nvrtc(files) => run(spec, &session, &nvrtc::Nvrtc::new(&session, files)?),
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use archsweep_model::{Arch, ArchKind, build::BuildFailure};
@@ -14,7 +15,7 @@ use super::{
     session::Session,
     workspace::{disk, write_undated},
 };
-use crate::{child::Job, discover::children};
+use crate::{child::Job, discover::children, inputs};
 
 const MARKER: &str = "archsweep_name_";
 
@@ -48,8 +49,12 @@ impl Nvcc<'_> {
         fs::create_dir(&kept).map_err(disk)?;
         arguments.extend(["-keep".into(), "-keep-dir".into(), text(&kept)]);
         let temp = self.session.workspace.outputs();
-        let log =
-            self.session.call(Job::Run { program: self.program.into(), arguments, temp })?.log;
+        let began = SystemTime::now();
+        let reply = self.session.call(Job::Run { program: self.program.into(), arguments, temp });
+        if !step.contains(&"-dlink") {
+            inputs::kernel::note_preprocessed(self.session, &kept, began);
+        }
+        let log = reply?.log;
         let written = fs::read(output).map_err(|_| failed(format!("nvcc wrote no code\n{log}")))?;
         Ok((written, log))
     }

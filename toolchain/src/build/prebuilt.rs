@@ -7,7 +7,7 @@ use archsweep_model::{
 
 use super::{
     artifact::{Product, assemble},
-    effect,
+    back_end, effect,
     failure::failed,
     flags::Flags,
     recipe::{jit_options, note},
@@ -21,6 +21,9 @@ pub(super) fn read(
 ) -> Result<Built, BuildFailure> {
     let mut flags = Flags::parse(&spec.flags);
     let (units, are_several) = (spec.sources.units.join(", "), parts.len() > 1);
+    if let Some(arch) = spec.arch.filter(|_| kind == SourceKind::Ptx && spec.compiler.is_none()) {
+        parts.iter().try_for_each(|module| back_end::check_target(module, arch))?;
+    }
     let product = match kind {
         SourceKind::Cubin => Product::read(ImageKind::Cubin, parts, Vec::new()),
         SourceKind::Fatbin => Product::read(ImageKind::Fatbin, parts, Vec::new()),
@@ -32,7 +35,12 @@ pub(super) fn read(
         let back_end = Flags(flags.take(&["Xptxas", "maxrregcount"]));
         product.jit = jit_options(&back_end, &mut product.notes)?;
     }
-    note(&mut product.notes, &flags.0, &format!("{units} is already compiled"));
+    let reason = match kind {
+        SourceKind::Ptx => format!("the driver compiles {units} as it is"),
+        _ => format!("{units} is already compiled"),
+    };
+    effect::refuse_lost(&flags, &reason)?;
+    note(&mut product.notes, &flags.0, &reason);
     let recipe = effect::of_prebuilt(product.jit);
     assemble(spec, product, recipe)
 }

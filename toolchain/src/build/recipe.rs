@@ -13,7 +13,7 @@ use crate::child::Wanted;
 
 const TARGET_FLAGS: [&str; 3] = ["arch", "code", "gencode"];
 /// Flags that choose what a compiler writes and where.
-const OUTPUT_FLAGS: [&str; 17] = [
+pub(super) const OUTPUT_FLAGS: [&str; 17] = [
     "c",
     "dw",
     "E",
@@ -34,13 +34,13 @@ const OUTPUT_FLAGS: [&str; 17] = [
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Linking {
+pub(crate) enum Linking {
     WholeProgram,
     Separate,
     Optimised,
 }
 
-pub(super) struct Recipe {
+pub(crate) struct Recipe {
     /// `None` when the flags name the targets.
     pub arch: Option<Arch>,
     pub linking: Linking,
@@ -110,6 +110,10 @@ impl Recipe {
             recipe.leave_back_end_to_driver(inherited)?;
         }
         Ok(recipe)
+    }
+
+    pub fn links(&self) -> bool {
+        self.linking != Linking::WholeProgram
     }
 
     pub fn is_jit(&self) -> bool {

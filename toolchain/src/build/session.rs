@@ -3,7 +3,7 @@
 use archsweep_model::build::BuildFailure;
 
 use super::{
-    failure::{failed, not_run, unsupported},
+    failure::{failed, ran_short, unsupported},
     recipe::Recipe,
     workspace::Workspace,
 };
@@ -11,6 +11,7 @@ use crate::{
     child::{Job, Patience, Reply, Request},
     discover::Installed,
     image::ptxas_log,
+    inputs::InputLog,
 };
 
 /// How the compilers refuse a variant of a target, such as `sm_90a` before CUDA 12.
@@ -21,11 +22,12 @@ const UNKNOWN_TARGET: [&str; 4] = [
     "is not a valid value for option 'gpu-architecture'",
 ];
 
-pub(super) struct Session<'a> {
+pub(crate) struct Session<'a> {
     pub compiler: &'a Installed,
     pub recipe: Recipe,
     pub workspace: Workspace,
     pub patience: Patience<'a>,
+    pub inputs: &'a InputLog<'a>,
 }
 
 impl Session<'_> {
@@ -40,11 +42,11 @@ impl Session<'_> {
             return Ok(reply);
         }
         let message = super::artifact::shortened(ptxas_log::without_figures(&reply.log));
-        Err(if UNKNOWN_TARGET.iter().any(|words| message.contains(words)) {
+        Err(if let Some(failure) = ran_short(&reply.log) {
+            failure
+        } else if UNKNOWN_TARGET.iter().any(|words| message.contains(words)) {
             let release = self.compiler.offer.id.release;
             unsupported(format!("CUDA {release} cannot build for this target: {message}"))
-        } else if message.contains("No space left on device") {
-            not_run(message)
         } else {
             failed(message)
         })

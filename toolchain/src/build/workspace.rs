@@ -25,7 +25,7 @@ const BOM: &[u8] = b"\xef\xbb\xbf";
 
 pub(crate) type Reader<'a> = &'a dyn Fn(Digest) -> io::Result<Vec<u8>>;
 
-pub(super) struct Workspace {
+pub(crate) struct Workspace {
     root: Folder,
     /// The suite's folder, where compilers run.
     pub workdir: PathBuf,
@@ -61,6 +61,10 @@ impl Workspace {
     /// For all that is not the user's.
     pub fn outputs(&self) -> PathBuf {
         self.root.path.join("out")
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        path.starts_with(&self.root.path)
     }
 
     /// `text` with this folder's paths as the suite would write them.

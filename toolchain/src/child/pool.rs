@@ -22,7 +22,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::{Answer, Reply, Request, receive, send};
 use crate::{
     Environment,
-    build::failure::{failed, not_run},
+    build::failure::{failed, not_run, ran_short},
 };
 
 /// A child is replaced after this many requests, which bounds what a compiler can leak.
@@ -155,9 +155,12 @@ impl Child {
         let status = self.end();
         let how = status.map(|it| format!(" ({it})")).unwrap_or_default();
         let detail = format!("{how}\n{}", self.take_output());
-        let crashes = [Signal::SEGV, Signal::ABORT, Signal::ILL, Signal::FPE].map(Signal::as_raw);
+        let crashes =
+            [Signal::SEGV, Signal::ABORT, Signal::ILL, Signal::FPE, Signal::BUS, Signal::TRAP]
+                .map(Signal::as_raw);
         if status.and_then(|it| it.signal()).is_some_and(|it| crashes.contains(&it)) {
-            failed(format!("the compiler crashed{detail}"))
+            // A library that cannot allocate aborts.
+            ran_short(&detail).unwrap_or_else(|| failed(format!("the compiler crashed{detail}")))
         } else {
             not_run(format!("the compiler's process ended{detail}"))
         }

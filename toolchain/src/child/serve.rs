@@ -77,9 +77,9 @@ fn run(program: &Path, arguments: &[String], temp: &Path) -> Answer {
         .map_err(|error| format!("cannot run {}: {error}", program.display()))?;
     let mut log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     // nvcc reports a part that was killed, by a shortage of memory for one, as a shell does.
-    let killed = [Signal::KILL, Signal::TERM].map(Signal::as_raw);
+    let killed = [Signal::KILL, Signal::TERM, Signal::XCPU, Signal::XFSZ].map(Signal::as_raw);
     let signal = output.status.signal().or(output.status.code().map(|code| code - 128));
-    if signal.is_some_and(|it| killed.contains(&it)) || log.contains("died due to signal 9") {
+    if signal.is_some_and(|it| killed.contains(&it)) {
         return Err(format!("the compiler was killed ({})\n{log}", output.status));
     }
     if !output.status.success() && log.trim().is_empty() {

@@ -85,7 +85,16 @@ impl Toolkit {
         let mut files = vec![self.path().to_owned()];
         match self {
             Self::Nvcc(_) => {
-                let parts = ["nvcc.profile", "ptxas", "nvlink", "../nvvm/bin/cicc", "../include"];
+                let parts = [
+                    "nvcc.profile",
+                    "ptxas",
+                    "nvlink",
+                    "cudafe++",
+                    "fatbinary",
+                    "../include",
+                    "../nvvm/bin/cicc",
+                    "../nvvm/libdevice/libdevice.10.bc",
+                ];
                 files.extend(parts.map(|part| folder.join(part)));
                 files.extend(self.host_compiler(&Flags::default(), environment));
             }

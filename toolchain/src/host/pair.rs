@@ -20,7 +20,7 @@ use super::Host;
 use crate::{
     Environment, Search,
     build::{
-        failure::{not_run, unsupported},
+        failure::{failed, not_run, ran_short, unsupported},
         workspace::disk,
     },
     child::{Job, Patience, Pool, Request},
@@ -69,6 +69,11 @@ impl BuildEnvironment {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).env_clear().envs(environment);
         command
+    }
+
+    /// All that a command would see. `None` within a wrapper, which may show it anything.
+    pub(crate) fn variables(&self) -> Option<Environment> {
+        self.wrapper.is_empty().then(|| self.start().1)
     }
 
     /// What goes before a command, and the environment of its first process.
@@ -212,8 +217,12 @@ impl Pairs {
         if reply.succeeded {
             return Ok(());
         }
-        if reply.log.contains("No space left on device") {
-            return Err(not_run(reply.log));
+        if let Some(failure) = ran_short(&reply.log) {
+            return Err(failure);
+        }
+        // A crash is no refusal of the pair, and the build itself will show it.
+        if !failed(&*reply.log).repeatable {
+            return Ok(());
         }
         let is_reason = |line: &&str| line.contains("error") || line.contains("fatal");
         let reason = reply.log.lines().find(is_reason).unwrap_or(&reply.log);

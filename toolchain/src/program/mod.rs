@@ -1,5 +1,6 @@
 //! Builds whole programs with their own build systems, and sets the stage for running them.
 
+mod command;
 mod inspect;
 mod keeper;
 mod libraries;
@@ -10,18 +11,17 @@ mod stage;
 mod steer;
 
 use std::{
-    collections::BTreeMap, fs, io, os::unix::fs::PermissionsExt, path::Path, time::Duration,
+    collections::BTreeMap, fs, io, os::unix::fs::PermissionsExt, path::Path, sync::LazyLock,
 };
 
 use archsweep_model::{
     Digest,
     build::{Artifact, BuildFailure, BuildSpec, Image, ImageKind},
-    execute::Status,
     limits::{PACKAGE_BYTES, SOURCE_FILES},
-    program::{Entry, Package, ProgramBuild, text},
+    program::{Entry, Package, ProgramBuild},
 };
 
-use self::inspect::Made;
+use self::{command::BuildCommand, inspect::Made};
 pub use self::{
     keeper::{Ending, Kept, Listener, Pace, keep_main},
     libraries::{LibraryTrace, Loaded},
@@ -37,33 +37,30 @@ use crate::{
         failure::not_run,
         workspace::{Reader, disk},
     },
+    inputs::{InputLog, Stamps},
     key,
 };
 
-/// What build systems read besides the set-up of the compilers.
-const READ_BY_BUILDS: [&str; 14] = [
-    "PATH",
-    "CC",
-    "CXX",
-    "FC",
-    "CFLAGS",
-    "CXXFLAGS",
-    "CPPFLAGS",
-    "LDFLAGS",
-    "CUDAFLAGS",
-    "CPATH",
-    "LIBRARY_PATH",
-    "LD_LIBRARY_PATH",
-    "CMAKE_PREFIX_PATH",
-    "PKG_CONFIG_PATH",
-];
-const LOG_LINES: usize = 60;
+/// What a shell keeps for itself, and sets anew.
+const SHELLS_OWN: [&str; 4] = ["_", "PWD", "OLDPWD", "SHLVL"];
 
+/// `-march=native` asks the CPU, and reads no file.
+static CPU_FEATURES: LazyLock<Option<String>> = LazyLock::new(|| {
+    let listed = fs::read_to_string("/proc/cpuinfo").ok()?;
+    listed
+        .lines()
+        .find(|it| it.starts_with("flags") || it.starts_with("Features"))
+        .map(str::to_owned)
+});
+
+/// Which variables a build reads cannot be observed, so all of them count.
 pub(crate) fn key(toolchain: &Toolchain, spec: &BuildSpec) -> Digest {
-    let environment = steer::environment(toolchain, spec).ok().flatten();
-    let variables =
-        environment.as_ref().map(|it| (it.identity, READ_BY_BUILDS.map(|name| it.variable(name))));
-    key::of(&(spec, variables))
+    let environment = steer::environment(toolchain, spec).ok().flatten().map(|it| {
+        let mut variables = it.variables().unwrap_or_default();
+        variables.retain(|name, _| !SHELLS_OWN.iter().any(|it| name == it));
+        (it.identity, Vec::from_iter(variables), &*CPU_FEATURES)
+    });
+    key::of(&(spec, environment))
 }
 
 /// No failure is cached, since a build may read anything on its machine.
@@ -73,42 +70,13 @@ pub(crate) fn build(
     program: &ProgramBuild,
     read: Reader,
     cancelled: &dyn Fn() -> bool,
+    inputs: &InputLog,
 ) -> Result<Built, BuildFailure> {
     let environment = steer::environment(toolchain, spec);
     let environment = environment.map_err(|it| BuildFailure { repeatable: false, ..it })?;
-    let stage = Stage::lay_out(spec, None, read).map_err(disk)?;
-    let mut log = String::new();
-    if let Some(command) = &program.recipe.command {
-        let shell =
-            Shell::steered(environment.clone(), spec, &stage, &program.recipe.env).map_err(disk)?;
-        let limit = Duration::from_millis(program.recipe.timeout_ms);
-        let script = Script::new(command, &stage.scratch()).map_err(disk)?;
-        let command = shell.command(&[], &format!("exec 2>&1; {}", script.text));
-        let kept = Kept::run(
-            &toolchain.helper,
-            &stage,
-            &spec.sources.workdir,
-            &command,
-            <[log::Log; 2]>::default(),
-            Pace { limit, pauses: None, cancelled },
-        )
-        .map_err(|error| not_run(format!("cannot start the build: {error}")))?;
-        log = tail(&stage.tidy(&text::decode(&[kept.stdout.0, kept.stderr.0].concat())));
-        let problem = match script.ending(kept.ending) {
-            (_, Some(lapse @ Lapse::Unchecked)) => return Err(not_run(lapse.to_string())),
-            (_, Some(lapse)) => Some(format!("failed: {lapse}")),
-            (Ending::Exited(status), None) if status.success() => None,
-            (Ending::Cancelled, None) => return Err(not_run("the build was cancelled")),
-            (ending, None) => Some(ending.to_string()),
-        };
-        if let Some(ending) = problem {
-            let is_full = ["No space left on device", "Disk quota exceeded"]
-                .iter()
-                .any(|it| log.contains(it));
-            let status = if is_full { Status::NotRun } else { Status::BuildFailed };
-            return Err(BuildFailure::new(status, format!("{log}\nthe build {ending}").trim()));
-        }
-    }
+    let (recipe, environment) = (&*program.recipe, environment.as_ref());
+    let (stage, log) =
+        BuildCommand { toolchain, spec, recipe, environment, read, cancelled, inputs }.run()?;
 
     let mut packer = Packer { spec, entries: BTreeMap::new(), blobs: BTreeMap::new(), bytes: 0 };
     packer
@@ -127,10 +95,13 @@ pub(crate) fn build(
             made.add_prebuilt(path, &read(digest).map_err(disk)?);
         }
     }
+    let mut shipped = Stamps::default();
     for path in environment.iter().flat_map(|it| libraries::to_ship(&it.cuda_home, &made.needed)) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
+        shipped.add(&path);
         packer.file(&path, format!("{}/{name}", libraries::SHIPPED)).map_err(disk)?;
     }
+    inputs.add(shipped.finish());
     let mismatch = made.mismatch(toolchain, spec, read);
     let mut flag_notes = Vec::new();
     if made.code.is_empty() && spec.arch.is_some() {
@@ -157,16 +128,6 @@ pub(crate) fn build(
         package: Some(package.into()),
     };
     Ok(Built { artifact, blobs })
-}
-
-/// The end of a log, from its first error if that is not too far back.
-fn tail(log: &str) -> String {
-    let lines = Vec::from_iter(log.lines().map(|it| &it[..it.floor_char_boundary(1000)]));
-    let last = lines.len().saturating_sub(LOG_LINES);
-    let error =
-        lines[..last].iter().position(|it| it.contains("error:") || it.contains("Error at"));
-    let early = error.map(|at| [&lines[at..last.min(at + LOG_LINES / 4)], &["..."]].concat());
-    [&early.unwrap_or_default()[..], &lines[last..]].concat().join("\n")
 }
 
 /// Collects what a build added to its folder.

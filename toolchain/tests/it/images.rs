@@ -161,9 +161,13 @@ mod tooled {
     fn prebuilt_images_are_read_and_kept_as_they_are() {
         for (name, bytes) in &*PREBUILT {
             let job = Job::of(&[(name, bytes)]);
-            let built = job.clone().flags(&["-G"]).build();
+            let built = job.clone().flags(&["-O3"]).build();
             assert_eq!((sizes(&built), image(&built)), (SIZES.into(), &bytes[..]));
-            assert_says(&built.artifact.flag_notes[0], &["-G was left out"]);
+            assert_says(&built.artifact.flag_notes[0], &["-O3 was left out"]);
+            assert_says(
+                &job.clone().flags(&["-G"]).fails(Status::Unsupported),
+                &["`-G` cannot apply"],
+            );
             assert_says(&job.entry("q").fails(Status::BuildFailed), &["the kernels are: k"]);
             assert_says(&Job::of(&[(name, &bytes[..100])]).fails(Status::BuildFailed), &[name]);
         }

@@ -66,3 +66,18 @@ fn clearing_up_after_a_killed_run_spares_the_next() {
     site.write("second.go", "");
     second.finish().expect(0, "");
 }
+
+#[test]
+fn a_program_sees_no_secret_in_its_own_variables_or_those_of_its_parents() {
+    let site = site();
+    let secret = "a-token-that-is-long-enough";
+    site.write("token", secret);
+    let file = site.path("token");
+    let site = site.set("ARCHSWEEP_TOKEN", secret).set("ARCHSWEEP_TOKEN_FILE", file);
+    let site = site.set("FROM_CI", format!("Bearer {secret}")).set("HARMLESS", "kept");
+    let agent = "$(cut -d ' ' -f 4 /proc/$PPID/stat)";
+    let run = format!("env; cat /proc/$PPID/environ /proc/{agent}/environ | tr '\\0' '\\n'");
+    let keys = "must_match = '^HARMLESS=kept'\nmust_not_match = ['long-enough', '_FILE=.*token']\noutputs = []";
+    write_suite(&site, "", &script("looks", &run, keys));
+    site.run(RUN).expect(0, "");
+}

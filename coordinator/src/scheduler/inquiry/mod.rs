@@ -126,7 +126,10 @@ impl Inquiry {
 
     pub fn job(&self, purpose: Purpose, device: Option<&Device>) -> Option<Job> {
         match purpose {
-            Purpose::TrialBuild(at) => Some(Job::Build(self.proposal(at).trial.build.clone())),
+            Purpose::TrialBuild(at) => Some(Job::Build {
+                run: self.id.clone(),
+                spec: self.proposal(at).trial.build.clone(),
+            }),
             Purpose::Trial(at) if let Some(execution) = self.program_execution(at) => {
                 Some(Job::Run { device: device?.uuid.clone(), execution: execution.into() })
             }

@@ -149,9 +149,10 @@ impl Sweep {
 
     /// What to send to the builder or device that a task was leased to.
     pub fn job(&self, purpose: Purpose, device: Option<&Device>) -> Option<Job> {
+        let to_build = |spec| Some(Job::Build { run: self.id.clone(), spec });
         match purpose {
-            Purpose::Build(build) => Some(Job::Build(self.plan().build_spec(&self.suite, build))),
-            Purpose::Ahead(at) => Some(Job::Build(self.ahead.specs[at as usize].clone())),
+            Purpose::Build(build) => to_build(self.plan().build_spec(&self.suite, build)),
+            Purpose::Ahead(at) => to_build(self.ahead.specs[at as usize].clone()),
             Purpose::Cell(cell) => {
                 let case = self.case_of(cell);
                 let (build, artifact) = self.artifact_of(cell).map(|it| (it.0, it.1.clone()))?;
@@ -175,7 +176,7 @@ impl Sweep {
                 })
             }
             Purpose::Check(at) => self.check_job(at),
-            Purpose::Lines(at) => self.lined_spec(at).map(Job::Build),
+            Purpose::Lines(at) => self.lined_spec(at).and_then(to_build),
             Purpose::TrialBuild(_) | Purpose::Trial(_) => None,
         }
     }

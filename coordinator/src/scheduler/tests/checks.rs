@@ -34,7 +34,7 @@ fn answer_with_ptx(job: &Job) -> Report {
     let word = |is_set: bool| Digest::of(&[is_set.into()]);
     let mut report = answer(job);
     match (job, &mut report) {
-        (Job::Build(spec), Report::Built(built)) => {
+        (Job::Build { spec, .. }, Report::Built(built)) => {
             let artifact = Arc::make_mut(built.result.as_mut().unwrap());
             let has = |flag| word(spec.flags.iter().any(|it| it == flag));
             (artifact.ptx, artifact.code.ptx) =
@@ -92,7 +92,7 @@ fn record(fleet: &Harness) -> Run {
 #[test]
 fn equal_ptx_is_checked_once_for_each_launch_before_any_cell_ends() {
     let mut fleet = started(POLICY, &[BACK_END]);
-    let early = drain(&mut fleet, |job| matches!(job, Job::Build(_)) || is_check(job));
+    let early = drain(&mut fleet, |job| matches!(job, Job::Build { .. }) || is_check(job));
     assert_eq!((early.len(), early.iter().filter(|it| is_check(it)).count()), (4 + 2, 2));
     assert_eq!(drain(&mut fleet, |_| true).len(), 8);
     let run = record(&fleet);
@@ -116,7 +116,7 @@ fn a_hazard_is_a_finding_with_its_line_though_all_cells_agree() {
 #[test]
 fn a_hazard_stands_when_its_lines_cannot_be_had() {
     let mut fleet = started(POLICY, &[RACY]);
-    drain(&mut fleet, |job| !matches!(job, Job::Build(it) if it.flags.len() == 2));
+    drain(&mut fleet, |job| !matches!(job, Job::Build { spec, .. } if spec.flags.len() == 2));
     fleet.lose(1);
     fleet.pass(PATIENCE);
     let found =
@@ -172,7 +172,7 @@ fn a_restart_repeats_no_check_that_was_written() {
         let node = || script::with_tools(offer(&[(9, "a")], &[12]));
         fleet.join("node", node());
         fleet.submit("run", suite(1, matrix(&[RACY])));
-        drain(&mut fleet, |job| matches!(job, Job::Build(_)) || is_check(job));
+        drain(&mut fleet, |job| matches!(job, Job::Build { .. }) || is_check(job));
         if has_experiments {
             fleet.round(1);
         }

@@ -53,7 +53,7 @@ fn every_trial_runs_where_it_must_and_builds_are_shared() {
     let trials = &fleet.experiments["run"];
     assert_eq!(endings(trials), ENDINGS);
     let count = |is_kind: fn(&Job) -> bool| jobs.iter().filter(|job| is_kind(job)).count();
-    assert_eq!(count(|job| matches!(job, Job::Build(_))), 3);
+    assert_eq!(count(|job| matches!(job, Job::Build { .. })), 3);
     assert_eq!(count(|job| matches!(job, Job::Execute { .. })), 7);
     assert_eq!(count(|job| matches!(job, Job::Execute { device, .. } if device == CPU)), 1);
     let uuid = |at: usize| trials[at].device.as_ref().map(|device| device.uuid.as_str());

@@ -68,7 +68,7 @@ impl Arrays for NoArrays {
 
 pub fn answer(job: &Job) -> Report {
     match job {
-        Job::Build(spec) => Report::Built(samples::build(spec).0),
+        Job::Build { spec, .. } => Report::Built(samples::build(spec).0),
         Job::Run { .. } => unreachable!("these suites have no program"),
         Job::List(artifact) => Report::Listed(Ok(Digest::of(&samples::listing(artifact)))),
         Job::Execute { execution, .. } => {
