@@ -42,6 +42,13 @@ pub struct Results {
 }
 
 impl Results {
+    /// False for a program that its cell's toolkit had no part in.
+    pub fn uses_toolkit(&self, cell: CellId) -> bool {
+        let package = crate::resources::artifact(self, cell).and_then(|it| it.package.as_ref());
+        package
+            .is_none_or(|it| it.uses_toolkit(self.cells[cell as usize].outcome.program.as_deref()))
+    }
+
     /// One list for each of `Suite::cases`, in the plan's order.
     pub fn cells_by_case(&self) -> Vec<Vec<CellId>> {
         let mut by_case = vec![Vec::new(); self.suite.cases.len()];

@@ -100,3 +100,29 @@ fn what_a_baseline_covers_stays_covered_until_it_is_saved_without() {
     site.write("theirs.toml", text.replace("suite = \"test\"", "suite = \"theirs\""));
     site.run("baseline save latest theirs.toml").expect(2, "a baseline of the suite \"theirs\"");
 }
+
+#[test]
+fn values_that_say_nothing_are_no_result() {
+    let site = site();
+    let nans = "out[i] = i > 2 ? __int_as_float(0x7fc00000) : i;";
+    for (body, keys, status, said) in [
+        (nans, "", 3, "`out` is mostly NaN"),
+        (nans, ", allow_nan = true", 0, "CONSISTENT"),
+        ("out[i] = i > 3 ? __int_as_float(0x7fc00000) : i;", "", 0, "CONSISTENT"),
+        ("if (i > 9) out[0] = 1;", ", fill = 2", 3, "what it was before the launch"),
+        ("out[i] *= 1;", ", random = { seed = 3 }", 3, "what it was before the launch"),
+        ("if (i == 7) out[i] = 9;", ", random = { seed = 3 }", 0, "CONSISTENT"),
+        ("out[i] = i;", ", tolerance = { abs = 1e9 }", 3, "any result would meet"),
+        ("out[i] = i * 1e9f;", ", tolerance = { abs = 1e4 }", 0, "CONSISTENT"),
+    ] {
+        kernel(&site, "", body, keys);
+        site.run(TWO).expect(status, said);
+    }
+    let hosts = "run suite.toml --reference 7.5,9.0";
+    script(&site, "echo mass 2.5; echo energy = -nan", "");
+    site.run(hosts).expect(3, "has NaN as its result, in \"energy = -nan\"");
+    script(&site, "echo energy = -nan", "outputs = [{ name = 'stdout', allow_nan = true }]");
+    site.run(hosts).expect(0, "CONSISTENT");
+    script(&site, "echo no NaN found; echo energy = 2.5", "");
+    site.run(hosts).expect(0, "CONSISTENT");
+}

@@ -81,7 +81,7 @@ fn every_key_has_its_meaning() {
     let field = |name: &str, value| Argument { name: name.into(), value };
     let random = Random { seed: 9, min: (-1f32).to_bits().into(), max: 1f32.to_bits().into() };
     let tolerance = Some(Tolerance { ulp: Some(2), abs: None, rel: Some(1e-6) });
-    let output = Some(Output { tolerance, expected: None });
+    let output = Some(Output { tolerance, expected: None, allow_nan: false });
     let args = [
         field("v", Value::Scalar { element: I8, lanes: vec![0x80, 0x7f] }),
         field(

@@ -8,6 +8,7 @@ mod accuracy;
 mod axes;
 mod chance;
 mod condition;
+pub(crate) mod content;
 mod failures;
 mod grid;
 pub(crate) mod hazards;

@@ -72,7 +72,7 @@ impl Scale {
         i128::from(key) - i128::from(zero)
     }
 
-    fn value(&self, key: Key) -> f64 {
+    pub fn value(&self, key: Key) -> f64 {
         let (sign, bits) = match key.checked_sub(FLOAT_ZERO) {
             Some(magnitude) => (1.0, magnitude),
             None => (-1.0, FLOAT_ZERO - 1 - key),

@@ -8,6 +8,7 @@ mod timings;
 mod toolkits;
 mod twins;
 mod uncompared;
+mod values;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -68,6 +69,7 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
             artifact: resources::artifact(results, id),
             is_told: outcome.status.is_failure() && told.contains(&id),
             is_accepted: accepted.contains(&id),
+            uses_toolkit: results.uses_toolkit(id),
             is_spared: basis.spared.contains(&id),
         }
     };
@@ -83,7 +85,7 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
         if !basis.held.contains(&index) {
             uncompared::find(case, &cells, gaps);
         }
-        let _ = arrays;
+        values::find(case, &cells, arrays, gaps);
         named.add(case, &cells);
     }
     named.finish(gaps);
@@ -101,14 +103,10 @@ struct Cell<'a> {
     /// It has a part in a finding that is known or waived.
     is_accepted: bool,
     is_spared: bool,
+    uses_toolkit: bool,
 }
 
 impl Cell<'_> {
-    fn uses_toolkit(&self) -> bool {
-        let package = self.artifact.and_then(|it| it.package.as_ref());
-        package.is_none_or(|it| it.uses_toolkit(self.outcome.program.as_deref()))
-    }
-
     /// A fault is a result. A cell that never built, started or ended has tested nothing, and once
     /// that is accepted it counts as one that cannot exist.
     fn status(&self) -> Status {

@@ -25,7 +25,7 @@ impl<'a> Named<'a> {
                 Idle::NoBuild
             } else if own.peek().is_none() {
                 Idle::Excluded
-            } else if own.any(|it| !it.uses_toolkit()) {
+            } else if own.any(|it| !it.uses_toolkit) {
                 Idle::NotCalled
             } else {
                 self.used.insert(release);

@@ -47,7 +47,7 @@ fn makings<'a>(case: &'a Case, cell: &Cell<'a>) -> Vec<Making<'a>> {
     }
     let Some(artifact) = cell.artifact else { return all };
     all.extend(artifact.recipe.map(Making::Recipe));
-    if !cell.uses_toolkit() {
+    if !cell.uses_toolkit {
         all.push(Making::WithoutToolkit(planned.flags, planned.host_compiler));
     }
     if cell.outcome.exact().is_some() {

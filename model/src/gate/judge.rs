@@ -178,6 +178,9 @@ impl Court<'_> {
                 against::pairs(&mut Ruler::new(case.case, self.arrays), &earlier, of(newest));
             // What the suite leaves out on the old side is no part of the upgrade.
             pairs.retain(|it| it.is_like);
+            let like = pairs.len();
+            pairs.retain(|it| !it.is_compared() || self.results.uses_toolkit(it.cell.id));
+            tally.uncompared += (like - pairs.len()) as u64;
             // What it leaves out on the new side was not shown to survive it.
             let slots: HashSet<_> = of(newest).map(|it| it.entry.at.slot()).collect();
             let ran = earlier.iter().filter(|it| it.status == Status::Ok);

@@ -54,7 +54,7 @@ pub fn launch(values: Vec<Value>) -> Launch {
 }
 
 pub fn output(element: ElementType, expected: Option<Digest>) -> Value {
-    let output = Some(Output { tolerance: None, expected });
+    let output = Some(Output { tolerance: None, expected, allow_nan: false });
     Value::Buffer(Buffer { element, count: 1, init: Init::Poison, output })
 }
 

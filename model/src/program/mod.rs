@@ -1,6 +1,7 @@
 //! Whole programs: how they are built and run, what a build really made, and what a run showed.
 
 mod check;
+pub mod nan;
 mod package;
 mod platform;
 mod run;
@@ -86,6 +87,9 @@ pub struct ProgramOutput {
     pub tolerance: Option<Tolerance>,
     /// The right answer: raw elements, or text that has been through the output's filter.
     pub expected: Option<(Digest, Option<Layout>)>,
+    /// NaN may be its result.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_nan: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -80,6 +80,9 @@ pub struct Output {
     pub tolerance: Option<Tolerance>,
     /// The right answer's raw elements.
     pub expected: Option<Digest>,
+    /// NaN may be its result.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_nan: bool,
 }
 
 /// Within any one bound is within.

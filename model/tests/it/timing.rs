@@ -19,7 +19,15 @@ const TWENTY_PERCENT: Limit = Limit::Relative(2_000);
 /// `-G` and from its position.
 fn run(limit: Limit, swept: [u64; 2], budget_us: u64, rerun: fn(bool, usize) -> u64) -> Run {
     let mut sketch = Sketch::new("timed");
-    sketch.case("k", &[("out", ElementType::U8, 1, Output { tolerance: None, expected: None })]);
+    sketch.case(
+        "k",
+        &[(
+            "out",
+            ElementType::U8,
+            1,
+            Output { tolerance: None, expected: None, allow_nan: false },
+        )],
+    );
     sketch.results.suite.cases[0].kernel_mut().unwrap().limits.insert(Figure::Time, limit);
     for (at, us) in ["flags=default", "flags=debug"].into_iter().zip(swept) {
         let outcome = &mut sketch.ran(at, &[[1]]).outcome;

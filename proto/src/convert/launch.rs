@@ -90,7 +90,8 @@ impl From<&Buffer> for v1::Buffer {
             }
             Init::Fill(bits) => buffer::Init::Fill(bits),
         };
-        let output = output.map(|Output { tolerance, expected }| buffer::Output {
+        let output = output.map(|Output { tolerance, expected, allow_nan }| buffer::Output {
+            allow_nan,
             tolerance: tolerance.map(|Tolerance { ulp, abs, rel }| buffer::Tolerance {
                 ulp,
                 abs,
@@ -127,6 +128,7 @@ impl TryFrom<buffer::Output> for Output {
         Ok(Self {
             tolerance: wire.tolerance.map(tolerance),
             expected: wire.expected.as_deref().map(digest).transpose()?,
+            allow_nan: wire.allow_nan,
         })
     }
 }

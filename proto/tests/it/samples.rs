@@ -189,6 +189,7 @@ impl Samples {
             rel: it.maybe(|it| it.0.f64() * 1e-12),
         };
         let output = self.maybe(|it| Output {
+            allow_nan: it.maybe(|_| ()).is_some(),
             tolerance: it.maybe(tolerance),
             expected: it.maybe(Self::digest),
         });
@@ -235,7 +236,7 @@ impl Samples {
                 arch: self.maybe(arch),
                 program: None,
             };
-            BuildTask { lease, spec }
+            BuildTask { lease, run: format!("run-{}", self.0.u8(..3)).into(), spec }
         };
         let builds = (0..builds).map(build).collect();
         let cell = |lease| {

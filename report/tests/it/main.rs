@@ -57,7 +57,7 @@ fn troubled() -> Sketch {
     }
     let right = floats(&[1.0, 0.0, 2.0, 3.0]);
     let expected = Some(sketch.store(&right));
-    start(&mut sketch, "old_node", 4, Output { tolerance: None, expected });
+    start(&mut sketch, "old_node", 4, Output { tolerance: None, expected, allow_nan: false });
     sketch.ran("toolkit=12.4", &[right]);
     sketch.ran("toolkit=12.4 cc=7.0 driver=470", &[floats(&[1.5, -0.0, f32::NAN, f32::INFINITY])]);
     sketch.ended("cc=7.0 driver=470", Status::Unsupported, "toolkit 13.0 cannot build for sm_70");
@@ -68,7 +68,7 @@ fn troubled() -> Sketch {
     cell.outcome.outputs[0].unwritten = Some(Unwritten { count: 1, first: 1 });
 
     let tolerance = Some(Tolerance { ulp: Some(2), ..Tolerance::default() });
-    start(&mut sketch, "close", 1, Output { tolerance, expected: None });
+    start(&mut sketch, "close", 1, Output { tolerance, expected: None, allow_nan: false });
     sketch.ran(toolkits[0], &[floats(&[1.0])]);
     sketch.ran(toolkits[1], &[floats(&[1.0f32.next_up()])]);
     sketch.ended("flags=debug", Status::NotRun, "the agent was lost");

@@ -39,6 +39,7 @@ fn layout(element: ElementType, shape: &[u64]) -> Layout {
 
 fn program() -> Program {
     let output = |name: &str, origin, format| ProgramOutput {
+        allow_nan: false,
         name: name.into(),
         origin,
         format,

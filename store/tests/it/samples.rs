@@ -48,7 +48,7 @@ pub fn copy_tree(from: &Path, to: &Path) {
 fn case() -> Case {
     let tolerance = Some(Tolerance { ulp: Some(2), abs: None, rel: Some(1e-7) });
     let buffer = |init, output| Buffer { element: ElementType::F32, count: 4, init, output };
-    let output = Some(Output { tolerance, expected: Some(Digest::of(b"right")) });
+    let output = Some(Output { tolerance, expected: Some(Digest::of(b"right")), allow_nan: false });
     let argument = |name: &str, value| Argument { name: name.into(), value };
     let seeded = Init::Random(Random { seed: u64::MAX, min: 0, max: 1 });
     let fields =

@@ -120,7 +120,11 @@ impl<'a> Reading<'a> {
             None => (ElementType::F64, self.texts.get(&value.0).map_or(0, |it| it.1)),
         };
         let expected = self.expected().filter(|&it| self.form(it) == self.form(value));
-        let output = Output { tolerance: self.output.tolerance, expected: expected.map(|it| it.0) };
+        let output = Output {
+            tolerance: self.output.tolerance,
+            expected: expected.map(|it| it.0),
+            allow_nan: self.output.allow_nan,
+        };
         Buffer { element, count, init: Init::Poison, output: Some(output) }
     }
 

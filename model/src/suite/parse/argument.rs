@@ -24,6 +24,7 @@ const KEYS: &[&str] = &[
     "output",
     "tolerance",
     "expected",
+    "allow_nan",
     "fields",
     "null",
 ];

@@ -57,9 +57,9 @@ impl<'a> Reader<'a, '_> {
         if table.is_on("output")? {
             let tolerance = table.optional("tolerance", |it| of_output(it, Some(self.element)))?;
             let expected = table.optional("expected", |it| self.array(it))?;
-            return Ok(Some(Output { tolerance, expected }));
+            return Ok(Some(Output { tolerance, expected, allow_nan: table.is_on("allow_nan")? }));
         }
-        match table.get("tolerance").or(table.get("expected")) {
+        match table.get("tolerance").or(table.get("expected")).or(table.get("allow_nan")) {
             Some(stray) => Err(stray.mistake(format!("`{}` needs `output = true`", stray.key))),
             None => Ok(None),
         }

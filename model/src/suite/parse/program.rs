@@ -33,7 +33,7 @@ const KEYS: &[&str] = &[
     "matrix",
 ];
 const OUTPUT_KEYS: &[&str] =
-    &["name", "file", "type", "ignore", "extract", "tolerance", "expected"];
+    &["name", "file", "type", "ignore", "extract", "tolerance", "expected", "allow_nan"];
 const DEFAULT_TIMEOUT_MS: u64 = 10 * 60 * 1000;
 const DEFAULT_BUILD_TIMEOUT_MS: u64 = 30 * 60 * 1000;
 
@@ -83,6 +83,7 @@ impl Parser<'_, '_> {
             format: Format::Text(Filter::default()),
             tolerance: None,
             expected: None,
+            allow_nan: false,
         };
         Ok(Invocation {
             command: command(table.require("run")?)?,
@@ -150,6 +151,7 @@ impl Parser<'_, '_> {
             format,
             tolerance,
             expected,
+            allow_nan: table.is_on("allow_nan")?,
         })
     }
 

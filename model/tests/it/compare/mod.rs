@@ -29,7 +29,8 @@ fn typed_sketch(
 ) -> Sketch {
     let mut sketch = Sketch::new("suite");
     let expected = expected.map(|array| sketch.store(array));
-    sketch.case("case", &[("out", element, count, Output { tolerance, expected })]);
+    sketch
+        .case("case", &[("out", element, count, Output { tolerance, expected, allow_nan: false })]);
     sketch
 }
 

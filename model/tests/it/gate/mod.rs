@@ -35,7 +35,10 @@ fn sketch(cells: Cells) -> Sketch {
 }
 
 fn loose(_: &mut Sketch) -> Output {
-    Output { tolerance: Some(Tolerance { abs: Some(0.5), ..Tolerance::default() }), expected: None }
+    Output {
+        tolerance: Some(Tolerance { abs: Some(0.5), ..Tolerance::default() }),
+        ..Output::default()
+    }
 }
 
 /// The answer is 1, give or take a half.

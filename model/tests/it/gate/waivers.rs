@@ -43,8 +43,11 @@ fn a_waiver_covers_only_what_it_names_until_its_day_ends() {
 fn a_bound_covers_no_nan_and_no_error_in_an_expected_zero() {
     let keys = "cause = 'unknown'\nuntil = 2030-01-01\nwithin = { rel = 0.1 }";
     let nan = sketch(&[SPLIT[0], ("", &[f32::NAN])]);
-    let zero =
-        |it: &mut Sketch| Output { expected: Some(it.store(&floats(&[0.0]))), tolerance: None };
+    let zero = |it: &mut Sketch| Output {
+        expected: Some(it.store(&floats(&[0.0]))),
+        tolerance: None,
+        allow_nan: false,
+    };
     for sketch in [nan, sketch_with(zero, &[("", &[100.0])])] {
         assert_eq!(waived(sketch, keys).conclude().summary.verdict, Verdict::Differences);
     }
