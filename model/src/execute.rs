@@ -166,7 +166,7 @@ impl Outcome {
     /// Whether the reference executor saw every thread to its end. Nothing else shows that a
     /// hazard is absent.
     pub fn is_watched(&self) -> bool {
-        self.open.is_some() || self.check.as_ref().is_some_and(|it| it.unchecked.is_none())
+        self.check.as_ref().map_or(self.open.is_some(), |it| it.unchecked.is_none())
     }
 
     pub fn arrays(&self) -> impl Iterator<Item = Digest> {

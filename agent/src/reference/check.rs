@@ -77,7 +77,11 @@ pub(super) fn run(
         |Sampled { blocks, finished, abandoned }| Unchecked::Sample { blocks, finished, abandoned };
     Ok(Check {
         hazards: report.hazards.iter().map(translate::hazard).collect(),
-        unchecked: translate::end(&report.end).err().map(stopped_by).or(report.sampled.map(sample)),
+        unchecked: translate::end(&report.end)
+            .err()
+            .map(stopped_by)
+            .or(report.sampled.map(sample))
+            .or(report.has_forgotten.then_some(Unchecked::History)),
     })
 }
 

@@ -10,7 +10,7 @@ use std::{
 use archsweep_model::{
     arguments,
     execute::{Execution, Outcome, Status},
-    hazard::{Hazard, Openness},
+    hazard::{Check, Hazard, Openness, Unchecked},
     reach::Reach,
     suite::Init,
 };
@@ -39,6 +39,7 @@ pub(super) struct Emulated<'a> {
     hazards: Vec<Hazard>,
     reach: Option<Reach>,
     open: BTreeSet<Openness>,
+    has_forgotten: bool,
 }
 
 /// The kernel gets each buffer as an allocation of its own, so it never reaches a guard band.
@@ -121,12 +122,14 @@ impl<'a> Emulated<'a> {
             hazards: Vec::new(),
             reach: None,
             open: BTreeSet::new(),
+            has_forgotten: false,
         })
     }
 
     /// Adds what the launches showed. A hazard stands even if the kernel then failed.
     pub fn annotate(self, outcome: &mut Outcome) {
         outcome.hazards = self.hazards;
+        outcome.check = self.has_forgotten.then(|| Check::without(Unchecked::History).into());
         outcome.reach = self.reach.filter(|it| *it != Reach::default()).map(Arc::new);
         outcome.open = (outcome.status == Status::Ok).then(|| Vec::from_iter(self.open));
     }
@@ -158,6 +161,7 @@ impl<'a> Emulated<'a> {
             stopped.borrow().is_err()
         };
         let report = program.run(launch, &stop).map_err(translate::error)?;
+        self.has_forgotten |= report.has_forgotten;
         self.open.extend(report.open.iter().map(translate::openness));
         // A later launch meets the same hazards again, with other patterns in their texts.
         let known: BTreeSet<_> = self.hazards.iter().map(|it| it.kind).collect();

@@ -1,4 +1,4 @@
-//! What ran on a GPU and was not checked for hazards.
+//! What ran and was not checked for hazards.
 //!
 //! What is beyond the executor is told. A check that could have run, and did not, blocks.
 
@@ -16,6 +16,7 @@ pub(super) fn find(case: &Case, cells: &[Cell], plan: &Plan, gaps: &mut Gaps) {
     for Cell { planned, outcome, .. } in cells {
         let reason = match outcome.check.as_ref().and_then(|it| it.unchecked.as_ref()) {
             Some(Unchecked::NoPtx) => Reason::HazardsNoPtx,
+            Some(Unchecked::History) => Reason::HazardsForgotten,
             Some(&Unchecked::Sample { abandoned, .. }) => {
                 Reason::HazardsSampled { is_cut_short: abandoned > 0 }
             }

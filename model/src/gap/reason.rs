@@ -72,6 +72,7 @@ pub enum Reason {
     },
     HazardsBeyondExecutor(String),
     HazardsNoPtx,
+    HazardsForgotten,
     HazardsInProgram,
 
     LostCase,
@@ -264,6 +265,10 @@ impl Reason {
             }
             Self::HazardsBeyondExecutor(said) => {
                 (Unchecked, format!("the check for hazards ended early: {said}"))
+            }
+            Self::HazardsForgotten => {
+                let why = "too many threads share some memory for all their accesses to be kept";
+                (Unchecked, format!("races were not ruled out: {why}; a smaller launch would do"))
             }
             Self::HazardsNoPtx => {
                 (Unchecked, "hazards were not looked for: the build has no PTX".into())

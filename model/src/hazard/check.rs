@@ -30,6 +30,8 @@ pub enum Unchecked {
     Executor {
         reason: String,
     },
+    /// The search for races had no room for some accesses.
+    History,
     /// It could have run, and did not.
     Lost {
         reason: String,

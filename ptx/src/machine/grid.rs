@@ -7,6 +7,7 @@ use super::{
     each,
     execute::{self, Machine},
     memory::{self, Memory},
+    order,
     reach::Tracer,
     sample::Sample,
     volatile::{self, Overtaken},
@@ -41,8 +42,11 @@ pub fn run(
     let has_race = report.hazards.iter().any(|it| it.kind == HazardKind::Race);
     match again {
         Some(launch) if !overtaken.is_empty() && !has_race && report.end == End::Finished => {
+            let has_forgotten = report.has_forgotten;
             drop(report);
-            Ok(run_once(program, launch, samples, overtaken, Tracer::default(), stop)?.0)
+            let (second, _) =
+                run_once(program, launch, samples, overtaken, Tracer::default(), stop)?;
+            Ok(Report { has_forgotten: has_forgotten || second.has_forgotten, ..second })
         }
         _ => Ok(report),
     }
@@ -66,6 +70,8 @@ fn run_once(
     tracer: Tracer,
     stop: &dyn Fn() -> bool,
 ) -> Result<(Report, Overtaken), Error> {
+    // What an earlier launch on this thread left is none of this one's work.
+    order::take_join_work();
     let missing = || Error::Launch(format!("the PTX has no kernel `{}`", launch.entry));
     let index = *program.kernels.get(&launch.entry).ok_or_else(missing)?;
     let kernel = &program.functions[index];
@@ -93,12 +99,16 @@ fn run_once(
             && it.abandoned == 0
             && memory::partial_order(&program.code) < Some(Scope::Device)
     });
-    let Machine { memory, mut watch, volatile, instructions, .. } = grid.machine;
+    let Machine { memory, mut watch, volatile, instructions, has_forgotten, .. } = grid.machine;
+    let has_forgotten = has_forgotten || volatile.is_full();
     let buffers = memory.finish(&launch.buffers, is_final, &mut watch);
     let overtaken = if watch.is_tentative() { volatile.overtaken } else { Overtaken::new() };
     let tracer = std::mem::take(&mut watch.tracer);
     let (hazards, open) = watch.finish(kernel.start.unwrap_or_default());
-    Ok((Report { end, buffers, hazards, open, instructions, tracer, sampled }, overtaken))
+    Ok((
+        Report { end, buffers, hazards, open, instructions, tracer, sampled, has_forgotten },
+        overtaken,
+    ))
 }
 
 fn product(sizes: impl IntoIterator<Item = impl Into<u64>>) -> u64 {
@@ -225,6 +235,7 @@ impl Grid<'_> {
                 self.spare.push(std::mem::take(&mut warp.storage));
             }
             block.settle(index, self.machine.program);
+            self.machine.work += order::take_join_work();
             if self.machine.work >= self.next_stop {
                 self.pause(block)?;
             }

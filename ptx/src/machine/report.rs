@@ -34,6 +34,8 @@ pub struct Report {
     pub(super) tracer: Tracer,
     /// `None` unless a sample left something out.
     pub sampled: Option<Sampled>,
+    /// Whether the search for races had no room for some accesses, and so does not rule one out.
+    pub has_forgotten: bool,
 }
 
 /// How many of a launch's blocks ran.

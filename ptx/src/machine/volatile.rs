@@ -72,4 +72,9 @@ impl Volatile {
     pub fn may_be_flag(&self, address: u64) -> bool {
         self.flags.as_ref().is_none_or(|it| it.len() == MOST_KEPT || it.contains(&address))
     }
+
+    pub fn is_full(&self) -> bool {
+        let flags = self.flags.as_ref().map_or(0, |it| it.len());
+        [self.overtaken.len(), self.losers.len(), flags].contains(&MOST_KEPT)
+    }
 }

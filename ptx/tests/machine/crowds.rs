@@ -57,3 +57,20 @@ fn rounds_of_shared_reads_do_not_use_up_the_memory_of_them() {
         setp.eq.u32 %p0, %t, 0; @%p0 st.u32 [%data], 1; done:";
     assert_eq!(run(1, 32, body).hazards(), [Race]);
 }
+
+#[test]
+fn a_write_after_more_readers_than_can_be_kept_is_told() {
+    let has_forgotten = |blocks: u32, last: &str| {
+        let body = format!(
+            "ld.u32 %v, [%data+4]; bar.sync 0; setp.ne.u32 %p0, %t, 0; @%p0 bra done; membar.gl;
+            atom.add.u32 %r0, [%data], 1; setp.eq.u32 %p0, %r0, {}; membar.gl; {last} done:",
+            blocks - 1
+        );
+        run(blocks, 1024, &body).0.has_forgotten
+    };
+    let store = "@%p0 st.u32 [%data+4], 1;";
+    assert_eq!(
+        [(2, store), (300, ""), (300, store)].map(|it| has_forgotten(it.0, it.1)),
+        [false, false, true]
+    );
+}

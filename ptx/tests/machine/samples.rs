@@ -114,3 +114,14 @@ fn only_the_pages_that_are_used_are_filled() {
     sample_of(launch, &body).clean();
     assert!((1..1 << 20).contains(&filled.load(Ordering::Relaxed)));
 }
+
+#[test]
+fn the_joining_of_clocks_counts_against_a_sample() {
+    let finished = |fence: &str| {
+        let body = format!("{fence} atom.add.u32 %r0, [%data], 1; {fence}");
+        let mut launch = Launch { block: [1024, 1, 1], ..large([32 * 4096, 1, 1]) };
+        launch.grid[0] = 4096;
+        sample_of(launch, &body).0.sampled.unwrap().finished
+    };
+    assert!(finished("membar.gl;") * 4 < finished(""));
+}

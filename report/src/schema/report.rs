@@ -143,7 +143,7 @@ fn cell() -> Value {
 
 fn hazard_check() -> Value {
     let unchecked = object([
-        ("kind", words(&["no_ptx", "sample", "executor", "lost"])),
+        ("kind", words(&["no_ptx", "sample", "executor", "history", "lost"])),
         ("blocks?", natural()),
         ("finished?", natural()),
         ("abandoned?", natural()),

@@ -23,6 +23,7 @@ impl Step<'_, '_> {
         holder.takes.retain(|it| it.lock != spot.address);
         if holder.takes.len() == MOST_TAKES {
             holder.takes.remove(0);
+            self.machine.has_forgotten = true;
         }
         holder.takes.push(Take { lock: spot.address, free, time: self.block.time.now });
     }
@@ -44,11 +45,13 @@ impl Step<'_, '_> {
             && !holder.takes.is_empty()
             && spot.is_global()
         {
-            if holder.stores.len() == MOST_STORES {
+            let is_full = holder.stores.len() == MOST_STORES;
+            if is_full {
                 holder.stores.drain(..MOST_STORES / 2);
             }
             let acquired = holder.acquired;
             holder.stores.push(Store { address: spot.address, stamp, value, acquired });
+            self.machine.has_forgotten |= is_full;
         }
     }
 
@@ -68,9 +71,9 @@ impl Step<'_, '_> {
         }
         for own in guarded {
             let (guards, key) = (&mut self.machine.guards, (take.lock, own.store.address));
-            if (guards.len() < MOST_KEPT || guards.contains_key(&key))
-                && let Some(other) = guards.insert(key, own)
-            {
+            if guards.len() == MOST_KEPT && !guards.contains_key(&key) {
+                self.machine.has_forgotten = true;
+            } else if let Some(other) = guards.insert(key, own) {
                 self.judge_guarded(spot, own, other);
             }
         }

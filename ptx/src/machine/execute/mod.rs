@@ -55,6 +55,8 @@ pub struct Machine<'a> {
     /// Whether a warp was seen to spin, and whether anything happened that it may be waiting for.
     pub spun: bool,
     pub progressed: bool,
+    /// Whether something that a race could have been found by had no room.
+    pub has_forgotten: bool,
     kernel: usize,
     /// `%tid`, by warp and axis.
     threads: Vec<[Lanes; 3]>,
@@ -90,6 +92,7 @@ impl<'a> Machine<'a> {
             work: 0,
             spun: false,
             progressed: false,
+            has_forgotten: false,
             kernel,
             threads: threads.collect(),
             largest_clock: 0,

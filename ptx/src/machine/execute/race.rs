@@ -62,6 +62,7 @@ impl<'a> Step<'a, '_> {
         machine.conflicts.clear();
         let order = (follows, machine.partial_order);
         history.visit((offset, bytes), (kind, own), order, &mut machine.conflicts, growth);
+        machine.has_forgotten |= growth.fell_short;
         if !machine.conflicts.is_empty() && !kind.is_strong() {
             self.accept_tickets(kind);
         }

@@ -25,12 +25,16 @@ pub fn partial_order(code: &[Instruction]) -> Option<Scope> {
 
 /// The accesses of one kind, by cell and oldest first.
 #[derive(Default)]
-pub struct Crowds(Vec<Vec<Stamp>>);
+pub struct Crowds {
+    cells: Vec<Vec<Stamp>>,
+    /// Whether some access found no room.
+    pub has_forgotten: bool,
+}
 
 impl Crowds {
     /// Forgets the latest accesses, for as long as they are `covered` by a newer one.
     pub fn shrink(&mut self, cell: usize, covered: impl Fn(Stamp) -> bool) {
-        if let Some(crowd) = self.0.get_mut(cell) {
+        if let Some(crowd) = self.cells.get_mut(cell) {
             while crowd.pop_if(|it| covered(*it)).is_some() {}
         }
     }
@@ -38,17 +42,19 @@ impl Crowds {
     /// Does nothing if that needs more than `room` bytes. Returns the bytes allocated.
     pub fn add(&mut self, (cell, cells): (usize, usize), stamp: Stamp, room: usize) -> usize {
         let mut grown = 0;
-        if self.0.is_empty() {
+        if self.cells.is_empty() {
             grown = cells * size_of::<Vec<Stamp>>();
             if grown > room {
+                self.has_forgotten = true;
                 return 0;
             }
-            self.0.resize(cells, Vec::new());
+            self.cells.resize(cells, Vec::new());
         }
-        let crowd = &mut self.0[cell];
+        let crowd = &mut self.cells[cell];
         if crowd.len() == crowd.capacity() {
             let more = crowd.len().max(4);
             if grown + more * size_of::<Stamp>() > room {
+                self.has_forgotten = true;
                 return grown;
             }
             crowd.reserve_exact(more);
@@ -60,15 +66,16 @@ impl Crowds {
 
     /// Each access is given once, so that many reads after many atomics take linear time.
     pub fn take(&mut self, cell: usize) -> impl Iterator<Item = Stamp> {
-        self.0.get_mut(cell).into_iter().flat_map(|it| it.drain(..))
+        self.cells.get_mut(cell).into_iter().flat_map(|it| it.drain(..))
     }
 
     /// Splits each cell. If that needs more than `room` bytes, all are forgotten instead.
     pub fn refine(&mut self, parts: usize, room: usize) -> usize {
-        let bytes: usize = self.0.iter().map(|it| size_of_val(it) + size_of_val(&it[..])).sum();
+        let bytes: usize = self.cells.iter().map(|it| size_of_val(it) + size_of_val(&it[..])).sum();
         let grown = bytes * (parts - 1);
-        let cells = if grown > room { 0 } else { self.0.len() * parts };
-        self.0 = (0..cells).map(|cell| self.0[cell / parts].clone()).collect();
+        self.has_forgotten |= grown > room;
+        let cells = if grown > room { 0 } else { self.cells.len() * parts };
+        self.cells = (0..cells).map(|cell| self.cells[cell / parts].clone()).collect();
         if cells == 0 { 0 } else { grown }
     }
 }

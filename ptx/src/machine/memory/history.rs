@@ -40,6 +40,8 @@ pub struct Growth {
     pub tables: usize,
     pub crowds: usize,
     pub most_for_crowds: usize,
+    /// Whether an access could not be held against all the earlier ones.
+    pub fell_short: bool,
 }
 
 impl Growth {
@@ -84,9 +86,11 @@ impl History {
         let (last, rival) = (2 * kind as usize, 2 * kind as usize + 1);
         self.provide(last, growth);
         for cell in offset >> self.shift..(offset + bytes) >> self.shift {
-            let (byte, mut contested) = (((cell << self.shift) - offset) as u8, 0);
+            let byte = ((cell << self.shift) - offset) as u8;
+            let (mut contested, mut held) = (0, 0);
             for table in each(opposed) {
                 let (stamp, earlier) = (self.tables[table][cell], KINDS[table / 2]);
+                held |= u32::from(stamp != Stamp::default()) << table;
                 if !follows(stamp, earlier.is_read()) {
                     conflicts.push(Conflict {
                         kind: earlier,
@@ -108,6 +112,9 @@ impl History {
                         false => contested >> table & 1 == 0,
                     };
                     if is_due {
+                        // A cell without a rival had no further ones to forget.
+                        growth.fell_short |=
+                            crowds[earlier as usize].has_forgotten && held >> table & 1 == 1;
                         let crowd = crowds[earlier as usize].take(cell);
                         let unordered = crowd.filter(|&it| !follows(it, earlier.is_read()));
                         conflicts.extend(unordered.map(|stamp| Conflict {

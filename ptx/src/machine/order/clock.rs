@@ -1,7 +1,20 @@
 //! Vector clocks that share their structure, so that passing one along a chain of a million
 //! threads costs each of them a few nodes and not a copy.
 
-use std::rc::Rc;
+use std::{cell::Cell, rc::Rc};
+
+/// Joining so many forks takes about as long as an instruction of a warp.
+const FORKS_AS_WORK: u64 = 4;
+
+thread_local! {
+    static FORKS_JOINED: Cell<u64> = const { Cell::new(0) };
+}
+
+/// The work of this thread's joins since it last asked. Large clocks that share little are slow to
+/// join, and a bound on work must bound that time too.
+pub fn take_join_work() -> u64 {
+    FORKS_JOINED.take() / FORKS_AS_WORK
+}
 
 /// A map from keys to times, as a binary trie over the keys' hashes.
 #[derive(Clone, Default)]
@@ -77,6 +90,7 @@ impl Clock {
             }
             _ => {}
         }
+        FORKS_JOINED.set(FORKS_JOINED.get() + 1);
         let (own, others) = (self.sides(depth), other.sides(depth));
         let sides = [0, 1].map(|side| own[side].joined(&others[side], depth + 1));
         for (whole, parts) in [(self, &own), (other, &others)] {

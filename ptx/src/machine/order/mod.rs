@@ -9,7 +9,10 @@ mod clock;
 
 use std::collections::HashMap;
 
-pub use self::{acquisitions::Acquisitions, clock::Clock};
+pub use self::{
+    acquisitions::Acquisitions,
+    clock::{Clock, take_join_work},
+};
 use super::{code::Scope, each};
 use crate::alu::LANES;
 
