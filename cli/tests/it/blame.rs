@@ -29,7 +29,7 @@ fn each_fault_is_found_and_laid_where_it_belongs() {
     write_suite(&site, "toolkits = ['12.4', '13.0']", &cases.concat());
     let swept = site.sweep("run suite.toml --reference 8.0,9.0 --compiler nvrtc").expect(1, "");
     let causes = ["last_wins", "all_agree", "by_version"].map(|it| swept.causes(it));
-    assert_eq!(causes, ["race", "", "unknown"], "{}", swept.ran.stdout);
+    assert_eq!(causes, ["race", "", "other_source"], "{}", swept.ran.stdout);
 
     let findings = swept.of_case("findings", "old_only");
     let groups = findings.iter().flat_map(|it| it["groups"].as_array().unwrap());

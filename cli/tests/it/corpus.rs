@@ -28,8 +28,16 @@ fn check(site: &Site, cell: &Value, recorded: &BTreeMap<String, String>) -> Resu
     let digest = record::result(site, cell)?;
     // NVIDIA's `pow` shifts past the width too.
     let shifts_widely = cell["case"] == "shifts" || cell["case"] == "powers_f64";
-    let notes = if shifts_widely { "wide_shift" } else { "" };
-    if words(cell, "hazards", |it| &it["kind"]).split(' ').any(|kind| kind != notes) {
+    // The conversions, and NVIDIA's math functions, cast floats that do not fit.
+    let casts = |file: &Value| {
+        file.as_str().is_none_or(|it| it.starts_with("convert/") || it.starts_with("math/"))
+    };
+    let is_meant = |hazard: &Value| match hazard["kind"].as_str() {
+        Some("wide_shift") => shifts_widely,
+        Some("float_to_integer") => casts(&hazard["line"]["file"]),
+        _ => false,
+    };
+    if !cell["hazards"].as_array().unwrap().iter().all(is_meant) {
         return Err(format!("has the hazards {}", cell["hazards"]));
     }
     let open = words(cell, "open", |it| it);

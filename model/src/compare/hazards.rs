@@ -60,9 +60,11 @@ fn finding(scope: &Scope, of: Cause) -> Finding {
     finding
 }
 
-/// One note for each kind that is no finding.
+/// One note for each kind that is no finding. NVIDIA's math functions cast floats that do not fit
+/// all the time, so that is only evidence where results differ.
 pub(super) fn notes(scope: &Scope) -> Vec<Note> {
-    let mut places = commonest_first(all(scope).filter(|it| cause(it.kind).is_none()));
+    let is_told = |it: &&Hazard| cause(it.kind).is_none() && it.kind != HazardKind::FloatToInteger;
+    let mut places = commonest_first(all(scope).filter(is_told));
     places.sort_by_key(|hazard| hazard.kind);
     places.dedup_by_key(|hazard| hazard.kind);
     let note = |hazard| Note {

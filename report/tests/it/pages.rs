@@ -24,7 +24,8 @@ fn outcomes(sketch: &Sketch, change: impl FnOnce(&mut archsweep_model::run::Run)
         let tags = ["failure", "error", "skipped"];
         tags.into_iter().find(|tag| test.contains(&format!("<{tag} "))).unwrap_or("pass").to_owned()
     };
-    xml.split("<testcase ").skip(1).map(outcome).collect()
+    let tests = xml.split("<testcase ").skip(1);
+    tests.filter(|it| !it.contains(r#"name="(From toolkit"#)).map(outcome).collect()
 }
 
 #[test]

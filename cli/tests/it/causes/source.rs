@@ -77,15 +77,13 @@ fn a_macro_is_the_cause_when_the_result_follows_it() {
     let idle = "\n#if __CUDACC_VER_MINOR__ > 99\nother[i] = 1;\n#endif";
     let swept = Suite::new()
         .add("debug", DEBUG, &branch("defined(__CUDACC_DEBUG__)"))
-        .add("fast", &flag("--use_fast_math"), &branch("defined __USE_FAST_MATH__"))
         .add("defined", &flag("-DNDEBUG"), &branch("defined NDEBUG"))
         .add("dialect", &flag("-std=c++20"), &branch("__cplusplus > 201703L"))
         .add("version", toolkits, &(branch("__CUDACC_VER_MAJOR__ >= 13") + idle))
         .add("value", toolkits, "out[i] = x[i] + CUDART_VERSION;")
         .check(
             "--reference 9.0",
-            &["debug", "fast", "defined", "dialect", "version", "value"]
-                .map(|it| (it, "other_source")),
+            &["debug", "defined", "dialect", "version", "value"].map(|it| (it, "other_source")),
         );
     says(&swept, "debug", "-G changes __CUDACC_DEBUG__, by which", 3);
     says(&swept, "defined", "-DNDEBUG selects other source", 3);

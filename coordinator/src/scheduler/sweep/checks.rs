@@ -193,8 +193,9 @@ impl Checks {
         };
         let checks = Vec::from_iter(self.all.into_iter().map(best));
         for (cell, at) in cells.iter_mut().zip(self.of_cell) {
-            let at = at.filter(|_| cell.outcome.status.was_launched());
-            cell.outcome.check = at.map(|at| checks[at as usize].clone());
+            if let Some(at) = at.filter(|_| cell.outcome.status.was_launched()) {
+                cell.outcome.check = Some(checks[at as usize].clone());
+            }
         }
     }
 
@@ -208,7 +209,7 @@ impl Checks {
 fn as_check(CellResult { outcome, device, .. }: &CellResult) -> Arc<Check> {
     let reason = outcome.reason.as_deref().unwrap_or_default().to_owned();
     let unchecked = match (outcome.status, device) {
-        (Status::Ok, _) => None,
+        (Status::Ok, _) => outcome.check.as_ref().and_then(|it| it.unchecked.clone()),
         (_, Some(_)) => Some(Unchecked::Executor { reason }),
         (_, None) => Some(Unchecked::Lost { reason }),
     };

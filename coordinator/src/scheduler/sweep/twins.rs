@@ -23,11 +23,14 @@ pub struct Likeness {
     pool: PoolId,
 }
 
+/// The registers, shared memory and stack for which a reference device may refuse a launch.
+type Needs = Option<[u32; 3]>;
+
 #[derive(Default)]
 pub struct Twins {
     codes: Numbering<(Image, String, Vec<String>, bool)>,
     /// A reference device runs the PTX, which can differ where the cubins do not, and the reverse.
-    ptx: Numbering<(Vec<Digest>, ImageKind, String, Vec<String>)>,
+    ptx: Numbering<(Vec<Digest>, ImageKind, String, Vec<String>, Needs)>,
     launches: Table<Launch>,
     /// The place in `launches` of each case's own.
     launch_of: HashMap<u32, u32>,
@@ -55,7 +58,9 @@ impl Twins {
                 (image.clone(), name.clone(), symbols.clone(), artifact.has_variables)
             }),
             DeviceKind::Reference => self.ptx.number(build, || {
-                (artifact.runnable_ptx().to_vec(), image.kind, name.clone(), symbols.clone())
+                let needs =
+                    artifact.resources.map(|it| [it.registers, it.shared_bytes, it.stack_bytes]);
+                (artifact.runnable_ptx().to_vec(), image.kind, name.clone(), symbols.clone(), needs)
             }),
         };
         Likeness { code, launch: Ok(self.launch(index, &kernel.launch)), repeats, pool }

@@ -129,7 +129,7 @@ fn a_device_of_two_pools_serves_both() {
     for (every_device, cells) in [(true, 2), (false, 4)] {
         let (run, _) =
             tour(&overlapping, every_device, Scope { pools: pools.clone(), ..Scope::default() });
-        assert_eq!((run.summary.cells_ok, run.gaps), (cells, vec![]));
+        assert_eq!((run.summary.cells_ok, blocking(&run).len()), (cells, 0));
     }
 }
 

@@ -50,10 +50,9 @@ fn a_hazard_is_a_finding_or_a_note_though_all_cells_agree() {
         } else {
             let run = sketch.conclude();
             assert_eq!(run.summary.verdict, Verdict::Consistent);
-            assert_eq!(
-                (run.notes.len(), run.notes[0].kind, &*run.notes[0].text),
-                (1, NoteKind::Hazard, told)
-            );
+            let notes = Vec::from_iter(run.notes.iter().map(|it| (it.kind, &*it.text)));
+            let is_told = kind != HazardKind::FloatToInteger;
+            assert_eq!(notes, Vec::from_iter(is_told.then_some((NoteKind::Hazard, told))));
         }
     }
 }
