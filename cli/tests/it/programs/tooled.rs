@@ -65,6 +65,16 @@ fn a_host_compiler_and_its_flags_are_axes() {
 }
 
 #[test]
+#[ignore = "needs nvcc; .ci/run installs what it takes"]
+fn toolkits_that_a_build_never_calls_were_not_compared() {
+    let site = site();
+    full_toolkit("12.4");
+    site.write("app/app.cpp", "#include <stdio.h>\nint main() { puts(\"sum 3\"); }\n");
+    let case = built("app", "g++ app.cpp -o app", "gpu = false");
+    sweep(&site, "toolkits = ['12.4', '13.0']", &[case]).expect(3, "never called its nvcc");
+}
+
+#[test]
 #[ignore = "needs make; .ci/run installs it"]
 fn what_a_makefile_really_built_is_checked() {
     let site = site();
