@@ -25,10 +25,10 @@ pub(super) struct Checked {
 }
 
 /// The text with its checks, on the same lines, and the commands by their numbers.
-pub(super) fn checks(text: &str, list: &[Chain]) -> (String, Vec<Checked>) {
+pub(super) fn checks(text: &str, whole: &Command) -> (String, Vec<Checked>) {
     let mut inserter =
         Inserter { text, insertions: Vec::new(), checked: Vec::new(), is_off: false };
-    inserter.list(list, Fate::Final);
+    inserter.command(whole, Fate::Final);
     inserter.insertions.sort_by_key(|it| it.0);
     let (mut whole, mut copied) = (String::new(), 0);
     for (at, insertion) in &inserter.insertions {
@@ -64,6 +64,17 @@ impl Inserter<'_> {
                 Some(end) if !self.is_off => self.job(chain, end),
                 Some(_) => {}
                 None => self.chain(chain, fate),
+            }
+        }
+    }
+
+    /// A question must have had something to look at. Any other pipeline fails with any member.
+    fn condition(&mut self, chains: &[Chain]) {
+        let is_on = !self.is_off;
+        for pipeline in chains.iter().flat_map(|it| &it.pipelines).filter(|_| is_on) {
+            match self.ends_in_question(pipeline) {
+                true => self.members(pipeline, Fate::Lost, Fate::Handled, ""),
+                false => self.pipeline(pipeline, Fate::Handled),
             }
         }
     }
@@ -114,15 +125,15 @@ impl Inserter<'_> {
                 });
             }
             Fate::Final | Fate::Job => self.members(pipeline, fate, of_last, ""),
-            Fate::Returned | Fate::Handled if pipeline.is_negated => {}
             Fate::Returned | Fate::Handled if pipeline.commands.len() > 1 => {
                 let file = format!(" pipe{number}");
                 let after = format!("; archsweep_pipe{file}; }}");
-                self.around(&pipeline.span, "{ ", after, |it| {
-                    it.members(pipeline, fate, fate, &file)
+                let within_negation = pipeline.commands[0].span.start..pipeline.span.end;
+                self.around(&within_negation, "{ ", after, |it| {
+                    it.members(pipeline, fate, of_last, &file)
                 });
             }
-            Fate::Returned | Fate::Handled => self.members(pipeline, fate, fate, ""),
+            Fate::Returned | Fate::Handled => self.members(pipeline, fate, of_last, ""),
         }
     }
 
@@ -145,6 +156,7 @@ impl Inserter<'_> {
                 Part::Function(body) => self.command(body, Fate::Returned),
                 _ if fate == Fate::Handled => {}
                 Part::Body(list) => self.list(list, fate),
+                Part::Condition(list) => self.condition(list),
                 Part::Loop(list) => self.list(list, Fate::Lost),
                 Part::Substitution(_) if fate == Fate::Returned || self.is_test(command) => {}
                 Part::Substitution(list) => self.list(list, Fate::Lost),
@@ -154,16 +166,19 @@ impl Inserter<'_> {
 
     /// Whether its failure before `&&` means "no", as in `[ -f log ] && rm log`.
     fn is_question(&self, pipeline: &Pipeline) -> bool {
+        pipeline.is_negated || self.ends_in_question(pipeline)
+    }
+
+    fn ends_in_question(&self, pipeline: &Pipeline) -> bool {
         let is_quiet = |word: &&str| {
             *word == "--quiet"
                 || word.starts_with('-') && !word.starts_with("--") && word.contains('q')
         };
-        pipeline.is_negated
-            || pipeline.commands.last().is_some_and(|last| match &self.words(&last.span)[..] {
-                ["type" | "which" | "hash", ..] | ["command", "-v", ..] => true,
-                ["grep", arguments @ ..] => arguments.iter().any(is_quiet),
-                _ => self.is_test(last),
-            })
+        pipeline.commands.last().is_some_and(|last| match &self.words(&last.span)[..] {
+            ["type" | "which" | "hash", ..] | ["command", "-v", ..] => true,
+            ["grep", arguments @ ..] => arguments.iter().any(is_quiet),
+            _ => self.is_test(last),
+        })
     }
 
     fn is_test(&self, command: &Command) -> bool {

@@ -28,23 +28,25 @@ pub(super) struct Pipeline {
 
 pub(super) struct Command {
     pub span: Span,
-    /// The lists within it, but for the conditions of `if`, `while` and `until`.
+    /// The lists within it.
     pub parts: Vec<Part>,
 }
 
 pub(super) enum Part {
     /// Its status is the command's: that of a group, or a branch of `if` or `case`.
     Body(Vec<Chain>),
+    /// What `if`, `while` or `until` asks.
+    Condition(Vec<Chain>),
     Loop(Vec<Chain>),
     Substitution(Vec<Chain>),
     Function(Command),
 }
 
 /// `None` if this is not shell text that is known here.
-pub(super) fn parse(text: &str) -> Option<Vec<Chain>> {
+pub(super) fn parse(text: &str) -> Option<Command> {
     let mut parser = Parser { text, at: 0, depth: 0, parts: Vec::new(), documents: Vec::new() };
-    let list = parser.list()?;
-    parser.rest().is_empty().then_some(list)
+    parser.part(Part::Body)?;
+    parser.rest().is_empty().then_some(Command { span: 0..text.len(), parts: parser.parts })
 }
 
 struct Parser<'a> {
@@ -53,8 +55,14 @@ struct Parser<'a> {
     depth: u32,
     /// Of the command that is being read.
     parts: Vec<Part>,
-    /// The last lines of the here-documents that follow this line, and whether tabs may lead them.
-    documents: Vec<(String, bool)>,
+    /// Those that follow this line.
+    documents: Vec<HereDocument>,
+}
+
+struct HereDocument {
+    last_line: String,
+    strips_tabs: bool,
+    expands: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -139,7 +147,7 @@ impl<'a> Parser<'a> {
         } else if self.keyword("if") {
             self.branches()
         } else if self.keyword("while") || self.keyword("until") {
-            self.list()?;
+            self.part(Part::Condition)?;
             self.loop_body()
         } else if self.keyword("for") {
             self.loop_head()?;
@@ -176,7 +184,7 @@ impl<'a> Parser<'a> {
 
     fn branches(&mut self) -> Option<()> {
         loop {
-            self.list()?;
+            self.part(Part::Condition)?;
             self.expect("then")?;
             self.part(Part::Body)?;
             if !self.keyword("elif") {
@@ -254,7 +262,8 @@ impl<'a> Parser<'a> {
         (self.word()? || self.nested(Self::redirection)?).then_some(())?;
         if is_document {
             let last_line = self.text[start..self.at].replace(['\'', '"', '\\'], "");
-            self.documents.push((last_line, strips_tabs));
+            let expands = last_line.len() == self.at - start;
+            self.documents.push(HereDocument { last_line, strips_tabs, expands });
         }
         Some(true)
     }
@@ -339,17 +348,26 @@ impl<'a> Parser<'a> {
     fn skip_lines(&mut self) {
         self.skip_blanks();
         while self.take("\n") {
-            for (last_line, strips_tabs) in mem::take(&mut self.documents) {
-                for line in self.rest().split_inclusive('\n') {
-                    self.at += line.len();
-                    let line = if strips_tabs { line.trim_start_matches('\t') } else { line };
-                    if line.trim_end_matches('\n') == last_line {
-                        break;
-                    }
-                }
+            for document in mem::take(&mut self.documents) {
+                self.here_document(&document);
             }
             self.skip_blanks();
         }
+    }
+
+    fn here_document(&mut self, document: &HereDocument) {
+        let start = self.at;
+        for line in self.rest().split_inclusive('\n') {
+            self.at += line.len();
+            let line = if document.strips_tabs { line.trim_start_matches('\t') } else { line };
+            if line.trim_end_matches('\n') == document.last_line {
+                break;
+            }
+        }
+        let (text, (parts, documents)) = (&self.text[..self.at], Default::default());
+        let mut body = Parser { text, at: start, depth: self.depth, parts, documents };
+        while document.expands && (body.take("\"") || body.piece(true).is_some()) {}
+        self.parts.append(&mut body.parts);
     }
 
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {

@@ -44,6 +44,8 @@ fn a_failure_that_nothing_handles_is_found_wherever_it_is() {
         "case a in a) ./absent;; esac; echo 1",
         "f() { ./absent; echo 1; }; f",
         "cat <<E | cat\n)'\nE\n./absent # )\necho 1",
+        "cat <<E\nsay \"$(./absent)\nE",
+        "if ./absent | grep -q NaN; then exit 9; fi",
         "set +e; false; set -e; ./absent | cat; echo 1",
     ] {
         for shell in SHELLS {
@@ -58,6 +60,8 @@ fn a_failure_that_nothing_handles_is_found_wherever_it_is() {
     for text in [
         "./absent & a=$!; true & wait $a $!",
         "./absent | cat || exit",
+        "if ./absent | cat; then echo 1; else exit 9; fi",
+        "if ! ./absent | cat; then exit 9; fi",
         "f() { ./absent | cat; }; f; echo 1",
         "! echo NaN | grep NaN\necho 1",
         "[ -f absent ]; echo 1",
@@ -93,6 +97,8 @@ fn only_the_last_pipeline_can_give_the_expected_status() {
 fn sound_text_passes_and_prints_what_it_would_alone() {
     let everywhere = [
         "yes | head -n 2",
+        "cat <<'E'\n$(./absent)\nE",
+        "if yes | head -n 1; then echo 2; fi; while echo a | grep -q b; do :; done",
         "yes | head -n 1 && echo 2",
         "yes | head -n 1 || echo 2",
         "for x in a b; do yes; done | head -n 1; echo 2",
@@ -101,7 +107,7 @@ fn sound_text_passes_and_prints_what_it_would_alone() {
         "[ -f absent ] && rm absent\necho 1",
         "for x in a b; do [ $x = a ] && echo $x; done; echo 1",
         "echo 1 >f; grep -q NaN f && exit 1\ntest -z \"$(grep NaN f)\"; ! grep NaN f; echo 2",
-        "if false; then echo 1; elif false | true; then echo 2; else echo 3; fi; echo 4",
+        "if false; then echo 1; elif true | true; then echo 2; else echo 3; fi; echo 4",
         "i=0; until [ $i = 2 ]; do i=$((i + (1))); echo $i; done; echo \"${i:-\"a;b\"}\"",
         "has() { grep -q a /dev/null; }\nif has; then echo 1; fi; has || echo 2",
         "false; if [ $? = 1 ]; then echo 1; fi",
