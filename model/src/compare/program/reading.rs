@@ -71,6 +71,13 @@ impl<'a> Reading<'a> {
         for &digest in texts.iter().filter(|_| output.leaves_out_timings()) {
             reading.marks.add(&reading.stored(digest).unwrap_or_default());
         }
+        // An expected text was never slowed, so it says nothing about what stands still.
+        let expected = reading.expected().map(|it| it.0);
+        for &digest in
+            texts.iter().filter(|&&it| output.leaves_out_timings() && Some(it) != expected)
+        {
+            reading.marks.keep_steady(&reading.stored(digest).unwrap_or_default());
+        }
         let (mut spellings, mut firsts) = (HashMap::new(), HashMap::new());
         for digest in texts {
             let Ok(text) = reading.text(digest) else { continue };

@@ -1,6 +1,10 @@
 //! Decides from a cell's runs which figures follow the clock.
 
-use std::{collections::HashMap, ops::RangeInclusive, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::RangeInclusive,
+    time::Duration,
+};
 
 use super::{
     figure::Form,
@@ -15,6 +19,7 @@ const ROUNDING: f64 = 1e-4;
 const NEARBY: (usize, usize) = (4, 8);
 /// The chance that a number which varies by itself is taken for such a rate.
 const CHANCE: f64 = 1e-4;
+const OF_BUILDS: &str = "built build compiled";
 
 /// One output over the runs of a cell.
 #[derive(Default)]
@@ -56,7 +61,7 @@ impl Evidence {
                 let is_now = match figure.form {
                     Form::Number { value, .. } => stamp::counts_now(value, during),
                     // Each cell has a build of its own, made at another moment.
-                    Form::Stamp if Label::new(line.text).has("built build compiled") => true,
+                    Form::Stamp if is_of_build(&line, at) => true,
                     Form::Stamp if !stamp::is_today(text, during) => {
                         reads = None;
                         false
@@ -101,15 +106,18 @@ impl Evidence {
     /// second. A slowed run may move them.
     pub fn doubt(&self) -> Option<Duration> {
         let marks = self.marks();
-        let open =
-            self.candidates.iter().filter(|it| it.reads.is_some() && !marks.0.contains(&it.place));
+        let open = self
+            .candidates
+            .iter()
+            .filter(|it| it.reads.is_some() && !marks.places.contains(&it.place));
         open.map(|it| Duration::from_secs_f64(it.resolution.clamp(0.0, 1.0))).max()
     }
 
     pub fn marks(&self) -> Marks {
         let moved = Vec::from_iter(self.candidates.iter().map(Candidate::has_moved));
-        let mut tallies = HashMap::<_, [usize; 3]>::new();
+        let (mut tallies, mut formats) = (HashMap::<_, [usize; 3]>::new(), HashSet::new());
         for (candidate, &moved) in self.candidates.iter().zip(&moved) {
+            formats.extend(candidate.formats().filter(|_| moved));
             let [all, with_clock, now] = tallies.entry(&candidate.series).or_default();
             *all += 1;
             *with_clock += usize::from(moved);
@@ -118,22 +126,37 @@ impl Evidence {
         let follows = |&(at, candidate): &(usize, &Candidate)| {
             let [all, with_clock, now] = tallies[&candidate.series];
             let nearby = at.saturating_sub(NEARBY.1)..moved.len().min(at + NEARBY.1 + 1);
+            // One that stands still goes with its series only if it is printed like those that move.
+            let is_alike =
+                candidate.is_zero() || candidate.formats().any(|it| formats.contains(&it));
             // One of a simulation's many times of day may be the present by chance.
             moved[at]
                 || candidate.is_now && 2 * now > all
                 || match candidate.reads {
-                    Some(Reads::AsMeasured) => with_clock > 0,
-                    Some(Reads::AsTime) => 4 * with_clock > all && with_clock > 1,
+                    Some(Reads::AsMeasured) => with_clock > 0 && is_alike,
+                    Some(Reads::AsTime) => 4 * with_clock > all && with_clock > 1 && is_alike,
                     None => nearby
                         .filter(|&it| moved[it])
                         .any(|it| candidate.is_computed_from(&self.candidates[it])),
                 }
         };
-        Marks(self.candidates.iter().enumerate().filter(follows).map(|it| it.1.place).collect())
+        Marks::at(self.candidates.iter().enumerate().filter(follows).map(|it| it.1.place).collect())
     }
 }
 
 impl Candidate {
+    /// Its series, with what its last digit was worth in each run.
+    fn formats(&self) -> impl Iterator<Item = (&(String, u64, usize), u64)> {
+        self.seen.iter().map(|it| match it.form {
+            Form::Number { step, .. } => (&self.series, step.to_bits()),
+            _ => (&self.series, 0),
+        })
+    }
+
+    fn is_zero(&self) -> bool {
+        self.seen.iter().all(|it| matches!(it.form, Form::Number { value: 0.0, .. }))
+    }
+
     /// Whether it reads as a time, and differs between runs as a time does.
     fn has_moved(&self) -> bool {
         let Some((reads, first)) = self.reads.zip(self.seen.first()) else { return false };
@@ -169,6 +192,14 @@ impl Candidate {
         (error / spread(0.0)).powi(distinct.len() as i32 - 1) < CHANCE
             && spread(1.0).min(spread(-1.0)) <= 2.0 * error
     }
+}
+
+/// As in `compiled with gcc on Feb 9`, and not in `built a tree, latest event Feb 9`.
+fn is_of_build(line: &reader::Line, at: usize) -> bool {
+    let last = words::split(line.between[at]).pop();
+    Label::new(line.text).has(OF_BUILDS)
+        && last
+            .is_none_or(|it| words::is_in(OF_BUILDS, &it) || words::is_in("on at date time", &it))
 }
 
 /// A time with no unit is taken to be in seconds. A rate moves with any delay.

@@ -38,6 +38,19 @@ impl<'a> Columns<'a> {
         each.any(|it| it.is_some()).then_some(Self { line, cuts, fields, width: None })
     }
 
+    /// Takes a line such as `(B)  (us)  (GB/s)` as the rest of the headings above it.
+    pub fn add_units(&mut self, line: &str) -> bool {
+        let units = cells(line, 2);
+        if self.has_rows() || units.iter().any(|it| !line[it.clone()].starts_with(['(', '['])) {
+            return false;
+        }
+        for (cell, reads) in self.cuts.iter_mut().flatten() {
+            let below = units.iter().filter(|it| it.start < cell.end && cell.start < it.end);
+            *reads = below.map(|it| Label::new(&line[it.clone()]).reads).fold(*reads, Ord::max);
+        }
+        true
+    }
+
     pub fn has_rows(&self) -> bool {
         self.width.is_some()
     }

@@ -1,7 +1,7 @@
 //! The places that are left out, in terms that hold for every run's text.
 //!
 //! One cell may see a coarse timer move where another does not. So a place that is marked in any of
-//! the texts that are compared is left out of them all.
+//! the texts that are compared is left out of them all, unless one shows that no clock is behind it.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -12,6 +12,8 @@ use super::{
     MARK,
     figure::{self, Form},
     heading::{self, Columns},
+    reader,
+    words::Reads,
 };
 
 /// A line by its words, and by how many lines with the same words came before it.
@@ -36,9 +38,34 @@ impl LineIds {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Marks(pub(super) HashSet<Place>);
+pub struct Marks {
+    pub(super) places: HashSet<Place>,
+    /// Where some cell printed a time that a clock could not have repeated.
+    steady: HashSet<Place>,
+}
 
 impl Marks {
+    pub(super) fn at(places: HashSet<Place>) -> Self {
+        Self { places, steady: HashSet::new() }
+    }
+
+    /// Keeps the times that stood still through all runs of the cell that printed `text`, the slowed
+    /// one too, though they are long and fine enough to show any pause. If one varies elsewhere, it
+    /// is a result that varies.
+    pub fn keep_steady(&mut self, text: &str) {
+        let mut ids = LineIds::default();
+        for line in reader::lines(text).take_while(|_| !self.places.is_empty()) {
+            let id = ids.next(&line.between);
+            let is_steady = |&at: &usize| match line.figures[at].form {
+                Form::Number { value, step, .. } => {
+                    line.reads[at] == Some(Reads::AsTime) && value >= (100.0 * step).max(0.1)
+                }
+                _ => false,
+            };
+            self.steady.extend((0..line.figures.len()).filter(is_steady).map(|at| (id, at)));
+        }
+    }
+
     /// Adds the places that are marked in `text`.
     pub fn add(&mut self, text: &str) {
         let mut ids = LineIds::default();
@@ -46,20 +73,20 @@ impl Marks {
             let figures = figure::figures(line);
             let id = ids.next(&figure::between(line, &figures));
             let marked = figures.iter().enumerate().filter(|it| it.1.form == Form::Mark);
-            self.0.extend(marked.map(|(at, _)| (id, at)));
+            self.places.extend(marked.map(|(at, _)| (id, at)));
         }
     }
 
     /// `text` with a mark at each place, and without the spacing that the figure's width decided.
     pub fn apply(&self, text: String) -> String {
-        if self.0.is_empty() {
+        if self.places.is_empty() {
             return text;
         }
         let (mut ids, mut lines) = (LineIds::default(), Vec::new());
         for line in text.lines() {
             let figures = figure::figures(line);
             let id = ids.next(&figure::between(line, &figures));
-            let marked = figures.iter().enumerate().filter(|it| self.0.contains(&(id, it.0)));
+            let marked = figures.iter().enumerate().filter(|it| self.covers((id, it.0)));
             let marked = Vec::from_iter(marked.map(|it| it.1.clone()));
             lines.push(match marked.is_empty() {
                 true => (line.to_owned(), false),
@@ -69,6 +96,10 @@ impl Marks {
         tighten_frames(lines.iter_mut());
         tighten_frames(lines.iter_mut().rev());
         lines.iter().flat_map(|it| [&*it.0, "\n"]).collect()
+    }
+
+    fn covers(&self, place: Place) -> bool {
+        self.places.contains(&place) && !self.steady.contains(&place)
     }
 }
 

@@ -59,6 +59,16 @@ pub fn escape(text: &str) -> String {
     text.replace(MARK, &MARK.replace('<', r"\x3c"))
 }
 
+/// For a text with no repeats to learn from, such as what a failing program printed.
+pub fn without_any_times(text: &str) -> String {
+    let lines = reader::lines(text).map(|line| {
+        let timed = line.figures.iter().zip(&line.reads).filter(|it| it.1.is_some());
+        let rest = figure::between(line.text, &Vec::from_iter(timed.map(|it| it.0.clone())));
+        Vec::from_iter(rest.iter().flat_map(|it| it.split_whitespace())).join(" ") + "\n"
+    });
+    lines.collect()
+}
+
 /// How surely the difference between two texts is one of times alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Suspicion {

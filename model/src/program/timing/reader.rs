@@ -49,6 +49,9 @@ impl<'a> Above<'a> {
             self.as_row(line);
             self.as_entry(line);
         } else if !heading::is_rule(line.text) {
+            if self.columns.as_mut().is_some_and(|it| it.add_units(line.text)) {
+                return;
+            }
             // A word such as `PASS` may stand between two rows.
             let label = labels.of(line.text);
             let columns = label.mentions_time.then(|| Columns::new(line.text)).flatten();
@@ -103,6 +106,8 @@ fn by_own_words<'a>(line: &Line<'a>, labels: &mut Labels<'a>) -> Vec<Option<Read
     let is_list = between[0].split_once(':').is_some_and(|(head, rest)| {
         rest.contains(char::is_alphabetic) && labels.of(head).has("timings timers breakdown")
     });
+    // Beside a time step, a bare `time` is the one that it advances.
+    let has_step = between.iter().any(|it| labels.of(it).is_simulated);
     for (at, figure) in figures.iter().enumerate() {
         let (before, after) = (between[at], between[at + 1]);
         // Words up to a comma belong to the number before.
@@ -118,10 +123,20 @@ fn by_own_words<'a>(line: &Line<'a>, labels: &mut Labels<'a>) -> Vec<Option<Read
             it.reads.filter(|_| is_own).or(is_share.then_some(Reads::AsTime))
         });
         let listed = (is_list && !label.names_result()).then_some(Reads::AsTime);
-        let worded = [label.reads, carried, inherited, behind, listed].into_iter().max().flatten();
+        let is_ratio = after.starts_with(['x', 'X', '×'])
+            && !figure.is_whole()
+            && all.iter().any(Option::is_some);
+        let is_load =
+            after.starts_with('%') && labels.of(after).words.first().is_some_and(|it| it == "cpu");
+        let of_times = (is_ratio || is_load).then_some(Reads::AsTime);
+        // In `2.5 ± 0.4 ms` the unit is of both.
+        let shared = figures.get(at + 1).and_then(|it| it.unit).filter(|_| is_plus_minus(after));
+        let worded = [label.reads, carried, inherited, behind, listed, of_times, shared];
+        let worded = worded.into_iter().max().flatten();
         let worded = worded.filter(|_| !(figure.is_whole() && words::is_counted(after)));
         let reads = worded.max(by_form(line, at, &label));
-        all.push(reads.filter(|_| !label.is_simulated || carried.is_some()));
+        let is_advanced = has_step && label.words == ["time"] && reads < Some(Reads::AsMeasured);
+        all.push(reads.filter(|_| !(label.is_simulated || is_advanced) || carried.is_some()));
 
         let ending = label.words.last().map(String::as_str);
         let is_name = after.starts_with(':') && label.words.len() > 1 && ending != Some("time");
@@ -146,8 +161,12 @@ fn is_of_last(
             || label.is_statistic() && (has_statistics || before.contains('('));
     }
     last == Reads::AsMeasured && have_one_format(&line.figures[at - 1], &line.figures[at])
-        || ["+-", "+/-", "±"].iter().any(|it| before.contains(it))
+        || is_plus_minus(before)
         || ["%", "per ", "overall"].iter().any(|it| after.starts_with(it))
+}
+
+fn is_plus_minus(text: &str) -> bool {
+    ["+-", "+/-", "±"].iter().any(|it| text.contains(it))
 }
 
 fn by_form(line: &Line, at: usize, label: &Label) -> Option<Reads> {

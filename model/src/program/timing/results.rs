@@ -15,7 +15,11 @@ const PARAMETERS: &str = "size sizes length len width height depth dim dims dime
     rows cols columns elements bytes iter iters iteration iterations repeat repeats repetitions \
     reps runs run steps step timesteps trial trials loop loops epoch test case kernel version \
     driver device devices gpu gpus cuda capability sm sms cores memory mhz ghz rank ranks seed \
-    number num using running precision fp problem input alpha beta radius stride workgroup wg";
+    number num using running precision fp problem input alpha beta radius stride workgroup wg warmup";
+/// An `OK` or a name after one of these says nothing about what was computed.
+const CHORES: &str = "init initialization initialisation initialized initialised setup load loaded \
+    loading allocation allocated file folder directory path";
+const CHECKS: &str = "test check verify verified verification match matches identical pass passed";
 /// After a number.
 const SIZES: &str = "iterations iters steps timesteps times runs repeats repetitions trials cycles \
     bytes b kb mb gb kib mib gib bit bits mhz ghz elements threads blocks streams sms cores points \
@@ -66,9 +70,11 @@ fn has_verdict(line: &Line) -> bool {
     let answers = line.text.split_once([':', '=']).is_some_and(|(label, value)| {
         Label::new(label).names_result() && value.contains(char::is_alphanumeric)
     });
-    around.any(|it| is_hash(it) || is_shouted(it))
-        || Label::new(unlabelled).has(VERDICTS)
-        || line.figures.is_empty() && answers
+    let label = Label::new(unlabelled);
+    let is_chore = label.has(CHORES) && !label.has(CHECKS);
+    around.clone().any(is_hash)
+        || !is_chore
+            && (around.any(is_shouted) || label.has(VERDICTS) || line.figures.is_empty() && answers)
 }
 
 fn is_parameter(line: &Line, (at, value): (usize, f64), above: &str, arguments: &[f64]) -> bool {

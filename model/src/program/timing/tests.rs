@@ -78,6 +78,10 @@ fn times_and_rates_that_move_are_left_out() {
          +---+{-----¦------}+",
         "started at {1803910953.123¦1803910954.456}",
         "{14:22:33¦14:22:35} step 1",
+        "scan: {23.5¦24.1} ± {0.4¦0.3} ms",
+        "CPU {25¦26} ms, GPU {1.2¦1.3} ms ({20.83¦20.00}x)",
+        "{99.4¦98.1}% CPU use with 1 tasks",
+        "#  size    time   algbw  #wrong\n#   (B)    (us)  (GB/s)\n      8   {10.1¦10.2}    {0.01¦0.02}       0",
         "compiled on {Feb  9 2027 10:00:01¦Feb 11 2027 09:12:44}",
     ];
     assert_eq!(Vec::from_iter(patterns.into_iter().filter(|it| !agree(it))), [""; 0]);
@@ -126,6 +130,13 @@ fn results_that_vary_stay() {
         "Timings:\n  kernel {0.3¦0.4}\ndrag {0.5¦0.6}",
         "time {0.31250¦0.40000¦0.50000} s, merit {3200.0¦2511.0¦2093.0}",
         "took {3¦4} ms: {PASS¦FAIL}",
+        "the solver took {17¦18} Newton iterations",
+        "Step 100 time {0.31¦0.47} timestep 0.04",
+        "Shortest travel time: {4711¦5001}",
+        "Matrix bandwidth after reordering: {17¦18}",
+        "MS-SSIM: {0.91¦0.93}",
+        "Classifier performance: {0.91¦0.93}",
+        "Built a tree, latest event {2020-01-01 10:00:00¦2021-01-01 10:00:00}",
     ];
     assert_eq!(Vec::from_iter(patterns.into_iter().filter(|it| agree(it))), [""; 0]);
 }
@@ -140,6 +151,7 @@ fn a_figure_that_does_not_move_stays_unless_it_names_the_present() {
             "run 1 took <timing>\nrun 2 took <timing>",
         ),
         ("Time: 0.5\nTime: 1.0\nTime: {3.1¦3.3}", "Time: 0.5\nTime: 1.0\nTime: <timing>"),
+        ("Elapsed time (ms):\n{1.234¦1.567}\n3.14", "Elapsed time (ms):\n<timing>\n3.14"),
         ("Mon Mar  1 14:22:33 UTC 2027", "<timing>"),
         ("2027-03-01T19:52:34+05:30 up", "<timing> up"),
         ("on 01/03/2027, 1 March 2027 or 20270301", "on <timing>, <timing> or <timing>"),
@@ -176,6 +188,7 @@ fn banners_and_parameters_are_no_results() {
         "block_size 48 | time {1¦2} ms",
         "forward pass 3 took {1¦2} ms",
         "copy time 0.00 ms",
+        "Output file: out.bin\nWarmup 5\nCUDA init OK",
         "size  time (ms)\n12  {0.1¦0.2}",
     ];
     assert_eq!(Vec::from_iter(empty.into_iter().filter(|it| !is_all(it))), [""; 0]);
@@ -194,6 +207,16 @@ fn banners_and_parameters_are_no_results() {
     ];
     assert_eq!(Vec::from_iter(telling.into_iter().filter(|it| is_all(it))), [""; 0]);
     assert_eq!(Timings::of("stdout", "hello\n", "./main"), None);
+}
+
+#[test]
+fn a_time_that_no_clock_could_have_repeated_is_kept_though_another_cell_left_it_out() {
+    for (steady, is_kept) in [("0.731", true), ("100", true), ("0.00", false), ("3", false)] {
+        let (text, mut marks) = (format!("Voyage time: {steady}\n"), Marks::default());
+        marks.add("Voyage time: <timing>\n");
+        marks.keep_steady(&text);
+        assert_eq!(marks.apply(text).contains(steady), is_kept, "{steady}");
+    }
 }
 
 proptest! {

@@ -23,10 +23,14 @@ const PHYSICAL: &str = "m cm mm km ft kg g mol rad deg j l meters metres";
 
 const MEASURED: &str = "elapsed elapse walltime wallclock runtime took takes timing timings timer \
     timers latency speedup throughput bandwidth bw fom uptime timestamp cputime clocks ticks faster slower";
-const TIMES: &str = "time duration clock performance perf overhead";
+const TIMES: &str = "time duration clock overhead";
 /// They make a time a measured one, and so they do a `rate` or a `speed` right behind them.
 const OF_MACHINES: &str = "kernel kernels execution exec cpu gpu device host offload offloading \
     transfer copy compute computation processing run running launch flop data frame memory wall";
+/// Before `time`, they make it a quantity of the problem.
+const MODELLED: &str = "simulated sim physical virtual model final over travel passage arrival \
+    flight transit residence relaxation decay hitting correlation collision crossing escape mixing \
+    survival ignition";
 const ENDS: &str = "done completed finished started ended";
 const RESULTS: &str = "result results answer checksum hash crc digest error errors err residual \
     norm sum energy loss accuracy value diff difference mismatch mismatches converged found count \
@@ -52,9 +56,10 @@ static RATE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"([a-z]+){PER}
 static ANY_UNIT: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!("^(?:(?<measured>{SHORT_UNITS}|{RATES})|{OTHER_UNITS})$")));
 static SIMULATED: LazyLock<Regex> = LazyLock::new(|| {
-    let before = "(?:simulated|sim|physical|virtual|model|final|over) time";
-    let after = "time (?:steps?|averaged?|series|dependent)";
-    pattern(&format!(r"(?-u:\b)(?:{before}|{after}|timesteps?|simtime|dt)(?-u:\b)"))
+    let before = format!("(?:{}) times?", MODELLED.replace(' ', "|"));
+    let after = "time (?:steps?|averaged?|series|dependent|of flight|constant)";
+    let others = "timesteps?|simtime|dt|matrix bandwidth";
+    pattern(&format!(r"(?-u:\b)(?:{before}|{after}|{others})(?-u:\b)"))
 });
 
 pub(super) fn is_in(list: &str, word: &str) -> bool {
@@ -167,12 +172,13 @@ fn names_time(text: &str, words: &[&str], at: usize) -> Option<Reads> {
     let is_measured = match word {
         "time" | "clock" => has(OF_MACHINES),
         "times" | "rate" | "speed" | "cycles" => at > 0 && is_in(OF_MACHINES, words[at - 1]),
+        "performance" | "perf" => has(OF_MACHINES),
         "wall" => is_last,
         "eta" => text.contains("ETA"),
         _ => is_in(MEASURED, word),
     };
     let is_time = match word {
-        "rate" => words.len() == 1,
+        "rate" | "performance" | "perf" => words.len() == 1,
         "in" | "after" | "at" => is_last && has(ENDS),
         _ => is_in(TIMES, word),
     };
@@ -183,7 +189,9 @@ fn as_unit(text: &str, word: &str) -> Option<Reads> {
     // Alone, these are as often the names of variables.
     let is_bare = matches!(word, "s" | "ns")
         && !['(', '[', '_'].iter().any(|it| text.contains(&format!("{it}{word}")));
-    match ANY_UNIT.captures(word).filter(|_| !is_bare)?.name("measured") {
+    // As in `MS-SSIM`.
+    let is_in_name = text.contains(&format!("{}-", word.to_uppercase()));
+    match ANY_UNIT.captures(word).filter(|_| !is_bare && !is_in_name)?.name("measured") {
         Some(_) => Some(Reads::AsMeasured),
         None => Some(Reads::AsTime),
     }
@@ -204,5 +212,8 @@ pub(super) fn is_counted(after: &str) -> bool {
     // In `time 3 errors 0` it is the label of the next number.
     let is_label = next.starts_with([':', '=']) || next.is_empty() && after.ends_with(' ');
     let is_plural = word.len() > 3 && word.ends_with('s');
-    (is_plural || is_in(COUNTED, &word.to_lowercase())) && !is_label
+    let phrase = split(after.split([',', ';', '(', ':', '=']).next().unwrap_or_default());
+    let mut phrase = phrase.iter().take(3).take_while(|it| !is_in(JOINING, it));
+    let counts_steps = phrase.any(|it| is_in("iterations steps sweeps", it));
+    (is_plural || is_in(COUNTED, &word.to_lowercase()) || counts_steps) && !is_label
 }
