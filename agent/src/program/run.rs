@@ -209,7 +209,7 @@ impl Job<'_> {
             if let Some(found) = find(pattern) {
                 return Err(stop(
                     Status::Fault,
-                    format!("it printed `{found}`, which `must_not_match` forbids"),
+                    format!("it printed `{found}`, which `must_not_match` forbids{said}"),
                 ));
             }
         }

@@ -226,7 +226,8 @@ fn foreign<'t>(source: &'t Source) -> Vec<&'t str> {
         let is_upper = !text.contains(char::is_lowercase);
         let is_tested = directive.is_some_and(|it| it.starts_with("if") || it.starts_with("elif"));
         let is_reserved = text.starts_with("__") || text.ends_with("_VERSION");
-        if (is_tested && (is_upper || is_reserved)) || (is_upper && is_reserved) {
+        let is_of_language = text == "__cplusplus" || text.starts_with("__cpp_");
+        if (is_tested && (is_upper || is_reserved)) || (is_upper && is_reserved) || is_of_language {
             used.insert(text);
         }
     }

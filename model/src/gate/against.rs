@@ -138,7 +138,9 @@ fn novelty(finding: &Finding, pair: &Pair, mark: &Mark, is_edited: bool) -> Opti
             Ok(Figure::Occupancy) => is >= *was,
             // No two timings are equal.
             Ok(Figure::Time) => is <= was.saturating_add(was / 4),
-            _ => is <= *was,
+            Ok(_) => is <= *was,
+            // How a program failed. A baseline has 0 if it does not know what was printed.
+            Err(_) => is == *was || *was == 0,
         };
         if !known.iter().filter_map(|it| it.figures.get(figure)).any(holds) {
             return Some(match figure.parse::<Figure>() {

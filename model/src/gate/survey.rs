@@ -4,10 +4,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Entry, Mark, Place};
 use crate::{
+    Digest,
     compare::hazards,
     execute::{Outcome, Status},
     finding::{Finding, GroupVerdict, Symptom},
     plan::{CellId, Work},
+    program::timing,
     resources::Figures,
     run::Results,
     suite::Case,
@@ -133,7 +135,7 @@ pub(super) fn mark(
     };
     // A program faults in many ways, and accepting one accepts no other.
     let is_fault = case.program().is_some() && outcome.status == Status::Fault;
-    let manner = outcome.reason.as_deref().filter(|_| is_fault).and_then(|it| it.lines().next());
+    let manner = outcome.reason.as_deref().filter(|_| is_fault).map(manner);
     let has_sides = matches!(finding.symptom, Symptom::Differs | Symptom::Unreadable);
     Mark {
         symptom: finding.symptom,
@@ -141,6 +143,14 @@ pub(super) fn mark(
         outputs: finding.outputs.clone(),
         verdict: if has_sides { verdict } else { GroupVerdict::Wrong },
         size: size.map(|it| it.try_into().unwrap_or(u32::MAX)),
-        figures: figures.chain(manner.map(|it| (it.to_owned(), 0))).collect(),
+        figures: figures.chain(manner).collect(),
     }
+}
+
+/// How a program failed, and a number that stands for what it printed then.
+fn manner(reason: &str) -> (String, u64) {
+    let (how, printed) = reason.split_once('\n').unwrap_or((reason, ""));
+    let digest = Digest::of(timing::without_any_times(printed).as_bytes());
+    let number = digest.0[..6].iter().fold(1, |number, &it| number << 8 | u64::from(it));
+    (how.to_owned(), number)
 }

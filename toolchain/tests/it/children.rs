@@ -98,7 +98,7 @@ mod tooled {
         let failure = thread::scope(|scope| {
             let build = scope.spawn(|| job.attempt(&toolchain, &|| false).unwrap_err());
             wait_until(|| !pids(&hung).is_empty());
-            signal(pids(&folder.path().join("pids"))[0], Signal::ABORT);
+            signal(*pids(&folder.path().join("pids")).last().unwrap(), Signal::ABORT);
             build.join().unwrap()
         });
         assert_eq!(failure.status, Status::BuildFailed);

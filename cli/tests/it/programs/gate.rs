@@ -95,6 +95,7 @@ fn a_baseline_accepts_one_way_of_failing_and_no_other() {
     site.run("baseline save latest known.txt").expect(0, "");
     against("echo FAIL").expect(0, "1 known");
     against("exit 3").expect(1, "fails in another way");
+    against("echo FAIL; echo no input").expect(1, "fails in another way");
 
     against("echo PASS");
     site.run("baseline save latest known.txt").expect(0, "");

@@ -66,12 +66,11 @@ fn a_host_compiler_and_its_flags_are_axes() {
 
 #[test]
 #[ignore = "needs nvcc; .ci/run installs what it takes"]
-fn toolkits_that_a_build_never_calls_were_not_compared() {
+fn a_toolkit_that_a_build_never_calls_was_not_tested() {
     let site = site();
-    full_toolkit("12.4");
     site.write("app/app.cpp", "#include <stdio.h>\nint main() { puts(\"sum 3\"); }\n");
     let case = built("app", "g++ app.cpp -o app", "gpu = false");
-    sweep(&site, "toolkits = ['12.4', '13.0']", &[case]).expect(3, "never called its nvcc");
+    sweep(&site, TOOLKIT, &[case]).expect(3, "never called its nvcc");
 }
 
 #[test]
@@ -193,8 +192,8 @@ fn a_waiver_measures_numbers_in_text_and_never_words() {
     let case = built("job", "sh build.sh", "gpu = false").replace("./app", "cat text");
     let waiver = "[[waiver]]\ncase = 'job'\ncause = 'other_source'\nwithin = { rel = 1e-3 }\n\
                   reason = 'small'\nuntil = 2999-01-01";
-    let matrix = format!("{TOOLKIT}flags = {{ a = [], b = ['-DB'] }}");
-    crate::write_suite(&site, &matrix, &(case + waiver));
+    let matrix = "repeats = 1\nflags = { a = [], b = ['-DB'] }";
+    crate::write_suite(&site, matrix, &(case + waiver));
     for (other, exit) in [("E 1.0000001", 0), ("E 1.1", 1), ("F 1.0000001", 1)] {
         let text =
             format!("case $ARCHSWEEP_FLAGS in *-DB*) echo {other};; *) echo E 1.0000000;; esac");
