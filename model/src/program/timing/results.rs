@@ -36,10 +36,12 @@ pub(super) fn has_only_timings(text: &str, command: &str) -> bool {
             return false;
         }
         for (at, figure) in line.figures.iter().enumerate() {
-            let Form::Number { value, .. } = figure.form else { continue };
+            let Form::Number { value, step, .. } = figure.form else { continue };
             // A timer that is too coarse to move is no result either.
             let is_timing = match line.reads[at] {
-                Some(Reads::AsMeasured) => has_marks || value == 0.0,
+                Some(Reads::AsMeasured) => {
+                    has_marks || value == 0.0 || figure.unit.is_some() && value < 1000.0 * step
+                }
                 Some(Reads::AsTime) => value == 0.0 && figure.unit.is_some(),
                 None => false,
             };

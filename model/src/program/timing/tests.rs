@@ -206,6 +206,7 @@ fn banners_and_parameters_are_no_results() {
         "step 10 time 0.25",
     ];
     assert_eq!(Vec::from_iter(telling.into_iter().filter(|it| is_all(it))), [""; 0]);
+    assert!(Timings::of("stdout", "kernel time = 0.002 (s)\n", "./main").unwrap().is_all);
     assert_eq!(Timings::of("stdout", "hello\n", "./main"), None);
 }
 
