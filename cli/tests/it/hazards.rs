@@ -38,7 +38,12 @@ fn a_baseline_or_waiver_accepts_a_hazard_and_no_further_one() {
     site.run("baseline save latest accepted.toml").expect(0, "");
     site.run(&against).expect(0, "1 known");
 
-    edit(site, "kernels.cu", "= tile[63 - threadIdx.x]", "= tile[65 - threadIdx.x]");
+    edit(
+        site,
+        "kernels.cu",
+        "= tile[63 - threadIdx.x]",
+        "= tile[threadIdx.x == 0 ? 66 : 63 - threadIdx.x]",
+    );
     assert_eq!(site.sweep(&against).expect(1, "").words("findings", "overrun", "standing"), "new");
     let waiver = "[[waiver]]\ncase = 'overrun'\ncause = 'out_of_bounds'\nsymptom = 'hazard'\n\
                   reason = 'meant'\nuntil = 2999-01-01\n[[kernel]]";

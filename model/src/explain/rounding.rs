@@ -37,7 +37,7 @@ pub(super) fn contraction<'a>(
         notes.rule_out(&[Cause::Contraction]);
         return Ok(Unfused::NoHelp);
     }
-    if !a.setup.is_from_source() || (is_off(0) && is_off(1)) {
+    if !ends.iter().all(|it| it.setup.takes_flags()) || (is_off(0) && is_off(1)) {
         return Ok(Unfused::NoHelp);
     }
     let plain =
@@ -89,17 +89,41 @@ fn is_within_noise<'a>(
     plain: &Seen<'a>,
     notes: &mut Notes,
 ) -> Wait<bool> {
+    // Where few products count, one direction may round each as it was rounded anyway.
+    let noise = match shaken(gauge, plain, ("rz", "towards zero"), notes)? {
+        Some(shaken) if gauge.agree(&shaken, plain) => {
+            self::shaken(gauge, plain, ("rp", "upwards"), notes)?
+        }
+        shaken => shaken,
+    };
+    let Some((seen, noise)) = gauge.gap(a, b).zip(noise.and_then(|it| gauge.gap(&it, plain)))
+    else {
+        return Ok(false);
+    };
+    Ok(seen.max_abs <= NOISE_FACTOR * noise.max_abs
+        && seen.differing as f64 <= NOISE_FACTOR * noise.differing as f64
+        && (seen.nan + seen.infinity == 0 || noise.nan + noise.infinity > 0))
+}
+
+/// `plain` with each product rounded in this mode. `None` if it has no products.
+fn shaken<'a>(
+    gauge: &Gauge<'a>,
+    plain: &Seen<'a>,
+    (mode, direction): (&str, &str),
+    notes: &mut Notes,
+) -> Wait<Option<Seen<'a>>> {
     let lab = gauge.lab;
     let texts: Option<Vec<_>> = plain.ptx().iter().map(|&it| lab.text(it)).collect();
-    let (Some(texts), Some(artifact)) = (texts, plain.artifact) else { return Ok(false) };
-    let truncated = |text: &String| {
-        text.replace("mul.rn.f32", "mul.rz.f32")
-            .replace("mul.rn.f64", "mul.rz.f64")
-            .replace("mul.rn.ftz.f32", "mul.rz.ftz.f32")
+    let (Some(texts), Some(artifact)) = (texts, plain.artifact) else { return Ok(None) };
+    let rounded = |text: &String| {
+        ["f32", "f64", "ftz.f32"].iter().fold(text.clone(), |text, rest| {
+            let new = format!("mul.{mode}.{rest}");
+            text.replace(&format!("mul.rn.{rest}"), &new).replace(&format!("mul.{rest}"), &new)
+        })
     };
-    let files = Vec::from_iter(texts.iter().map(truncated));
+    let files = Vec::from_iter(texts.iter().map(rounded));
     if files == texts {
-        return Ok(false);
+        return Ok(None);
     }
     let modules = Vec::from_iter(files.iter().map(|text| Digest::of(text.as_bytes())));
     let setup = plain.setup.with_ptx(artifact, &modules).changed(|it| it.files = files);
@@ -109,13 +133,8 @@ fn is_within_noise<'a>(
         notes.used(&[&shaken]);
         shaken = lab.run(&by_driver.on_reference())?;
     }
-    notes.add(&[&shaken], "each product rounded towards zero", gauge.tell(&shaken, plain));
-    let Some((seen, noise)) = gauge.gap(a, b).zip(gauge.gap(&shaken, plain)) else {
-        return Ok(false);
-    };
-    Ok(seen.max_abs <= NOISE_FACTOR * noise.max_abs
-        && seen.differing as f64 <= NOISE_FACTOR * noise.differing as f64
-        && (seen.nan + seen.infinity == 0 || noise.nan + noise.infinity > 0))
+    notes.add(&[&shaken], format!("each product rounded {direction}"), gauge.tell(&shaken, plain));
+    Ok(Some(shaken))
 }
 
 /// For ends that differ in one flag of fast math.

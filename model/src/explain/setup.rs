@@ -109,6 +109,11 @@ impl Setup {
         self.build.sources.kind() == SourceKind::Cuda
     }
 
+    /// Whether a compiler of ours makes its machine code, and so heeds flags such as `-fmad`.
+    pub fn takes_flags(&self) -> bool {
+        self.is_from_source() || self.build.sources.kind() == SourceKind::Ptx && !self.is_jit()
+    }
+
     pub fn is_jit(&self) -> bool {
         match self.build.arch {
             Some(arch) => arch.kind == ArchKind::Virtual,
