@@ -47,7 +47,9 @@ impl Inputs {
 
 /// The inputs that many builds share, which are looked at once. It should last for one run.
 #[derive(Default)]
-pub struct SharedInputs(Mutex<HashMap<Digest, Arc<OnceLock<Option<Arc<Inputs>>>>>>);
+pub struct SharedInputs(Mutex<HashMap<Digest, Arc<LookedAt>>>);
+
+type LookedAt = OnceLock<Option<Arc<Inputs>>>;
 
 /// Collects the inputs of one build.
 pub struct InputLog<'a> {

@@ -95,10 +95,13 @@ mod tooled {
         let folder = tempfile::tempdir().unwrap();
         let toolchain = watched(folder.path(), full_toolkit("13.0"));
         let (job, hung) = hanging(folder.path());
+        // It answers what is asked of it before the source is compiled.
+        let script = format!("case $* in *k.cu*) echo $$ > {hung:?}; exec sleep 600;; esac");
+        write_script(&folder.path().join("gcc"), &format!("{script}\nexec gcc \"$@\""));
         let failure = thread::scope(|scope| {
             let build = scope.spawn(|| job.attempt(&toolchain, &|| false).unwrap_err());
             wait_until(|| !pids(&hung).is_empty());
-            signal(*pids(&folder.path().join("pids")).last().unwrap(), Signal::ABORT);
+            signal(pids(&folder.path().join("pids"))[0], Signal::ABORT);
             build.join().unwrap()
         });
         assert_eq!(failure.status, Status::BuildFailed);

@@ -18,7 +18,10 @@ use archsweep_model::{
 };
 use archsweep_proto::messages::CPU;
 
-use super::{Job, Need, Outlet, Purpose, Sweep, twins::Numbering};
+use super::{
+    Job, Need, Outlet, Purpose, Sweep,
+    twins::{Names, Numbering},
+};
 use crate::journal::Entry;
 
 const LINES: &str = "-lineinfo";
@@ -34,7 +37,7 @@ struct Key {
 #[derive(Default)]
 pub struct Checks {
     /// The sources count, since equal instructions can come from lines of different files.
-    codes: Numbering<(Vec<Digest>, String, Vec<String>, Arc<Sources>)>,
+    codes: Numbering<(Vec<Digest>, Names, Arc<Sources>)>,
     places: HashMap<Key, u32>,
     all: Vec<Shared>,
     /// By cell, for those of GPUs: a place in `all`.
@@ -159,7 +162,7 @@ impl Sweep {
             let ptx =
                 artifact.code.ptx.map_or_else(|| artifact.runnable_ptx().to_vec(), |it| vec![it]);
             let (name, symbols) = (artifact.lowered_name.clone(), artifact.lowered_symbols.clone());
-            (ptx, name, symbols, kernel.sources.clone())
+            (ptx, (name, symbols), kernel.sources.clone())
         });
         let key = Key {
             code,

@@ -74,7 +74,7 @@ enum Build {
     /// With the cells that wait for it.
     Pending(Vec<CellId>),
     /// With how its cells end, if it failed.
-    Done(BuildOutcome, Result<Arc<Artifact>, Outcome>),
+    Done(BuildOutcome, Result<Arc<Artifact>, Box<Outcome>>),
 }
 
 pub struct Sweep {
@@ -298,7 +298,7 @@ impl Sweep {
             Work::Impossible { status, reason } => Outcome::without_output(*status, reason.clone()),
             Work::Build(build) => match &mut self.builds[*build as usize] {
                 Build::Pending(waiting) => return waiting.push(cell),
-                Build::Done(_, Err(failure)) => failure.clone(),
+                Build::Done(_, Err(failure)) => Outcome::clone(failure),
                 Build::Done(_, Ok(_)) => match self.refusal(cell) {
                     None if self.case_of(cell).matrix.build_only => Outcome::ok(Vec::new()),
                     None => return self.launch(cell, out),
@@ -384,7 +384,9 @@ impl Build {
     fn done(outcome: BuildOutcome) -> Self {
         let for_cells = match &outcome.result {
             Ok(artifact) => Ok(artifact.clone()),
-            Err(failure) => Err(Outcome::without_output(failure.status, failure.message.as_str())),
+            Err(failure) => {
+                Err(Outcome::without_output(failure.status, failure.message.as_str()).into())
+            }
         };
         Self::Done(outcome, for_cells)
     }

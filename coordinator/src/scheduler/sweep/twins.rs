@@ -23,6 +23,9 @@ pub struct Likeness {
     pool: PoolId,
 }
 
+/// The lowered names of a kernel and of its symbols.
+pub type Names = (String, Vec<String>);
+
 /// The registers, shared memory and stack for which a reference device may refuse a launch.
 type Needs = Option<[u32; 3]>;
 
@@ -30,7 +33,7 @@ type Needs = Option<[u32; 3]>;
 pub struct Twins {
     codes: Numbering<(Image, String, Vec<String>, bool)>,
     /// A reference device runs the PTX, which can differ where the cubins do not, and the reverse.
-    ptx: Numbering<(Vec<Digest>, ImageKind, String, Vec<String>, Needs)>,
+    ptx: Numbering<(Vec<Digest>, ImageKind, Names, Needs)>,
     launches: Table<Launch>,
     /// The place in `launches` of each case's own.
     launch_of: HashMap<u32, u32>,
@@ -60,7 +63,12 @@ impl Twins {
             DeviceKind::Reference => self.ptx.number(build, || {
                 let needs =
                     artifact.resources.map(|it| [it.registers, it.shared_bytes, it.stack_bytes]);
-                (artifact.runnable_ptx().to_vec(), image.kind, name.clone(), symbols.clone(), needs)
+                (
+                    artifact.runnable_ptx().to_vec(),
+                    image.kind,
+                    (name.clone(), symbols.clone()),
+                    needs,
+                )
             }),
         };
         Likeness { code, launch: Ok(self.launch(index, &kernel.launch)), repeats, pool }

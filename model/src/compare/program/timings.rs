@@ -17,7 +17,7 @@ pub(super) fn notes(scope: &Scope) -> Vec<Note> {
     let notes = by_output.map(|(output, each)| {
         let mut seen = HashSet::new();
         let lines = each.iter().flat_map(|it| &it.lines).filter(|&it| seen.insert(it));
-        let lines = list(&Vec::from_iter(lines.map(|it| format!("`{it}`"))), MOST_LINES);
+        let lines = list(lines.map(|it| format!("`{it}`")), MOST_LINES);
         Note {
             case: scope.case.name.clone(),
             kind: NoteKind::Timings,
