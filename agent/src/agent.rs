@@ -27,7 +27,8 @@ use crate::{
     AgentError,
     builder::Builder,
     cells::Station,
-    link::{self, Backoff, Ended, Workshop},
+    connection::{AgentState, Ended},
+    link::Backoff,
     program::Equipment,
     reference::ANY_CAPABILITY,
     runner::Runner,
@@ -64,7 +65,7 @@ pub struct Agent {
     /// The Slurm node, if a coordinator submitted this agent.
     node: Option<String>,
     no_device_reason: Option<String>,
-    workshop: Workshop,
+    state: AgentState,
     /// Resolves once the builder and its compilers are gone.
     builder_gone: oneshot::Receiver<()>,
 }
@@ -110,7 +111,7 @@ impl Agent {
             },
             node: None,
             no_device_reason: None,
-            workshop: Workshop {
+            state: AgentState {
                 blobs,
                 builder: Arc::new(builder),
                 stations: Vec::new(),
@@ -121,7 +122,7 @@ impl Agent {
         agent.offer.spread_system();
         let mut cpu = worker::reference_runner(&agent.helper, agent.blobs(), ANY_CAPABILITY);
         CPU.clone_into(&mut cpu.device.uuid);
-        agent.workshop.stations.push(Arc::new(Station::new(cpu)));
+        agent.state.stations.push(Arc::new(Station::new(cpu)));
         match runners {
             Ok(runners) => runners.into_iter().for_each(|runner| agent.add_runner(runner)),
             Err(reason) => agent.no_device_reason = Some(reason),
@@ -133,7 +134,7 @@ impl Agent {
     pub fn add_runner(&mut self, runner: Runner) {
         self.offer.devices.push(runner.device.clone());
         self.offer.spread_system();
-        self.workshop.stations.push(Arc::new(Station::new(runner)));
+        self.state.stations.push(Arc::new(Station::new(runner)));
         self.no_device_reason = None;
     }
 
@@ -176,7 +177,7 @@ impl Agent {
     }
 
     pub fn blobs(&self) -> &Blobs {
-        &self.workshop.blobs
+        &self.state.blobs
     }
 
     pub fn offer(&self) -> &Offer {
@@ -193,7 +194,7 @@ impl Agent {
     /// It fails only where trying again cannot help. Either way, no child process is left.
     pub async fn serve(mut self, stop: CancellationToken) -> Result<(), AgentError> {
         let result = self.keep_linked(&stop).await;
-        let Workshop { builder, stations, equipment, .. } = self.workshop;
+        let AgentState { builder, stations, equipment, .. } = self.state;
         drop((builder, equipment));
         // Every runner is told before any is waited for, so that they stop at the same time.
         let closing: Vec<_> =
@@ -212,9 +213,11 @@ impl Agent {
         loop {
             self.withdraw_stopped_devices().await;
             let began = Instant::now();
-            let Self { coordinator, token, trust, workshop, .. } = &*self;
+            let Self { coordinator, token, trust, state, .. } = &*self;
             let reason =
-                match link::run(coordinator, token, trust, self.hello(), workshop, stop).await {
+                match crate::connection::run(coordinator, token, trust, self.hello(), state, stop)
+                    .await
+                {
                     Ended::Stopped => return Ok(()),
                     Ended::Refused(error @ AgentError::Token { .. }) => {
                         self.token =
@@ -244,14 +247,14 @@ impl Agent {
 
     /// A device whose runner has ended would only swallow cells that its twins could run.
     async fn withdraw_stopped_devices(&mut self) {
-        for station in std::mem::take(&mut self.workshop.stations) {
+        for station in std::mem::take(&mut self.state.stations) {
             if station.has_stopped().await {
                 self.offer.devices.retain(|device| device.uuid != station.uuid());
                 if self.offer.devices.is_empty() {
                     self.no_device_reason = Some(station.stopped_reason());
                 }
             } else {
-                self.workshop.stations.push(station);
+                self.state.stations.push(station);
             }
         }
     }

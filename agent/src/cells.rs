@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use archsweep_launcher::Array;
 use archsweep_model::{
     Digest,
     execute::Execution,
@@ -18,13 +19,15 @@ use archsweep_model::{
 };
 use archsweep_proto::transfer::distinct;
 use tokio::{
-    sync::{self, mpsc, oneshot},
+    sync::{
+        mpsc, oneshot, {self},
+    },
     time::{Instant, timeout_at},
 };
 
 use crate::{
-    link::{Answer, Broken, Courier, Fetcher, Inbox, Tasks, Ticket},
-    runner::{Array, Finished, Job, Loan, Runner},
+    link::{Answer, Broken, Fetcher, Inbox, ResultReporter, Tasks, Ticket},
+    runner::{Finished, Job, Loan, Runner},
 };
 
 /// A batch of results stops growing here, and then the runner's own bound holds the device back.
@@ -80,7 +83,7 @@ impl Station {
 /// A station's work for one connection.
 struct Shift {
     station: Arc<Station>,
-    courier: Arc<Courier>,
+    reporter: Arc<ResultReporter>,
     /// By job.
     running: Mutex<HashMap<u64, Ticket>>,
 }
@@ -88,12 +91,12 @@ struct Shift {
 /// Starts the tasks that run one connection's cells on a device.
 pub(crate) fn attach(
     station: &Arc<Station>,
-    courier: &Arc<Courier>,
+    reporter: &Arc<ResultReporter>,
     fetcher: &Arc<Fetcher>,
     tasks: &mut Tasks,
 ) -> Inbox<Execution> {
     let shift =
-        Shift { station: station.clone(), courier: courier.clone(), running: Mutex::default() };
+        Shift { station: station.clone(), reporter: reporter.clone(), running: Mutex::default() };
     let shift = Arc::new(shift);
     let (inbox, assigned) = mpsc::unbounded_channel();
     tasks.spawn(shift.clone().feed(assigned, fetcher.clone()));
@@ -132,7 +135,7 @@ impl Shift {
                 self.running().insert(id, ticket);
                 self.station.jobs.send(job).map_err(|_| self.stopped())?;
             }
-            self.courier.deliver(refused).await?;
+            self.reporter.deliver(refused).await?;
         }
         Ok(())
     }
@@ -158,7 +161,7 @@ impl Shift {
                 self.add(&mut next, job);
             }
             due = Instant::now() + BATCH_SPACING;
-            let mut delivery = pin!(self.courier.deliver(mem::take(&mut next).answers));
+            let mut delivery = pin!(self.reporter.deliver(mem::take(&mut next).answers));
             loop {
                 tokio::select! {
                     biased;

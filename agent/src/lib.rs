@@ -3,8 +3,8 @@
 mod agent;
 mod builder;
 mod cells;
+mod connection;
 mod error;
-mod gpu;
 mod link;
 mod program;
 mod reference;
@@ -13,5 +13,3 @@ pub mod worker;
 
 pub use agent::{Agent, Settings};
 pub use error::AgentError;
-#[doc(hidden)]
-pub use gpu::probe::Probe;

@@ -1,5 +1,6 @@
 //! The seam between the agent, which talks to the coordinator, and whatever runs cells.
 
+use archsweep_launcher::Array;
 use archsweep_model::{
     Digest,
     execute::{Execution, Outcome},
@@ -22,13 +23,6 @@ pub struct Finished {
     pub outcome: Outcome,
     /// The bytes behind every digest in `outcome`, unless they are in the agent's store.
     pub arrays: Vec<(Digest, Array)>,
-}
-
-/// An output that is held until the coordinator has it or does not need it.
-pub enum Array {
-    Memory(Vec<u8>),
-    /// Removed when dropped.
-    File(tempfile::TempPath),
 }
 
 /// A device with the task that serves it. Dropping `jobs` ends the task and its worker.

@@ -8,12 +8,12 @@ use std::{
 };
 
 use archsweep_client::{EXPLAIN_BUDGET, Terms, Webhook};
-use archsweep_model::{Capability, Release, build::Compiler, suite::typed};
+use archsweep_model::{Capability, Release, build::Compiler, typed};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::commands::{
     credentials::{CertificateOptions, TokenCommand},
-    reach::Reach,
+    reach::DeviceOptions,
 };
 
 /// Runs CUDA kernels across toolkits, flags and GPUs, and reports every result that differs.
@@ -288,7 +288,7 @@ pub struct RunOptions {
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
-    pub reach: Reach,
+    pub reach: DeviceOptions,
     /// Compare with these accepted results too, and fail on new findings only
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
@@ -323,7 +323,7 @@ pub struct RunOptions {
 impl RunOptions {
     /// The variable keeps a secret URL out of the list of processes.
     pub fn webhook(&self) -> anyhow::Result<Option<Webhook>> {
-        match archsweep_toolchain::secrets::variable("ARCHSWEEP_WEBHOOK") {
+        match archsweep_process::secrets::variable("ARCHSWEEP_WEBHOOK") {
             Some(url) if self.webhook.is_none() && !url.is_empty() => url
                 .to_string_lossy()
                 .parse()

@@ -7,9 +7,9 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use archsweep_coordinator::Tls;
+use archsweep_process::secrets;
 use archsweep_proto::Trust;
 use archsweep_store::Home;
-use archsweep_toolchain::secrets;
 
 /// The token that the user set, if any.
 pub fn given_token() -> Result<Option<String>> {

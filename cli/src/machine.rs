@@ -5,14 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use archsweep_agent::{Agent, Settings};
 use archsweep_client::Remote;
-use archsweep_model::{plan::generations, suite::Suite};
+use archsweep_model::suite::Suite;
 use archsweep_store::Home;
+use archsweep_suite::plan::generations;
 use archsweep_toolchain::Search;
 
 use crate::{
     arguments::Fleet,
     credentials, reference,
-    settings::{self, AgentFile},
+    settings::{
+        AgentFile, {self},
+    },
 };
 
 pub struct Machine {

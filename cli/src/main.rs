@@ -28,18 +28,18 @@ fn main() -> ExitCode {
     #[allow(unsafe_code)]
     // SAFETY: no thread has been started yet.
     unsafe {
-        archsweep_toolchain::secrets::take();
+        archsweep_process::secrets::take();
     }
     // Children of an agent are this same binary, and start before any thread or log exists.
     match std::env::args_os().nth(1).as_ref().and_then(|word| word.to_str()) {
         Some("__worker") => return archsweep_agent::worker::child_main(),
         Some("__reference") => return archsweep_agent::worker::reference_child_main(),
-        Some("__keep") => return archsweep_toolchain::program::keep_main(),
+        Some("__keep") => return archsweep_process::keep_main(),
         #[allow(unsafe_code)]
         // SAFETY: no thread has been started yet.
         Some("__observe") => return unsafe { archsweep_toolchain::observe_main() },
         Some("__compile") => return archsweep_toolchain::compile_child_main(),
-        Some("__interesting") => return archsweep_client::repro::interestingness_main(),
+        Some("__interesting") => return archsweep_repro::interestingness_main(),
         _ => {}
     }
     output_files::discard_earlier(&Vec::from_iter(std::env::args_os()));

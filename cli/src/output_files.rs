@@ -5,8 +5,12 @@
 use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
-    fs::{self, File, Metadata},
-    io::{self, Read, Write},
+    fs::{
+        File, Metadata, {self},
+    },
+    io::{
+        Read, Write, {self},
+    },
     os::{
         fd::AsFd,
         unix::{ffi::OsStrExt, fs::MetadataExt},
@@ -50,7 +54,7 @@ pub const ARCHIVE: Output = Output {
     option: "export",
     noun: "archive",
     extensions: &["archive"],
-    is_earlier: archsweep_client::archive::is_archive,
+    is_earlier: archsweep_loader::archive::is_archive,
 };
 
 fn wanted(files: &ReportFiles) -> impl Iterator<Item = (Output, &Path)> {

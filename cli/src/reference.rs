@@ -4,11 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Result, ensure};
 use archsweep_agent::Agent;
-use archsweep_model::{
-    Capability,
-    fleet::CompilerOffer,
-    suite::{Matrix, Suite},
-};
+use archsweep_model::{Capability, fleet::CompilerOffer, matrix::Matrix, suite::Suite};
 
 use crate::exit::NothingRan;
 

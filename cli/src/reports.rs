@@ -2,13 +2,16 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    io::{self, BufWriter, ErrorKind, Write},
+    io::{
+        BufWriter, ErrorKind, Write, {self},
+    },
     path::Path,
 };
 
 use anyhow::{Context, Result};
-use archsweep_client::{Remote, Webhook, npy, replace_file};
-use archsweep_model::{program::Layout, run::Run};
+use archsweep_client::{Remote, Webhook};
+use archsweep_loader::{npy, replace_file};
+use archsweep_model::{program_run::Layout, run::Run};
 
 use crate::{arguments::ReportFiles, exit::Exit, machine::Machine, output_files};
 

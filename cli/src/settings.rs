@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use archsweep_model::{Capability, suite::typed};
+use archsweep_model::{Capability, typed};
 use archsweep_store::Role;
 use archsweep_toolchain::{Search, Site, SiteCompiler, SiteToolkit};
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
@@ -38,7 +38,7 @@ pub struct CoordinatorFile {
     pub key: Option<PathBuf>,
     pub insecure_plain_text: bool,
     pub token_files: BTreeMap<Role, PathBuf>,
-    pub slurm: Option<archsweep_coordinator::Slurm>,
+    pub slurm: Option<archsweep_slurm::Slurm>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]

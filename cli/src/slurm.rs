@@ -9,15 +9,18 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use archsweep_agent::Agent;
 use archsweep_client::Remote;
-use archsweep_coordinator::{Coordinator, Entrance, Inventory, Listen, Settings, Slurm, Tls};
+use archsweep_coordinator::{Coordinator, Listen, Settings, Tls, inventory};
 use archsweep_proto::Trust;
+use archsweep_slurm::{AgentCredentials, Slurm};
 use archsweep_store::Home;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     credentials, local_journal,
     machine::Machine,
-    settings::{self, CoordinatorFile},
+    settings::{
+        CoordinatorFile, {self},
+    },
 };
 
 /// The pools of a coordinator's settings, with their paths made absolute: jobs start elsewhere.
@@ -36,10 +39,10 @@ pub fn pools(file: &CoordinatorFile, config: Option<&Path>) -> Result<Option<Slu
 }
 
 /// An agent with this machine's toolkits and no device.
-pub async fn builder(machine: &Machine, entrance: &Entrance) -> Result<Agent> {
-    let settings = machine.agent_settings(&entrance.url, &entrance.token);
+pub async fn builder(machine: &Machine, credentials: &AgentCredentials) -> Result<Agent> {
+    let settings = machine.agent_settings(&credentials.url, &credentials.token);
     let mut agent = Agent::start(archsweep_agent::Settings { gpus: false, ..settings }).await?;
-    agent.trust(trust(entrance.authority.clone(), &machine.home)?);
+    agent.trust(trust(credentials.authority.clone(), &machine.home)?);
     Ok(agent)
 }
 
@@ -79,18 +82,18 @@ pub async fn with_pools<T>(
     settings.wait_for_agents = Duration::ZERO;
     settings.heartbeat = file.heartbeat.unwrap_or(settings.heartbeat);
     settings.max_attempts = file.max_attempts.map_or(settings.max_attempts, Into::into);
-    settings.inventory = Some(machine.home.path().join(Inventory::FILE));
+    settings.inventory = Some(machine.home.path().join(inventory::FILE));
     settings.slurm = Some(slurm);
     let coordinator = Coordinator::bind(settings).await?;
-    let entrance = coordinator.entrance().context("the pools were not set up")?;
-    let builder = builder(machine, &entrance).await?;
+    let credentials = coordinator.credentials().context("the pools were not set up")?;
+    let builder = builder(machine, &credentials).await?;
 
     let (stop_builder, stop) = (CancellationToken::new(), CancellationToken::new());
     let serving = tokio::spawn(coordinator.serve(stop.clone()));
     let building = tokio::spawn(builder.serve(stop_builder.clone()));
     let working = async {
-        let trust = Trust::Authority(entrance.authority);
-        let remote = Remote::connect_trusting(&entrance.url, &token, &trust).await?;
+        let trust = Trust::Authority(credentials.authority);
+        let remote = Remote::connect_trusting(&credentials.url, &token, &trust).await?;
         while remote.fleet().await?.is_empty() {
             if building.is_finished() {
                 bail!("the builder stopped before it joined");

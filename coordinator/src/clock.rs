@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::scheduler::Time;
+use archsweep_model::time::{Time, millis};
 
 #[derive(Clone, Copy)]
 pub struct Clock {
@@ -23,8 +23,4 @@ impl Clock {
     pub fn until(&self, deadline: Time) -> Duration {
         Duration::from_millis(deadline.saturating_sub(self.now()))
     }
-}
-
-pub fn millis(duration: Duration) -> u64 {
-    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }

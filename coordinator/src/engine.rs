@@ -8,8 +8,10 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::fleet::Offer;
+use archsweep_model::{fleet::Offer, time::Time};
 use archsweep_proto::messages::{Assign, BuildTask, CellTask, ListingTask, ProgramTask, ToAgent};
+use archsweep_scheduler::{Action, AgentKey, Event, Explainer, Job, Lease, Scheduler};
+use archsweep_slurm::pools::Order;
 use archsweep_store::{Blobs, Runs};
 use tokio::sync::{
     mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
@@ -18,13 +20,11 @@ use tokio::sync::{
 
 use crate::{
     CoordinatorError, Settings,
-    board::{Board, RunState},
     clock::Clock,
     inventory::InventoryFile,
     journal::{Journal, JournalError},
     reviewer,
-    scheduler::{Action, AgentKey, Event, Explainer, Job, Lease, Scheduler, Time},
-    slurm::pools::Order,
+    run_states::{RunState, RunStates},
 };
 
 /// Under load, this many commands are answered together.
@@ -45,7 +45,7 @@ pub enum Command {
 pub struct Handle {
     commands: mpsc::Sender<(Time, Command)>,
     pub clock: Clock,
-    pub board: Board,
+    pub run_states: RunStates,
     pub blobs: Blobs,
     pub runs: Runs,
     pub inventory: Option<Arc<InventoryFile>>,
@@ -92,15 +92,21 @@ impl Engine {
         }
         let (sender, commands) = mpsc::channel();
         let inventory = settings.inventory.clone().map(|it| Arc::new(InventoryFile::at(it)));
-        let handle =
-            Handle { commands: sender, clock, board: Board::default(), blobs, runs, inventory };
+        let handle = Handle {
+            commands: sender,
+            clock,
+            run_states: RunStates::default(),
+            blobs,
+            runs,
+            inventory,
+        };
         let (explainer, links) = (settings.explainer, HashMap::new());
         let mut engine =
             Self { handle, commands, scheduler, journal, explainer, links, slurm: None };
         if let Some(event) = engine.handle.listed() {
             engine.scheduler.handle(clock.now(), event);
         }
-        // Puts the resumed runs on the board before any client can ask for them.
+        // Publishes the resumed runs before any client can ask for them.
         engine.step(clock.now());
         Ok(engine)
     }
@@ -187,7 +193,7 @@ impl Engine {
                 self.journal.write(entries, Box::new(done));
             }
             Action::Publish(progress) => {
-                self.handle.board.post(&progress.id.clone(), RunState::Live(progress));
+                self.handle.run_states.post(&progress.id.clone(), RunState::Live(progress));
             }
             Action::Review(review) => reviewer::start(*review, self.explainer, &self.handle),
         }

@@ -13,7 +13,7 @@ use archsweep_store::{Home, Retention};
 use tokio::{task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Settings, board::Board, journal::LOCAL_PREFIX};
+use crate::{Settings, journal::LOCAL_PREFIX, run_states::RunStates};
 
 const EVERY: Duration = Duration::from_secs(3600);
 /// A local run's journal that is older than this was left by a killed process.
@@ -25,23 +25,27 @@ pub struct Housekeeping {
     pub is_failing: AtomicBool,
 }
 
-pub fn start(settings: &Settings, board: Board, stop: CancellationToken) -> Arc<Housekeeping> {
+pub fn start(
+    settings: &Settings,
+    run_states: RunStates,
+    stop: CancellationToken,
+) -> Arc<Housekeeping> {
     let record = Arc::<Housekeeping>::default();
     if settings.retention != Retention::default() {
-        let keeping = keep(settings.clone(), board, record.clone());
+        let keeping = keep(settings.clone(), run_states, record.clone());
         tokio::spawn(stop.run_until_cancelled_owned(keeping));
     }
     record
 }
 
-async fn keep(settings: Settings, board: Board, record: Arc<Housekeeping>) {
+async fn keep(settings: Settings, run_states: RunStates, record: Arc<Housekeeping>) {
     let mut last = None;
     loop {
         let now = SystemTime::now();
-        let live = board.live().into_iter();
+        let live = run_states.live().into_iter();
         let own = live.map(|run| UNIX_EPOCH + Duration::from_millis(run.started_ms));
         // A run that could not be stored is live again after a restart.
-        let held = last.filter(|_| board.endings().unstored > 0);
+        let held = last.filter(|_| run_states.endings().unstored > 0);
         let since = own.chain(held).fold(now, Ord::min);
         last = Some(since);
         let settings = settings.clone();

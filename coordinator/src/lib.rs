@@ -4,29 +4,25 @@
 //! `services` carry messages between that thread and the network.
 
 mod access;
-mod board;
-mod census;
 mod clock;
 mod draft;
 mod engine;
 mod error;
 mod housekeeping;
-mod inventory;
+pub mod inventory;
+mod job_access;
 pub mod journal;
 mod listener;
 mod reviewer;
-mod scheduler;
+mod run_states;
 mod server;
 mod services;
 mod settings;
-mod slurm;
 mod tls;
 mod web;
 
 pub use access::{Access, Denial};
 pub use error::CoordinatorError;
-pub use inventory::{Inventory, Listed};
 pub use server::Coordinator;
 pub use settings::{Listen, Settings};
-pub use slurm::{AUTHORITY_VARIABLE, Entrance, Pool, Slurm};
 pub use tls::{CERTIFICATE_DAYS, Tls};

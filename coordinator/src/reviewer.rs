@@ -1,19 +1,17 @@
 //! Reviews a run on a thread of its own, and starts its next round of experiments or seals it.
 
 use std::{
-    panic::{self, AssertUnwindSafe},
+    panic::{
+        AssertUnwindSafe, {self},
+    },
     thread,
 };
 
-use archsweep_model::{run::Summary, verdict};
+use archsweep_judge::{fleet, verdict};
+use archsweep_model::{inventory::Inventory, run::Summary};
+use archsweep_scheduler::{Decision, Event, Explainer, Review};
 
-use crate::{
-    Inventory,
-    board::RunState,
-    census,
-    engine::Handle,
-    scheduler::{Decision, Event, Explainer, Review},
-};
+use crate::{engine::Handle, run_states::RunState};
 
 /// Nothing waits for the thread at shutdown: the journal keeps the run until it is stored.
 pub fn start(review: Review, explainer: Explainer, handle: &Handle) {
@@ -57,7 +55,7 @@ fn conduct(
                 places.add(&observed.results.devices);
                 places.count(selection);
             }
-            let fleet = census::assess(&observed.results, &visits, &inventory);
+            let fleet = fleet::assess(&observed.results, &visits, &inventory);
             let run = verdict::conclude(*observed, fleet, &handle.blobs);
             Some(handle.runs.seal(&run).map(|_| run.summary).map_err(|error| error.to_string()))
         }
@@ -80,5 +78,5 @@ fn announce(handle: &Handle, id: &str, sealed: Result<Summary, String>) {
             RunState::Failed(message)
         }
     };
-    handle.board.post(id, state);
+    handle.run_states.post(id, state);
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use archsweep_slurm::{AgentCredentials, Commands};
 use tokio::{task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Server;
@@ -11,9 +12,7 @@ use crate::{
     engine::{Command, Engine, Handle},
     housekeeping,
     listener::Listener,
-    services,
-    slurm::{Commands, Entrance},
-    web,
+    services, web,
 };
 
 /// Open calls are ended at once on stopping; this bounds the wait for a peer that does not answer.
@@ -47,7 +46,7 @@ impl Coordinator {
             None => (archsweep_proto::server(), "http"),
         };
         let (listener, url) = Listener::bind(&settings.listen, scheme).await?;
-        let slurm = Commands::prepare(&mut settings, &url)?;
+        let slurm = crate::job_access::prepare(&mut settings, &url)?;
         let open = move || {
             Ok(Self { engine: Engine::open(&settings)?, settings, listener, server, url, slurm })
         };
@@ -60,8 +59,8 @@ impl Coordinator {
     }
 
     /// With Slurm pools, how their agents get in.
-    pub fn entrance(&self) -> Option<Entrance> {
-        self.slurm.as_ref().map(|slurm| slurm.entrance.clone())
+    pub fn credentials(&self) -> Option<AgentCredentials> {
+        self.slurm.as_ref().map(|slurm| slurm.credentials.clone())
     }
 
     /// Serves until `stop` or a failure of the journal. Live runs stay in the journal, which is
@@ -71,13 +70,17 @@ impl Coordinator {
         let stop = stop.child_token();
         let _ends_calls = stop.clone().drop_guard();
         let calls = services::routes(&settings, engine.handle.clone(), stop.clone());
-        let chores = housekeeping::start(&settings, engine.handle.board.clone(), stop.clone());
+        let chores = housekeeping::start(&settings, engine.handle.run_states.clone(), stop.clone());
         let pages = web::routes(&settings, engine.handle.clone(), chores);
         let routes = calls.into_axum_router().merge(pages);
         let router = server.accept_http1(true).add_routes(routes.into());
 
-        let slurm =
-            slurm.map(|it| tokio::spawn(it.serve(engine.slurm_orders(), engine.handle.clone())));
+        let slurm = slurm.map(|it| {
+            let handle = engine.handle.clone();
+            tokio::spawn(it.serve(engine.slurm_orders(), move |news| {
+                handle.tell(archsweep_scheduler::Event::Slurm(news))
+            }))
+        });
         let stop_engine = StopEngine(engine.handle.clone());
         let stop_serving = stop.clone().drop_guard();
         let scheduling = spawn_blocking(move || {

@@ -2,15 +2,13 @@
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use archsweep_model::explain;
+use archsweep_explain;
+use archsweep_model::time::millis;
+use archsweep_scheduler::{Explainer, Policy};
+use archsweep_slurm::Slurm;
 use archsweep_store::{Home, Retention, Role};
 
-use crate::{
-    CoordinatorError, Slurm, Tls,
-    access::check_token_file,
-    clock::millis,
-    scheduler::{Explainer, Policy},
-};
+use crate::{CoordinatorError, Tls, access::check_token_file};
 
 /// An agent is lost once it has missed this many heartbeats in a row.
 const MISSED_HEARTBEATS: u64 = 4;
@@ -67,7 +65,7 @@ impl Settings {
             heartbeat: Duration::from_secs(5),
             max_attempts: 3,
             retention: Retention::default(),
-            explainer: explain::step,
+            explainer: archsweep_explain::step,
             slurm: None,
             inventory: None,
         }

@@ -5,8 +5,9 @@ use std::{collections::HashMap, mem, sync::Arc};
 use archsweep_model::{
     build::{Artifact, BuildFailure, BuildOutcome, BuildSpec},
     execute::{Execution, Mode, Outcome, Status},
+    launch::Launch,
     limits::REPEATS,
-    suite::{Launch, Sources},
+    suite::Sources,
 };
 use prost::Message;
 
@@ -18,7 +19,9 @@ use crate::{
         Assign, BuildDone, BuildTask, CellDone, CellTask, Done, ListingDone, ListingTask,
         ProgramTask,
     },
-    v1::{self, build_done, listing_done},
+    v1::{
+        build_done, listing_done, {self},
+    },
 };
 
 /// The most that protobuf spends on the tag and length of one item.

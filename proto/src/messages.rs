@@ -9,14 +9,17 @@ use archsweep_model::{
     build::{Artifact, BuildOutcome, BuildSpec},
     execute::{Execution, Outcome},
     fleet::Offer,
-    program::ProgramExecution,
+    program_run::ProgramExecution,
     run::{Progress, Summary},
+    time::millis,
 };
 
 use crate::{
     PROTOCOL, WireError, batch,
     convert::required,
-    v1::{self, from_agent, to_agent},
+    v1::{
+        from_agent, to_agent, {self},
+    },
 };
 
 /// Names one piece of work on one connection. The coordinator never reuses one.
@@ -210,8 +213,4 @@ impl TryFrom<v1::ToAgent> for ToAgent {
             Message::Revoke(revoke) => Self::Revoke(revoke.leases),
         })
     }
-}
-
-pub(crate) fn millis(duration: Duration) -> u64 {
-    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }

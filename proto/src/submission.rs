@@ -2,12 +2,12 @@
 
 use std::{mem, time::Duration};
 
-use archsweep_model::suite::Suite;
+use archsweep_model::{suite::Suite, time::millis};
 use serde::{Deserialize, Serialize};
 use tokio_stream::{Stream, StreamExt};
 use tonic::Status;
 
-use crate::{WireError, limits::BATCH_BYTES, messages::millis, suite_document, v1};
+use crate::{WireError, limits::BATCH_BYTES, suite_document, v1};
 
 /// GPU time for the experiments of a run that sets none.
 pub const EXPLAIN_BUDGET: Duration = Duration::from_secs(300);

@@ -1,9 +1,6 @@
 //! A suite as it travels: versioned JSON in which what cases share is written once.
 
-use archsweep_model::{
-    limits::CASES,
-    suite::{CompactSuite, Suite},
-};
+use archsweep_model::{compact::CompactSuite, limits::CASES, suite::Suite};
 use serde::{Deserialize, Serialize};
 
 use crate::{WireError, limits::DOCUMENT_BYTES};

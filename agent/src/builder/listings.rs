@@ -10,19 +10,19 @@ use tokio::{
 };
 
 use super::{Builder, deliver_all};
-use crate::link::{Answer, Broken, Courier, Fetcher, Inbox, Tasks, Ticket};
+use crate::link::{Answer, Broken, Fetcher, Inbox, ResultReporter, Tasks, Ticket};
 
 /// Starts the tasks that serve one connection's listings.
 pub(crate) fn attach(
     builder: &Arc<Builder>,
-    courier: &Arc<Courier>,
+    reporter: &Arc<ResultReporter>,
     fetcher: Arc<Fetcher>,
     tasks: &mut Tasks,
 ) -> Inbox<Arc<Artifact>> {
     let (inbox, assigned) = unbounded_channel();
     let (answers, answered) = unbounded_channel();
     tasks.spawn(list_all(builder.clone(), assigned, fetcher, answers));
-    tasks.spawn(deliver_all(courier.clone(), answered));
+    tasks.spawn(deliver_all(reporter.clone(), answered));
     inbox
 }
 

@@ -10,6 +10,7 @@ use std::{
     sync::Arc,
 };
 
+use archsweep_launcher::Array;
 use archsweep_model::{
     Digest,
     build::{BuildOutcome, BuildSpec},
@@ -17,6 +18,7 @@ use archsweep_model::{
 use archsweep_proto::{messages::BuildTask, transfer::distinct};
 use archsweep_store::{Blobs, Cache};
 use archsweep_toolchain::{Built, InputLog, Toolchain};
+use cache::{BuildCache, RunView};
 use tokio::{
     sync::{
         OwnedSemaphorePermit, Semaphore,
@@ -26,11 +28,7 @@ use tokio::{
     task::spawn_blocking,
 };
 
-use crate::{
-    link::{Answer, Broken, Courier, Fetcher, Inbox, Tasks, Ticket},
-    runner::Array,
-};
-use cache::{BuildCache, RunView};
+use crate::link::{Answer, Broken, Fetcher, Inbox, ResultReporter, Tasks, Ticket};
 
 type Request = (Ticket, BuildTask);
 
@@ -126,7 +124,7 @@ struct Miss {
 /// neither for a compiler nor for sources.
 pub(crate) fn attach(
     builder: &Arc<Builder>,
-    courier: &Arc<Courier>,
+    reporter: &Arc<ResultReporter>,
     fetcher: Arc<Fetcher>,
     tasks: &mut Tasks,
 ) -> Inbox<BuildTask> {
@@ -135,7 +133,7 @@ pub(crate) fn attach(
     let (answers, answered) = unbounded_channel();
     tasks.spawn(look_up_all(builder.clone(), assigned, misses, answers.clone()));
     tasks.spawn(compile_all(builder.clone(), missed, fetcher, answers));
-    tasks.spawn(deliver_all(courier.clone(), answered));
+    tasks.spawn(deliver_all(reporter.clone(), answered));
     inbox
 }
 
@@ -186,7 +184,7 @@ async fn compile_all(
 }
 
 async fn deliver_all(
-    courier: Arc<Courier>,
+    reporter: Arc<ResultReporter>,
     mut answered: UnboundedReceiver<Answer>,
 ) -> Result<(), Broken> {
     loop {
@@ -194,7 +192,7 @@ async fn deliver_all(
         if answered.recv_many(&mut batch, usize::MAX).await == 0 {
             return Ok(());
         }
-        courier.deliver(batch).await?;
+        reporter.deliver(batch).await?;
     }
 }
 

@@ -1,253 +1,29 @@
-//! One connection to the coordinator, from `Hello` to its end.
-//!
-//! The loop here only passes messages on. Fetching, building, collecting and uploading are tasks
-//! of their own, so none of them can delay a heartbeat or a revocation.
+//! What the tasks of one connection use to get blobs and to send their answers.
 
 mod backoff;
-mod courier;
 mod fetcher;
-
-use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
-
-use archsweep_model::{build::Artifact, execute::Execution, program::ProgramExecution};
-use archsweep_proto::{
-    Connection, DialError, Trust, describe, dial_trusting,
-    messages::{Assign, BuildTask, FromAgent, Hello, Lease, ToAgent},
-    scheme_hint, v1,
-};
-use archsweep_store::Blobs;
-use tokio::{
-    sync::mpsc,
-    task::JoinSet,
-    time::{sleep, timeout},
-};
-use tokio_stream::wrappers::ReceiverStream;
-use tokio_util::sync::CancellationToken;
-use tonic::{Code, Status, Streaming};
-
+mod reporter;
+use archsweep_proto::{messages::FromAgent, v1};
 pub(crate) use backoff::Backoff;
-pub(crate) use courier::{Answer, Courier, Ticket};
 pub(crate) use fetcher::Fetcher;
-
-use crate::{
-    AgentError,
-    builder::{self, Builder},
-    cells::{self, Station},
-    program::{self, Equipment},
-};
-
-const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
-/// The coordinator is given up after this many heartbeats without a message.
-const SILENT_HEARTBEATS: u32 = 5;
-/// With very short heartbeats, a busy machine would otherwise look like a lost coordinator.
-const LEAST_SILENCE: Duration = Duration::from_secs(2);
-const QUEUED_MESSAGES: usize = 16;
-
-/// What outlives a connection.
-pub(crate) struct Workshop {
-    pub blobs: Blobs,
-    pub builder: Arc<Builder>,
-    pub stations: Vec<Arc<Station>>,
-    pub equipment: Arc<Equipment>,
-}
-
-pub(crate) enum Ended {
-    Stopped,
-    /// Trying again cannot help.
-    Refused(AgentError),
-    Lost(String),
-}
+pub(crate) use reporter::{Answer, ResultReporter, Ticket};
+use tokio::{sync::mpsc, task::JoinSet};
 
 /// Why a task cannot go on, which ends the connection and so hands all its work back.
 pub(crate) struct Broken(pub String);
 
 /// The tasks of one connection. They end with it.
 pub(crate) type Tasks = JoinSet<Result<(), Broken>>;
+
 /// Where the link leaves batches of work. The coordinator's window bounds what waits there.
 pub(crate) type Inbox<T> = mpsc::UnboundedSender<Vec<(Ticket, T)>>;
 
-/// Connects and works. When it returns, all work of this connection is cancelled.
-pub(crate) async fn run(
-    address: &str,
-    token: &str,
-    trust: &Trust,
-    hello: Hello,
-    workshop: &Workshop,
-    stop: &CancellationToken,
-) -> Ended {
-    let mut tasks = Tasks::new();
-    let session = async {
-        let silent = |_| Ended::Lost(format!("the coordinator at {address} does not answer"));
-        let link = timeout(GREETING_TIMEOUT, Link::open(address, token, trust, hello));
-        link.await.map_err(silent)??.work(workshop, &mut tasks).await
-    };
-    let ended = match stop.run_until_cancelled(session).await {
-        Some(Err(ended)) => ended,
-        None => Ended::Stopped,
-    };
-    tasks.shutdown().await;
-    ended
-}
-
-struct Link<'a> {
-    address: &'a str,
-    incoming: Streaming<v1::ToAgent>,
-    outgoing: mpsc::Sender<v1::FromAgent>,
-    /// For blob calls only.
-    freight: Connection,
-    heartbeat: Duration,
-}
-
-impl<'a> Link<'a> {
-    async fn open(
-        address: &'a str,
-        token: &str,
-        trust: &Trust,
-        hello: Hello,
-    ) -> Result<Self, Ended> {
-        let dial = || dial_trusting(address, token, trust);
-        let (control, freight) = tokio::try_join!(dial(), dial()).map_err(|error| match error {
-            DialError::Unreachable { .. } => Ended::Lost(error.to_string()),
-            _ => Ended::Refused(AgentError::Settings(error)),
-        })?;
-        let (outgoing, queued) = mpsc::channel(QUEUED_MESSAGES);
-        send(&outgoing, FromAgent::Hello(hello)).await.map_err(|broken| lost(address, broken.0))?;
-        let call = control.agents().connect(ReceiverStream::new(queued)).await;
-        let unanswered = |status| match failed(address, &status) {
-            Ended::Lost(reason) => Ended::Lost(reason + scheme_hint(address)),
-            ended => ended,
-        };
-        let mut incoming = call.map_err(unanswered)?.into_inner();
-        let ToAgent::Welcome { heartbeat } = receive(address, &mut incoming).await? else {
-            return Err(lost(address, "its first message was no welcome"));
-        };
-        tracing::info!("connected to the coordinator at {address}");
-        Ok(Self { address, incoming, outgoing, freight, heartbeat })
-    }
-
-    async fn work(self, workshop: &Workshop, tasks: &mut Tasks) -> Result<Infallible, Ended> {
-        let Self { address, mut incoming, outgoing, freight, heartbeat } = self;
-        let orphaned = CancellationToken::new();
-        let _cancel_all_work = orphaned.clone().drop_guard();
-        tasks.spawn(beat(outgoing.clone(), heartbeat));
-        let blobs = &workshop.blobs;
-        let courier = Arc::new(Courier::new(freight.clone(), blobs.clone(), outgoing, orphaned));
-        // Sources have a fetcher of their own, so that they do not wait behind large inputs.
-        let fetcher = || Arc::new(Fetcher::new(freight.clone(), blobs.clone()));
-        let builds = builder::attach(&workshop.builder, &courier, fetcher(), tasks);
-        let listings = builder::listings::attach(&workshop.builder, &courier, fetcher(), tasks);
-        let inputs = fetcher();
-        let attach = |station| cells::attach(station, &courier, &inputs, tasks);
-        let uuids = workshop.stations.iter().map(|station| station.uuid());
-        let devices = uuids.zip(workshop.stations.iter().map(attach)).collect();
-        let programs = workshop.stations.iter().map(|station| {
-            (station.uuid(), program::attach(workshop, station, &courier, &inputs, tasks))
-        });
-        let inboxes = Inboxes { builds, listings, devices, programs: programs.collect() };
-
-        let patience = heartbeat.saturating_mul(SILENT_HEARTBEATS).max(LEAST_SILENCE);
-        loop {
-            let message = tokio::select! {
-                biased;
-                message = receive(address, &mut incoming) => message?,
-                Some(ended) = tasks.join_next() => match ended {
-                    Ok(Ok(())) => continue,
-                    Ok(Err(Broken(reason))) => return Err(lost(address, reason)),
-                    Err(panic) => return Err(lost(address, panic)),
-                },
-                () = sleep(patience) => {
-                    return Err(lost(address, format!("it was silent for {patience:?}")));
-                }
-            };
-            match message {
-                ToAgent::Heartbeat => {}
-                ToAgent::Welcome { .. } => return Err(lost(address, "it sent a second welcome")),
-                ToAgent::Revoke(leases) => courier.revoke(&leases),
-                ToAgent::Assign(assign) => inboxes.hand_out(assign, &courier, tasks),
-            }
-        }
-    }
-}
-
-struct Inboxes<'a> {
-    builds: Inbox<BuildTask>,
-    listings: Inbox<Arc<Artifact>>,
-    /// By UUID.
-    devices: HashMap<&'a str, Inbox<Execution>>,
-    programs: HashMap<&'a str, Inbox<ProgramExecution>>,
-}
-
-impl Inboxes<'_> {
-    /// An inbox is closed only when its task has ended, which ends the link anyway.
-    fn hand_out(&self, assign: Assign, courier: &Arc<Courier>, tasks: &mut Tasks) {
-        let builds = assign.builds.into_iter().map(|task| (courier.accept(task.lease), task));
-        let _ = self.builds.send(builds.collect());
-        if !assign.listings.is_empty() {
-            let listings = assign.listings.into_iter();
-            let _ = self
-                .listings
-                .send(listings.map(|it| (courier.accept(it.lease), it.artifact)).collect());
-        }
-        let cells = assign.cells.into_iter().map(|it| (it.lease, it.device, it.execution));
-        to_devices(&self.devices, cells, courier, tasks);
-        let programs = assign.programs.into_iter().map(|it| (it.lease, it.device, it.execution));
-        to_devices(&self.programs, programs, courier, tasks);
-    }
-}
-
-fn to_devices<T>(
-    inboxes: &HashMap<&str, Inbox<T>>,
-    work: impl Iterator<Item = (Lease, String, T)>,
-    courier: &Arc<Courier>,
-    tasks: &mut Tasks,
-) {
-    let mut by_device = HashMap::<_, Vec<_>>::new();
-    for (lease, device, execution) in work {
-        by_device.entry(device).or_default().push((courier.accept(lease), execution));
-    }
-    for (uuid, work) in by_device {
-        if let Some(inbox) = inboxes.get(uuid.as_str()) {
-            let _ = inbox.send(work);
-        } else {
-            let reason = format!("the agent has no device {uuid}");
-            let answers = work.into_iter().map(|it| Answer::cell_not_run(it.0, &reason));
-            let (courier, answers) = (courier.clone(), answers.collect());
-            tasks.spawn(async move { courier.deliver(answers).await });
-        }
-    }
-}
-
-async fn beat(outgoing: mpsc::Sender<v1::FromAgent>, every: Duration) -> Result<(), Broken> {
-    loop {
-        sleep(every).await;
-        send(&outgoing, FromAgent::Heartbeat).await?;
-    }
-}
-
-async fn send(outgoing: &mpsc::Sender<v1::FromAgent>, message: FromAgent) -> Result<(), Broken> {
+pub(crate) async fn send(
+    outgoing: &mpsc::Sender<v1::FromAgent>,
+    message: FromAgent,
+) -> Result<(), Broken> {
     for part in message.into_wire() {
         outgoing.send(part).await.map_err(|_| Broken("the call has ended".to_owned()))?;
     }
     Ok(())
-}
-
-async fn receive(address: &str, incoming: &mut Streaming<v1::ToAgent>) -> Result<ToAgent, Ended> {
-    let message = incoming.message().await.map_err(|status| failed(address, &status))?;
-    let message = message.ok_or_else(|| lost(address, "it ended the call"))?;
-    message.try_into().map_err(|error| lost(address, error))
-}
-
-fn lost(address: &str, reason: impl std::fmt::Display) -> Ended {
-    Ended::Lost(format!("the link to the coordinator at {address} ended: {reason}"))
-}
-
-fn failed(address: &str, status: &Status) -> Ended {
-    let (address, message) = (address.to_owned(), describe(status));
-    match status.code() {
-        Code::Unauthenticated | Code::PermissionDenied => {
-            Ended::Refused(AgentError::Token { address, message })
-        }
-        Code::FailedPrecondition => Ended::Refused(AgentError::Protocol { address, message }),
-        _ => lost(&address, message),
-    }
 }

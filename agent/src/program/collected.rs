@@ -2,20 +2,23 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
+use archsweep_launcher::Array;
 use archsweep_model::{
     Digest,
     limits::TEXT_BYTES,
-    program::{
-        Layout, ProgramOutput,
-        timing::{self, Evidence, Timings},
-    },
+    program::ProgramOutput,
+    program_run::{Layout, Timings},
+};
+use archsweep_text::timing::{
+    Evidence, {self},
 };
 
 use super::{
-    outputs::{self, Taken},
+    outputs::{
+        Taken, {self},
+    },
     run::Stopped,
 };
-use crate::runner::Array;
 
 /// Equal bytes of another type or shape are another value.
 pub(super) struct Value {
@@ -73,7 +76,7 @@ impl<'a> Collected<'a> {
                 return Err(outputs::too_long(&self.output.name));
             }
             if self.values.is_empty() && self.output.leaves_out_timings() {
-                timings = Timings::of(&self.output.name, &text, command);
+                timings = timing::left_out(&self.output.name, &text, command);
             }
             self.keep(Digest::of(text.as_bytes()), None, Array::Memory(text.into()));
         }

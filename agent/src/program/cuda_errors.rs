@@ -2,7 +2,8 @@
 
 use std::{fs::File, path::Path, sync::LazyLock};
 
-use archsweep_model::{execute::Status, program::stream};
+use archsweep_model::execute::Status;
+use archsweep_text::stream;
 use regex::Regex;
 
 /// The driver's `CUDA_LOG_FILE`, and compute-sanitizer's report of a failed call.

@@ -12,15 +12,17 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use archsweep_model::program::ProgramExecution;
+use archsweep_model::program_run::ProgramExecution;
 use archsweep_proto::transfer::distinct;
+use archsweep_store::Blobs;
 use archsweep_toolchain::{Search, Toolchain};
 use tokio::{sync::mpsc::unbounded_channel, task::spawn_blocking};
 
-use self::run::Job;
 use crate::{
+    builder::Builder,
     cells::Station,
-    link::{Answer, Broken, Courier, Fetcher, Inbox, Tasks, Ticket, Workshop},
+    link::{Answer, Broken, Fetcher, Inbox, ResultReporter, Tasks, Ticket},
+    program::run::Job,
 };
 
 pub(crate) struct Equipment {
@@ -42,21 +44,20 @@ impl Equipment {
 
 /// Starts the task that runs one connection's programs on a device.
 pub(crate) fn attach(
-    workshop: &Workshop,
+    shared: (Arc<Builder>, Arc<Equipment>, Blobs),
     station: &Arc<Station>,
-    courier: &Arc<Courier>,
+    reporter: &Arc<ResultReporter>,
     fetcher: &Arc<Fetcher>,
     tasks: &mut Tasks,
 ) -> Inbox<ProgramExecution> {
     let (inbox, mut assigned) = unbounded_channel::<Vec<(Ticket, ProgramExecution)>>();
-    let (station, courier, fetcher) = (station.clone(), courier.clone(), fetcher.clone());
-    let shared = (workshop.builder.clone(), workshop.equipment.clone(), workshop.blobs.clone());
+    let (station, reporter, fetcher) = (station.clone(), reporter.clone(), fetcher.clone());
     tasks.spawn(async move {
         while let Some(batch) = assigned.recv().await {
             for (ticket, execution) in batch.into_iter().filter(|it| !it.0.cancel.is_cancelled()) {
                 let lacking = fetcher.fetch(distinct(execution.blobs())).await?;
                 if let Some(reason) = lacking.reason(execution.blobs()) {
-                    courier.deliver(vec![Answer::cell_not_run(ticket, &reason)]).await?;
+                    reporter.deliver(vec![Answer::cell_not_run(ticket, &reason)]).await?;
                     continue;
                 }
                 let loan = if execution.invocation.gpu { station.borrow().await } else { None };
@@ -75,7 +76,7 @@ pub(crate) fn attach(
                     drop(loan);
                     Answer::cell(ticket, outcome, arrays)
                 });
-                courier.deliver(vec![answer.await.map_err(|it| Broken(it.to_string()))?]).await?;
+                reporter.deliver(vec![answer.await.map_err(|it| Broken(it.to_string()))?]).await?;
             }
         }
         Ok(())

@@ -1,26 +1,32 @@
 //! Reads a program's outputs after a run.
 
 use std::{
-    fs::{self, File},
-    io::{self, ErrorKind, Read},
+    fs::{
+        File, {self},
+    },
+    io::{
+        ErrorKind, Read, {self},
+    },
     path::Path,
 };
 
+use archsweep_launcher::Array;
 use archsweep_model::{
     Digest,
     execute::{Outcome, Status},
     limits::{BUFFER_BYTES, TEXT_BYTES},
-    program::{
-        Format, Invocation, Layout, Origin, ProgramOutput,
-        stream::{self, Block, Filtering},
-    },
+    program::{Format, Invocation, Origin, ProgramOutput},
+    program_run::Layout,
 };
+use archsweep_process::Kept;
 use archsweep_store::npy::Elements;
-use archsweep_toolchain::program::{Kept, Stage};
+use archsweep_text::stream::{
+    Block, Filtering, {self},
+};
+use archsweep_toolchain::program::Stage;
 use tempfile::NamedTempFile;
 
 use super::printed::Printed;
-use crate::runner::Array;
 
 pub(super) enum Taken {
     Text(String),

@@ -2,11 +2,11 @@
 
 use std::{collections::VecDeque, fs::File};
 
-use archsweep_model::program::{
-    Format, Invocation, Origin,
-    stream::{self, Block, Filtering, Search},
+use archsweep_model::program::{Format, Invocation, Origin};
+use archsweep_process::Listener;
+use archsweep_text::stream::{
+    Block, Filtering, Search, {self},
 };
-use archsweep_toolchain::program::Listener;
 
 const QUOTED_LINES: usize = 4;
 

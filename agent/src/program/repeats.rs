@@ -2,20 +2,22 @@
 
 use std::time::Duration;
 
+use archsweep_launcher::Array;
 use archsweep_model::{
     Digest,
     execute::{Outcome, OutputResult},
-    program::{ErrorCheck, ProgramRun},
+    program_run::{ErrorCheck, ProgramRun},
 };
-use archsweep_toolchain::program::{Ending, Pauses};
+use archsweep_process::{Ending, Pauses};
 
 use super::{
     collected::Collected,
     cuda_errors,
-    outputs::{self, Taken},
+    outputs::{
+        Taken, {self},
+    },
     run::{DRIVER_LOG, Job, Manner, Ran, Stopped},
 };
-use crate::runner::Array;
 
 impl Job<'_> {
     pub(super) fn repeats(

@@ -2,30 +2,35 @@
 
 use std::{
     ffi::OsString,
-    fs::{self, File},
-    io::{self, Read},
+    fs::{
+        File, {self},
+    },
+    io::{
+        Read, {self},
+    },
     ops::RangeInclusive,
     path::Path,
     time::{Duration, Instant, UNIX_EPOCH},
 };
 
+use archsweep_launcher::Array;
 use archsweep_model::{
     Digest, Release,
     execute::{Outcome, Sanitizer, Status},
     fleet::Device,
     limits::TEXT_BYTES,
-    program::{ErrorCheck, Origin, ProgramExecution, ProgramRun},
+    program::Origin,
+    program_run::{ErrorCheck, ProgramExecution, ProgramRun},
 };
+use archsweep_process::{Ending, Kept, Lapse, Listener, Pace, Pauses, Script};
 use archsweep_store::Blobs;
 use archsweep_toolchain::{
     Toolchain,
-    program::{
-        Ending, Kept, Lapse, LibraryTrace, Listener, Loaded, Pace, Pauses, Script, Shell, Stage,
-    },
+    program::{LibraryTrace, Loaded, Shell, Stage},
 };
 
 use super::{Equipment, cuda_errors, outputs, printed::Printed};
-use crate::{runner::Array, worker::sanitizer};
+use crate::worker::sanitizer;
 
 const LOG_VARIABLE: &str = "CUDA_LOG_FILE";
 pub(super) const DRIVER_LOG: &str = "driver.log";
@@ -132,8 +137,13 @@ impl Job<'_> {
             };
             let listeners = [listen(Origin::Stdout)?, listen(Origin::Stderr)?];
             let (pace, began) = (Pace { limit, pauses, cancelled: self.cancelled }, unix_seconds());
-            let kept =
-                Kept::run(&search.helper, &stage, &invocation.workdir, &command, listeners, pace)?;
+            let kept = Kept::run(
+                &search.helper,
+                (stage.root(), &stage.tree().join(&invocation.workdir)),
+                &command,
+                listeners,
+                pace,
+            )?;
             let (ending, lapse) = script.ending(kept.ending);
             let (kept, during) = (Kept { ending, ..kept }, began..=unix_seconds());
             io::Result::Ok(Ran { loaded: trace.read(&stage)?, stage, kept, lapse, during })

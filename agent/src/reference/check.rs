@@ -2,31 +2,29 @@
 
 use std::{
     cell::Cell,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
     sync::{Arc, OnceLock},
     time::Instant,
 };
 
+use archsweep_launcher::{Context, Failure, Layout, Phase, limits::size};
 use archsweep_model::{
     Capability,
-    compare::Arrays,
+    arrays::Arrays,
     execute::{Execution, Status},
     hazard::{Check, Unchecked},
-    suite::{Buffer, Init},
+    launch::{Buffer, Init},
 };
-use archsweep_ptx::{Program, Sampled, Source};
+use archsweep_reference::{Program, Sampled, Source};
 use archsweep_store::Blobs;
 
 use super::{
-    emulated::{self, SIGN_OF_LIFE},
-    translate,
-};
-use crate::{
-    gpu::limits::size,
-    worker::{
-        Context, Phase,
-        cell::{Failure, Layout},
+    emulated::{
+        SIGN_OF_LIFE, {self},
     },
+    translate,
 };
 
 /// A larger input is read a page at a time.

@@ -1,5 +1,9 @@
 //! What a reference device calls itself, and what it refuses as a GPU of its capability would.
 
+use archsweep_launcher::{
+    Failure,
+    limits::{Limits, size},
+};
 use archsweep_model::{
     Arch, Capability, Release,
     execute::{Execution, Status},
@@ -7,10 +11,6 @@ use archsweep_model::{
 };
 
 use super::resources;
-use crate::{
-    gpu::limits::{Limits, size},
-    worker::cell::Failure,
-};
 
 /// The host's memory over a device's. Hazard checks take several bytes for each of a buffer's.
 const HOST_SHARE: u64 = 16;

@@ -7,20 +7,18 @@ use std::{
     time::{Duration, Instant},
 };
 
+use archsweep_launcher::{Context, Failure, Layout, Machine, Phase, Region, Span};
 use archsweep_model::{
     arguments,
     execute::{Execution, Outcome, Status},
     hazard::{Check, Hazard, Openness, Unchecked},
+    launch::Init,
     reach::Reach,
-    suite::Init,
 };
-use archsweep_ptx::{self as ptx, Contents, Program, Report};
+use archsweep_reference as executor;
+use archsweep_reference::{Contents, Program, Report};
 
 use super::{patience, translate};
-use crate::worker::{
-    Context, Phase,
-    cell::{Failure, Layout, Machine, Region, Span},
-};
 
 const STAGING_BYTES: usize = 256 << 10;
 /// How often a running kernel tells the agent that the worker lives.
@@ -64,9 +62,9 @@ fn lowered_symbol(execution: &Execution, index: usize) -> &String {
 }
 
 /// With nothing in its buffers yet.
-pub(super) fn launch(execution: &Execution, layout: &Layout) -> ptx::Launch {
+pub(super) fn launch(execution: &Execution, layout: &Layout) -> executor::Launch {
     let launch = &execution.launch;
-    let buffers = layout.slots.iter().map(|slot| ptx::Buffer {
+    let buffers = layout.slots.iter().map(|slot| executor::Buffer {
         name: slot.name.clone(),
         bytes: Vec::new(),
         source: None,
@@ -77,14 +75,14 @@ pub(super) fn launch(execution: &Execution, layout: &Layout) -> ptx::Launch {
             Region::Symbol(index) => Some(lowered_symbol(execution, index).clone()),
         },
     });
-    ptx::Launch {
+    executor::Launch {
         entry: execution.artifact.lowered_name.clone(),
         grid: launch.grid,
         block: launch.block,
         shared_bytes: launch.shared_bytes,
         shared_fill: 0,
         needs_convergence: false,
-        parameters: arguments::pack(launch, &mut ptx::buffer_address),
+        parameters: arguments::pack(launch, &mut executor::buffer_address),
         buffers: buffers.collect(),
     }
 }
@@ -134,10 +132,13 @@ impl<'a> Emulated<'a> {
         outcome.open = (outcome.status == Status::Ok).then(|| Vec::from_iter(self.open));
     }
 
-    fn prepare(&mut self, shared_fill: u8) -> ptx::Launch {
+    fn prepare(&mut self, shared_fill: u8) -> executor::Launch {
         let needs_convergence = self.needs_convergence;
-        let mut launch =
-            ptx::Launch { shared_fill, needs_convergence, ..launch(self.execution, self.layout) };
+        let mut launch = executor::Launch {
+            shared_fill,
+            needs_convergence,
+            ..launch(self.execution, self.layout)
+        };
         for (buffer, slot) in launch.buffers.iter_mut().zip(&self.layout.slots) {
             buffer.bytes = self.memory.at(slot.data).to_vec();
         }
@@ -182,7 +183,7 @@ impl<'a> Emulated<'a> {
             (0..contents.bytes.len()).any(|at| contents.is_unwritten(at..at + 1))
         };
         let mut buffers = self.layout.slots.iter().zip(&report.buffers);
-        report.hazards.iter().any(|it| it.kind == ptx::HazardKind::Uninitialised)
+        report.hazards.iter().any(|it| it.kind == executor::HazardKind::Uninitialised)
             || buffers.any(|(slot, it)| slot.buffer.output.is_some() && keeps_poison(it))
     }
 }

@@ -11,21 +11,20 @@ mod translate;
 
 use std::time::Instant;
 
+use archsweep_launcher::{
+    Context, Executed, Executor, Failure, Inputs, Layout, Patterns, {self},
+};
 use archsweep_model::{
     Capability, arguments,
     execute::{Execution, Outcome, Status},
     fleet::Device,
 };
-use archsweep_ptx::Program;
+use archsweep_reference::Program;
 use archsweep_store::Blobs;
 
 pub(crate) use self::device::ANY_CAPABILITY;
-use self::emulated::Emulated;
 pub use self::pool::reference_runner;
-use crate::worker::{
-    Context, Executed, Executor,
-    cell::{self, Failure, Inputs, Layout, Patterns},
-};
+use crate::reference::emulated::Emulated;
 
 /// The first argument of a reference worker. The second is its compute capability.
 const COMMAND: &str = "__reference";
@@ -87,7 +86,14 @@ impl Reference {
         machine.needs_convergence = device::needs_convergence(&self.device, &modules);
         let launches = launch.launches(*repeats).min(MOST_LAUNCHES);
         let patterns = Patterns { first: mode.first_pattern, fixed_shared: mode.fixed_shared };
-        let ran = cell::run(&mut machine, &layout, launches, patterns, &mut self.inputs, context);
+        let ran = archsweep_launcher::run(
+            &mut machine,
+            &layout,
+            launches,
+            patterns,
+            &mut self.inputs,
+            context,
+        );
         let mut executed = ran.unwrap_or_else(Executed::from);
         machine.annotate(&mut executed.outcome);
         Ok(executed)

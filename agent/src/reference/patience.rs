@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use archsweep_model::{execute::Status, suite::Launch};
+use archsweep_launcher::Failure;
+use archsweep_model::{execute::Status, launch::Launch};
 use rustix::time::{ClockId, clock_gettime};
-
-use crate::worker::cell::Failure;
 
 /// The processor time of this process, so that a busy host makes no kernel look endless.
 pub(super) fn processor_time() -> Duration {

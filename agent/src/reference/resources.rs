@@ -2,9 +2,8 @@
 //!
 //! The figures are those that `ptxas` wrote into the cubin. PTX alone has none, and nothing is guessed.
 
-use archsweep_model::{Capability, build::Artifact, suite::Launch};
-
-use crate::gpu::limits::{Limits, threads};
+use archsweep_launcher::limits::{Limits, threads};
+use archsweep_model::{Capability, build::Artifact, launch::Launch};
 
 /// A thread gets registers, and a block gets warps, in these units, as `cuda_occupancy.h` has it.
 const REGISTER_UNIT: u128 = 8;

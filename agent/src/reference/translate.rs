@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
+use archsweep_launcher::Failure;
 use archsweep_model::{
     execute::Status,
     hazard::{Hazard, HazardKind, Lack, Openness, SourceLine},
     reach::{Reach, Writers},
 };
-use archsweep_ptx::{self as ptx, End, Error};
-
-use crate::worker::cell::Failure;
+use archsweep_reference as executor;
+use archsweep_reference::{End, Error};
 
 /// Only a launch that a GPU would refuse is a finding: PTX that this executor cannot read or link
 /// may be valid all the same.
@@ -33,34 +33,34 @@ pub(super) fn end(end: &End) -> Result<(), Failure> {
     Err(Failure::new(status, reason))
 }
 
-fn kind(kind: ptx::HazardKind) -> HazardKind {
+fn kind(kind: executor::HazardKind) -> HazardKind {
     match kind {
-        ptx::HazardKind::Race => HazardKind::Race,
-        ptx::HazardKind::Uninitialised => HazardKind::Uninitialised,
-        ptx::HazardKind::OutOfBounds => HazardKind::OutOfBounds,
-        ptx::HazardKind::Misaligned => HazardKind::Misaligned,
-        ptx::HazardKind::StuckBarrier => HazardKind::StuckBarrier,
-        ptx::HazardKind::WarpMask => HazardKind::WarpMask,
-        ptx::HazardKind::DivergentBarrier => HazardKind::DivergentBarrier,
-        ptx::HazardKind::FloatToInteger => HazardKind::FloatToInteger,
-        ptx::HazardKind::SameValueRace => HazardKind::SameValueRace,
-        ptx::HazardKind::WideShift => HazardKind::WideShift,
-        ptx::HazardKind::DivisionByZero => HazardKind::DivisionByZero,
+        executor::HazardKind::Race => HazardKind::Race,
+        executor::HazardKind::Uninitialised => HazardKind::Uninitialised,
+        executor::HazardKind::OutOfBounds => HazardKind::OutOfBounds,
+        executor::HazardKind::Misaligned => HazardKind::Misaligned,
+        executor::HazardKind::StuckBarrier => HazardKind::StuckBarrier,
+        executor::HazardKind::WarpMask => HazardKind::WarpMask,
+        executor::HazardKind::DivergentBarrier => HazardKind::DivergentBarrier,
+        executor::HazardKind::FloatToInteger => HazardKind::FloatToInteger,
+        executor::HazardKind::SameValueRace => HazardKind::SameValueRace,
+        executor::HazardKind::WideShift => HazardKind::WideShift,
+        executor::HazardKind::DivisionByZero => HazardKind::DivisionByZero,
     }
 }
 
-pub(super) fn hazard(hazard: &ptx::Hazard) -> Hazard {
+pub(super) fn hazard(hazard: &executor::Hazard) -> Hazard {
     let kind = kind(hazard.kind);
     let line = hazard.line.as_ref().map(|it| SourceLine { file: it.file.clone(), line: it.line });
     let lacks = hazard.lacks.map(|it| match it {
-        ptx::Lack::Acquire => Lack::Acquire,
-        ptx::Lack::Release => Lack::Release,
-        ptx::Lack::Scope => Lack::Scope,
+        executor::Lack::Acquire => Lack::Acquire,
+        executor::Lack::Release => Lack::Release,
+        executor::Lack::Scope => Lack::Scope,
     });
     Hazard { kind, text: hazard.text.clone(), line, count: hazard.count, lacks }
 }
 
-pub(super) fn reach(reach: ptx::Reach) -> Reach {
+pub(super) fn reach(reach: executor::Reach) -> Reach {
     let followed = reach.followed.into_iter().map(|(of, outputs)| {
         let spans = |spans: Vec<Range<u64>>| spans.iter().map(|it| [it.start, it.end]).collect();
         (kind(of), outputs.into_iter().map(|(name, it)| (name, spans(it))).collect())
@@ -71,15 +71,15 @@ pub(super) fn reach(reach: ptx::Reach) -> Reach {
     Reach { followed: followed.collect(), written_twice: written_twice.collect() }
 }
 
-pub(super) fn openness(opening: &ptx::Opening) -> Openness {
+pub(super) fn openness(opening: &executor::Opening) -> Openness {
     match opening.kind {
-        ptx::Openness::Approximate => Openness::Approximate,
-        ptx::Openness::Fusable => Openness::Fusable,
-        ptx::Openness::FloatAtomic => Openness::FloatAtomic,
-        ptx::Openness::ContendedAtomic => Openness::ContendedAtomic,
-        ptx::Openness::ActiveMask => Openness::ActiveMask,
-        ptx::Openness::Placement => Openness::Placement,
-        ptx::Openness::Clock => Openness::Clock,
-        ptx::Openness::Address => Openness::Address,
+        executor::Openness::Approximate => Openness::Approximate,
+        executor::Openness::Fusable => Openness::Fusable,
+        executor::Openness::FloatAtomic => Openness::FloatAtomic,
+        executor::Openness::ContendedAtomic => Openness::ContendedAtomic,
+        executor::Openness::ActiveMask => Openness::ActiveMask,
+        executor::Openness::Placement => Openness::Placement,
+        executor::Openness::Clock => Openness::Clock,
+        executor::Openness::Address => Openness::Address,
     }
 }

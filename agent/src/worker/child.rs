@@ -2,7 +2,9 @@
 
 use std::{
     env,
-    io::{self, BufReader, Write},
+    io::{
+        BufReader, Write, {self},
+    },
     os::{fd::AsFd, unix::net::UnixStream},
     path::{Path, PathBuf},
     process::ExitCode,
@@ -10,46 +12,14 @@ use std::{
     thread,
 };
 
-use archsweep_model::{
-    Digest,
-    execute::{Execution, Outcome},
-    fleet::Device,
-};
+use archsweep_launcher::{Array, Context, Executed, Executor, Phase};
+use archsweep_model::execute::Execution;
 use archsweep_store::Blobs;
 use rustix::process::{Signal, getpid, kill_process};
 
-use super::protocol::{self, Carried, Phase, Reply};
-use crate::runner::Array;
-
-/// Runs cells on one kind of device, inside a worker process.
-pub trait Executor: Sized {
-    /// The devices that this process may use.
-    fn devices() -> Result<Vec<Device>, String>;
-
-    /// Takes the device at this index of [`Self::devices`].
-    fn open(index: usize) -> Result<Self, String>;
-
-    /// Nothing that the cell started may still be running on return, unless the worker is spent.
-    fn execute(&mut self, execution: &Execution, context: &Context) -> Executed;
-}
-
-pub struct Executed {
-    pub outcome: Outcome,
-    /// The bytes behind every digest in `outcome`, unless they are in [`Context::blobs`]. Files lie
-    /// directly in [`Context::scratch`].
-    pub arrays: Vec<(Digest, Array)>,
-    /// Whether the process is unfit for another cell, and must be replaced.
-    pub spent: bool,
-}
-
-/// What an executor has of the world outside it.
-pub struct Context<'a> {
-    pub blobs: &'a Blobs,
-    /// Removed with the worker.
-    pub scratch: &'a Path,
-    /// Starts a phase's clock, also when it names the current phase again.
-    pub enter: &'a dyn Fn(Phase),
-}
+use super::protocol::{
+    Carried, Reply, {self},
+};
 
 /// Serves the agent that started this process, until the agent ends it or is gone.
 pub fn serve<E: Executor>() -> ExitCode {

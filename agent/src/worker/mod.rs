@@ -2,7 +2,6 @@
 //!
 //! The agent's side is [`start`]; the child's side is [`serve`], over any [`Executor`].
 
-pub(crate) mod cell;
 mod child;
 mod process;
 mod protocol;
@@ -14,16 +13,15 @@ use std::{path::Path, process::ExitCode, sync::Arc};
 use archsweep_model::fleet::Device;
 use archsweep_store::Blobs;
 use archsweep_toolchain::Search;
+pub use child::serve;
+pub use process::Program;
 use tokio::time::timeout;
 
-pub use child::{Context, Executed, Executor, serve};
-pub use process::Program;
-pub(crate) use protocol::CHECKS_VARIABLE;
-pub use protocol::Phase;
-
-use self::{process::Worker, protocol::Reply};
 pub use crate::reference::reference_runner;
-use crate::runner::Runner;
+use crate::{
+    runner::Runner,
+    worker::{process::Worker, protocol::Reply},
+};
 
 /// The worker for GPUs, with the sanitizers and the driver that `search` leads to.
 pub fn gpu_program(helper: &Path, search: &Search) -> Program {
@@ -35,7 +33,7 @@ pub fn gpu_program(helper: &Path, search: &Search) -> Program {
 
 /// The body of `archsweep __worker`.
 pub fn child_main() -> ExitCode {
-    serve::<crate::gpu::Gpu>()
+    serve::<archsweep_cuda::Gpu>()
 }
 
 /// The body of `archsweep __reference CAPABILITY`.

@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use archsweep_launcher::Array;
 use archsweep_model::execute::{Execution, Sanitizer};
 use archsweep_store::Blobs;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -23,10 +24,11 @@ use tokio::{
 };
 
 use super::{
-    protocol::{self, Carried, Reply},
+    protocol::{
+        Carried, Reply, {self},
+    },
     sanitizer,
 };
-use crate::runner::Array;
 
 /// A process that is stuck inside the driver outlives even `SIGKILL`.
 const EXIT_LIMIT: Duration = Duration::from_secs(30);
@@ -130,7 +132,7 @@ impl Worker {
             .env(protocol::SCRATCH_VARIABLE, scratch.path())
             .env_remove(protocol::DEVICE_VARIABLE)
             .envs(uuid.map(|uuid| (protocol::DEVICE_VARIABLE, uuid)))
-            .envs(program.checks_on_host.then_some((protocol::CHECKS_VARIABLE, "0")))
+            .envs(program.checks_on_host.then_some((archsweep_cuda::CHECKS_VARIABLE, "0")))
             .env("CUDA_CACHE_DISABLE", "1")
             // These would run other code than the cell names.
             .env_remove("CUDA_FORCE_PTX_JIT")

@@ -3,8 +3,11 @@
 //! They travel on a socket that is the worker's standard input, out of reach of a kernel's
 //! `printf`. The agent sends `Execution`s, and the worker answers them in order.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 
+use archsweep_launcher::Phase;
 use archsweep_model::{Digest, execute::Outcome, fleet::Device};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -14,23 +17,8 @@ pub(super) const SCRATCH_VARIABLE: &str = "ARCHSWEEP_WORKER_SCRATCH";
 pub(super) const DEVICE_VARIABLE: &str = "ARCHSWEEP_WORKER_DEVICE";
 /// Set for a worker under a sanitizer. It ends after one cell, so that the sanitizer sums up.
 pub(super) const SANITIZED_VARIABLE: &str = "ARCHSWEEP_WORKER_SANITIZED";
-/// Set to `0`, it leaves all hashing and guard bands to the host.
-pub(crate) const CHECKS_VARIABLE: &str = "ARCHSWEEP_DEVICE_CHECKS";
 
 const HEADER: usize = size_of::<u32>();
-
-/// What a worker is doing for the oldest cell that it has not answered.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Phase {
-    /// Loading, compiling or linking the image.
-    Loading,
-    /// Moving inputs or outputs.
-    Moving,
-    /// One repeat: the only phase that the case's timeout covers.
-    Kernel,
-    /// Trying the worker's own kernels. What goes wrong now is no fault of the cell.
-    SelfTest,
-}
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Reply {

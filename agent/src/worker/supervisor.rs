@@ -8,6 +8,7 @@
 
 use std::{collections::VecDeque, future::pending, io, sync::Arc, time::Duration};
 
+use archsweep_launcher::{Array, Phase};
 use archsweep_model::{
     Digest,
     build::ImageKind,
@@ -22,10 +23,10 @@ use tokio::{
 
 use super::{
     process::{Program, Worker},
-    protocol::{Carried, Phase, Reply},
+    protocol::{Carried, Reply},
     sanitizer,
 };
-use crate::runner::{Array, Finished, Job, Loan, Runner};
+use crate::runner::{Finished, Job, Loan, Runner};
 
 /// Cells that a worker holds, so that it never waits for the next.
 const PIPELINE: usize = 16;

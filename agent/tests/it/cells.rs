@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use archsweep_agent::runner::Array;
+use archsweep_launcher::Array;
 use archsweep_model::{
     Digest,
     execute::{Outcome, Status},
-    suite::Init,
+    launch::Init,
 };
 use archsweep_proto::messages::ToAgent;
 

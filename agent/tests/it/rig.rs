@@ -4,13 +4,14 @@ use std::{env, path::Path, sync::Arc};
 
 use archsweep_agent::{
     Agent, AgentError, Settings,
-    runner::{Array, Finished, Job, Runner},
+    runner::{Finished, Job, Runner},
 };
+use archsweep_launcher::Array;
 use archsweep_model::{
     Capability, Digest, ElementType, Release,
     execute::{Execution, Outcome, OutputResult},
     fleet::{Device, DeviceClass, DeviceKind},
-    suite::{Argument, Buffer, Init, Value},
+    launch::{Argument, Buffer, Init, Value},
 };
 use archsweep_proto::messages::{Assign, CellTask, ToAgent};
 use archsweep_store::{Blobs, Home};

@@ -3,22 +3,24 @@
 use std::{
     env, fs,
     path::Path,
-    process::{self, Command},
+    process::{
+        Command, {self},
+    },
     sync::Arc,
     thread::sleep,
     time::Duration,
 };
 
-use archsweep_agent::{
-    runner::Array,
-    worker::{self, Context, Executed, Executor, Phase, Program},
+use archsweep_agent::worker::{
+    Program, {self},
 };
+use archsweep_launcher::{Array, Context, Executed, Executor, Phase};
 use archsweep_model::{
     Capability, Digest, Release,
     build::{Artifact, Image, ImageKind, JitOptions},
     execute::{Execution, Outcome, Status},
     fleet::{Device, DeviceClass, DeviceKind},
-    suite::Launch,
+    launch::Launch,
 };
 use rustix::process::{Signal, getpid, kill_process};
 

@@ -3,14 +3,19 @@
 use std::{env, fs, path::Path, sync::Arc, time::Duration};
 
 use archsweep_agent::{
-    runner::{Array, Finished, Job, Runner},
-    worker::{self, Program},
+    runner::{Finished, Job, Runner},
+    worker::{
+        Program, {self},
+    },
 };
+use archsweep_launcher::Array;
 use archsweep_model::{
     build::ImageKind,
     execute::{
         Outcome, Sanitizer,
-        Status::{self, *},
+        Status::{
+            *, {self},
+        },
     },
 };
 use archsweep_store::Blobs;
@@ -19,7 +24,9 @@ use tempfile::TempDir;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::scripted::{self, FOREVER};
+use crate::scripted::{
+    FOREVER, {self},
+};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

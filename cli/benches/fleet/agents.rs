@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Cursor, Read},
+    io::{
+        Cursor, Read, {self},
+    },
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -13,12 +15,14 @@ use archsweep_model::{
     Capability, Digest, Release,
     execute::{Outcome, OutputResult},
     fleet::{Device, DeviceClass, DeviceKind, Offer},
-    suite::Launch,
+    launch::Launch,
 };
 use archsweep_proto::{
     PROTOCOL, dial,
     messages::{CellDone, Done, FromAgent, Hello, ToAgent},
-    transfer::{self, Opened},
+    transfer::{
+        Opened, {self},
+    },
 };
 use archsweep_testkit::{Site, wait_until};
 use tokio::{runtime::Runtime, sync::mpsc};

@@ -1,6 +1,6 @@
 //! One real coordinator under many cells, and under large arrays.
 
-use archsweep_model::suite::{Launch, Value};
+use archsweep_model::launch::{Launch, Value};
 use archsweep_testkit::Background;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 

@@ -1,6 +1,6 @@
 //! Large arrays, checked on the device and on the host.
 
-use archsweep_agent::Probe;
+use archsweep_cuda::probe::Probe;
 use archsweep_model::Digest;
 
 use crate::{

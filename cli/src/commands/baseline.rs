@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use archsweep_client::baseline;
-use archsweep_model::{execute::Status, gate::Baseline, words::list};
+use archsweep_loader::baseline;
+use archsweep_model::{baseline::Baseline, execute::Status, words::list};
 
 use super::history;
 use crate::{arguments::Fleet, exit::Exit, machine::Machine, reports};
@@ -12,7 +12,7 @@ use crate::{arguments::Fleet, exit::Exit, machine::Machine, reports};
 pub async fn save(machine: &Machine, selector: &str, file: &Path, fleet: &Fleet) -> Result<Exit> {
     let remote = machine.connect(fleet).await?;
     let run = history::load(machine, selector, remote.as_ref()).await?;
-    let (accepted, arrays) = Baseline::of(&run);
+    let (accepted, arrays) = archsweep_judge::gate::baseline_of(&run);
     let id = &run.summary.id;
     ensure!(!run.results.suite.is_inspection(), "run {id} is an inspection, which ran nothing");
     ensure!(!accepted.cases.is_empty(), "no cell of run {id} ran, so there is nothing to accept");

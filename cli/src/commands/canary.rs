@@ -4,7 +4,7 @@ use std::{fs, io, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use archsweep_canary::Content;
-use archsweep_client::npy;
+use archsweep_loader::npy;
 use archsweep_model::Release;
 use archsweep_toolchain::Toolchain;
 

@@ -3,13 +3,16 @@
 use std::{
     collections::BTreeSet,
     fs,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     path::Path,
 };
 
 use anyhow::{Context, Result, bail};
 use archsweep_agent::{Agent, Settings};
-use archsweep_client::{EXPLAIN_BUDGET, Overrides, Terms, replace_file};
+use archsweep_client::{EXPLAIN_BUDGET, Terms};
+use archsweep_loader::{Overrides, replace_file};
 use archsweep_model::{Capability, Release, execute::Status, fleet::CompilerOffer, run::Run};
 use archsweep_toolchain::Toolchain;
 
@@ -54,7 +57,7 @@ pub async fn demo(
         .with_context(|| format!("cannot write to {}", folder.display()))?;
     let suite = folder.join("suite.toml");
     let mut bundle =
-        archsweep_client::load(&suite, &Overrides { toolkits, ..Overrides::default() })?;
+        archsweep_loader::load(&suite, &Overrides { toolkits, ..Overrides::default() })?;
     if let Some(named) = &named {
         reference::confine(&mut bundle.suite, named);
     }

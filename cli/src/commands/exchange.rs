@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use archsweep_client::archive;
+use archsweep_loader::archive;
 
 use super::history;
 use crate::{arguments::Fleet, exit::Exit, machine::Machine, output_files, reports};

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow};
 use archsweep_client::{Remote, RemoteError, Webhook};
-use archsweep_model::{
-    gate::{self, History},
-    run::{Results, Run},
+use archsweep_judge::gate::{
+    History, {self},
 };
+use archsweep_model::run::{Results, Run};
 
 use crate::{
     arguments::{Fleet, ReportFiles},

@@ -13,7 +13,7 @@ use crate::{exit::Exit, reports};
 pub fn init(source: &Path, output: Option<PathBuf>) -> Result<Exit> {
     let path = output.unwrap_or_else(|| source.with_file_name("suite.toml"));
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let suite = archsweep_client::init::starter_suite(source, folder)?;
+    let suite = archsweep_starter::starter_suite(source, folder)?;
     if path == Path::new("-") {
         reports::print(&suite)?;
         return Ok(Exit::Success);

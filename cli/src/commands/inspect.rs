@@ -3,7 +3,7 @@
 use std::{collections::HashMap, path::Path, sync::Arc};
 
 use anyhow::Result;
-use archsweep_model::suite::Matrix;
+use archsweep_model::matrix::Matrix;
 
 use super::run;
 use crate::{

@@ -3,14 +3,15 @@
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
-use archsweep_coordinator::{Inventory, Slurm};
-use archsweep_model::suite::{Matrix, Scope, Suite};
+use archsweep_coordinator::inventory;
+use archsweep_model::{matrix::Matrix, scope::Scope, suite::Suite};
+use archsweep_slurm::Slurm;
 use clap::Args;
 
 use crate::{exit::Exit, machine::Machine, reports};
 
 #[derive(Args, Default)]
-pub struct Reach {
+pub struct DeviceOptions {
     /// Get devices from Slurm, with no coordinator of your own, as on a login node
     #[arg(long, conflicts_with = "detach")]
     pub slurm: bool,
@@ -38,7 +39,7 @@ fn share_ppm(text: &str) -> Result<u32, &'static str> {
     Ok((percent.ok_or("give a share from 0% to 100%, with its sign")? * 1e4).round() as u32)
 }
 
-impl Reach {
+impl DeviceOptions {
     /// With `slurm`, the names of pools can be checked at once.
     pub fn apply(&self, suite: &mut Suite, slurm: Option<&Slurm>) -> Result<()> {
         let has_sweep = self.every_device || suite.cases.iter().any(|it| it.matrix.every_device);
@@ -70,15 +71,15 @@ impl Reach {
 }
 
 pub fn inventory(machine: &Machine, forget: &[String], json: bool) -> Result<Exit> {
-    let path = machine.home.path().join(Inventory::FILE);
+    let path = machine.home.path().join(inventory::FILE);
     for name in forget {
-        let dropped = Inventory::update(&path, |it| it.forget(name))?;
+        let dropped = inventory::update(&path, |it| it.forget(name))?;
         ensure!(dropped > 0, "the inventory has no host, pool, model or UUID {name}");
     }
-    let inventory = Inventory::read(&path)?;
+    let inventory = inventory::read(&path)?;
     let devices = inventory.devices.values().map(|it| (&it.device, it.tested_ms));
     reports::print(&match json {
-        true => serde_json::to_string_pretty(&inventory)?,
+        true => inventory::to_json(&inventory),
         false => archsweep_report::inventory(devices.collect()),
     })?;
     Ok(Exit::Success)

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use archsweep_agent::{Agent, Settings};
-use archsweep_client::repro::{Cvise, Findings, Reduction, ReproError, Reproducer, check_vacant};
+use archsweep_repro::{Cvise, Findings, Reduction, ReproError, Reproducer, check_vacant};
 use archsweep_store::Home;
 
 use super::history;

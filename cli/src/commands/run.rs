@@ -3,12 +3,13 @@
 use std::{path::Path, pin::pin, sync::Arc};
 
 use anyhow::{Result, anyhow, bail, ensure};
-use archsweep_client::{Bundle, Overrides, Remote, Terms};
+use archsweep_client::{Remote, Terms};
+use archsweep_loader::{Bundle, Overrides};
 use archsweep_model::{
-    plan::Planner,
     run::{Progress, Run},
     suite::Suite,
 };
+use archsweep_suite::plan::Planner;
 use tokio_util::sync::CancellationToken;
 
 use super::offers;
@@ -160,7 +161,7 @@ pub(super) fn load(suite: &Path, selection: &Selection) -> Result<Bundle> {
         cases: selection.cases.clone(),
         compiler: selection.compiler,
     };
-    let mut bundle = archsweep_client::load(suite, &overrides)?;
+    let mut bundle = archsweep_loader::load(suite, &overrides)?;
     if let Some(named) = &selection.reference {
         reference::confine(&mut bundle.suite, named);
     }

@@ -8,9 +8,11 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use archsweep_agent::Agent;
-use archsweep_coordinator::{AUTHORITY_VARIABLE, Coordinator, Inventory, Listen, Settings, Tls};
-use archsweep_model::{Capability, plan::common_generations};
+use archsweep_coordinator::{Coordinator, Listen, Settings, Tls, inventory};
+use archsweep_model::Capability;
+use archsweep_slurm::AUTHORITY_VARIABLE;
 use archsweep_store::Home;
+use archsweep_suite::plan::common_generations;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::{
@@ -19,7 +21,9 @@ use crate::{
     exit::Exit,
     machine::Machine,
     reference, reports,
-    settings::{self, AgentFile, CoordinatorFile},
+    settings::{
+        AgentFile, CoordinatorFile, {self},
+    },
     signals, slurm,
 };
 
@@ -43,7 +47,7 @@ pub async fn coordinator(
     (settings.retention.max_age, settings.retention.max_bytes) = (file.keep_for, file.keep_size);
     settings.heartbeat = file.heartbeat.unwrap_or(settings.heartbeat);
     settings.max_attempts = file.max_attempts.map_or(settings.max_attempts, Into::into);
-    settings.inventory = Some(machine.home.path().join(Inventory::FILE));
+    settings.inventory = Some(machine.home.path().join(inventory::FILE));
     settings.slurm = slurm::pools(&file, config)?;
     let builds = settings.slurm.as_ref().is_some_and(|slurm| slurm.builder);
     if settings.slurm.is_some() && !builds {
@@ -62,8 +66,8 @@ pub async fn coordinator(
     let stop = signals::stop_token()?;
     let coordinator = Coordinator::bind(settings).await?;
     let mut building = None;
-    if let Some(entrance) = coordinator.entrance().filter(|_| builds) {
-        let serving = slurm::builder(machine, &entrance).await?.serve(stop.clone());
+    if let Some(credentials) = coordinator.credentials().filter(|_| builds) {
+        let serving = slurm::builder(machine, &credentials).await?.serve(stop.clone());
         building = Some(tokio::spawn(async {
             serving.await.unwrap_or_else(|error| tracing::error!("the builder stopped: {error}"));
         }));

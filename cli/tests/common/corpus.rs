@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use archsweep_client::npy;
+use archsweep_loader::npy;
 use archsweep_model::ElementType;
 use archsweep_testkit::{Site, Swept, cases_dir};
 use serde_json::Value;

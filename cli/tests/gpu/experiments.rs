@@ -50,7 +50,7 @@ impl Bench {
     }
 
     fn load(&self, suite: &Path, name: &str) -> Case {
-        let bundle = archsweep_client::load(suite, &<_>::default()).unwrap();
+        let bundle = archsweep_loader::load(suite, &<_>::default()).unwrap();
         for digest in bundle.suite.blobs() {
             let mut bytes = Vec::new();
             bundle.open(digest).unwrap().1.read_to_end(&mut bytes).unwrap();

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use archsweep_client::npy;
+use archsweep_loader::npy;
 use archsweep_testkit::{Site, Swept, cases_dir};
 use sha2::{Digest, Sha256};
 

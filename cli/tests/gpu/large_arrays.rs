@@ -1,6 +1,6 @@
 //! What the device says of large arrays is what the host would say.
 
-use archsweep_agent::Probe;
+use archsweep_cuda::probe::Probe;
 use archsweep_model::Digest;
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! Real builds for every generation, each made once.
 
-use archsweep_client::npy;
+use archsweep_loader::npy;
 
 use crate::{
     FILL, case,

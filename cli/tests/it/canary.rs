@@ -31,9 +31,9 @@ fn the_written_suite_is_an_ordinary_one_and_a_wrong_answer_fails() {
     let run = "run mine/suite.toml --reference 9.0 --toolkit 12.4 --case hpc_philox --no-explain";
     site.run(run).expect(0, "CONSISTENT");
     let path = site.path("mine/arrays/hpc_philox.out.expected.npy");
-    let (_, mut bytes) = archsweep_client::npy::read(&path).unwrap();
+    let (_, mut bytes) = archsweep_loader::npy::read(&path).unwrap();
     bytes[40] ^= 1;
-    archsweep_client::npy::write(&path, ElementType::U32, bytes.len() as u64 / 4, &mut &bytes[..])
+    archsweep_loader::npy::write(&path, ElementType::U32, bytes.len() as u64 / 4, &mut &bytes[..])
         .unwrap();
     site.run(run).expect(1, "hpc_philox");
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::site;
 
 /// The cells that are not exact, and why. All the others must be.
-const INEXACT: &str = include_str!("../../../testkit/corpus/inexact.csv");
+const INEXACT: &str = include_str!("../../../testdata/corpus/inexact.csv");
 
 /// The words under `key`, in order and joined by spaces.
 fn words(cell: &Value, key: &str, word: fn(&Value) -> &Value) -> String {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, process::Command};
 
-use archsweep_client::Overrides;
+use archsweep_loader::Overrides;
 use archsweep_testkit::{Site, succeed};
 use serde_json::Value;
 
@@ -77,7 +77,7 @@ fn the_suite_schema_has_every_key_that_the_parser_knows() {
             suite.as_object_mut().unwrap().remove("program");
         }
         site.write("suite.toml", toml::to_string(&suite).unwrap());
-        let message = match archsweep_client::load(&site.path("suite.toml"), &Overrides::default())
+        let message = match archsweep_loader::load(&site.path("suite.toml"), &Overrides::default())
         {
             Ok(bundle) => bundle.suite.rejected[0].message.clone(),
             Err(error) => error.to_string(),

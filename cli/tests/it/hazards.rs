@@ -5,7 +5,7 @@ mod common;
 
 use std::fs;
 
-use archsweep_client::npy;
+use archsweep_loader::npy;
 use archsweep_model::ElementType;
 use archsweep_testkit::Site;
 

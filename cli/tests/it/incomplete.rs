@@ -32,7 +32,7 @@ fn nothing_to_compare_with() {
     let judged = alone.replace("output = true", "output = true, expected = 'right.npy'");
     for (byte, code) in [(1, 0), (2, 1)] {
         let path = fleet.site.path("right.npy");
-        archsweep_client::npy::write(&path, ElementType::I32, 4, &mut &[byte; 16][..]).unwrap();
+        archsweep_loader::npy::write(&path, ElementType::I32, 4, &mut &[byte; 16][..]).unwrap();
         fleet.sweep("toolkits = ['12.4']", &judged).expect(code, "");
     }
 }

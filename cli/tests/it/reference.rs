@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_client::npy;
+use archsweep_loader::npy;
 use archsweep_testkit::{Site, Swept, cases_dir, wait_until};
 use serde_json::Value;
 use sha2::{Digest, Sha256};

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use archsweep_client::npy;
+use archsweep_loader::npy;
 use archsweep_testkit::{Ran, Site, full_toolkit};
 
 use crate::{scripted_fleet::ScriptedFleet, site, write_suite};

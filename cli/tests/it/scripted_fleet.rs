@@ -2,8 +2,9 @@
 
 use archsweep_agent::{
     Agent, Settings,
-    runner::{Array, Finished, Job, Runner},
+    runner::{Finished, Job, Runner},
 };
+use archsweep_launcher::Array;
 use archsweep_model::{
     Capability, Digest, Release,
     execute::{Outcome, OutputResult, Status},

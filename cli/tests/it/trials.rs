@@ -1,12 +1,13 @@
 //! A real agent does each kind of experiment that needs no GPU, for a planner that asks for them.
 
 use archsweep_coordinator::{Coordinator, Listen, Settings};
+use archsweep_explain::Step;
 use archsweep_model::{
     Digest,
-    compare::{Arrays, Comparison},
+    arrays::Arrays,
     execute::{Mode, Status},
-    experiment::{Means, Place, Task, Trial, TrialResult},
-    explain::Step,
+    experiment::{Place, Trial, TrialResources, TrialResult, TrialStep},
+    finding::Comparison,
     run::Results,
 };
 use archsweep_store::Home;
@@ -21,7 +22,7 @@ fn explain(
     results: &Results,
     comparison: &Comparison,
     trials: &[TrialResult],
-    _: &Means,
+    _: &TrialResources,
     _: &dyn Arrays,
 ) -> Step {
     if !trials.is_empty() {
@@ -39,9 +40,13 @@ fn explain(
         files: vec![source.clone()],
         task,
     };
-    let run =
-        Task::Execute { launch: None, repeats: 1, mode: Mode::default(), place: Place::Reference };
-    Step::More(vec![trial(Task::Disassemble), trial(run)])
+    let run = TrialStep::Execute {
+        launch: None,
+        repeats: 1,
+        mode: Mode::default(),
+        place: Place::Reference,
+    };
+    Step::More(vec![trial(TrialStep::Disassemble), trial(run)])
 }
 
 #[test]

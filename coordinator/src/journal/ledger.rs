@@ -9,11 +9,15 @@ use std::{
     sync::Arc,
 };
 
+use archsweep_scheduler::Entry;
+
 use super::{
-    Entry, JournalError,
+    JournalError,
     database::Database,
     error::At,
-    record::{self, Decoder, Encoder},
+    record::{
+        Decoder, Encoder, {self},
+    },
 };
 
 const SWEPT_AT_ONCE: usize = 1024;

@@ -6,108 +6,24 @@ mod ledger;
 mod record;
 #[cfg(test)]
 mod tests;
-mod trials;
 mod writer;
 
 use std::{
     path::Path,
-    sync::{Arc, mpsc},
-    thread::{self, JoinHandle},
+    sync::mpsc,
+    thread::{
+        JoinHandle, {self},
+    },
 };
 
-use archsweep_model::{
-    build::BuildOutcome,
-    experiment::Means,
-    fleet::{CompilerOffer, Device},
-    hazard::Check,
-    plan::{BuildId, CellId},
-    run::CellResult,
-    suite::Suite,
-};
-use archsweep_proto::submission::Terms;
-
+use archsweep_scheduler::Entry;
 pub use database::is_unused;
 pub use error::JournalError;
-pub use trials::{Ending, Proposal};
 
-use self::{error::At, ledger::Ledger, writer::Request};
+use crate::journal::{error::At, ledger::Ledger, writer::Request};
 
 /// In a home's `journals`, the folder of a local run has a name that starts with this.
 pub const LOCAL_PREFIX: &str = "local-";
-
-/// Writing an entry again replaces it. One for a run that is not live has no effect.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Entry {
-    /// Makes the run live.
-    Submitted {
-        run: Arc<str>,
-        started_ms: u64,
-        terms: Terms,
-        suite: Arc<Suite>,
-    },
-    Planned {
-        run: Arc<str>,
-        compilers: Vec<CompilerOffer>,
-    },
-    DeviceJoined {
-        run: Arc<str>,
-        index: u32,
-        device: Device,
-    },
-    Built {
-        run: Arc<str>,
-        build: BuildId,
-        outcome: BuildOutcome,
-    },
-    Finished {
-        run: Arc<str>,
-        cell: CellId,
-        result: CellResult,
-    },
-    /// It stands for every cell that is like this one.
-    Checked {
-        run: Arc<str>,
-        cell: CellId,
-        check: Arc<Check>,
-    },
-    /// What the run's experiments can use. It comes with their first round, and fixes the plan.
-    Equipped {
-        run: Arc<str>,
-        means: Means,
-    },
-    /// A round of experiments. They are numbered through the whole run, these from `first`.
-    Proposed {
-        run: Arc<str>,
-        first: u32,
-        proposals: Vec<Proposal>,
-    },
-    Tried {
-        run: Arc<str>,
-        trial: u32,
-        ending: Ending,
-    },
-    /// Forgets the run.
-    Dropped {
-        run: Arc<str>,
-    },
-}
-
-impl Entry {
-    pub fn run(&self) -> &Arc<str> {
-        match self {
-            Self::Submitted { run, .. }
-            | Self::Planned { run, .. }
-            | Self::DeviceJoined { run, .. }
-            | Self::Built { run, .. }
-            | Self::Finished { run, .. }
-            | Self::Checked { run, .. }
-            | Self::Equipped { run, .. }
-            | Self::Proposed { run, .. }
-            | Self::Tried { run, .. }
-            | Self::Dropped { run } => run,
-        }
-    }
-}
 
 /// Called once, on the journal's thread, so it must not block.
 pub type Done = Box<dyn FnOnce(Result<(), JournalError>) + Send>;

@@ -14,9 +14,8 @@ use std::{
 
 use archsweep_model::{Digest, build::BuildOutcome, hazard::Check, plan::CellId, run::CellResult};
 use archsweep_proto::{submission::Terms, suite_document};
+use archsweep_scheduler::Entry;
 use serde::{Deserialize, Serialize};
-
-use super::Entry;
 
 pub const RUNS: &[u8] = b"run/";
 
@@ -109,7 +108,7 @@ impl Encoder {
                 let is_full = self.checks.len() == GROUP_CELLS;
                 return if is_full { self.end_group(run, changes) } else { Ok(()) };
             }
-            Entry::Equipped { means, .. } => (key(run, MEANS, ""), json(means)?),
+            Entry::Equipped { resources, .. } => (key(run, MEANS, ""), json(resources)?),
             Entry::Proposed { first, proposals, .. } => (numbered(ROUND, first), json(proposals)?),
             Entry::Tried { trial, ending, .. } => (numbered(TRIAL, trial), json(ending)?),
             Entry::Dropped { .. } => (key(run, SUBMITTED, ""), None),
@@ -159,11 +158,11 @@ fn json(value: &impl Serialize) -> Result<Option<Vec<u8>>> {
 /// Reads the records of all runs, in the order of their keys.
 #[derive(Default)]
 pub struct Decoder {
-    runs: Vec<Seen>,
+    runs: Vec<RunRecords>,
     texts: HashMap<Digest, Arc<str>>,
 }
 
-struct Seen {
+struct RunRecords {
     run: Arc<str>,
     /// If the run is live.
     submission: Option<Submission>,
@@ -178,7 +177,7 @@ impl Decoder {
 
     /// The runs seen. A live one comes with its entries, and the encoder of those to come.
     pub fn runs(self) -> impl Iterator<Item = (Arc<str>, Option<(Vec<Entry>, Encoder)>)> {
-        self.runs.into_iter().map(|Seen { run, submission, mut entries, next_group }| {
+        self.runs.into_iter().map(|RunRecords { run, submission, mut entries, next_group }| {
             keep_last_results(&mut entries);
             (run, submission.map(|_| (entries, Encoder { next_group, ..Encoder::default() })))
         })
@@ -191,10 +190,10 @@ impl Decoder {
         if self.runs.last().is_none_or(|last| *last.run != *run) {
             let submission = (kind == SUBMITTED).then(|| serde_json::from_slice(value));
             let (run, submission) = (run.into(), submission.transpose()?);
-            self.runs.push(Seen { run, submission, entries: Vec::new(), next_group: 0 });
+            self.runs.push(RunRecords { run, submission, entries: Vec::new(), next_group: 0 });
             return Ok(());
         }
-        let Some(Seen { run, submission: Some(submission), entries, next_group }) =
+        let Some(RunRecords { run, submission: Some(submission), entries, next_group }) =
             self.runs.last_mut()
         else {
             return Ok(());
@@ -244,7 +243,7 @@ impl Decoder {
                 entries.extend(group.into_iter().map(checked));
                 return Ok(());
             }
-            MEANS => Entry::Equipped { run, means: serde_json::from_slice(value)? },
+            MEANS => Entry::Equipped { run, resources: serde_json::from_slice(value)? },
             ROUND => {
                 Entry::Proposed { run, first: index()?, proposals: serde_json::from_slice(value)? }
             }

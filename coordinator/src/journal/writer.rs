@@ -2,7 +2,9 @@
 
 use std::sync::mpsc::{Receiver, TryRecvError};
 
-use super::{Done, Entry, JournalError, ledger::Ledger};
+use archsweep_scheduler::Entry;
+
+use super::{Done, JournalError, ledger::Ledger};
 
 /// Waiting requests share a commit until it has this many entries.
 const GROUP_ENTRIES: usize = 4096;

@@ -10,21 +10,26 @@ use archsweep_model::{Digest, fleet::Offer};
 use archsweep_proto::{
     describe,
     messages::{BuildDone, CPU, CellDone, Done, FromAgent, Hello, ListingDone, ToAgent},
-    transfer::{self, Outgoing},
-    v1::{self, agents_server::Agents},
+    transfer::{
+        Outgoing, {self},
+    },
+    v1::{
+        agents_server::Agents,
+        {self},
+    },
 };
+use archsweep_scheduler::{AgentKey, Event, Lease, Report};
 use archsweep_store::Blobs;
 use tokio::{
     sync::mpsc,
-    time::{self, MissedTickBehavior},
+    time::{
+        MissedTickBehavior, {self},
+    },
 };
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Services, blocking, gate::Pass, stopping, unless_stopping};
-use crate::{
-    engine::{Command, Handle},
-    scheduler::{AgentKey, Event, Lease, Report},
-};
+use crate::engine::{Command, Handle};
 
 /// The most devices, compilers and build slots, each, that one agent may offer.
 const OFFERED: usize = 4096;

@@ -8,10 +8,17 @@ use archsweep_model::{
 };
 use archsweep_proto::{
     messages::RunEvent,
-    submission::{self, Submission},
-    transfer::{self, Outgoing},
-    v1::{self, runs_server},
+    submission::{
+        Submission, {self},
+    },
+    transfer::{
+        Outgoing, {self},
+    },
+    v1::{
+        runs_server, {self},
+    },
 };
+use archsweep_scheduler::Event;
 use archsweep_store::{Blobs, Runs, StoreError, new_run_id};
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -20,7 +27,7 @@ use tokio::{
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Services, blocking, gate::Pass, internal, stopping, unless_stopping};
-use crate::{board::RunState, engine::Command, scheduler::Event};
+use crate::{engine::Command, run_states::RunState};
 
 /// Runs that may be live at once.
 const LIVE_RUNS: usize = 256;
@@ -47,7 +54,7 @@ impl runs_server::Runs for Services {
         blocking(move || engine.listed().map(|event| engine.tell(event))).await?;
 
         let id = new_run_id(self.engine.clock.now());
-        let state = self.engine.board.admit(&id, LIVE_RUNS).ok_or_else(|| {
+        let state = self.engine.run_states.admit(&id, LIVE_RUNS).ok_or_else(|| {
             Status::resource_exhausted(format!("{LIVE_RUNS} runs are live: wait for one to end"))
         })?;
         tracing::info!(run = id, suite = suite.name, "run submitted");
@@ -62,7 +69,7 @@ impl runs_server::Runs for Services {
     ) -> Result<Response<Self::WatchStream>, Status> {
         let pass = Pass::of(&request)?;
         let id = request.into_inner().id;
-        let state = match self.engine.board.watch(&id) {
+        let state = match self.engine.run_states.watch(&id) {
             Some(state) => state,
             None => {
                 let summary = self.sealed().await?.into_iter().find(|summary| summary.id == id);
@@ -90,7 +97,7 @@ impl runs_server::Runs for Services {
     ) -> Result<Response<Self::FetchStream>, Status> {
         let selector = request.into_inner().selector;
         let (live, runs) = (self.live_matches(&selector), self.engine.runs.clone());
-        let unstored = self.engine.board.last_unstored().filter(|_| is_latest(&selector));
+        let unstored = self.engine.run_states.last_unstored().filter(|_| is_latest(&selector));
         let open = move || {
             let id = match (runs.resolve(&selector), live.first()) {
                 (Ok(id), Some(newest)) if is_latest(&selector) && precedes(&runs, &id, newest) => {
@@ -130,7 +137,7 @@ impl runs_server::Runs for Services {
         if !live.is_empty() {
             return Err(ambiguous(&selector));
         }
-        let state = self.engine.board.watch(&id).ok_or_else(unknown)?;
+        let state = self.engine.run_states.watch(&id).ok_or_else(unknown)?;
         let reason = match reason.trim() {
             "" => "cancelled".to_owned(),
             given => given.chars().take(REASON_CHARS).collect(),
@@ -142,7 +149,7 @@ impl runs_server::Runs for Services {
 
     async fn list(&self, _: Request<v1::ListRequest>) -> Result<Response<v1::RunList>, Status> {
         // In this order a run that is sealed meanwhile shows in both lists, never in neither.
-        let mut live = self.engine.board.live();
+        let mut live = self.engine.run_states.live();
         let sealed = self.sealed().await?;
         let ids: HashSet<_> = sealed.iter().map(|summary| &summary.id).collect();
         live.retain(|progress| !ids.contains(&progress.id));
@@ -170,7 +177,7 @@ impl Services {
     }
 
     fn live_matches(&self, selector: &str) -> Vec<Progress> {
-        let live = self.engine.board.live().into_iter();
+        let live = self.engine.run_states.live().into_iter();
         let prefix = selector.trim().to_ascii_lowercase();
         if is_latest(selector) {
             return live.rev().take(1).collect();
@@ -212,7 +219,7 @@ fn ambiguous(selector: &str) -> Status {
 }
 
 fn check_suite(suite: &Suite, blobs: &Blobs) -> Result<(), Status> {
-    suite.validate().map_err(Status::invalid_argument)?;
+    archsweep_suite::validate(&suite).map_err(Status::invalid_argument)?;
     let missing = blobs.missing(&transfer::distinct(suite.blobs()));
     match missing.first() {
         None => Ok(()),

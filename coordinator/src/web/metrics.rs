@@ -25,7 +25,7 @@ pub async fn metrics(State(web): State<Arc<Web>>) -> Answer<impl IntoResponse> {
         let sheet = Sheet(Registry::new());
         let write = || {
             sheet.fleet(&offers)?;
-            sheet.live(&web.engine.board.live())?;
+            sheet.live(&web.engine.run_states.live())?;
             sheet.last_runs(&sealed.runs)?;
             sheet.coordinator(&web, &sealed, free)?;
             TextEncoder::new().encode_to_string(&sheet.0.gather())
@@ -104,7 +104,7 @@ impl Sheet {
     fn coordinator(&self, web: &Web, sealed: &Sealed, free_bytes: u64) -> Result<()> {
         let release = self.gauge("build_info", "1 for the coordinator's release.", &["version"])?;
         release.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1.0);
-        let endings = web.engine.board.endings();
+        let endings = web.engine.run_states.endings();
         let ended = self.counter("runs_total", "Runs sealed since the start.", &["verdict"])?;
         for verdict in Verdict::ALL {
             let count = endings.sealed.get(verdict).copied().unwrap_or_default();

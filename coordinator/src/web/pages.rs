@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     sync::Arc,
 };
 
@@ -59,7 +61,7 @@ pub async fn state(
     let page = page.map_err(|_| (StatusCode::BAD_REQUEST, "`page` is not a number".to_owned()))?;
 
     // In this order a run that is sealed meanwhile is in one of the lists.
-    let mut live = web.engine.board.live();
+    let mut live = web.engine.run_states.live();
     let mut sealed = web.history.read().await?;
     live.retain(|run| sealed.runs.iter().all(|it| it.id != run.id));
     sealed.runs.retain(|run| {
@@ -77,7 +79,7 @@ pub async fn state(
         "page": page,
         "pages": pages.len(),
         "unreadable": sealed.unreadable,
-        "unstored": web.engine.board.endings().unstored,
+        "unstored": web.engine.run_states.endings().unstored,
     });
     Ok(([(header::CONTENT_TYPE, JSON)], state.to_string()))
 }

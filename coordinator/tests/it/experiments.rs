@@ -7,8 +7,12 @@ use archsweep_model::{Digest, execute::Status, run::Run};
 use archsweep_proto::{dial, submission::Terms};
 
 use crate::{
-    samples::{self, matrix, offer, suite},
-    script::{self, ENDINGS, GENERATED, endings, with_tools},
+    samples::{
+        matrix, offer, suite, {self},
+    },
+    script::{
+        ENDINGS, GENERATED, endings, with_tools, {self},
+    },
     site::{Agent, Site, TOKEN, hello, settings},
 };
 

@@ -2,8 +2,9 @@
 
 mod access;
 mod experiments;
+mod inventory;
 mod refusals;
 mod runs;
-mod samples;
-mod script;
 mod site;
+
+use archsweep_testkit::{samples, script};

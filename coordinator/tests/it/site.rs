@@ -14,8 +14,12 @@ use archsweep_proto::{
     messages::{
         Assign, BuildDone, CellDone, Done, FromAgent, Hello, ListingDone, RunEvent, ToAgent,
     },
-    submission::{self, Terms},
-    transfer::{self, Opened},
+    submission::{
+        Terms, {self},
+    },
+    transfer::{
+        Opened, {self},
+    },
     v1,
 };
 use archsweep_store::{Home, sealed};

@@ -9,7 +9,10 @@ use archsweep_model::{
 use super::{all, digest, digest_bytes, digests, each, from_json, required, to_json, word};
 use crate::{
     WireError,
-    v1::{self, parameter::Kind},
+    v1::{
+        parameter::Kind,
+        {self},
+    },
 };
 
 impl From<&Sources> for v1::Sources {

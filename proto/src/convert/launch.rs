@@ -1,13 +1,15 @@
 //! Launches with their arguments and buffers.
 
-use archsweep_model::suite::{
+use archsweep_model::launch::{
     Argument, Buffer, Init, Launch, Output, Random, Symbol, Tolerance, Value,
 };
 
 use super::{all, digest, each, optional, required, word};
 use crate::{
     WireError,
-    v1::{self, argument, buffer},
+    v1::{
+        argument, buffer, {self},
+    },
 };
 
 impl From<&Launch> for v1::Launch {

@@ -8,7 +8,9 @@ use archsweep_model::{
 use super::{all, digest_bytes, digests, each, from_json, to_json, word};
 use crate::{
     WireError,
-    v1::{self, hazard, outcome, output_result},
+    v1::{
+        hazard, outcome, output_result, {self},
+    },
 };
 
 impl From<Outcome> for v1::Outcome {

@@ -6,7 +6,10 @@ use super::{required, word};
 use crate::{
     WireError,
     messages::RunEvent,
-    v1::{self, run_event::Event},
+    v1::{
+        run_event::Event,
+        {self},
+    },
 };
 
 impl From<Progress> for v1::Progress {

@@ -8,14 +8,13 @@ mod sending;
 
 use std::{collections::HashSet, io};
 
+pub use archsweep_model::Arrival;
 use archsweep_model::Digest;
+pub use receiving::{Keep, receive};
+pub use sending::{Open, Opened, Outgoing, send, send_file};
 use tokio::task::JoinError;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
-
-pub use archsweep_model::Arrival;
-pub use receiving::{Keep, receive};
-pub use sending::{Open, Opened, Outgoing, send, send_file};
 
 use crate::{Connection, WireError, describe, limits::DIGESTS, v1};
 

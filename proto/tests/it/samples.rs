@@ -8,8 +8,10 @@ use archsweep_model::{
     execute::*,
     fleet::*,
     hazard::{Check, Hazard, HazardKind, Lack, Openness, SourceLine},
+    launch::{Argument, Buffer, Init, Launch, Output, Random, Symbol, Tolerance, Value},
+    limit::{Figure, Limit},
+    matrix::{Matrix, Requires},
     reach::{Reach, Writers},
-    resources::{Figure, Limit},
     run::{Progress, Summary, Verdict},
     suite::*,
 };

@@ -5,10 +5,13 @@ use std::{sync::Arc, time::Duration};
 use archsweep_model::{
     Digest,
     build::Compiler,
-    suite::{Case, Init, Suite},
+    launch::Init,
+    suite::{Case, Suite},
 };
 use archsweep_proto::{
-    submission::{self, Submission, Terms},
+    submission::{
+        Submission, Terms, {self},
+    },
     suite_document::{decode, encode},
 };
 

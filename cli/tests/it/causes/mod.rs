@@ -100,7 +100,7 @@ fn a_reference_run_that_meets_the_expected_output_has_one_row() {
     site.write("k.cu", "__global__ void k(float x, float* out) { *out = x * 0.5f; }");
     let right = archsweep_testkit::sketch::floats(&[f32::MIN_POSITIVE / 2.0]);
     let element = archsweep_model::ElementType::F32;
-    archsweep_client::npy::write(&site.path("right.npy"), element, 1, &mut &right[..]).unwrap();
+    archsweep_loader::npy::write(&site.path("right.npy"), element, 1, &mut &right[..]).unwrap();
     let case = "[[kernel]]\nname = 'k'\nsources = ['k.cu']\ngrid = [1]\nblock = [1]\nargs = [\n\
                 { name = 'x', type = 'f32', value = 1.17549435e-38 },\n\
                 { name = 'out', type = 'f32', count = 1, output = true, expected = 'right.npy' }]";

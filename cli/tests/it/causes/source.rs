@@ -42,7 +42,7 @@ impl Suite {
     fn expecting(&mut self, name: &str, element: impl Fn(i32) -> i32, body: &str) -> &mut Self {
         let bytes = Vec::from_iter((0..64).flat_map(|it| element(it).to_le_bytes()));
         let path = self.site.path(&format!("{name}.npy"));
-        archsweep_client::npy::write(&path, ElementType::I32, 64, &mut &bytes[..]).unwrap();
+        archsweep_loader::npy::write(&path, ElementType::I32, 64, &mut &bytes[..]).unwrap();
         self.add(name, "", body)
     }
 

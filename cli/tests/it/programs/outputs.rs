@@ -1,7 +1,7 @@
 //! Comparing what programs print and write.
 
-use archsweep_client::npy;
-use archsweep_model::{ElementType, program::Layout};
+use archsweep_loader::npy;
+use archsweep_model::{ElementType, program_run::Layout};
 
 use super::{RUN, script, site, sweep};
 

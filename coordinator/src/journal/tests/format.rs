@@ -4,18 +4,16 @@ use archsweep_model::{
     Capability, Release,
     build::{BuildFailure, BuildOutcome, BuildSpec, Compiler, CompilerId},
     execute::{Mode, Sanitizer},
-    experiment::{Means, Place, Task, Trial},
+    experiment::{Place, Trial, TrialResources, TrialStep},
     fleet::{CompilerOffer, Device, DeviceClass, DeviceKind},
     hazard::{Hazard, HazardKind, Openness, SourceLine},
     suite::Sources,
 };
+use archsweep_scheduler::{Ending, Proposal};
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::journal::{
-    Ending, Proposal,
-    database::{Database, VERSION_KEY},
-};
+use crate::journal::database::{Database, VERSION_KEY};
 
 /// One record a line: the key, a space and the value, which is in hexadecimal if it is not JSON.
 const FORMAT_1: &str = include_str!("format-1.txt");
@@ -48,7 +46,7 @@ fn one_of_each() -> Vec<Entry> {
     };
     let failure = BuildFailure::new(Status::BuildFailed, "k.cu(3): error");
     let outcome = BuildOutcome { result: Err(failure), cached: true };
-    let means = Means {
+    let resources = TrialResources {
         compilers: vec![CompilerOffer { assembles_ptx: true, ..offer.clone() }],
         devices: Vec::new(),
         sanitizer_on: vec!["GPU-7".into()],
@@ -67,7 +65,7 @@ fn one_of_each() -> Vec<Entry> {
         Entry::DeviceJoined { run: "a".into(), index: 0, device },
         Entry::Built { run: "a".into(), build: 10, outcome },
         finished("a", 255, "illegal address"),
-        Entry::Equipped { run: "a".into(), means },
+        Entry::Equipped { run: "a".into(), resources },
         Entry::Proposed { run: "a".into(), first: 0, proposals: vec![proposal()] },
         Entry::Tried { run: "a".into(), trial: 0, ending },
     ]
@@ -91,7 +89,7 @@ fn proposal() -> Proposal {
         check: None,
     };
     let task =
-        Task::Execute { launch: None, repeats: 2, mode, place: Place::Device("GPU-7".into()) };
+        TrialStep::Execute { launch: None, repeats: 2, mode, place: Place::Device("GPU-7".into()) };
     let trial = Trial { case: 0, label: "again".into(), build, files: vec!["x".into()], task };
     Proposal { trial, artifact: None }
 }

@@ -17,8 +17,9 @@ use archsweep_model::{
     suite::Suite,
 };
 use archsweep_proto::submission::Terms;
+use archsweep_scheduler::Entry;
 
-use super::{Entry, Journal, JournalError};
+use super::{Journal, JournalError};
 
 fn submitted(run: &str) -> Entry {
     let suite = Arc::new(Suite {

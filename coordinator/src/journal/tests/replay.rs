@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use tempfile::tempdir;
 
-use super::{super::ledger::Ledger, *};
-use crate::journal::database::Database;
+use super::*;
+use crate::journal::{database::Database, ledger::Ledger};
 
 #[test]
 fn writes_complete_in_order_and_close_waits_for_them() {

@@ -1,0 +1,114 @@
+//! The state of each run as clients may see it, which they read without asking the scheduler.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use archsweep_model::run::{Progress, Summary, Verdict};
+use tokio::sync::watch;
+
+/// Ended runs stay for a while: a quick one ends before its client begins to watch, and why a run
+/// could not be stored is known nowhere else.
+const ENDED_KEPT: usize = 256;
+
+#[derive(Debug, Clone)]
+pub enum RunState {
+    /// Not yet durable.
+    Submitted,
+    Live(Progress),
+    Sealed(Summary),
+    Failed(String),
+}
+
+impl RunState {
+    pub fn has_ended(&self) -> bool {
+        matches!(self, Self::Sealed(_) | Self::Failed(_))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct RunStates(Arc<Mutex<Runs>>);
+
+#[derive(Default)]
+struct Runs {
+    states: BTreeMap<String, watch::Sender<RunState>>,
+    /// Oldest first.
+    ended: VecDeque<String>,
+    endings: Endings,
+}
+
+/// How the runs have ended since the coordinator started.
+#[derive(Clone, Default)]
+pub struct Endings {
+    pub sealed: BTreeMap<Verdict, u64>,
+    pub unstored: u64,
+}
+
+impl RunStates {
+    /// Makes a place for a new run, unless `limit` runs are live.
+    pub fn admit(&self, id: &str, limit: usize) -> Option<watch::Receiver<RunState>> {
+        let mut runs = self.lock();
+        (runs.states.len() - runs.ended.len() < limit).then(|| runs.state(id).subscribe())
+    }
+
+    /// The first ending of a run is final.
+    pub fn post(&self, id: &str, state: RunState) {
+        let mut runs = self.lock();
+        let (sender, is_ending) = (runs.state(id), state.has_ended());
+        if sender.borrow().has_ended() {
+            return;
+        }
+        sender.send_replace(state.clone());
+        match state {
+            RunState::Sealed(run) => *runs.endings.sealed.entry(run.verdict).or_default() += 1,
+            RunState::Failed(_) => runs.endings.unstored += 1,
+            RunState::Submitted | RunState::Live(_) => {}
+        }
+        if is_ending {
+            runs.ended.push_back(id.to_owned());
+        }
+        if runs.ended.len() > ENDED_KEPT
+            && let Some(oldest) = runs.ended.pop_front()
+        {
+            runs.states.remove(&oldest);
+        }
+    }
+
+    pub fn watch(&self, id: &str) -> Option<watch::Receiver<RunState>> {
+        self.lock().states.get(id).map(watch::Sender::subscribe)
+    }
+
+    /// Oldest first.
+    pub fn live(&self) -> Vec<Progress> {
+        let progress = |state: &watch::Sender<RunState>| match &*state.borrow() {
+            RunState::Live(progress) => Some(progress.clone()),
+            RunState::Submitted | RunState::Sealed(_) | RunState::Failed(_) => None,
+        };
+        let mut live: Vec<_> = self.lock().states.values().filter_map(progress).collect();
+        live.sort_by_key(|progress| progress.started_ms);
+        live
+    }
+
+    /// Of the runs that could not be stored, the id of the newest and the cause.
+    pub fn last_unstored(&self) -> Option<(String, String)> {
+        self.lock().states.iter().rev().find_map(|(id, state)| match &*state.borrow() {
+            RunState::Failed(cause) => Some((id.clone(), cause.clone())),
+            RunState::Submitted | RunState::Live(_) | RunState::Sealed(_) => None,
+        })
+    }
+
+    pub fn endings(&self) -> Endings {
+        self.lock().endings.clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Runs> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Runs {
+    fn state(&mut self, id: &str) -> &watch::Sender<RunState> {
+        self.states.entry(id.to_owned()).or_insert_with(|| watch::Sender::new(RunState::Submitted))
+    }
+}

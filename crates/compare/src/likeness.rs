@@ -1,0 +1,93 @@
+//! Questions about two arrays of one output. One that cannot be read answers none of them.
+
+use archsweep_model::{
+    Digest, ElementType,
+    arrays::Arrays,
+    finding::{Basis, Difference},
+    launch::Buffer,
+};
+
+use crate::{lockstep::Lockstep, measure::Subject, number::Scale};
+
+pub fn distance(
+    arrays: &dyn Arrays,
+    (name, buffer): (&str, Buffer),
+    pair: (Digest, Digest),
+    basis: Basis,
+) -> Option<Difference> {
+    Subject::new(name, buffer, arrays).measure(&[pair], basis, None).ok()?.pop()
+}
+
+/// Whether floats differ in their last bits only. An element that cancelled to almost nothing is
+/// measured by the size of a typical one.
+pub fn is_close(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)) -> bool {
+    let (digits, slack) = match buffer.element {
+        ElementType::Bf16 => (7, 2.0),
+        ElementType::F16 => (10, 8.0),
+        ElementType::F32 => (23, 256.0),
+        ElementType::F64 => (52, 4096.0),
+        _ => return false,
+    };
+    let bound = slack / 2_f64.powi(digits);
+    let scale = Scale::new(buffer.element, None);
+    let (mut logarithms, mut count, mut widest) = (0.0, 0.0, 0.0_f64);
+    let is_read = each(arrays, buffer, pair, |a, b| {
+        let size = scale.abs(a, scale.key(0));
+        if size.is_normal() {
+            logarithms += size.log2();
+            count += 1.0;
+        }
+        let gap = scale.abs(a, b);
+        if gap.is_infinite() || gap > bound * size {
+            widest = widest.max(gap);
+        }
+    });
+    is_read && (widest == 0.0 || widest <= bound * (logarithms / count).exp2())
+}
+
+/// Whether both hold the same values, in whatever order.
+pub fn is_reordered(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)) -> bool {
+    let scatter = |key: u64| {
+        let mixed = (key ^ key >> 31).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        (mixed ^ mixed >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9)
+    };
+    let mut balance = 0_u64;
+    let is_read = each(arrays, buffer, pair, |a, b| {
+        balance = balance.wrapping_add(scatter(a)).wrapping_sub(scatter(b));
+    });
+    is_read && balance == 0
+}
+
+/// Visits the index of each element that lies outside the tolerance. False if it cannot be read.
+pub fn each_difference(
+    arrays: &dyn Arrays,
+    buffer: Buffer,
+    pair: (Digest, Digest),
+    mut visit: impl FnMut(u64),
+) -> bool {
+    let scale = Scale::new(buffer.element, buffer.output.and_then(|it| it.tolerance));
+    let mut index = 0;
+    each(arrays, buffer, pair, |a, b| {
+        if a != b && !scale.within(a, b, false) {
+            visit(index);
+        }
+        index += 1;
+    })
+}
+
+fn each(
+    arrays: &dyn Arrays,
+    buffer: Buffer,
+    (a, b): (Digest, Digest),
+    mut visit: impl FnMut(u64, u64),
+) -> bool {
+    let (scale, mut lockstep) = (Scale::new(buffer.element, None), Lockstep::default());
+    let places = [a, b].map(|digest| lockstep.add(digest));
+    let scanned = lockstep.scan(arrays, &buffer, |window| {
+        for index in 0..window.len {
+            let [a, b] = places.map(|place| scale.key_at(&window.arrays[place], index));
+            visit(a, b);
+        }
+    });
+    scanned.is_ok()
+}

@@ -1,0 +1,152 @@
+//! The device memory that holds a cell's buffers, and the pinned memory that feeds it.
+#![allow(unsafe_code)]
+
+use std::{ptr, slice};
+
+use archsweep_launcher::{Failure, Layout, Region, Slot, limits::size};
+
+use crate::{
+    driver::{Code, Driver, STREAM},
+    failure,
+};
+
+const STAGING_BYTES: usize = 8 << 20;
+/// Every cell that fits shares an arena of this size.
+const LEAST_ARENA_BYTES: u64 = 16 << 20;
+
+pub(super) fn synchronize(driver: &Driver) -> Result<(), Code> {
+    // SAFETY: takes no arguments.
+    unsafe { (driver.cuCtxSynchronize)() }.check()
+}
+
+/// Device memory that is no part of a cell. Each copy waits for all that is queued.
+pub(super) struct Allocation {
+    driver: &'static Driver,
+    pub address: u64,
+}
+
+impl Allocation {
+    pub fn new(driver: &'static Driver, bytes: u64) -> Result<Self, Code> {
+        let mut address = 0;
+        // SAFETY: writes one address.
+        unsafe { (driver.cuMemAlloc_v2)(&mut address, bytes as usize) }.check()?;
+        Ok(Self { driver, address })
+    }
+
+    /// Sets its first bytes.
+    pub fn write(&self, bytes: &[u8]) -> Result<(), Code> {
+        let (from, len) = (bytes.as_ptr().cast(), bytes.len());
+        // SAFETY: `from` has `len` bytes, and the call is done with them when it returns.
+        unsafe { (self.driver.cuMemcpyHtoD_v2)(self.address, from, len) }.check()
+    }
+
+    /// Its first bytes.
+    pub fn read<const N: usize>(&self) -> Result<[u8; N], Code> {
+        let mut bytes = [0; N];
+        // SAFETY: writes `N` bytes before it returns.
+        unsafe { (self.driver.cuMemcpyDtoH_v2)(bytes.as_mut_ptr().cast(), self.address, N) }
+            .check()?;
+        Ok(bytes)
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: the address is not used again. This fails only in a context that is lost anyway.
+        let _ = unsafe { (self.driver.cuMemFree_v2)(self.address) };
+    }
+}
+
+/// Lives as long as the process, so it frees only an arena that it replaces.
+pub(super) struct Memory {
+    driver: &'static Driver,
+    staging: *mut u8,
+    /// Its address and size.
+    arena: Option<(u64, u64)>,
+}
+
+impl Memory {
+    pub fn new(driver: &'static Driver) -> Result<Self, Code> {
+        let mut staging = ptr::null_mut();
+        // SAFETY: on success `staging` has that many bytes, and zeroing makes them fit to read.
+        unsafe {
+            (driver.cuMemHostAlloc)(&mut staging, STAGING_BYTES, 0).check()?;
+            staging.cast::<u8>().write_bytes(0, STAGING_BYTES);
+        }
+        Ok(Self { driver, staging: staging.cast(), arena: None })
+    }
+
+    /// The address of an arena for `needed` bytes. Nothing may be queued.
+    ///
+    /// A larger arena is not reused, or whether a wild access faults would depend on earlier cells.
+    fn arena(&mut self, needed: u64) -> Result<u64, Failure> {
+        let wanted = needed.max(LEAST_ARENA_BYTES);
+        if let Some((address, bytes)) = self.arena {
+            if bytes == wanted {
+                return Ok(address);
+            }
+            self.arena = None;
+            // SAFETY: the allocation is live, and is not used again.
+            unsafe { (self.driver.cuMemFree_v2)(address) }.check().map_err(failure::unexpected)?;
+        }
+        let address = self.allocate(wanted)?;
+        self.arena = Some((address, wanted));
+        Ok(address)
+    }
+
+    /// For each buffer among the arguments, the address of its region.
+    ///
+    /// Buffers that lie alone are never freed: their worker serves one cell.
+    pub fn place(&mut self, layout: &Layout) -> Result<Vec<u64>, Failure> {
+        let base = |slot: &Slot| match slot.data.region {
+            Region::Arena => Some(self.arena(layout.arena_bytes)),
+            Region::Alone(_) => Some(self.allocate(slot.data.len.max(1))),
+            Region::Symbol(_) => None,
+        };
+        layout.slots.iter().filter_map(base).collect()
+    }
+
+    fn allocate(&self, wanted: u64) -> Result<u64, Failure> {
+        let mut address = 0;
+        // SAFETY: writes one address.
+        let allocated = unsafe { (self.driver.cuMemAlloc_v2)(&mut address, wanted as usize) };
+        if let Err(code) = allocated.check() {
+            let (mut free, mut total) = (0, 0);
+            // SAFETY: writes two sizes.
+            unsafe { (self.driver.cuMemGetInfo_v2)(&mut free, &mut total) }
+                .check()
+                .map_err(failure::unexpected)?;
+            let (wanted, free) = (size(wanted), size(free as u64));
+            let reason = format!("the buffers need {wanted}, and this GPU has {free} free: {code}");
+            return Err(failure::refused(code, reason));
+        }
+        Ok(address)
+    }
+
+    /// The caller keeps off the parts that a queued copy uses.
+    pub fn staging(&mut self) -> &mut [u8] {
+        // SAFETY: allocated with this size, initialised, and never freed.
+        unsafe { slice::from_raw_parts_mut(self.staging, STAGING_BYTES) }
+    }
+
+    fn staged(&mut self, at: usize, len: u64) -> *mut u8 {
+        self.staging()[at..][..len as usize].as_mut_ptr()
+    }
+
+    pub fn upload(&mut self, address: u64, staged: usize, len: u64) -> Result<(), Code> {
+        let from = self.staged(staged, len).cast();
+        // SAFETY: `from` has `len` pinned bytes that are never freed.
+        unsafe { (self.driver.cuMemcpyHtoDAsync_v2)(address, from, len as usize, STREAM) }.check()
+    }
+
+    pub fn download(&mut self, address: u64, staged: usize, len: u64) -> Result<(), Code> {
+        let to = self.staged(staged, len).cast();
+        // SAFETY: `to` has `len` pinned bytes that are never freed.
+        unsafe { (self.driver.cuMemcpyDtoHAsync_v2)(to, address, len as usize, STREAM) }.check()
+    }
+
+    pub fn fill(&mut self, address: u64, byte: u8, len: u64) -> Result<(), Code> {
+        // SAFETY: touches device memory only.
+        unsafe { (self.driver.cuMemsetD8Async)(address, byte, len as usize, STREAM) }.check()
+    }
+}

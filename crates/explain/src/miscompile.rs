@@ -1,0 +1,193 @@
+//! A GPU that contradicts the only result that its own PTX allows, and where the fault lies.
+
+use archsweep_model::{
+    Arch, Release,
+    build::CompilerId,
+    finding::{Axis, Cause},
+};
+
+use crate::{
+    claim::{Claim, Notes},
+    comparer::OutputComparer,
+    hazards,
+    setup::Setup,
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
+};
+
+/// `None` unless this class of GPU can be brought to give the reference result. That keeps a faulty
+/// GPU, or a fault in the reference executor, from passing for a compiler's.
+pub(super) fn judge<'a>(
+    comparer: &OutputComparer<'a>,
+    bad: &Observation<'a>,
+    reference: &Observation<'a>,
+    notes: &mut Notes,
+) -> Wait<Option<Claim<'a>>> {
+    let trials = comparer.trials;
+    let has_failed = comparer.arrays(bad).is_empty() && bad.outcome.status.is_failure();
+    if !bad.setup.is_gpu()
+        || !hazards::is_binding(reference)
+        || !(has_failed || comparer.differ(bad, reference))
+    {
+        return Ok(None);
+    }
+    let is_right = |seen: &Observation| comparer.agree(seen, reference);
+    let tell = |seen: &Observation| match comparer.value(seen) {
+        None => comparer.tell(seen, reference),
+        Some(_) => if is_right(seen) { "right" } else { "wrong" }.to_owned(),
+    };
+    let name = trials.name(&bad.setup);
+    let calm = trials.run(&bad.setup.unoptimised())?;
+    notes.add(&[&calm], format!("{name} with -Xptxas=-O0"), tell(&calm));
+    let has_right_array = |cell: &&u32| {
+        let output = trials.results.cells[**cell as usize].outcome.outputs.get(comparer.index);
+        output.is_some_and(|it| it.digests == comparer.arrays(reference))
+    };
+    let mut planned =
+        trials.cells.iter().filter(has_right_array).filter_map(|&cell| trials.cell(cell));
+    let is_known_twinned = notes.ruled_out.contains(&Cause::Device);
+    let witness = planned
+        .find(|it| it.setup.class == bad.setup.class || (is_known_twinned && it.setup.is_gpu()));
+    if !is_right(&calm) && witness.is_none() && !comparer.is_as_expected(reference) {
+        notes.lack("Run it on another GPU, or with another toolkit: nothing on this GPU gives the reference result.");
+        return Ok(None);
+    }
+
+    let (mut toolkits, mut others) = (Notes::default(), Notes::default());
+    let span = if bad.setup.is_jit() {
+        Ok([None, None])
+    } else {
+        let judge = |setup: &Setup| {
+            let seen = trials.run(setup)?;
+            let verdict = (seen.was_tried() && seen.artifact.is_some()).then(|| is_right(&seen));
+            Ok((verdict, tell(&seen), seen))
+        };
+        bisect(trials, &bad.setup, &judge, &mut toolkits)
+    };
+    let elsewhere = other_back_ends(trials, bad).into_iter().map(|(how, setup)| {
+        let seen = trials.run(&setup)?;
+        // An older back end refuses newer PTX.
+        if comparer.value(&seen).is_some() {
+            others.add(&[], format!("its PTX through {how}"), tell(&seen));
+        }
+        others.used(&[&seen]);
+        Ok(seen)
+    });
+    let (elsewhere, span) = (trials::all(elsewhere)?, span?);
+    for more in [others, toolkits] {
+        notes.evidence.extend(more.evidence);
+        notes.trials.extend(more.trials);
+    }
+
+    let back_end = bad.setup.back_end();
+    let summary = format!(
+        "The machine code from {back_end} does not compute what its PTX says{}.",
+        tell_span(&span)
+    );
+    let mut claim = Claim::new(Cause::Miscompile, notes, summary)
+        .then("Report it to NVIDIA: `archsweep repro` writes the reproducer and the text.");
+    let cubin = elsewhere.iter().find(|it| bad.setup.is_jit() && is_right(it));
+    let remedies = [
+        span.iter().rev().flatten().next().map(|it| format!("a cubin from CUDA {}", it.good)),
+        cubin.map(|it| format!("a cubin from {}", it.setup.back_end())),
+        is_right(&calm).then(|| "-Xptxas=-O0".to_owned()),
+    ];
+    let remedies = Vec::from_iter(remedies.into_iter().flatten());
+    claim.workaround = (!remedies.is_empty())
+        .then(|| format!("The result is right with {}.", remedies.join(", or with ")));
+    claim.axes = Axis::ALL.to_vec();
+    (claim.right, claim.wrong) = (comparer.value(reference), comparer.value(bad));
+    let good = witness
+        .filter(|it| it.setup.build.flags == bad.setup.build.flags)
+        .or(is_right(&calm).then_some(calm));
+    claim.code = good.map(|good| [good, bad.clone()]);
+    Ok(Some(claim))
+}
+
+/// The same PTX by the other way to machine code, and through the oldest and newest other `ptxas`.
+fn other_back_ends(trials: &CaseTrials, bad: &Observation) -> Vec<(String, Setup)> {
+    let (Some(arch), Some(class), Some(artifact)) =
+        (bad.setup.build.arch, &bad.setup.class, bad.artifact)
+    else {
+        return Vec::new();
+    };
+    let real = Arch::real(class.compute_capability);
+    let from_ptx = bad.setup.with_ptx(artifact, &artifact.ptx).with_arch(Some(real));
+    let mut offers = Vec::from_iter(
+        trials
+            .resources
+            .compilers
+            .iter()
+            .filter(|it| it.assembles_ptx && trials::targets(it, &from_ptx)),
+    );
+    offers.retain(|it| bad.setup.is_jit() || Some(it.id.release) != bad.setup.release());
+    offers.sort_by_key(|it| &it.id);
+    let mut ends = Vec::from_iter(offers.first().into_iter().chain(offers.last()));
+    ends.dedup_by_key(|it| it.id.release);
+    let mut setups = Vec::from_iter(ends.iter().map(|it| from_ptx.with_compiler(&it.id)));
+    if !bad.setup.is_jit() {
+        setups.push(bad.setup.with_arch(Some(arch.to_virtual())));
+    } else if arch.capability == class.compute_capability {
+        setups.retain(|it| it.release() != bad.setup.release());
+        setups.push(bad.setup.with_arch(Some(real)));
+    }
+    setups.into_iter().map(|setup| (setup.back_end(), setup)).collect()
+}
+
+/// Two neighbours among the toolkits on offer.
+pub(super) struct Boundary {
+    pub good: Release,
+    pub bad: Release,
+}
+
+/// Whether a setup is good, if that can be said; the words for it; and the run.
+pub(super) type Judge<'j, 'a> =
+    dyn Fn(&Setup) -> Wait<(Option<bool>, String, Observation<'a>)> + 'j;
+
+/// Where the fault came in, and where it went.
+pub(super) fn bisect<'a>(
+    trials: &CaseTrials<'a>,
+    bad: &Setup,
+    judge: &Judge<'_, 'a>,
+    notes: &mut Notes,
+) -> Wait<[Option<Boundary>; 2]> {
+    let Some(own) = bad.release() else { return Ok([None, None]) };
+    let offered = trials.compilers_for(bad).into_iter();
+    let older = offered.clone().filter(|it| it.release < own).rev().collect();
+    let newer = offered.filter(|it| it.release > own).collect();
+    trials::both([older, newer].map(|mut outwards: Vec<&CompilerId>| {
+        let (mut nearest_good, mut farthest_bad) = (None, own);
+        while !outwards.is_empty() {
+            // Planned cells cost nothing. After them, the far end says whether there is a boundary.
+            let free =
+                outwards.iter().position(|it| trials.known(&bad.with_compiler(it)).is_some());
+            let at = free.unwrap_or(if nearest_good.is_some() {
+                outwards.len() / 2
+            } else {
+                outwards.len() - 1
+            });
+            let release = outwards[at].release;
+            let (is_good, observed, seen) = judge(&bad.with_compiler(outwards[at]))?;
+            notes.add(&[&seen], format!("the same with CUDA {release}"), observed);
+            match is_good {
+                Some(true) => (nearest_good, _) = (Some(release), outwards.split_off(at)),
+                Some(false) => (farthest_bad, outwards) = (release, outwards.split_off(at + 1)),
+                None => drop(outwards.remove(at)),
+            }
+        }
+        Ok(nearest_good.map(|good| Boundary { good, bad: farthest_bad }))
+    }))
+}
+
+pub(super) fn tell_span(span: &[Option<Boundary>; 2]) -> String {
+    let [came, went] = span.each_ref().map(Option::as_ref);
+    let came = came.map(|it| format!("first bad in CUDA {} ({} is good)", it.bad, it.good));
+    let went = went.map(|it| format!("fixed in CUDA {}", it.good));
+    let parts = Vec::from_iter(came.into_iter().chain(went));
+    if parts.is_empty() {
+        String::new()
+    } else {
+        format!("; of the toolkits on offer it is {}", parts.join(" and "))
+    }
+}

@@ -1,0 +1,225 @@
+//! Names the cause of the difference that one change makes to a program's output.
+//!
+//! Races, miscompiles and seeds answer to almost any flag. So a flag is believed for a difference
+//! of rounding size, or for one that is still there when the machine code is not optimised.
+
+use archsweep_model::{finding::Cause, hazard::HazardKind};
+use archsweep_text::timing::Suspicion;
+
+use super::{
+    hazards::{
+        Report, {self},
+    },
+    macros,
+    scale::Scale,
+    uses_gpu,
+};
+use crate::{
+    claim::{Claim, Notes},
+    flags::{
+        Flag, Kind, {self},
+    },
+    hazards::of_hazard,
+    setup::{Change, Setup},
+    trials::{
+        Observation, Wait, {self},
+    },
+};
+
+const HOST_UNFUSED: &str = "-Xcompiler=-ffp-contract=off";
+const HOST_FAST_MATH: [&str; 4] =
+    ["-ffast-math", "-Ofast", "-funsafe-math-optimizations", "-fassociative-math"];
+/// A flag that changes nothing, and so makes a second build of the same.
+const IDLE_FLAG: &str = "-DARCHSWEEP_BUILT_AGAIN";
+
+/// Two steady runs whose outputs differ.
+pub(super) struct Step<'s, 'a> {
+    pub scale: &'s Scale<'a>,
+    pub ends: [&'s Observation<'a>; 2],
+    pub change: Change<'s>,
+    /// The change in words.
+    pub what: String,
+}
+
+fn host_compiler(setup: &Setup) -> &str {
+    setup.build.program.as_ref().and_then(|it| it.host_compiler.as_deref()).unwrap_or_default()
+}
+
+pub(super) fn describe(a: &Setup, b: &Setup) -> String {
+    let (change, hosts) = (Change::between(a, b), [a, b].map(host_compiler));
+    let of_host = format!("the change from {} to {}", hosts[0], hosts[1]);
+    match (hosts[0] == hosts[1], change.axes().is_empty()) {
+        (true, true) => "the change to another device of the same model".to_owned(),
+        (true, false) => change.text(),
+        (false, true) => of_host,
+        (false, false) => format!("{} with {of_host}", change.text()),
+    }
+}
+
+fn is_fast(flag: &Flag) -> bool {
+    flag.kind() == Kind::FastMath
+        || flag.name == "Xcompiler"
+            && flag.value.split([',', ' ']).all(|it| HOST_FAST_MATH.contains(&it))
+}
+
+fn is_host_fusing(flag: &Flag) -> bool {
+    flag.name == "Xcompiler"
+        && flag.value.starts_with("-ffp-contract")
+        && !flag.value.contains([',', ' '])
+}
+
+impl<'s, 'a> Step<'s, 'a> {
+    pub fn new(scale: &'s Scale<'a>, ends: [&'s Observation<'a>; 2]) -> Self {
+        let [a, b] = ends.map(|it| &it.setup);
+        Self { scale, ends, change: Change::between(a, b), what: describe(a, b) }
+    }
+
+    pub fn explain(&self, notes: &mut Notes) -> Wait<Claim<'a>> {
+        let (what, suspicion) = (&self.what, self.scale.suspicion(self.ends[0], self.ends[1]));
+        let as_timing = |notes: &Notes| {
+            let summary = "The numbers that differ read as times or rates, but they moved neither \
+                           between repeats nor when the run was slowed.";
+            Claim::unknown(notes, summary).then("If they are timings, `ignore` their lines.")
+        };
+        if suspicion == Suspicion::Measurements {
+            return Ok(as_timing(notes));
+        }
+        let claim = match macros::claim(self, notes)? {
+            Some(claim) => claim,
+            None if suspicion == Suspicion::Times && !self.is_close() => {
+                return Ok(as_timing(notes));
+            }
+            None => match self.by_arithmetic(notes)? {
+                Some(claim) => claim,
+                None => {
+                    let summary = format!("{what} alters the output, and no experiment shows how.");
+                    let next = "Give the kernel that computes it a [[kernel]] case, which has finer experiments.";
+                    return Ok(Claim::unknown(notes, summary).then(next));
+                }
+            },
+        };
+        Ok(match self.each_build_differs(notes)? {
+            true => Claim::unknown(notes, "Two builds with the same flags give different outputs.")
+                .then("Look for a time or a random seed that the build writes into the program."),
+            false => Claim { notes: notes.clone(), ..claim },
+        })
+    }
+
+    pub fn has_other_host_compiler(&self) -> bool {
+        host_compiler(&self.ends[0].setup) != host_compiler(&self.ends[1].setup)
+    }
+
+    /// Whether nothing changes but flags of this sort.
+    pub fn is_only(&self, is_it: impl Fn(&Flag) -> bool) -> bool {
+        let change = &self.change;
+        !(self.has_other_host_compiler() || change.toolkit || change.class || change.target)
+            && change.has_flags()
+            && change.flags.iter().flatten().all(is_it)
+    }
+
+    fn is_close(&self) -> bool {
+        self.scale.are_close(self.ends[0], self.ends[1])
+    }
+
+    fn each_build_differs(&self, notes: &mut Notes) -> Wait<bool> {
+        let (scale, end) = (self.scale, self.ends[0]);
+        if end.setup.build.compiler.is_none() || end.setup.build == self.ends[1].setup.build {
+            return Ok(false);
+        }
+        let again = scale.trials.run(&end.setup.with_flags(&[IDLE_FLAG]))?;
+        let experiment = format!("{} built again", scale.trials.name(&end.setup));
+        notes.add(&[&again], experiment, scale.tell(&again, end));
+        Ok(!again.outcome.outputs.is_empty() && scale.agree(&again, end) != Some(true))
+    }
+
+    /// Rounding, or else a hazard.
+    fn by_arithmetic(&self, notes: &mut Notes) -> Wait<Option<Claim<'a>>> {
+        let by_flag = self.by_flag(notes);
+        let rounding = match by_flag.clone() {
+            None if self.ends[0].setup.build.compiler.is_some() => self.contraction(notes)?,
+            claim => claim,
+        };
+        if rounding.is_some() && self.is_close() {
+            return Ok(rounding);
+        }
+        if !uses_gpu(self.scale.trials) {
+            return Ok(by_flag);
+        }
+        let reports =
+            trials::both(self.ends.map(|end| hazards::watch(self.scale.trials, end, notes)));
+        let plain =
+            trials::both(self.ends.map(|end| self.scale.trials.run(&end.setup.unoptimised())));
+        let (reports, [a, b]) = (reports?, plain?);
+        notes.add(&[&a, &b], "both with -Xptxas=-O0", self.scale.tell(&a, &b));
+        let agree = self.scale.agree(&a, &b);
+        let survives = agree == Some(false) && !self.scale.are_close(&a, &b);
+        // A value that nothing wrote differs from build to build, optimised or not.
+        let reads_garbage =
+            reports.iter().flat_map(|it| &it.hazards).any(|it| it.kind != HazardKind::Race);
+        if survives && !reads_garbage && by_flag.is_some() {
+            return Ok(by_flag);
+        }
+        if rounding.is_some() {
+            notes.add(
+                &[],
+                "the size of the difference",
+                "more than rounding is known to account for",
+            );
+            notes.lack("Have the program print its floats in full, so that the difference can be measured.");
+        }
+        let [ours, theirs]: [Report; 2] = reports;
+        let hazard = match (ours.hazards.first(), theirs.hazards.first()) {
+            _ if self.is_close() => None,
+            (Some(hazard), None) if theirs.is_whole && !survives => Some(hazard),
+            (None, Some(hazard)) if ours.is_whole && !survives => Some(hazard),
+            (ours, theirs) => ours.or(theirs).filter(|_| agree == Some(true) && rounding.is_none()),
+        };
+        Ok(hazard.map(|it| of_hazard(it, notes)))
+    }
+
+    /// What a flag that does nothing but change the rounding stands for.
+    fn by_flag(&self, notes: &Notes) -> Option<Claim<'a>> {
+        if self.is_only(is_fast) {
+            let summary = format!("{} trades accuracy for speed.", self.what);
+            let claim = Claim::new(Cause::FastMath, notes, summary);
+            return Some(
+                claim
+                    .or_tolerate(self.is_close())
+                    .then("For the accurate result, build without that flag."),
+            );
+        }
+        self.is_only(|it| it.kind() == Kind::Contraction || is_host_fusing(it))
+            .then(|| self.fused(notes))
+    }
+
+    fn fused(&self, notes: &Notes) -> Claim<'a> {
+        let summary = format!(
+            "{} alters which products are fused into sums; a fused product is rounded once less, \
+             and both results are valid.",
+            self.what
+        );
+        let claim = Claim::new(Cause::Contraction, notes, summary).or_tolerate(self.is_close());
+        match self.is_close() {
+            true => claim,
+            false => claim.then("The program magnifies that rounding: compare results that are less sensitive to it."),
+        }
+    }
+
+    /// Turns contraction off at both ends, on the device and on the host.
+    fn contraction(&self, notes: &mut Notes) -> Wait<Option<Claim<'a>>> {
+        let on_device = self.ends.map(|it| flags::against_contraction(&it.setup.build.flags));
+        let on_device = on_device.into_iter().max_by_key(|it| it.len()).unwrap_or_default();
+        let remedy = Vec::from_iter(on_device.iter().copied().chain([HOST_UNFUSED])).join(" ");
+        let [a, b] = trials::both(self.ends.map(|end| {
+            let setup = end.setup.without_flags(is_host_fusing).unfused();
+            self.scale.trials.run(&setup.with_flags(&[HOST_UNFUSED]))
+        }))?;
+        notes.add(&[&a, &b], format!("both with {remedy}"), self.scale.tell(&a, &b));
+        let agree = self.scale.agree(&a, &b);
+        if agree == Some(false) {
+            notes.rule_out(&[Cause::Contraction]);
+        }
+        let workaround = Some(format!("With {remedy} these builds agree."));
+        Ok((agree == Some(true)).then(|| Claim { workaround, ..self.fused(notes) }))
+    }
+}

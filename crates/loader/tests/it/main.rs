@@ -1,0 +1,6 @@
+//! Loading, through real files.
+
+mod arrays;
+mod includes;
+mod mistakes;
+mod suites;

@@ -1,0 +1,171 @@
+//! Suites with mistakes, and what the user is told.
+
+use archsweep_loader::{Overrides, load};
+use archsweep_model::limits;
+use archsweep_testkit::project::{OUT, Project, case};
+
+#[track_caller]
+fn check(suite: &str, line: usize, words: &str) {
+    let error = Project::new().error(suite);
+    assert!(error.starts_with(&format!("suite.toml:{line}: ")) && error.contains(words), "{error}");
+}
+
+#[test]
+fn a_mistake_in_a_case_costs_only_that_case() {
+    let suite = [
+        case("a", OUT, ""),
+        case("b", OUT, "timout = '1s'"),
+        case("a", OUT, ""),
+        case("c", OUT, "matrix.repeats = 0"),
+        case("d", OUT, ""),
+    ];
+    let suite = Project::new().load(suite.concat()).unwrap().suite;
+    assert!(suite.cases.iter().map(|it| &it.name).eq(["a", "d"]));
+    let rejected: Vec<_> = suite
+        .rejected
+        .iter()
+        .map(|it| (&*it.name, it.message.rsplit('/').next().unwrap()))
+        .collect();
+    assert_eq!(
+        rejected,
+        [
+            ("b", "suite.toml:14: unknown key `timout`; did you mean `timeout`?"),
+            ("a", "suite.toml:15: the case on line 1 is also named `a`"),
+            ("c", "suite.toml:28: `repeats` must be a whole number from 1 to 10000, not 0"),
+        ]
+    );
+}
+
+#[test]
+fn mistakes_outside_a_case() {
+    check("# nothing", 1, "has no cases");
+    check("\nname = ", 2, "not valid TOML");
+    check(&format!("\na = {}", "[".repeat(100_000)), 2, "not valid TOML");
+    for (text, words) in [
+        ("name = “a”", "curly quotes"),
+        ("name\u{a0}= 'a'", "no-break"),
+        (r#"name = "src\kernels""#, "write a path with `/`"),
+        (r#"name = "C:\Users""#, "write a path with `/`"),
+        (r#"name = "src\tests""#, "write a path with `/`"),
+        ("matrix.flags.a = '-DN=4 –G'", "`–G` starts with a long dash"),
+        ("matrix.flags.a = '-I~/include'", "`~` is not expanded"),
+        ("[[kernels]]", "did you mean `kernel`?"),
+        ("matrix.toolkit = 12.4", "did you mean `toolkits`?"),
+        ("matrix.toolkits = []", "`toolkits` is empty"),
+        ("matrix.toolkits = [13, '13.0']", "lists 13.0 twice"),
+        ("matrix.toolkits = 124", "major and minor"),
+        ("matrix.targets = 90", "sm_NN"),
+        ("matrix.compute_capabilities = 21", "compute capability such as"),
+        ("matrix.compute_capabilities = 'sm_90a'", "compute capability such as"),
+        ("matrix.flags = ['-G']", "table of named sets"),
+        ("matrix.flags = {}", "`flags` is empty"),
+        ("matrix.flags.repeats = 3", "move it above"),
+        ("matrix.flags.a = 'O3'", "is not a flag"),
+        ("matrix.flags.a = '--options-file=x'", "list its flags"),
+        ("matrix.exclude = [{}]", "every cell"),
+        ("matrix.exclude = { flags = 'debug' }", "no flag set debug, only default"),
+        ("matrix.exclude = { target = 'sm_90' }", "no target sm_90, only native"),
+        ("matrix = { toolkits = 13, exclude = { toolkit = 12.4 } }", "no toolkit 12.4"),
+        ("matrix = { repeats = 1, Repeats = 2 }", "given twice"),
+    ] {
+        check(&format!("\n{text}\n{}", case("a", OUT, "")), 2, words);
+    }
+}
+
+#[test]
+fn mistakes_in_a_case() {
+    for (text, words) in [
+        ("limits = { register = 1 }", "did you mean `registers`"),
+        ("limits.registers = '25%'", "an increase such as"),
+        ("limits.registers = '+8'", "an increase such as"),
+        ("limits.time = 10", "a time with its unit"),
+        ("limits.time = '+NaN%'", "a time with its unit"),
+        ("limits.occupancy = '+10%'", "a drop such as"),
+        ("timeout = 10", "with its unit"),
+        ("timeout = '0s'", "with its unit"),
+        ("compiler = 'gcc'", "one of nvcc, nvrtc"),
+        ("requires.memory = 16", "with its unit"),
+        ("shared_bytes = '4 GiB'", "less than 4 GiB"),
+        ("entry = \"\\u001b[2J\"", "control character"),
+        ("\"\\u001b\" = 1", "unknown key `\\u{1b}`"),
+        ("matrix.exclude = { flags = 'x' }", "excludes nothing"),
+    ] {
+        check(&case("a", OUT, text), 7, words);
+    }
+    for (from, to, line, words) in [
+        ("grid = [1]", "", 1, "`grid` is missing"),
+        ("[4]", "[4, 0]", 5, "from 1 to"),
+        ("[4]", "[1, 1, 1, 1]", 5, "three dimensions"),
+        ("k.cu", "gone.cu", 3, "gone.cu: No such file"),
+        ("k.cu", "~/k.cu", 3, "`~` is not expanded"),
+        ("k.cu", r"src\\k.cu", 3, "in place of each backslash"),
+        ("k.cu", ".", 3, "not a regular file"),
+        ("output = true", "fill = 0", 6, "nothing would be compared"),
+    ] {
+        check(&case("a", OUT, "").replace(from, to), line, words);
+    }
+}
+
+#[test]
+fn a_programs_check_that_could_never_fail_is_refused() {
+    let program = "[[program]]\nname = 'p'\nrun = 'true'\n";
+    check(&format!(r#"{program}must_not_match = "\bFAIL\b""#), 4, "in single quotes");
+    check(&format!("{program}outputs = {{ name = 'field.dat' }}"), 4, "add `file = \"field.dat\"`");
+    let latin = [program.as_bytes(), b"must_not_match = '\xE9chec' # \xE9"].concat();
+    let error = Project::new().load(latin).unwrap_err().to_string();
+    assert!(error.contains("suite.toml:4: `must_not_match` has a letter that is not"), "{error}");
+}
+
+#[test]
+fn mistakes_in_an_argument() {
+    let deep =
+        (0..9).fold("null = true".to_owned(), |it, _| format!("fields = [{{ name = 'f', {it} }}]"));
+    for (keys, words) in [
+        ("type = 'u8', value = 256", "from 0 to 255 to fit u8, not 256"),
+        ("type = 'i32', value = 1.5", "whole number"),
+        ("type = 'bool', value = 2", "to fit bool"),
+        ("type = 'f16', value = 70000", "range of f16"),
+        ("type = 'f32', value = 1e-60", "range of f32"),
+        ("type = 'f32', value = []", "`value` is empty"),
+        ("type = 'float', value = 1", "is not one of bool"),
+        ("type = 'f32', value = 1, output = true", "together with `value`"),
+        ("type = 'f32', count = 1", "or mark it `output = true`"),
+        ("type = 'f32', fill = 1", "`count` is missing"),
+        ("type = 'f32', count = 0, fill = 1", "from 1 to"),
+        ("type = 'f64', count = 1e12, fill = 1", "limit of 256 GiB"),
+        ("type = 'f32', count = 1, fill = 1, random.seed = 1", "together with `fill`"),
+        ("type = 'f32', count = 1, random = { seed = 1, min = 2 }", "not be above `max`"),
+        ("type = 'f32', count = 1, random = { seed = 1, max = inf }", "must be finite"),
+        ("type = 'f32', count = 1, fill = 0, tolerance.ulp = 1", "needs `output = true`"),
+        ("type = 'f32', count = 1, output = true, tolerance = 0.1", "names the measure"),
+        ("type = 'f32', count = 1, output = true, tolerance.abs = -1", "not negative"),
+        ("type = 'f32', count = 1, ouput = true", "did you mean `output`?"),
+        ("null = true, count = 1", "together with `null`"),
+        (&deep, "nest more than 8"),
+    ] {
+        check(&case("a", &format!("{OUT},\n{{ name = 'x', {keys} }}"), ""), 7, words);
+    }
+    check(&case("a", &format!("{OUT},\n{OUT}"), ""), 7, "the name `out` twice");
+}
+
+#[test]
+fn a_source_in_place_of_a_suite_points_to_init() {
+    let error = load(&Project::new().path("k.cu"), &Overrides::default()).unwrap_err();
+    assert!(error.to_string().contains("`archsweep init "), "{error}");
+}
+
+#[test]
+fn files_past_their_limits_are_not_read() {
+    let project = Project::new();
+    let grow = |name, bytes: u64| {
+        std::fs::File::create(project.path(name)).unwrap().set_len(bytes + 1).unwrap()
+    };
+    grow("k.cu", limits::SOURCE_BYTES);
+    assert!(project.error(&case("a", OUT, "")).contains("the limit is 256 MiB"));
+    grow("suite.toml", limits::SUITE_BYTES);
+    let error = load(&project.path("suite.toml"), &Overrides::default()).unwrap_err();
+    assert!(error.to_string().contains("the limit is 16 MiB"));
+    assert!(
+        project.error(&"[[kernel]]\n".repeat(limits::CASES + 1)).contains("limit is 100000 cases")
+    );
+}

@@ -1,0 +1,113 @@
+//! What a run shows about a kernel besides its outputs.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use crate::hazard_check::{Check, Unchecked};
+use crate::word_enum;
+
+word_enum! {
+    HazardKind {
+        Race = "race",
+        /// A value that nothing wrote reached an output, an address or a branch.
+        Uninitialised = "uninitialised",
+        OutOfBounds = "out_of_bounds",
+        Misaligned = "misaligned",
+        /// A barrier that can never complete.
+        StuckBarrier = "stuck_barrier",
+        /// The mask of a shuffle or vote leaves out a caller, or names a lane that never comes.
+        WarpMask = "warp_mask",
+        /// Before compute capability 7.0, the lanes of a warp came to a barrier or shuffle apart.
+        DivergentBarrier = "divergent_barrier",
+        /// Racing writes of one value.
+        SameValueRace = "same_value_race",
+        /// A shift past the width, whose result is used.
+        WideShift = "wide_shift",
+        /// An integer division by zero, whose result is used.
+        DivisionByZero = "division_by_zero",
+        /// A float cast to an integer type that cannot hold it, whose result is used.
+        FloatToInteger = "float_to_integer",
+    }
+}
+
+impl HazardKind {
+    /// Whether it is a finding even when all cells agree. The others are notes.
+    pub fn is_finding(self) -> bool {
+        match self {
+            Self::Race
+            | Self::Uninitialised
+            | Self::OutOfBounds
+            | Self::Misaligned
+            | Self::StuckBarrier
+            | Self::WarpMask
+            | Self::DivergentBarrier => true,
+            Self::SameValueRace | Self::WideShift | Self::DivisionByZero | Self::FloatToInteger => {
+                false
+            }
+        }
+    }
+}
+
+/// What the reference executor or a sanitizer saw at one place in a kernel.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Hazard {
+    pub kind: HazardKind,
+    /// The first time that it happened: thread, address and buffer.
+    pub text: String,
+    pub line: Option<SourceLine>,
+    /// How often it happened.
+    pub count: u64,
+    /// For a race between threads that do signal to each other, why that orders nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lacks: Option<Lack>,
+}
+
+impl Hazard {
+    /// One that happened once, at no known line.
+    pub fn new(kind: HazardKind, text: impl Into<String>) -> Self {
+        Self { kind, text: text.into(), line: None, count: 1, lacks: None }
+    }
+}
+
+word_enum! {
+    /// What a flag, ticket or lock needs in order to hand data over.
+    Lack {
+        /// A fence after the flag is read or the lock is taken.
+        Acquire = "acquire",
+        /// A fence before the flag is set or the lock is given back.
+        Release = "release",
+        /// Atomics whose scope has both threads.
+        Scope = "scope",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+word_enum! {
+    /// Why PTX allows a run more than one result.
+    Openness {
+        Approximate = "approximate",
+        /// A multiplication and an addition that the back end may fuse.
+        Fusable = "fusable",
+        FloatAtomic = "float_atomic",
+        /// The used result of an atomic on which threads contend.
+        ContendedAtomic = "contended_atomic",
+        ActiveMask = "active_mask",
+        /// Where a thread runs, such as `%smid`.
+        Placement = "placement",
+        Clock = "clock",
+        /// An address that was stored.
+        Address = "address",
+    }
+}

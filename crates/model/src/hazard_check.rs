@@ -1,0 +1,55 @@
+//! The look for hazards that the reference executor takes at what a GPU runs.
+
+use serde::{Deserialize, Serialize};
+
+use crate::hazard::Hazard;
+
+/// What the executor saw in a GPU cell's PTX, with the cell's launch and inputs.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hazards: Vec<Hazard>,
+    /// `None` if every thread ran to its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unchecked: Option<Unchecked>,
+}
+
+/// Why a check does not cover the whole launch.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "kind")]
+pub enum Unchecked {
+    NoPtx,
+    /// Of so many `blocks`, some ran to their end, and some until they had had their share of work.
+    Sample {
+        blocks: u64,
+        finished: u64,
+        abandoned: u64,
+    },
+    /// The executor could go no further, and would not on another try.
+    Executor {
+        reason: String,
+    },
+    /// The search for races had no room for some accesses.
+    History,
+    /// It could have run, and did not.
+    Lost {
+        reason: String,
+    },
+}
+
+impl Check {
+    /// One that saw nothing.
+    pub fn without(unchecked: Unchecked) -> Self {
+        Self { hazards: Vec::new(), unchecked: Some(unchecked) }
+    }
+
+    pub fn lost(reason: &str) -> Self {
+        Self::without(Unchecked::Lost { reason: reason.to_owned() })
+    }
+
+    /// The hazards that are findings.
+    pub fn grave(&self) -> impl Iterator<Item = &Hazard> {
+        self.hazards.iter().filter(|it| it.kind.is_finding())
+    }
+}

@@ -1,0 +1,173 @@
+//! The builds and cells of a run.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Arch, Capability, Release, Target,
+    build::{BuildSpec, CompilerId},
+    execute::{Outcome, Status},
+    fleet::{Device, DeviceClass, DeviceKind},
+    platform::Platform,
+    program::ProgramBuild,
+    scope::Scope,
+    suite::Suite,
+};
+
+/// Flags under which PTX names its source lines. The first leaves the instructions as they are.
+const GIVE_LINES: [&str; 4] = ["-lineinfo", "--generate-line-info", "-G", "--device-debug"];
+
+/// A cell's place in `Plan::cells`. It never changes as the plan grows.
+pub type CellId = u32;
+/// A build's place in `Plan::builds`.
+pub type BuildId = u32;
+
+/// The cells of a run. Its lists only ever grow at the end.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub compilers: Vec<CompilerId>,
+    /// What each of `compilers` targets. Only an inspection keeps it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub targeted: Vec<Vec<Capability>>,
+    pub classes: Vec<DeviceClass>,
+    pub builds: Vec<PlannedBuild>,
+    pub cells: Vec<PlannedCell>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PlannedBuild {
+    /// Index into `Suite::cases` of the first case that needs it; others may share it.
+    pub case: u32,
+    /// Index into that case's `Matrix::flags`.
+    pub flags: u32,
+    /// Index into `Plan::compilers`; `None` for a prebuilt image.
+    pub compiler: Option<u32>,
+    pub arch: Option<Arch>,
+    /// Whether the PTX is to name its source lines, for the hazards that a reference device finds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lines: bool,
+    /// Index into that case's `Matrix::host_compilers`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_compiler: Option<u32>,
+    /// The builder's, for a program that is compiled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub platform: Option<Platform>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlannedCell {
+    /// Index into `Suite::cases`.
+    pub case: u32,
+    /// `None` for a prebuilt image.
+    pub toolkit: Option<Release>,
+    /// Index into the case's `Matrix::flags`.
+    pub flags: u32,
+    /// Index into the case's `Matrix::host_compilers`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_compiler: Option<u32>,
+    pub target: Target,
+    pub built_for: Option<Arch>,
+    /// Index into `Plan::classes`.
+    pub class: u32,
+    /// What sets it apart within its class: under `every_device`, the UUID of the device that must
+    /// run it, and otherwise the name of `within`.
+    pub pinned: Option<String>,
+    /// The host or pool that must run it, in a run that names several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within: Option<Arc<Scope>>,
+    pub work: Work,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    Build(BuildId),
+    /// Known when planning: `Unsupported`, or `NotRun` because a named compiler is missing.
+    Impossible {
+        status: Status,
+        reason: Arc<str>,
+    },
+}
+
+impl PlannedCell {
+    /// The UUID of the one device that may run it.
+    pub fn uuid(&self) -> Option<&str> {
+        self.pinned.as_deref().filter(|_| self.within.is_none())
+    }
+
+    /// How the cell ends, if that is known without running anything.
+    pub fn settled(&self) -> Option<Outcome> {
+        match &self.work {
+            Work::Build(_) => None,
+            Work::Impossible { status, reason } => {
+                Some(Outcome::without_output(*status, reason.clone()))
+            }
+        }
+    }
+}
+
+impl Plan {
+    /// What to ask a builder for. `suite` is the one that was planned.
+    pub fn build_spec(&self, suite: &Suite, id: BuildId) -> BuildSpec {
+        let build = &self.builds[id as usize];
+        let case = &suite.cases[build.case as usize];
+        let set = &case.matrix.flags[build.flags as usize];
+        let mut flags: Vec<_> = set.flags.iter().chain(case.options()).cloned().collect();
+        if build.lines && !flags.iter().any(|flag| GIVE_LINES.contains(&flag.as_str())) {
+            flags.push(GIVE_LINES[0].to_owned());
+        }
+        let symbols = case.kernel().into_iter().flat_map(|kernel| &kernel.launch.symbols);
+        let host_compiler = build.host_compiler.map(|it| &case.matrix.host_compilers[it as usize]);
+        BuildSpec {
+            sources: Arc::clone(case.sources()),
+            entry: case.kernel().map(|kernel| kernel.entry.clone()).unwrap_or_default(),
+            symbols: symbols.map(|it| it.name.clone()).collect(),
+            program: case.program().map(|program| ProgramBuild {
+                recipe: program.recipe.clone(),
+                host_compiler: host_compiler.cloned(),
+                platform: build.platform,
+            }),
+            flags,
+            compiler: build.compiler.map(|index| self.compilers[index as usize].clone()),
+            arch: build.arch,
+        }
+    }
+
+    /// Whether this device may run the cell.
+    pub fn accepts(&self, id: CellId, device: &Device) -> bool {
+        let cell = &self.cells[id as usize];
+        self.classes[cell.class as usize] == device.class
+            && cell.uuid().is_none_or(|uuid| uuid == device.uuid)
+            && cell.within.as_ref().is_none_or(|part| part.admits(device))
+    }
+}
+
+/// Why a toolkit that targets these capabilities cannot give this class code for `arch`.
+pub fn obstacle(
+    release: Release,
+    targeted: &[Capability],
+    arch: Option<Arch>,
+    class: &DeviceClass,
+) -> Option<String> {
+    let capability = class.compute_capability;
+    if let Some(arch) = arch {
+        if !arch.runs_on(capability) {
+            return Some(format!("{arch} code does not run on compute capability {capability}"));
+        }
+        if !targeted.contains(&arch.capability) {
+            let span = match targeted {
+                [oldest, .., newest] => format!(" (it targets {oldest} to {newest})"),
+                _ => String::new(),
+            };
+            return Some(format!("toolkit {release} cannot build for {arch}{span}"));
+        }
+    }
+    // Within a major release, a newer toolkit's cubins run on an older driver.
+    (class.kind == DeviceKind::Gpu && release.major > class.driver_cuda.major).then(|| {
+        format!(
+            "driver {} runs CUDA up to {}, and not toolkit {release}",
+            class.driver, class.driver_cuda
+        )
+    })
+}

@@ -1,0 +1,130 @@
+//! The arithmetic of `atom` and `red`.
+
+use super::{
+    Type, Unsupported,
+    float::extreme,
+    form::{BIT_TYPES, Form, LONG_TYPES},
+    format::{BRAIN, Float, HALF, Rounding, SINGLE},
+    types::{Int, pack},
+};
+
+/// What an atomic instruction does to one element of memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Atomic {
+    ty: Type,
+    update: Update,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Update {
+    And,
+    Or,
+    Xor,
+    Exchange,
+    CompareAndSwap,
+    Add,
+    Increment,
+    Decrement,
+    Min(Int),
+    Max(Int),
+    FloatAdd(Float),
+    FloatExtreme { float: Float, larger: bool },
+}
+
+impl Atomic {
+    /// Decodes the operation and type, such as `["add", "noftz", "f16x2"]`. The caller removes the
+    /// opcode, state space, ordering, scope, cache hint and vector length.
+    pub fn decode(parts: &[&str]) -> Result<Self, Unsupported> {
+        let decoded = Form::new(&[&["atom"], parts].concat(), &[])
+            .and_then(|mut form| Self::read(&mut form).filter(|_| form.all_taken()));
+        decoded.ok_or_else(|| Unsupported(parts.join(".")))
+    }
+
+    fn read(form: &mut Form) -> Option<Self> {
+        let name =
+            form.one_of(&["and", "or", "xor", "exch", "cas", "add", "inc", "dec", "min", "max"])?;
+        if let Some(float) = form.take(Float::named) {
+            let half = matches!(float.format, HALF | BRAIN);
+            let update = match name {
+                _ if half && !form.flag("noftz") => return None,
+                "add" => Update::FloatAdd(float),
+                "min" | "max" if half => Update::FloatExtreme { float, larger: name == "max" },
+                _ => return None,
+            };
+            return Some(Self { ty: float.ty(), update });
+        }
+        let int = form.int(match name {
+            "add" | "min" | "max" => LONG_TYPES,
+            "inc" | "dec" => &["u32"],
+            _ => BIT_TYPES,
+        })?;
+        let update = match name {
+            "and" => Update::And,
+            "or" => Update::Or,
+            "xor" => Update::Xor,
+            "exch" => Update::Exchange,
+            "cas" => Update::CompareAndSwap,
+            "add" => Update::Add,
+            "inc" => Update::Increment,
+            "dec" => Update::Decrement,
+            "min" => Update::Min(int),
+            _ => Update::Max(int),
+        };
+        Some(Self { ty: int.ty, update })
+    }
+
+    /// The type of the element and of the operands.
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    /// The operands after the address: two for `cas`, else one.
+    pub fn operands(&self) -> usize {
+        if matches!(self.update, Update::CompareAndSwap) { 2 } else { 1 }
+    }
+
+    /// Whether it rounds, so that the final value depends on the order of the threads.
+    pub fn rounds(&self) -> bool {
+        matches!(self.update, Update::FloatAdd(_))
+    }
+
+    /// Whether any order of such operations on one element leaves the same final value.
+    /// For `inc` and `dec` that takes one limit, which is how counters use them.
+    pub fn commutes(&self) -> bool {
+        !matches!(self.update, Update::Exchange | Update::CompareAndSwap | Update::FloatAdd(_))
+    }
+
+    /// The value to store in place of `old`. Only `cas` reads `c`. `add.f32` flushes subnormal
+    /// numbers in `global` memory and keeps them in shared memory.
+    pub fn apply(&self, old: u64, b: u64, c: u64, global: bool) -> u64 {
+        let mask = self.ty.mask();
+        let (old, b) = (old & mask, b & mask);
+        let each = |float: Float, function: &dyn Fn(u64, u64) -> u64| {
+            pack(float.count, float.format.bits(), |i| {
+                function(float.element(old, i), float.element(b, i))
+            })
+        };
+        mask & match self.update {
+            Update::And => old & b,
+            Update::Or => old | b,
+            Update::Xor => old ^ b,
+            Update::Exchange => b,
+            Update::CompareAndSwap if old == b => c,
+            Update::CompareAndSwap => old,
+            Update::Add => old.wrapping_add(b),
+            Update::Increment if old >= b => 0,
+            Update::Increment => old + 1,
+            Update::Decrement if old == 0 || old > b => b,
+            Update::Decrement => old - 1,
+            Update::Min(int) => int.min(old, b),
+            Update::Max(int) => int.max(old, b),
+            Update::FloatAdd(float) => each(float, &|a, b| {
+                let flush = |bits| float.format.flush_if(global && float.format == SINGLE, bits);
+                flush(float.format.add(flush(a), flush(b), Rounding::NearestEven))
+            }),
+            Update::FloatExtreme { float, larger } => {
+                each(float, &|a, b| extreme(float.format, larger, a, b))
+            }
+        }
+    }
+}

@@ -1,0 +1,303 @@
+//! Runs the blocks of a launch: one at a time, and more at once only when they wait for others.
+
+use super::{
+    End, Error, HazardKind, Launch, Program, Report, address,
+    block::Block,
+    code::{Function, Scope},
+    execute::{
+        Machine, {self},
+    },
+    masks::each,
+    memory::{
+        Memory, {self},
+    },
+    order,
+    reach::Tracer,
+    report::Halt,
+    sample::Sample,
+    volatile::{
+        Overtaken, {self},
+    },
+    warp::{State, Storage},
+    watch::Watch,
+};
+use crate::alu::LANES;
+
+/// The most in a cluster, unless the host asks for a size that is not portable.
+const CLUSTER_BLOCKS: u64 = 8;
+/// About a millisecond, in instructions of a warp.
+const WORK_BETWEEN_STOPS: u64 = 8192;
+/// The rounds after which more blocks start: rounds of spinning in vain, or any rounds.
+const PATIENCE: (u32, u32) = (4, 4096);
+/// No block starts while those that run take this much, and four times this ends the launch.
+const RESIDENT_BYTES: usize = 512 << 20;
+const SAMPLE_RESIDENT_BYTES: usize = 128 << 20;
+/// So many bytes of history count as an instruction, so that a bound on work bounds memory too.
+const BYTES_AS_WORK: usize = 32;
+
+/// Threads run in the same order every time, so a second run can follow the values of the loads
+/// that the first found to be overtaken.
+pub fn run(
+    program: &Program,
+    launch: Launch,
+    samples: bool,
+    stop: &dyn Fn() -> bool,
+) -> Result<Report, Error> {
+    let again = volatile::may_overtake(&program.code).then(|| launch.clone());
+    let (report, overtaken) =
+        run_once(program, launch, samples, Overtaken::new(), Tracer::default(), stop)?;
+    let has_race = report.hazards.iter().any(|it| it.kind == HazardKind::Race);
+    match again {
+        Some(launch) if !overtaken.is_empty() && !has_race && report.end == End::Finished => {
+            let has_forgotten = report.has_forgotten;
+            drop(report);
+            let (second, _) =
+                run_once(program, launch, samples, overtaken, Tracer::default(), stop)?;
+            Ok(Report { has_forgotten: has_forgotten || second.has_forgotten, ..second })
+        }
+        _ => Ok(report),
+    }
+}
+
+pub fn run_traced(
+    program: &Program,
+    launch: Launch,
+    tracer: Tracer,
+    stop: &dyn Fn() -> bool,
+) -> Result<Report, Error> {
+    Ok(run_once(program, launch, false, Overtaken::new(), tracer, stop)?.0)
+}
+
+/// Also returns the overtaken loads, unless none of them can have reached an output.
+fn run_once(
+    program: &Program,
+    mut launch: Launch,
+    samples: bool,
+    foreseen: Overtaken,
+    tracer: Tracer,
+    stop: &dyn Fn() -> bool,
+) -> Result<(Report, Overtaken), Error> {
+    // What an earlier launch on this thread left is none of this one's work.
+    order::take_join_work();
+    let missing = || Error::Launch(format!("the PTX has no kernel `{}`", launch.entry));
+    let index = *program.kernels.get(&launch.entry).ok_or_else(missing)?;
+    let kernel = &program.functions[index];
+    check(kernel, &launch).map_err(Error::Launch)?;
+    let memory = Memory::new(program, kernel, &mut launch)?;
+    let mut grid = Grid {
+        machine: Machine::new(program, &launch, index, memory, Watch::new(program, &launch)),
+        sample: samples.then(|| Sample::new(launch.grid)),
+        started: 0,
+        spare: Vec::new(),
+        stop,
+        next_stop: 0,
+    };
+    grid.machine.volatile.foreseen = foreseen;
+    grid.machine.watch.tracer = tracer;
+    let end = match grid.run() {
+        Ok(()) => End::Finished,
+        Err(Halt::End(end)) => end,
+        Err(Halt::Limit(reason)) => return Err(Error::Limit(reason)),
+    };
+    let sampled = grid.sample.as_ref().and_then(Sample::summary);
+    // A thread that has not ended may yet overwrite an output, and so may a block that fences order.
+    let is_final = sampled.is_none_or(|it| {
+        end == End::Finished
+            && it.abandoned == 0
+            && memory::partial_order(&program.code) < Some(Scope::Device)
+    });
+    let Machine { memory, mut watch, volatile, instructions, has_forgotten, .. } = grid.machine;
+    let has_forgotten = has_forgotten || volatile.is_full();
+    let buffers = memory.finish(&launch.buffers, is_final, &mut watch);
+    let overtaken = if watch.is_tentative() { volatile.overtaken } else { Overtaken::new() };
+    let tracer = std::mem::take(&mut watch.tracer);
+    let (hazards, open) = watch.finish(kernel.start.unwrap_or_default());
+    Ok((
+        Report { end, buffers, hazards, open, instructions, tracer, sampled, has_forgotten },
+        overtaken,
+    ))
+}
+
+fn product(sizes: impl IntoIterator<Item = impl Into<u64>>) -> u64 {
+    sizes.into_iter().fold(1, |all, it| all.saturating_mul(it.into()))
+}
+
+fn check(kernel: &Function, launch: &Launch) -> Result<(), String> {
+    let (name, threads) = (&kernel.name, product(launch.block));
+    if !(1..=1024).contains(&threads) || launch.grid.contains(&0) {
+        return Err("a launch needs a block, and from 1 to 1024 threads in each".into());
+    }
+    if u64::from(launch.shared_bytes) > address::WINDOW_BYTES {
+        return Err(format!("no GPU has {} bytes of shared memory", launch.shared_bytes));
+    }
+    for directive in &kernel.directives {
+        let size = [0, 1, 2].map(|axis| directive.values.get(axis).copied().unwrap_or(1));
+        let divides = |axis: usize| u64::from(launch.grid[axis]).is_multiple_of(size[axis]);
+        return Err(match &*directive.name {
+            "maxntid" if threads > product(size) => {
+                format!("`{name}` allows {} threads in a block, not {threads}", product(size))
+            }
+            "reqntid" if launch.block.map(u64::from) != size => {
+                format!("`{name}` needs blocks of {size:?} threads")
+            }
+            "reqnctapercluster" if !(0..3).all(divides) => {
+                format!("`{name}` needs a grid of whole clusters of {size:?} blocks")
+            }
+            "reqnctapercluster" if product(size) > CLUSTER_BLOCKS => {
+                let blocks = product(size);
+                format!(
+                    "`{name}` has clusters of {blocks} blocks, and a launch allows {CLUSTER_BLOCKS}"
+                )
+            }
+            _ => continue,
+        });
+    }
+    Ok(())
+}
+
+struct Grid<'a> {
+    machine: Machine<'a>,
+    /// `None` runs every block, in order.
+    sample: Option<Sample>,
+    started: u64,
+    spare: Vec<Storage>,
+    stop: &'a dyn Fn() -> bool,
+    next_stop: u64,
+}
+
+impl Grid<'_> {
+    fn run(&mut self) -> Result<(), Halt> {
+        let mut resident = Vec::<Block>::new();
+        let (mut vain, mut rounds) = (0, 0);
+        loop {
+            if resident.is_empty() || vain >= PATIENCE.0 || rounds >= PATIENCE.1 {
+                (vain, rounds) = (0, 0);
+                self.admit(&mut resident)?;
+                if resident.is_empty() {
+                    return Ok(());
+                }
+            }
+            (self.machine.spun, self.machine.progressed) = (false, false);
+            resident.iter_mut().try_for_each(|block| self.round(block))?;
+            let (before, is_over) = (resident.len(), self.is_over());
+            resident.retain(|block| block.alive != 0);
+            if let Some(sample) = &mut self.sample {
+                let finished = before - resident.len();
+                sample.count(finished, if is_over { resident.drain(..).count() } else { 0 });
+            }
+            rounds += 1;
+            vain = if self.machine.progressed { 0 } else { vain + u32::from(self.machine.spun) };
+        }
+    }
+
+    /// Starts more blocks, if there are any and there is room.
+    fn admit(&mut self, resident: &mut Vec<Block>) -> Result<(), Halt> {
+        let bytes: usize = resident.iter().map(Block::footprint).sum();
+        check_footprint(bytes)?;
+        let room = if self.sample.is_some() { SAMPLE_RESIDENT_BYTES } else { RESIDENT_BYTES };
+        for _ in 0..if bytes < room { 1 + resident.len() / 4 } else { 0 } {
+            let Some(index) = self.next_block(resident.is_empty()) else { break };
+            let index = u32::try_from(index).ok().filter(|&it| it < u32::MAX);
+            let index = index.ok_or_else(|| Halt::Limit("the grid is too large".into()))?;
+            self.started += 1;
+            resident.push(Block::new(index, self.machine.launch));
+        }
+        Ok(())
+    }
+
+    fn next_block(&mut self, is_idle: bool) -> Option<u64> {
+        let Some(sample) = &mut self.sample else {
+            return (self.started < product(self.machine.launch.grid)).then_some(self.started);
+        };
+        let was_in_order = sample.is_in_order();
+        let block = if is_idle { sample.next(spent(&self.machine)) } else { sample.lowest() };
+        if was_in_order && !sample.is_in_order() {
+            // What is unwritten now may only be the work of blocks that were left out.
+            self.machine.memory.assume_written();
+        }
+        block
+    }
+
+    fn is_over(&self) -> bool {
+        self.sample.as_ref().is_some_and(|it| it.is_over(spent(&self.machine)))
+    }
+
+    /// Gives each warp that can run one turn.
+    fn round(&mut self, block: &mut Block) -> Result<(), Halt> {
+        let mut ran = false;
+        for index in each(block.alive) {
+            if self.is_over() {
+                return Ok(());
+            }
+            let warp = &mut block.warps[index];
+            if !warp.started {
+                warp.storage = self.spare.pop().unwrap_or_default();
+            } else if !warp.paths.iter().any(|it| it.can_run()) {
+                continue;
+            }
+            ran = true;
+            execute::turn(&mut self.machine, &mut block.common, warp)?;
+            if warp.alive == 0 {
+                self.machine.progressed = true;
+                self.spare.push(std::mem::take(&mut warp.storage));
+            }
+            block.settle(index, self.machine.program);
+            self.machine.work += order::take_join_work();
+            if self.machine.work >= self.next_stop {
+                self.pause(block)?;
+            }
+        }
+        if ran { Ok(()) } else { Err(self.stuck(block)) }
+    }
+
+    fn pause(&mut self, block: &Block) -> Result<(), Halt> {
+        self.next_stop = self.machine.work + WORK_BETWEEN_STOPS;
+        if (self.stop)() {
+            return Err(Halt::End(End::Stopped));
+        }
+        if block.common.time.now == u32::MAX {
+            return Err(Halt::Limit("a block synchronises too many times".into()));
+        }
+        self.machine.check_growth()?;
+        check_footprint(block.footprint())
+    }
+
+    fn stuck(&mut self, block: &Block) -> Halt {
+        let paths = block.warps.iter().flat_map(|warp| warp.paths.iter().map(move |it| (warp, it)));
+        let waiting =
+            Vec::from_iter(paths.map(|(warp, path)| {
+                (warp.index * LANES + path.mask.trailing_zeros() as usize, path)
+            }));
+        let (program, number) = (self.machine.program, block.common.time.block);
+        if let Some(&(_, first)) = waiting.iter().min_by_key(|it| it.0) {
+            let count = waiting.iter().map(|it| it.1.mask.count_ones()).sum();
+            self.machine.watch.hazard(HazardKind::StuckBarrier, first.pc, count, |names| {
+                let describe = |&(thread, path): &(usize, &super::warp::Path)| {
+                    let what = match path.state {
+                        State::Barrier { number, .. } => format!("barrier {number}"),
+                        _ => format!("`{}`", program.code[path.pc as usize].mnemonic),
+                    };
+                    format!("{} waits at {what}{}", names.thread(number, thread), names.at(path.pc))
+                };
+                let own = waiting.iter().min_by_key(|it| it.0).map(describe).unwrap_or_default();
+                match waiting.iter().find(|it| it.1.state != first.state) {
+                    Some(other) => format!("{own}, while {}", describe(other)),
+                    None => format!("{own} for threads that never come"),
+                }
+            });
+        }
+        Halt::End(End::Stuck)
+    }
+}
+
+fn spent(machine: &Machine) -> u64 {
+    machine.work + (machine.memory.history_bytes() / BYTES_AS_WORK) as u64
+}
+
+fn check_footprint(bytes: usize) -> Result<(), Halt> {
+    if bytes > 4 * RESIDENT_BYTES {
+        let most = (4 * RESIDENT_BYTES) >> 30;
+        return Err(Halt::Limit(format!("the running threads need more than {most} GiB")));
+    }
+    Ok(())
+}

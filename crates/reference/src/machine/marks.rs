@@ -1,0 +1,238 @@
+//! What is known about a value besides its bits. Marks follow the data from where they arise, and
+//! count only once they reach an output, an address or a branch.
+
+use std::ops::{Index, IndexMut};
+
+use super::masks::each;
+use crate::alu::{LANES, Lanes};
+
+/// The first eight are the kinds of `Openness`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Mark {
+    Approximate,
+    Fusable,
+    FloatAtomic,
+    Contended,
+    ActiveMask,
+    Placement,
+    Clock,
+    Address,
+    /// Read from where another thread may yet prove to write in no fixed order.
+    Tentative,
+    /// An object's address plus an offset, which is harmless until it is looked at.
+    Pointer,
+    /// An unrounded product.
+    Product,
+    WideShift,
+    DivisionByZero,
+    FloatToInteger,
+    /// Read in a race that correct code has too, as long as the value is not kept.
+    Racy,
+    /// Some bits are uninitialised.
+    Unknown,
+}
+
+const KINDS: usize = Mark::Unknown as usize + 1;
+
+/// A set of marks.
+pub type Flags = u16;
+
+pub const OPEN: Flags = Mark::Pointer.flag() - 1;
+pub const HAZARDS: Flags = !(Mark::WideShift.flag() - 1);
+
+impl Mark {
+    pub const fn flag(self) -> Flags {
+        1 << self as u16
+    }
+}
+
+/// Where a hazard's mark arose, as `Watch` numbers it: graver ones are higher, and 0 is nowhere.
+pub type Origin = u16;
+
+/// For each mark, the lanes that have it.
+#[derive(Clone, Copy, Default)]
+pub struct Marks {
+    lanes: [u32; KINDS],
+    origin: Origin,
+}
+
+impl Index<Mark> for Marks {
+    type Output = u32;
+
+    fn index(&self, mark: Mark) -> &u32 {
+        &self.lanes[mark as usize]
+    }
+}
+
+impl IndexMut<Mark> for Marks {
+    fn index_mut(&mut self, mark: Mark) -> &mut u32 {
+        &mut self.lanes[mark as usize]
+    }
+}
+
+impl Marks {
+    pub fn of(mark: Mark, mask: u32) -> Self {
+        let mut marks = Self::default();
+        marks[mark] = mask;
+        marks
+    }
+
+    /// The lanes that have any mark.
+    #[inline]
+    pub fn any(&self) -> u32 {
+        self.lanes.iter().fold(0, |all, it| all | it)
+    }
+
+    /// The marks that any of these lanes has.
+    #[inline]
+    pub fn flags(&self, mask: u32) -> Flags {
+        (0..KINDS).fold(0, |all, kind| all | Flags::from(self.lanes[kind] & mask != 0) << kind)
+    }
+
+    #[inline]
+    pub fn origin(&self, mask: u32) -> Origin {
+        let hazards = self.lanes[Mark::WideShift as usize..].iter().fold(0, |all, it| all | it);
+        if hazards & mask == 0 { 0 } else { self.origin }
+    }
+
+    #[inline]
+    pub fn add(&mut self, other: &Self, mask: u32) {
+        self.origin = self.origin.max(other.origin(mask));
+        self.lanes.iter_mut().zip(&other.lanes).for_each(|(own, other)| *own |= other & mask);
+    }
+
+    #[inline]
+    pub fn raise(&mut self, flags: Flags, origin: Origin, mask: u32) {
+        each(flags.into()).for_each(|kind| self.lanes[kind] |= mask);
+        self.origin = self.origin.max(origin);
+    }
+
+    #[inline]
+    pub fn clear(&mut self, mask: u32) {
+        self.origin = self.origin(!mask);
+        self.lanes.iter_mut().for_each(|lanes| *lanes &= !mask);
+    }
+}
+
+/// One lane's value, or a few bytes of memory.
+#[derive(Clone, Copy, Default)]
+pub struct Datum {
+    pub bits: u64,
+    /// The bits that are uninitialised. `flags` never has `Unknown`.
+    pub unknown: u64,
+    pub flags: Flags,
+    pub origin: Origin,
+}
+
+impl Datum {
+    pub fn plain(bits: u64) -> Self {
+        Self { bits, ..Self::default() }
+    }
+
+    pub fn marked(bits: u64, mark: Mark) -> Self {
+        Self { bits, flags: mark.flag(), ..Self::default() }
+    }
+
+    /// Makes this value depend wholly on another.
+    pub fn depend_on(&mut self, other: Self) {
+        self.unknown |= if other.unknown == 0 { 0 } else { u64::MAX };
+        self.flags |= other.flags;
+        self.origin = self.origin.max(other.origin);
+    }
+
+    pub fn truncated(self, mask: u64) -> Self {
+        Self { bits: self.bits & mask, unknown: self.unknown & mask, ..self }
+    }
+}
+
+/// One register of a warp.
+#[derive(Clone, Default)]
+pub struct Value {
+    pub lanes: Lanes,
+    pub marks: Marks,
+    /// For the lanes marked `Unknown`, which bits are. Without it, all.
+    unknown: Option<Box<Lanes>>,
+}
+
+impl Value {
+    pub fn fill(&mut self, bits: u64, marks: Marks) {
+        self.lanes = [bits; LANES];
+        self.marks = marks;
+    }
+
+    #[inline]
+    pub fn unknown(&self, lane: usize) -> u64 {
+        match self.marks[Mark::Unknown] >> lane & 1 {
+            0 => 0,
+            _ => self.unknown.as_ref().map_or(u64::MAX, |it| it[lane]),
+        }
+    }
+
+    pub fn set_unknown(&mut self, lane: usize, bits: u64) {
+        if bits == 0 {
+            self.marks[Mark::Unknown] &= !(1 << lane);
+            return;
+        }
+        self.marks[Mark::Unknown] |= 1 << lane;
+        if bits != u64::MAX || self.unknown.is_some() {
+            self.unknown.get_or_insert_with(|| Box::new([u64::MAX; LANES]))[lane] = bits;
+        }
+    }
+
+    /// Makes these lanes as they are before anything is written.
+    pub fn forget(&mut self, mask: u32) {
+        self.marks.clear(mask);
+        self.marks[Mark::Unknown] |= mask;
+        if let Some(unknown) = &mut self.unknown {
+            each(mask).for_each(|lane| unknown[lane] = u64::MAX);
+        }
+    }
+
+    /// The lanes in which this predicate holds.
+    #[inline]
+    pub fn truth(&self) -> u32 {
+        (0..LANES).fold(0, |all, lane| all | (self.lanes[lane] as u32 & 1) << lane)
+    }
+
+    /// `present` is at least the marks that the lane has.
+    #[inline]
+    pub fn get(&self, lane: usize, present: Flags) -> Datum {
+        let mut datum = Datum::plain(self.lanes[lane]);
+        if present != 0 {
+            for kind in each((present & (Mark::Unknown.flag() - 1)).into()) {
+                datum.flags |= (self.marks.lanes[kind] >> lane & 1) as Flags * (1 << kind);
+            }
+            (datum.unknown, datum.origin) = (self.unknown(lane), self.marks.origin(1 << lane));
+        }
+        datum
+    }
+
+    /// The lane's marks must have been cleared.
+    #[inline]
+    pub fn put(&mut self, lane: usize, datum: Datum) {
+        self.lanes[lane] = datum.bits;
+        if datum.flags != 0 || datum.unknown != 0 {
+            self.marks.raise(datum.flags, datum.origin, 1 << lane);
+            self.set_unknown(lane, datum.unknown);
+        }
+    }
+
+    /// The caller says which bits are unknown, in the lanes that have that mark.
+    #[inline]
+    pub fn write(&mut self, lanes: &Lanes, marks: &Marks, mask: u32) {
+        if mask == u32::MAX {
+            (self.lanes, self.marks) = (*lanes, *marks);
+        } else {
+            each(mask).for_each(|lane| self.lanes[lane] = lanes[lane]);
+            self.marks.clear(mask);
+            self.marks.add(marks, mask);
+        }
+    }
+
+    pub fn copy(&mut self, other: &Self, mask: u32) {
+        self.write(&other.lanes, &other.marks, mask);
+        for lane in each(other.marks[Mark::Unknown] & mask) {
+            self.set_unknown(lane, other.unknown(lane));
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Links PTX modules and runs one launch of a kernel, watching for hazards.
+//!
+//! `link` and `decode` turn text into `code`. `grid` gives turns to blocks, `block` to warps, and
+//! `execute` runs one warp's turn. Values carry `marks`, `order` knows what happened before what,
+//! and `watch` turns both into the report.
+
+mod address;
+mod block;
+mod code;
+mod decode;
+mod execute;
+mod flow;
+mod grid;
+mod launch;
+mod link;
+mod locks;
+mod marks;
+mod masks;
+mod memory;
+mod order;
+mod program;
+mod reach;
+mod report;
+mod sample;
+mod symbols;
+mod volatile;
+mod warp;
+mod watch;
+
+pub use launch::{Buffer, Launch, Source, buffer_address};
+pub use program::Program;
+pub use reach::Reach;
+pub use report::{
+    Contents, End, Error, Hazard, HazardKind, Lack, Opening, Openness, Report, Sampled, SourceLine,
+};
+
+impl Program {
+    pub fn link(modules: &[&str]) -> Result<Self, Error> {
+        link::link(modules)
+    }
+
+    /// Runs one launch. `stop` is asked about once a millisecond.
+    pub fn run(&self, launch: Launch, stop: &dyn Fn() -> bool) -> Result<Report, Error> {
+        grid::run(self, launch, false, stop)
+    }
+
+    /// The same within a fixed amount of work, which a large launch spends on some of its blocks.
+    pub fn sample(&self, launch: Launch, stop: &dyn Fn() -> bool) -> Result<Report, Error> {
+        grid::run(self, launch, true, stop)
+    }
+
+    /// What the hazards of a whole run can alter. That may take a second run, of `launch`.
+    pub fn reach(
+        &self,
+        report: &Report,
+        launch: impl FnOnce() -> Launch,
+        stop: &dyn Fn() -> bool,
+    ) -> Reach {
+        if report.sampled.is_some() || !matches!(report.end, End::Finished | End::Trap(_)) {
+            return Reach::default();
+        }
+        reach::of(report, |tracer| {
+            let again = grid::run_traced(self, launch(), tracer, stop).ok()?;
+            (again.end == report.end).then_some(again.tracer)
+        })
+    }
+}

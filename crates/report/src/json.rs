@@ -1,0 +1,287 @@
+//! The JSON report. Its names are a promise to scripts: add to them, never rename them.
+
+use std::{
+    collections::BTreeSet,
+    io::{
+        BufWriter, Write, {self},
+    },
+};
+
+use archsweep_model::{
+    Arch, Capability, Digest, Release, Target,
+    build::Compiler,
+    execute::{Overrun, Status},
+    figures::Figures,
+    finding::{Finding, Note},
+    fleet::{Details, DeviceKind},
+    gap::Gap,
+    hazard::{Check, Hazard, Openness},
+    judgement::{AgainstBaseline, Upgrade, WaiverUse},
+    package::{DeviceCode, Stamp},
+    plan::{CellId, PlannedCell, Work},
+    program_run::{ErrorCheck, Timings},
+    run::{CellResult, Results, Run, Verdict},
+    selection::Selection,
+};
+use serde::{Serialize, Serializer};
+
+use crate::{experiments, reference, words};
+
+pub(crate) const FORMAT: u32 = 1;
+
+/// Writes the whole run, a cell at a time.
+pub fn json(run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    if run.results.suite.is_inspection() {
+        return crate::inspection::json(run, out);
+    }
+    let report = Report {
+        format: FORMAT,
+        run: Header::of(run),
+        cells: &run.results,
+        findings: &run.findings,
+        experiments: experiments::listed(run),
+        notes: &run.notes,
+        flag_notes: flag_notes(&run.results),
+        gaps: &run.gaps,
+        baseline: run.judgement.baseline.as_ref(),
+        waivers: &run.judgement.waivers,
+        upgrades: &run.judgement.upgrades,
+    };
+    write_pretty(&report, out)
+}
+
+pub(crate) fn write_pretty(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    serde_json::to_writer_pretty(&mut out, report)?;
+    writeln!(out)?;
+    out.flush()
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    format: u32,
+    run: Header<'a>,
+    #[serde(serialize_with = "cells")]
+    cells: &'a Results,
+    findings: &'a [Finding],
+    experiments: Vec<experiments::Experiment<'a>>,
+    notes: &'a [Note],
+    flag_notes: BTreeSet<&'a str>,
+    gaps: &'a [Gap],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Option<&'a AgainstBaseline>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    waivers: &'a [WaiverUse],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    upgrades: &'a [Upgrade],
+}
+
+#[derive(Serialize)]
+pub(crate) struct Header<'a> {
+    id: &'a str,
+    suite: &'a str,
+    verdict: Verdict,
+    started: String,
+    duration_ms: u64,
+    stopped: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    selection: Option<&'a Selection>,
+    builds: Builds,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reference: Option<&'a str>,
+}
+
+impl<'a> Header<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let summary = &run.summary;
+        Self {
+            id: &summary.id,
+            suite: &run.results.suite.name,
+            verdict: summary.verdict,
+            started: words::moment(summary.started_ms),
+            duration_ms: summary.finished_ms.saturating_sub(summary.started_ms),
+            stopped: summary.stopped.as_deref(),
+            selection: run.results.suite.selection(),
+            builds: Builds::of(&run.results),
+            reference: reference::limits(&run.results.plan),
+        }
+    }
+}
+
+/// Builds that are neither compiled nor cached are prebuilt images, or were never tried.
+#[derive(Serialize)]
+pub(crate) struct Builds {
+    total: usize,
+    pub compiled: usize,
+    pub cached: usize,
+}
+
+impl Builds {
+    pub fn of(results: &Results) -> Self {
+        let builds = results.plan.builds.iter().zip(&results.builds);
+        let done = builds.filter(|it| it.0.compiler.is_some()).filter_map(|it| it.1.as_ref());
+        let tried = done.clone().filter(|build| match &build.result {
+            Ok(_) => true,
+            Err(failure) => failure.status == Status::BuildFailed,
+        });
+        Self {
+            total: results.plan.builds.len(),
+            compiled: tried.filter(|build| !build.cached).count(),
+            cached: done.filter(|build| build.cached).count(),
+        }
+    }
+}
+
+/// What was said of flags that did not reach the compiler as written.
+pub(crate) fn flag_notes(results: &Results) -> BTreeSet<&str> {
+    let artifacts = results.builds.iter().flatten().filter_map(|build| build.result.as_ref().ok());
+    artifacts.flat_map(|artifact| &artifact.flag_notes).map(String::as_str).collect()
+}
+
+#[derive(Serialize)]
+struct Cell<'a> {
+    id: CellId,
+    case: &'a str,
+    toolkit: Option<Release>,
+    toolkit_version: Option<&'a str>,
+    compiler: Option<Compiler>,
+    flags: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host_compiler: Option<&'a str>,
+    target: Target,
+    built_for: Option<Arch>,
+    device: CellDevice<'a>,
+    status: Status,
+    reason: Option<&'a str>,
+    #[serde(serialize_with = "as_map")]
+    outputs: Vec<(&'a str, &'a [Digest])>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    overruns: &'a [Overrun],
+    resources: Option<Figures>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    device_debug: bool,
+    same_as: Option<CellId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    program: Option<OfProgram<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hazard_check: Option<&'a Check>,
+    #[serde(flatten)]
+    reference: Option<OnReference<'a>>,
+}
+
+/// What a program's build really made, and what its run loaded.
+#[derive(Serialize)]
+struct OfProgram<'a> {
+    compiled_by: &'a BTreeSet<Stamp>,
+    code: &'a [DeviceCode],
+    libraries: &'a [String],
+    error_check: Option<ErrorCheck>,
+    timings: &'a [Timings],
+}
+
+/// What only the cells of reference devices have.
+#[derive(Serialize)]
+struct OnReference<'a> {
+    exact: bool,
+    open: &'a [Openness],
+    hazards: &'a [Hazard],
+}
+
+#[derive(Serialize)]
+struct CellDevice<'a> {
+    kind: DeviceKind,
+    name: &'a str,
+    compute_capability: Capability,
+    driver: &'a str,
+    uuid: Option<&'a str>,
+    host: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<&'a Details>,
+}
+
+fn as_map<S: Serializer>(pairs: &[(&str, &[Digest])], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().copied())
+}
+
+fn cells<S: Serializer>(results: &Results, serializer: S) -> Result<S::Ok, S::Error> {
+    use serde::ser::{Error, SerializeSeq};
+
+    let output_names: Vec<Vec<String>> = (results.suite.cases.iter())
+        .map(|case| case.outputs().into_iter().map(|(name, _)| name).collect())
+        .collect();
+    let mut sequence = serializer.serialize_seq(None)?;
+    for (id, (planned, result)) in (0..).zip(results.plan.cells.iter().zip(&results.cells)) {
+        let cell = cell(results, &output_names, id, planned, result)
+            .ok_or_else(|| S::Error::custom(format!("the run's record of cell {id} is damaged")))?;
+        sequence.serialize_element(&cell)?;
+    }
+    sequence.end()
+}
+
+fn cell<'a>(
+    results: &'a Results,
+    output_names: &'a [Vec<String>],
+    id: CellId,
+    planned: &'a PlannedCell,
+    result: &'a CellResult,
+) -> Option<Cell<'a>> {
+    let (plan, outcome) = (&results.plan, &result.outcome);
+    let case = results.suite.cases.get(planned.case as usize)?;
+    let class = plan.classes.get(planned.class as usize)?;
+    let device = result.device.and_then(|index| results.devices.get(index as usize));
+    let build = match planned.work {
+        Work::Build(build) => Some(build as usize),
+        Work::Impossible { .. } => None,
+    };
+    let compiler = build.and_then(|it| plan.compilers.get(plan.builds.get(it)?.compiler? as usize));
+    let package = results.artifact(id).and_then(|it| it.package.as_ref());
+    let outputs = output_names[planned.case as usize].iter().zip(&outcome.outputs);
+    Some(Cell {
+        id,
+        case: &case.name,
+        toolkit: planned.toolkit,
+        toolkit_version: compiler.map(|it| &*it.version),
+        compiler: compiler.map(|it| it.compiler),
+        flags: &case.matrix.flags.get(planned.flags as usize)?.name,
+        host_compiler: planned
+            .host_compiler
+            .and_then(|it| Some(&**case.matrix.host_compilers.get(it as usize)?)),
+        target: planned.target,
+        built_for: planned.built_for,
+        device: CellDevice {
+            kind: class.kind,
+            name: &class.name,
+            compute_capability: class.compute_capability,
+            driver: &class.driver,
+            details: device.map(|it| &*it.details).filter(|it| **it != Details::default()),
+            uuid: device.map(|it| &*it.uuid).or(planned.uuid()),
+            host: device.map(|it| &*it.host),
+        },
+        status: outcome.status,
+        // The compiler's whole text stands once, in the finding.
+        reason: outcome.reason.as_deref().map(|reason| match outcome.status {
+            Status::BuildFailed => words::gist(reason),
+            _ => reason,
+        }),
+        outputs: outputs.map(|(name, output)| (&**name, &*output.digests)).collect(),
+        overruns: &outcome.overruns,
+        resources: Figures::of(results, id),
+        device_debug: results.artifact(id).is_some_and(|it| it.is_device_debug()),
+        same_as: result.same_as,
+        hazard_check: outcome.check.as_deref(),
+        program: package.map(|package| OfProgram {
+            compiled_by: &package.stamps,
+            code: &package.code,
+            libraries: outcome.program.as_ref().map_or(&[], |it| &it.libraries),
+            error_check: outcome.program.as_ref().map(|it| it.error_check),
+            timings: outcome.program.as_ref().map_or(&[], |it| &it.timings),
+        }),
+        reference: (class.kind == DeviceKind::Reference && case.kernel().is_some()).then(|| {
+            OnReference {
+                exact: outcome.exact() == Some(true),
+                open: outcome.open.as_deref().unwrap_or_default(),
+                hazards: &outcome.hazards,
+            }
+        }),
+    })
+}

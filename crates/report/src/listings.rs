@@ -1,0 +1,147 @@
+//! Tables of runs, of a fleet's devices and of toolkits.
+
+use archsweep_model::{
+    fleet::{CompilerOffer, Device, DeviceKind, HostCompiler, Offer},
+    run::{Progress, Summary},
+};
+
+use crate::{
+    page::Page,
+    words::{
+        count, {self},
+    },
+};
+
+/// Sealed runs and then live ones, so that the newest is nearest the prompt.
+pub fn runs(live: &[Progress], sealed: &[Summary]) -> String {
+    if live.is_empty() && sealed.is_empty() {
+        return "No runs yet. Start one with `archsweep run SUITE`.\n".to_owned();
+    }
+    let sealed = sealed.iter().map(|run| {
+        let stopped = run.stopped.as_ref().map(|it| format!("; stopped: {it}")).unwrap_or_default();
+        let findings = count(run.findings, "finding");
+        let (ok, cells, narrowed) = (run.cells_ok, run.cells, crate::terminal::narrowed(run));
+        let detail = format!("{findings}, {ok} of {cells} cells ok{narrowed}{stopped}");
+        (&run.id, &run.suite, run.started_ms, run.verdict.as_str(), detail)
+    });
+    let live = live.iter().map(|run| {
+        let Progress { builds, builds_done, cells, cells_done, .. } = run;
+        let working = if run.experiments > 0 { "explaining" } else { "running" };
+        let state = if run.waiting.is_some() { "waiting" } else { working };
+        let waiting = run.waiting.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
+        let detail = format!(
+            "{builds_done} of {builds} builds, {cells_done} of {cells} cells done{waiting}"
+        );
+        (&run.id, &run.suite, run.started_ms, state, detail)
+    });
+    let rows = sealed.chain(live).map(|(id, suite, started_ms, state, detail)| {
+        [id.clone(), suite.clone(), words::moment(started_ms), state.to_owned(), detail]
+    });
+    let mut page = Page::default();
+    page.table(["RUN", "SUITE", "STARTED", "STATE", "DETAIL"], rows);
+    page.finish()
+}
+
+/// The agents with their compilers, and then every device.
+pub fn fleet(offers: &[Offer]) -> String {
+    if offers.is_empty() {
+        return "No agents are connected. Start one with `archsweep agent`.\n".to_owned();
+    }
+    let mut offers: Vec<_> = offers.iter().collect();
+    offers.sort_by_key(|offer| &offer.host);
+    let mut page = Page::default();
+    let agents = offers.iter().map(|offer| {
+        let compilers = match offer.compilers.is_empty() {
+            true => "none".to_owned(),
+            false => words::compilers(offer.compilers.iter().map(|it| &it.id)),
+        };
+        [
+            offer.host.clone(),
+            offer.devices.len().to_string(),
+            offer.build_slots.to_string(),
+            compilers,
+        ]
+    });
+    page.table(["AGENT", "DEVICES", "BUILD SLOTS", "COMPILERS"], agents);
+
+    page.line("");
+    let devices: Vec<_> = offers.iter().flat_map(|offer| &offer.devices).collect();
+    if devices.is_empty() {
+        page.line("No agent has a device, so kernels can be built but not run.");
+        return page.finish();
+    }
+    let rows = devices.into_iter().map(|device| {
+        let class = &device.class;
+        [
+            device.host.clone(),
+            class.name.clone(),
+            class.kind.to_string(),
+            class.compute_capability.to_string(),
+            match class.kind {
+                DeviceKind::Gpu => format!("{} (CUDA {})", class.driver, class.driver_cuda),
+                DeviceKind::Reference => class.driver.clone(),
+            },
+            format!("{:.1} GiB", device.memory_bytes as f64 / f64::from(1 << 30)),
+            device.uuid.clone(),
+        ]
+    });
+    page.table(["HOST", "DEVICE", "KIND", "CAPABILITY", "DRIVER", "MEMORY", "UUID"], rows);
+    page.finish()
+}
+
+/// Each device with the time of its last test, the longest untested first.
+pub fn inventory(mut devices: Vec<(&Device, Option<u64>)>) -> String {
+    if devices.is_empty() {
+        return "The inventory is empty. GPUs enter it when their agents connect.\n".to_owned();
+    }
+    devices.sort_by_key(|&(device, tested_ms)| (tested_ms, &device.host));
+    let rows = devices.into_iter().map(|(Device { class, uuid, host, details, .. }, tested_ms)| {
+        let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
+        let ecc = details.ecc_corrected.zip(details.ecc_uncorrected);
+        [
+            host.clone(),
+            or_dash(details.pool.clone()),
+            class.name.clone(),
+            uuid.clone(),
+            class.driver.clone(),
+            or_dash(details.vbios.clone()),
+            or_dash(ecc.map(|(mended, not)| format!("{mended} corrected, {not} uncorrected"))),
+            tested_ms.map_or("never".to_owned(), words::moment),
+        ]
+    });
+    let mut page = Page::default();
+    page.table(["HOST", "POOL", "DEVICE", "UUID", "DRIVER", "VBIOS", "ECC", "LAST TESTED"], rows);
+    page.finish()
+}
+
+pub fn toolkits(offers: &[CompilerOffer]) -> String {
+    if offers.is_empty() {
+        return "No toolkits found. Install one with `archsweep toolkit install VERSION`.\n"
+            .to_owned();
+    }
+    let mut offers: Vec<_> = offers.iter().collect();
+    offers.sort_by_key(|offer| &offer.id);
+    let rows = offers.into_iter().map(|CompilerOffer { id, capabilities, location, .. }| {
+        let targets = match capabilities.first().zip(capabilities.last()) {
+            Some((first, last)) => format!("sm_{} to sm_{}", first.number(), last.number()),
+            None => "none".to_owned(),
+        };
+        [
+            id.release.to_string(),
+            id.compiler.to_string(),
+            id.version.clone(),
+            targets,
+            location.clone(),
+        ]
+    });
+    let mut page = Page::default();
+    page.table(["TOOLKIT", "COMPILER", "VERSION", "TARGETS", "LOCATION"], rows);
+    page.finish()
+}
+
+pub fn host_compilers(offers: &[HostCompiler]) -> String {
+    let rows = offers.iter().cloned().map(|it| [it.name, it.version, it.location]);
+    let mut page = Page::default();
+    page.table(["HOST COMPILER", "VERSION", "LOCATION"], rows);
+    page.finish()
+}

@@ -1,0 +1,134 @@
+//! What a run has to say besides its findings: upgrades, the baseline, waivers and builds.
+
+use archsweep_model::{
+    finding::Standing,
+    judgement::{AgainstBaseline, Change, ChangeKind, Gone, Upgrade, WaiverState, WaiverUse},
+    run::Run,
+};
+use serde::Serialize;
+
+use crate::{
+    gate,
+    inspected::inspect,
+    inspection,
+    page::Page,
+    words::{count, list, spaced},
+};
+
+#[derive(Default, Serialize)]
+pub(crate) struct Topic {
+    pub title: String,
+    /// Its gist in one sentence.
+    pub lead: Option<String>,
+    /// Each has a heading and at least one line.
+    pub lists: Vec<(&'static str, Vec<String>)>,
+    /// Lines with columns, as on the terminal.
+    pub verbatim: Option<String>,
+}
+
+impl Topic {
+    fn new(
+        title: String,
+        lead: Option<String>,
+        lists: impl IntoIterator<Item = (&'static str, Vec<String>)>,
+    ) -> Self {
+        Self {
+            title,
+            lead,
+            verbatim: None,
+            lists: lists.into_iter().filter(|it| !it.1.is_empty()).collect(),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let lists =
+            self.lists.iter().map(|(title, all)| format!("{title}:\n  {}", all.join("\n  ")));
+        Vec::from_iter(self.lead.iter().cloned().chain(lists)).join("\n")
+    }
+}
+
+pub(crate) fn of(run: &Run) -> Vec<Topic> {
+    let judgement = &run.judgement;
+    let upgrades = judgement.upgrades.iter().map(|it| upgrade(run, it));
+    let baseline = judgement.baseline.as_ref().map(|it| baseline(run, it));
+    upgrades.chain(baseline).chain(waivers(&judgement.waivers)).chain(inspected(run)).collect()
+}
+
+pub(crate) fn upgrade(run: &Run, upgrade: &Upgrade) -> Topic {
+    let Upgrade { from, to, verdict, changes, .. } = upgrade;
+    let narrowed = crate::terminal::narrowed(&run.summary);
+    let lead = format!("{}: {}{narrowed}", gate::word(*verdict), gate::extent(upgrade));
+    let lists = ChangeKind::ALL.iter().map(|&kind| {
+        let mut alike = Vec::from_iter(changes.iter().filter(|it| it.kind == kind));
+        alike.sort_by_key(|it| !it.blocks);
+        (gate::title(kind), alike.into_iter().map(change).collect())
+    });
+    Topic::new(format!("From {from} to {to}"), Some(lead), lists)
+}
+
+fn change(change: &Change) -> String {
+    let Change { kind, case, devices, detail, blocks, .. } = change;
+    let is_harmless = matches!(kind, ChangeKind::Fixed | ChangeKind::WithinTolerance);
+    let accepted = if *blocks || is_harmless { "" } else { " (accepted)" };
+    let colon = if detail.is_empty() { "" } else { ": " };
+    format!("`{case}`{accepted} on {}{colon}{detail}", list(devices, 6))
+}
+
+fn baseline(run: &Run, against: &AgainstBaseline) -> Topic {
+    let tally = |standing| run.findings.iter().filter(|it| it.standing == Some(standing)).count();
+    let (new, known) = (count(tally(Standing::New), "new finding"), tally(Standing::Known));
+    let (fixed, compared) = (against.fixed.len(), count(against.compared, "cell"));
+    let lead = format!("{new}, {known} known and {fixed} fixed. {compared} compared.");
+    let gone = |all: &[Gone]| {
+        let line =
+            |it: &Gone| format!("`{}`: {} ({})", it.case, spaced(it.cause), spaced(it.symptom));
+        all.iter().map(line).collect()
+    };
+    let names = |cases: &[String]| cases.iter().map(|case| format!("`{case}`")).collect();
+    let lists = [
+        ("Fixed", gone(&against.fixed)),
+        ("Known, and not checked by this run", gone(&against.unchecked)),
+        ("Edited since, and compared all the same", names(&against.edited)),
+        ("Stale, as their launch or inputs changed", names(&against.stale)),
+        ("Not in the baseline", names(&against.added)),
+    ];
+    Topic::new(format!("Baseline `{}`", against.file), Some(lead), lists)
+}
+
+fn waivers(uses: &[WaiverUse]) -> Option<Topic> {
+    let line = |WaiverUse { waiver, miss, .. }: &WaiverUse| {
+        let (case, cause, origin) = (&waiver.case, spaced(waiver.cause), &waiver.origin);
+        let miss = miss.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
+        format!("`{case}`, {cause}, until {} ({origin}): {}{miss}", waiver.until, waiver.reason)
+    };
+    let states = [
+        ("Expired", WaiverState::Expired),
+        ("Unused", WaiverState::Unused),
+        ("Applied", WaiverState::Applied),
+    ];
+    let lists = states.map(|(title, state)| {
+        (title, uses.iter().filter(|it| it.state == state).map(line).collect())
+    });
+    (!uses.is_empty()).then(|| Topic::new("Waivers".to_owned(), None, lists))
+}
+
+/// What the baseline and the waivers say of the finding at this position, each with a label.
+pub(crate) fn remarks(run: &Run, position: usize) -> Vec<(&'static str, String)> {
+    let new = run.findings[position].new_because.clone().map(|it| ("New because", it));
+    let uses = run.judgement.waivers.iter().filter(|it| it.findings.contains(&(position as u32)));
+    let waivers = uses.map(|WaiverUse { waiver, state, .. }| {
+        let label = if *state == WaiverState::Expired { "Expired waiver" } else { "Waiver" };
+        (label, format!("{} (until {}, {})", waiver.reason, waiver.until, waiver.origin))
+    });
+    new.into_iter().chain(waivers).collect()
+}
+
+fn inspected(run: &Run) -> Option<Topic> {
+    let found = run.results.suite.is_inspection().then(|| inspect(&run.results))?;
+    let text = Page::plain(|page| {
+        inspection::toolkits(page, &found.toolkits);
+        inspection::steps(page, &found);
+    });
+    let title = "What changes between builds".to_owned();
+    (!text.is_empty()).then(|| Topic { title, verbatim: Some(text), ..Topic::default() })
+}

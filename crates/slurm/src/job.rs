@@ -1,0 +1,50 @@
+//! What `sbatch` is given. Settings become arguments or quoted words, and never `#SBATCH` lines.
+
+use std::path::Path;
+
+use crate::Pool;
+
+/// Holds, in a job's environment, the PEM text of the authority that its agent is to trust.
+pub const AUTHORITY_VARIABLE: &str = "ARCHSWEEP_SLURM_AUTHORITY";
+
+/// `gres` takes the place of the pool's.
+pub fn arguments(pool: &Pool, node: Option<&str>, gres: Option<&str>) -> Vec<String> {
+    let named = [
+        ("partition", Some(&*pool.partition)),
+        ("gres", gres.or(pool.gres())),
+        ("constraint", pool.constraint.as_deref()),
+        ("account", pool.account.as_deref()),
+        ("nodelist", node),
+    ];
+    let named = named.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
+    let fixed = ["--parsable", "--nodes=1", "--no-requeue", "--export=ALL"].map(String::from);
+    let time = format!("--time={}", pool.minutes());
+    pool.options.iter().cloned().chain(named).chain(fixed).chain([time]).collect()
+}
+
+/// `exec` lets the agent have Slurm's SIGTERM.
+pub fn script(name: &str, pool: &Pool, own_binary: &Path, url: &str) -> String {
+    let limit = pool.minutes() * 60;
+    let mut words = vec![
+        pool.agent.as_deref().unwrap_or(own_binary).display().to_string(),
+        "agent".to_owned(),
+        format!("--coordinator={url}"),
+        format!("--pool={name}"),
+        format!("--allocation={}s", limit - (limit / 4).min(60)),
+    ];
+    words.extend(pool.agent_config.iter().map(|it| format!("--config={}", it.display())));
+    words.extend(pool.reference.then(|| format!("--reference={}", pool.compute_capability)));
+    let quoted = words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''")));
+    format!("#!/bin/sh\nexec {}\n", Vec::from_iter(quoted).join(" "))
+}
+
+#[test]
+fn settings_stay_text_in_the_script() {
+    let name = "it's $(false) `false` \"; exit 1\n#SBATCH --x \\";
+    let pool =
+        serde_json::json!({ "compute_capability": "9.0", "partition": "p", "time_limit": "61s" });
+    let script = script(name, &serde_json::from_value(pool).unwrap(), Path::new("echo"), "u");
+    let said = std::process::Command::new("sh").args(["-c", &script]).output().unwrap().stdout;
+    let wanted = format!("agent --coordinator=u --pool={name} --allocation=90s\n");
+    assert_eq!(String::from_utf8(said).unwrap(), wanted);
+}

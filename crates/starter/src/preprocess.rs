@@ -1,0 +1,109 @@
+//! A small preprocessor: quoted includes, plain macros and the simplest conditions.
+
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+    path::{Path, PathBuf},
+};
+
+use archsweep_loader::{cpp, disk};
+use archsweep_model::limits;
+
+use crate::tokens::{
+    Token, {self},
+};
+
+const INCLUDE_DEPTH: usize = 64;
+/// A longer macro is neither a type nor a size, and is left as it is.
+const MACRO_TOKENS: usize = 32;
+
+pub(super) fn read(path: &Path) -> io::Result<Vec<Token>> {
+    let predefined = ["__CUDACC__", "__cplusplus", "__CUDA_ARCH__"].map(|it| (it.to_owned(), None));
+    let mut preprocessor = Preprocessor { macros: predefined.into(), ..Default::default() };
+    preprocessor.file(path, 0)?;
+    Ok(preprocessor.output)
+}
+
+#[derive(Default)]
+struct Preprocessor {
+    /// `None` for a macro that is defined but not expanded.
+    macros: HashMap<String, Option<Vec<Token>>>,
+    files: HashSet<PathBuf>,
+    output: Vec<Token>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Branch {
+    Taken,
+    Waiting,
+    Done,
+}
+
+impl Preprocessor {
+    fn file(&mut self, path: &Path, depth: usize) -> io::Result<()> {
+        if depth > INCLUDE_DEPTH || !self.files.insert(path.canonicalize()?) {
+            return Ok(());
+        }
+        let code =
+            cpp::without_comments(disk::text(&disk::read(path, limits::SOURCE_BYTES)?).as_bytes());
+        let mut branches = Vec::new();
+        for line in code.split(|&it| it == b'\n') {
+            let is_live = branches.last().is_none_or(|it| *it == Branch::Taken);
+            let line_tokens = tokens::split(line);
+            let words: Vec<_> = line_tokens.iter().map(String::as_str).collect();
+            match *words {
+                ["#", "if" | "ifdef" | "ifndef", ..] if !is_live => branches.push(Branch::Done),
+                ["#", "if" | "ifdef" | "ifndef", ..] => branches.push(self.branch(&words[1..])),
+                ["#", "elif" | "else", ..] => {
+                    let is_next = branches.pop() == Some(Branch::Waiting);
+                    branches.push(if is_next { self.branch(&words[1..]) } else { Branch::Done });
+                }
+                ["#", "endif", ..] => drop(branches.pop()),
+                _ if !is_live => {}
+                ["#", "define", name, ..] => {
+                    let has_parameters =
+                        String::from_utf8_lossy(line).contains(&format!("{name}("));
+                    let body = self.expand(&line_tokens[3..]);
+                    let is_plain = !has_parameters && body.len() <= MACRO_TOKENS;
+                    self.macros.insert(name.to_owned(), is_plain.then_some(body));
+                }
+                ["#", "undef", name] => drop(self.macros.remove(name)),
+                ["#", "include", name] => {
+                    let header = disk::folder_of(path).join(name.trim_matches('"'));
+                    if header.is_file() {
+                        self.file(&header, depth + 1)?;
+                    }
+                }
+                ["#", ..] => {}
+                _ => self.output.extend(self.expand(&line_tokens)),
+            }
+        }
+        Ok(())
+    }
+
+    /// A condition that is too hard to evaluate here counts as true.
+    fn branch(&self, condition: &[&str]) -> Branch {
+        let holds = match *condition {
+            ["ifdef", name] | [_, "defined", name] | [_, "defined", "(", name, ")"] => {
+                self.macros.contains_key(name)
+            }
+            ["ifndef", name] | [_, "!", "defined", name] | [_, "!", "defined", "(", name, ")"] => {
+                !self.macros.contains_key(name)
+            }
+            [_, name] if tokens::is_name(name) => self
+                .macros
+                .get(name)
+                .is_some_and(|body| body.as_ref().is_none_or(|it| *it != ["0"])),
+            [_, number] => number != "0",
+            _ => true,
+        };
+        if holds { Branch::Taken } else { Branch::Waiting }
+    }
+
+    fn expand(&self, tokens: &[Token]) -> Vec<Token> {
+        let body = |token| {
+            self.macros.get(token).and_then(Option::as_deref).unwrap_or(std::slice::from_ref(token))
+        };
+        tokens.iter().flat_map(body).cloned().collect()
+    }
+}

@@ -1,0 +1,201 @@
+//! Blobs by digest: small ones in packs, large ones in a file each.
+
+mod large;
+mod scrub;
+mod writer;
+
+use std::{
+    collections::HashSet,
+    io::{
+        Cursor, Read, {self},
+    },
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::SystemTime,
+};
+
+use archsweep_model::{Arrival, Digest, arrays::Arrays};
+pub use writer::BlobWriter;
+
+use crate::{
+    Result, StoreError,
+    blobs::large::{LargeFiles, VerifiedReader},
+    error::At,
+    files::{
+        Durability::Synced,
+        {self},
+    },
+    packs::{Claimed, Packs},
+};
+
+/// The largest blob that goes into a pack.
+const SMALL_BYTES: usize = 256 << 10;
+
+/// Safe among threads and processes. What another process wrote is found on a miss.
+#[derive(Debug, Clone)]
+pub struct Blobs(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    path: PathBuf,
+    scratch: PathBuf,
+    packs: Packs,
+    large: LargeFiles,
+    intact: scrub::Intact,
+}
+
+enum Found {
+    Small(Vec<u8>),
+    Large(Box<VerifiedReader>),
+}
+
+impl Blobs {
+    pub fn open(path: &Path) -> Result<Self> {
+        let scratch = path.join("scratch");
+        Synced.create_folder(&scratch)?;
+        files::sweep_partials(&scratch);
+        Ok(Self(Arc::new(Shared {
+            path: path.to_owned(),
+            scratch,
+            packs: Packs::open(path, Synced)?,
+            large: LargeFiles::new(path.join("large")),
+            intact: <_>::default(),
+        })))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    /// A folder for temporary files, on the same file system as the blobs.
+    pub fn scratch(&self) -> &Path {
+        &self.0.scratch
+    }
+
+    /// Each miss looks for other processes' writes, so ask `missing` about many blobs.
+    pub fn contains(&self, digest: Digest) -> bool {
+        self.claim(digest, &mut Claimed::new()) || self.missing(&[digest]).is_empty()
+    }
+
+    /// Those that are absent, or that any process has found corrupt, in the order given.
+    /// Pruning spares the others for now.
+    pub fn missing(&self, digests: &[Digest]) -> Vec<Digest> {
+        if !digests.is_empty() {
+            self.0.packs.refresh_or_warn();
+        }
+        let mut claimed = Claimed::new();
+        digests.iter().copied().filter(|&digest| !self.claim(digest, &mut claimed)).collect()
+    }
+
+    /// The size of a blob that `missing` has found present. It is not read.
+    pub fn size(&self, digest: Digest) -> Option<u64> {
+        self.0.packs.size(digest).or_else(|| self.0.large.size(digest))
+    }
+
+    /// The blob's bytes, verified.
+    pub fn read(&self, digest: Digest) -> Result<Vec<u8>> {
+        match self.find(digest)? {
+            Found::Small(bytes) => Ok(bytes),
+            Found::Large(reader) => reader.read_all(),
+        }
+    }
+
+    /// The blob's size and bytes. A corrupt blob fails before its last bytes are given out.
+    pub fn reader(&self, digest: Digest) -> Result<(u64, Box<dyn Read + Send>)> {
+        Ok(match self.find(digest)? {
+            Found::Small(bytes) => (bytes.len() as u64, Box::new(Cursor::new(bytes))),
+            Found::Large(reader) => (reader.remaining(), reader),
+        })
+    }
+
+    pub fn put(&self, bytes: &[u8]) -> Result<Digest> {
+        Ok(self.put_all(&[bytes])?[0])
+    }
+
+    /// Durable on return. All the small blobs share one sync.
+    pub fn put_all(&self, blobs: &[&[u8]]) -> Result<Vec<Digest>> {
+        let digests: Vec<_> = blobs.iter().map(|bytes| Digest::of(bytes)).collect();
+        let named = digests.iter().copied().zip(blobs.iter().copied());
+        let (small, large): (Vec<_>, Vec<_>) = named.partition(|it| it.1.len() <= SMALL_BYTES);
+        self.0.packs.put_all(&small)?;
+        for (digest, bytes) in large {
+            if !(self.0.large.claim(digest) && self.0.large.is_intact(digest)) {
+                let mut partial = files::partial_in(self.scratch())?;
+                io::Write::write_all(partial.as_file_mut(), bytes).at("write in", self.path())?;
+                self.0.large.publish(partial, digest)?;
+            }
+        }
+        Ok(digests)
+    }
+
+    /// For a blob that arrives in pieces. Dropping the writer stores nothing.
+    pub fn writer(&self) -> Result<BlobWriter> {
+        Ok(BlobWriter::new(self.clone()))
+    }
+
+    /// Stores what a transfer hands it.
+    pub fn keeper(&self) -> impl FnMut(Arrival<'_>) -> io::Result<()> + Clone + Send + use<> {
+        let blobs = self.clone();
+        move |arrival| match arrival {
+            Arrival::Small(all) => Ok(blobs.put_all(all).map(drop)?),
+            Arrival::Large(digest, bytes) => {
+                let mut writer = blobs.writer()?;
+                io::copy(bytes, &mut writer)?;
+                Ok(writer.finish(digest)?)
+            }
+        }
+    }
+
+    pub(crate) fn refresh(&self) -> Result<()> {
+        self.0.packs.refresh()
+    }
+
+    /// Removes blobs that are not `needed`, and that nobody has stored or found since `cutoff`.
+    pub(crate) fn prune(&self, needed: &HashSet<Digest>, cutoff: SystemTime) -> Result<u64> {
+        // Large ones first: they make room for the copying that packs need.
+        Ok(self.0.large.prune(needed, cutoff)? + self.0.packs.prune(needed, cutoff)?)
+    }
+
+    fn claim(&self, digest: Digest, claimed: &mut Claimed) -> bool {
+        self.0.packs.claim(digest, claimed) || self.0.large.claim(digest)
+    }
+
+    fn find(&self, digest: Digest) -> Result<Found> {
+        // Pruning may have moved it to a pack that this process has not seen yet.
+        let moved = |error: StoreError| {
+            self.0.packs.refresh_or_warn();
+            self.0.packs.get(digest)?.map(Some).ok_or(error)
+        };
+        if let Some(bytes) = self.0.packs.get(digest).or_else(moved)? {
+            return Ok(Found::Small(bytes));
+        }
+        if let Some(reader) = self.0.large.open(digest)? {
+            return Ok(Found::Large(Box::new(reader)));
+        }
+        let refreshed = self.0.packs.refresh();
+        match self.0.packs.get(digest)? {
+            Some(bytes) => Ok(Found::Small(bytes)),
+            None => refreshed.and(Err(StoreError::Missing(digest))),
+        }
+    }
+}
+
+impl Arrays for Blobs {
+    fn open(&self, digest: Digest) -> io::Result<Box<dyn Read + '_>> {
+        Ok(self.reader(digest)?.1)
+    }
+
+    fn open_at(&self, digest: Digest, offset: u64) -> io::Result<Box<dyn Read + '_>> {
+        Ok(match self.find(digest)? {
+            Found::Small(bytes) => {
+                let mut reader = Cursor::new(bytes);
+                reader.set_position(offset);
+                Box::new(reader)
+            }
+            Found::Large(mut reader) => {
+                reader.skip(offset)?;
+                reader
+            }
+        })
+    }
+}

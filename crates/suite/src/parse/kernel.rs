@@ -1,0 +1,104 @@
+//! A `[[kernel]]` table.
+
+use std::sync::Arc;
+
+use archsweep_model::{
+    launch::Launch,
+    matrix::{Matrix, Requires},
+    suite::{Body, Case, Kernel},
+};
+
+use super::{
+    Parser, argument,
+    node::{Node, Parsed},
+    resources, scalar,
+    table::Table,
+};
+
+const KEYS: &[&str] = &[
+    "name",
+    "sources",
+    "entry",
+    "grid",
+    "block",
+    "shared_bytes",
+    "options",
+    "compiler",
+    "requires",
+    "limits",
+    "timeout",
+    "symbols",
+    "args",
+    "matrix",
+];
+const DEFAULT_TIMEOUT_MS: u64 = 10_000;
+
+impl Parser<'_, '_> {
+    pub(super) fn case(&mut self, node: Node, matrix: Arc<Matrix>) -> Parsed<Case> {
+        let table = node.table(KEYS)?;
+        let name = table.require("name")?.name()?;
+        let entry = table.optional("entry", Node::name)?.unwrap_or_else(|| name.clone());
+        let compiler = table.optional("compiler", Node::word)?;
+        let options = table.optional("options", |it| self.flags(it))?.unwrap_or_default();
+        let requires = table.optional("requires", requires)?.unwrap_or_default();
+        let limits = table.optional("limits", resources::limits)?.unwrap_or_default();
+        let launch = self.launch(&table)?;
+
+        let listed = table.require("sources")?;
+        let sources = self.files.sources(&listed.some(Node::name)?, &matrix.flags, &options);
+        let sources = sources.map_err(|problem| listed.mistake(problem))?;
+        if !self.checked_sources.contains(&Arc::as_ptr(&sources)) {
+            crate::validate::check_sources(&sources).map_err(|problem| listed.mistake(problem))?;
+            self.checked_sources.insert(Arc::as_ptr(&sources));
+        }
+        let compiler = self.choices.compiler.or(compiler);
+        let body = Body::Kernel(Kernel { sources, entry, options, compiler, launch, limits });
+        Ok(Case { name, origin: self.lines.origin(node.at()), matrix, requires, body })
+    }
+
+    fn launch(&mut self, table: &Table) -> Parsed<Arc<Launch>> {
+        let shared_bytes =
+            |it: Node| u32::try_from(it.on_chip_size()?).map_err(|_| it.must_be("less than 4 GiB"));
+        let launch = Launch {
+            grid: dimensions(table.require("grid")?)?,
+            block: dimensions(table.require("block")?)?,
+            shared_bytes: table.optional("shared_bytes", shared_bytes)?.unwrap_or(0),
+            timeout_ms: table
+                .optional("timeout", scalar::timeout_ms)?
+                .unwrap_or(DEFAULT_TIMEOUT_MS),
+            args: table
+                .optional("args", |it| argument::arguments(it, 0, self.files))?
+                .unwrap_or_default(),
+            symbols: table
+                .optional("symbols", |it| argument::symbols(it, self.files))?
+                .unwrap_or_default(),
+        };
+        crate::validate::check_launch(&launch)
+            .map_err(|problem| table.get("args").unwrap_or(table.node).mistake(problem))?;
+        Ok(self.launches.share(launch))
+    }
+}
+
+fn dimensions(node: Node) -> Parsed<[u32; 3]> {
+    match *node.some(|it| it.integer(1..=u32::MAX))? {
+        [x] => Ok([x, 1, 1]),
+        [x, y] => Ok([x, y, 1]),
+        [x, y, z] => Ok([x, y, z]),
+        _ => Err(node.mistake(format!("`{}` has more than three dimensions", node.key))),
+    }
+}
+
+pub(super) fn requires(node: Node) -> Parsed<Requires> {
+    let table = node.table(&["compute_capability", "memory"])?;
+    // Nobody who writes `memory = 16` means bytes.
+    let memory = |it: Node| match it.size()? {
+        bytes if bytes < 1 << 20 && it.whole_number().is_some() => {
+            Err(it.must_be("a size with its unit, such as \"2 GiB\""))
+        }
+        bytes => Ok(bytes),
+    };
+    Ok(Requires {
+        compute_capability: table.optional("compute_capability", scalar::capability)?,
+        memory_bytes: table.optional("memory", memory)?,
+    })
+}

@@ -1,0 +1,241 @@
+//! A `[[program]]` table.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use archsweep_model::{
+    Digest, limits,
+    matrix::Matrix,
+    program::{Filter, Format, Invocation, Origin, Program, ProgramOutput, Recipe},
+    program_run::Layout,
+    suite::{Body, Case, Sources},
+};
+use archsweep_text::text;
+
+use super::{
+    Parser, buffer, kernel,
+    node::{Node, Parsed},
+    scalar,
+    table::Table,
+};
+
+const KEYS: &[&str] = &[
+    "name",
+    "dir",
+    "build",
+    "run",
+    "workdir",
+    "env",
+    "timeout",
+    "build_timeout",
+    "requires",
+    "gpu",
+    "expect_exit",
+    "skip_exit",
+    "must_match",
+    "must_not_match",
+    "outputs",
+    "matrix",
+];
+const OUTPUT_KEYS: &[&str] =
+    &["name", "file", "type", "ignore", "extract", "tolerance", "expected", "allow_nan"];
+const DEFAULT_TIMEOUT_MS: u64 = 10 * 60 * 1000;
+const DEFAULT_BUILD_TIMEOUT_MS: u64 = 30 * 60 * 1000;
+
+impl Parser<'_, '_> {
+    pub(super) fn program(&mut self, node: Node, matrix: Arc<Matrix>) -> Parsed<Case> {
+        let table = node.table(KEYS)?;
+        let name = table.require("name")?.name()?;
+        let requires = table.optional("requires", kernel::requires)?.unwrap_or_default();
+        let invocation = self.invocation(&table)?;
+        let command = table.optional("build", command)?;
+        let tree = match table.get("dir") {
+            Some(dir) => self.files.folder(&dir.name()?).map_err(|problem| dir.mistake(problem))?,
+            None if command.is_some() => {
+                return Err(node.mistake("`build` needs `dir`, the folder to send to the builder"));
+            }
+            None => Arc::default(),
+        };
+        // A working folder that the build has yet to make is for the run alone.
+        let inside = format!("{}/", invocation.workdir);
+        let mut sources = tree.sources.clone();
+        if sources.files.keys().any(|path| path.starts_with(&inside)) {
+            sources =
+                Arc::new(Sources { workdir: invocation.workdir.clone(), ..(*sources).clone() });
+        }
+        let timeout_ms = table.optional("build_timeout", scalar::timeout_ms)?;
+        let recipe = Recipe {
+            command,
+            env: invocation.env.clone(),
+            timeout_ms: timeout_ms.unwrap_or(DEFAULT_BUILD_TIMEOUT_MS),
+            executables: tree.executables.clone(),
+            folders: tree.folders.clone(),
+        };
+        let program = Program { sources, recipe: recipe.into(), invocation: invocation.into() };
+        crate::validate_program::check_program(&program)
+            .map_err(|problem| node.mistake(problem))?;
+        let origin = self.lines.origin(node.at());
+        Ok(Case { name, origin, matrix, requires, body: Body::Program(program) })
+    }
+
+    fn invocation(&mut self, table: &Table) -> Parsed<Invocation> {
+        let status = |key| table.optional(key, |it| it.integer(0..=u8::MAX));
+        let outputs = table.optional("outputs", |list| {
+            list.items().into_iter().map(|it| self.output(it)).collect()
+        })?;
+        let stdout = || ProgramOutput {
+            name: "stdout".to_owned(),
+            origin: Origin::Stdout,
+            format: Format::Text(Filter::default()),
+            tolerance: None,
+            expected: None,
+            allow_nan: false,
+        };
+        Ok(Invocation {
+            command: command(table.require("run")?)?,
+            workdir: table.optional("workdir", path)?.unwrap_or_default(),
+            env: table.optional("env", variables)?.unwrap_or_default(),
+            timeout_ms: table
+                .optional("timeout", scalar::timeout_ms)?
+                .unwrap_or(DEFAULT_TIMEOUT_MS),
+            gpu: table.optional("gpu", Node::boolean)?.unwrap_or(true),
+            expect_exit: status("expect_exit")?.unwrap_or(0),
+            skip_exit: status("skip_exit")?,
+            must_match: patterns(table, "must_match")?,
+            must_not_match: patterns(table, "must_not_match")?,
+            outputs: outputs.unwrap_or_else(|| vec![stdout()]),
+        })
+    }
+
+    fn output(&mut self, node: Node) -> Parsed<ProgramOutput> {
+        let table = node.table(OUTPUT_KEYS)?;
+        let name = table.require("name")?.name()?;
+        let file = table.optional("file", path)?;
+        let looks_like_file = name.rsplit_once('.').is_some_and(|(_, extension)| {
+            extension.starts_with(char::is_alphabetic)
+                && extension.chars().all(char::is_alphanumeric)
+        });
+        if looks_like_file && file.is_none() && table.get("extract").is_none() {
+            return Err(node.mistake(format!(
+                "with no `file`, standard output would be compared: add `file = \"{name}\"`, \
+                 or name the output `stdout`"
+            )));
+        }
+        let is_npy = file.as_ref().is_some_and(|it| is_npy(it));
+        let format = match table.get("type") {
+            Some(given) if file.is_none() => return Err(given.mistake("`type` needs a `file`")),
+            Some(given) if is_npy => {
+                let problem = "`type` is for a raw file, and a .npy file names its own: \
+                               leave it out, and give `expected` to require a type";
+                return Err(given.mistake(problem));
+            }
+            None if is_npy => Format::Npy,
+            Some(given) => Format::Raw(given.word()?),
+            None => Format::Text(Filter {
+                ignore: patterns(&table, "ignore")?,
+                extract: table.optional("extract", pattern)?,
+            }),
+        };
+        if let Some(stray) = table.get("ignore").or(table.get("extract"))
+            && !matches!(format, Format::Text(_))
+        {
+            return Err(stray.mistake(format!("`{}` is for text, not for an array", stray.key)));
+        }
+        let expected = table.optional("expected", |it| {
+            self.expected(&it.name()?, &format).map_err(|problem| it.mistake(problem))
+        })?;
+        let stream =
+            if name.eq_ignore_ascii_case("stderr") { Origin::Stderr } else { Origin::Stdout };
+        let element = match format {
+            Format::Raw(element) => Some(element),
+            _ => expected.as_ref().and_then(|it| Some(it.1.as_ref()?.element)),
+        };
+        let tolerance = table.optional("tolerance", |it| buffer::of_output(it, element))?;
+        Ok(ProgramOutput {
+            name,
+            origin: file.map_or(stream, Origin::File),
+            format,
+            tolerance,
+            expected,
+            allow_nan: table.is_on("allow_nan")?,
+        })
+    }
+
+    fn expected(
+        &mut self,
+        path: &str,
+        format: &Format,
+    ) -> Result<(Digest, Option<Layout>), String> {
+        match format {
+            Format::Text(_) if is_npy(path) => {
+                Err(format!("{path} is an array; a text's `expected` is a text file"))
+            }
+            Format::Text(filter) => {
+                let kept = archsweep_text::stream::filtered(
+                    &filter,
+                    &text::decode(&self.files.read(path, limits::TEXT_BYTES)?),
+                )?;
+                if kept.trim().is_empty() {
+                    return Err(format!("`ignore` and `extract` leave nothing of {path}"));
+                }
+                Ok((self.files.keep(kept.into_bytes()), None))
+            }
+            Format::Npy => self.files.any_array(path).map(|(digest, it)| (digest, Some(it))),
+            &Format::Raw(element) => {
+                let (digest, count) = self.files.array(path, element)?;
+                Ok((digest, Some(Layout { element, shape: vec![count] })))
+            }
+        }
+    }
+}
+
+fn is_npy(path: &str) -> bool {
+    path.to_ascii_lowercase().ends_with(".npy")
+}
+
+/// With its spaces, which matter in patterns and values.
+fn verbatim<'a>(node: Node<'a>) -> Parsed<&'a str> {
+    let text = node.value.get_ref().as_str().map_or_else(|| node.text(), Ok)?;
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        let advice = "has a letter that is not UTF-8: save the file as UTF-8";
+        return Err(node.mistake(format!("`{}` {advice}", node.key)));
+    }
+    Ok(text)
+}
+
+fn command(node: Node) -> Parsed<String> {
+    Ok(verbatim(node)?.trim().replace("\r\n", "\n"))
+}
+
+/// Without `./` and doubled or closing slashes.
+fn path(node: Node) -> Parsed<String> {
+    let written = node.name()?;
+    let parts = Vec::from_iter(written.split('/').filter(|part| !matches!(*part, "" | ".")));
+    if written.starts_with('/') || parts.contains(&"..") {
+        return Err(node.must_be("a path within the program's folder"));
+    }
+    Ok(parts.join("/"))
+}
+
+fn pattern(node: Node) -> Parsed<String> {
+    let written = verbatim(node)?;
+    // It would match nothing, so that `must_not_match` always passed.
+    if written.contains('\u{8}') {
+        let problem = r"in double quotes `\b` is a backspace: put the pattern in single quotes";
+        return Err(node.mistake(problem));
+    }
+    text::pattern(written).map_err(|problem| node.mistake(problem))?;
+    Ok(written.to_owned())
+}
+
+fn patterns(table: &Table, key: &str) -> Parsed<Vec<String>> {
+    table.get(key).into_iter().flat_map(Node::items).map(pattern).collect()
+}
+
+fn variables(node: Node) -> Parsed<BTreeMap<String, String>> {
+    node.entries()?
+        .map(|it| {
+            let truth = it.value.get_ref().as_bool().map(|truth| truth.to_string());
+            Ok((it.key.to_owned(), truth.map_or_else(|| verbatim(it).map(str::to_owned), Ok)?))
+        })
+        .collect()
+}

@@ -1,0 +1,46 @@
+//! Which cells a case asks of a device.
+
+use archsweep_model::{Capability, Release, Target, fleet::Device, suite::Case};
+
+/// Whether the case is for such a device.
+pub fn fits(case: &Case, device: &Device) -> bool {
+    let capability = device.class.compute_capability;
+    case.matrix.admits(&device.class)
+        && case.requires.compute_capability.is_none_or(|least| capability >= least)
+        && case.requires.memory_bytes.is_none_or(|least| device.memory_bytes >= least)
+}
+
+/// Whether the case fits the device, and `exclude` leaves it a cell with one of these toolkits.
+pub fn is_asked_of(case: &Case, device: &Device, on_offer: &[Release]) -> bool {
+    let matrix = &case.matrix;
+    let toolkits = or_none(matrix.toolkits.as_deref().unwrap_or(on_offer));
+    let hosts = or_none(case.program().map_or(&[], |_| &matrix.host_compilers[..]));
+    let has_cell = |toolkit: Option<&Release>, target: Target, set: &String| {
+        let cell = |host| (toolkit.copied(), target, set, host);
+        hosts.iter().any(|&it| !is_excluded(case, device.class.compute_capability, cell(it)))
+    };
+    fits(case, device)
+        && toolkits.iter().any(|&toolkit| {
+            let has_set =
+                |&target| matrix.flags.iter().any(|it| has_cell(toolkit, target, &it.name));
+            matrix.targets.iter().any(has_set)
+        })
+}
+
+fn or_none<T>(values: &[T]) -> Vec<Option<&T>> {
+    if values.is_empty() { vec![None] } else { values.iter().map(Some).collect() }
+}
+
+pub(super) fn is_excluded(
+    case: &Case,
+    capability: Capability,
+    (toolkit, target, set, host): (Option<Release>, Target, &String, Option<&String>),
+) -> bool {
+    case.matrix.exclude.iter().any(|rule| {
+        rule.toolkit.is_none_or(|it| Some(it) == toolkit)
+            && rule.target.is_none_or(|it| it == target)
+            && rule.flags.as_ref().is_none_or(|it| it == set)
+            && rule.host_compiler.as_ref().is_none_or(|it| Some(it) == host)
+            && rule.compute_capability.is_none_or(|it| it == capability)
+    })
+}

@@ -1,0 +1,230 @@
+//! The invariants of a suite, for one that arrives from elsewhere.
+
+use std::{collections::HashSet, hash::Hash, sync::Arc};
+
+use archsweep_model::{
+    ElementType,
+    launch::{Argument, Buffer, Init, Launch, Value},
+    limits,
+    matrix::Matrix,
+    number,
+    suite::{Body, Case, SourceKind, Sources, Suite},
+};
+
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)+) => {
+        match $holds {
+            true => {}
+            false => return Err(format!($($message)+)),
+        }
+    };
+}
+
+pub(super) fn check_buffer(buffer: &Buffer) -> Result<(), String> {
+    let Buffer { element, count, .. } = *buffer;
+    ensure!(count > 0, "a buffer needs at least one element");
+    ensure!(
+        buffer.bytes() <= limits::BUFFER_BYTES,
+        "{count} elements of {element} are past the limit of {} GiB for a buffer",
+        limits::BUFFER_BYTES >> 30
+    );
+    match buffer.init {
+        Init::Poison | Init::Blob(_) => {}
+        Init::Fill(bits) => ensure!(fits(element, bits), "`fill` does not fit {element}"),
+        Init::Random(random) => ensure!(
+            fits(element, random.min)
+                && fits(element, random.max)
+                && random.has_sound_bounds(element),
+            "`min` and `max` of `random` must be finite, and `min` must not be above `max`"
+        ),
+    }
+    let tolerance = buffer.output.and_then(|it| it.tolerance).unwrap_or_default();
+    let mut bounds = [tolerance.abs, tolerance.rel].into_iter().flatten();
+    ensure!(
+        bounds.all(|it| it.is_finite() && it >= 0.0),
+        "a tolerance must be finite and not negative"
+    );
+    Ok(())
+}
+
+pub(super) fn check_launch(launch: &Launch) -> Result<(), String> {
+    ensure!(
+        !launch.grid.contains(&0) && !launch.block.contains(&0),
+        "the grid or block has a size of 0"
+    );
+    ensure!(
+        (1..=limits::TIMEOUT_MS).contains(&launch.timeout_ms),
+        "the timeout must be from 1 to {} ms",
+        limits::TIMEOUT_MS
+    );
+    let bytes = check_arguments(&launch.args, 0)?;
+    ensure!(
+        bytes <= limits::ARGUMENT_BYTES,
+        "the arguments take {bytes} bytes; the limit is {}",
+        limits::ARGUMENT_BYTES
+    );
+    let buffers = launch.buffers();
+    check_names("buffer or symbol", buffers.iter().map(|(name, _)| name))?;
+    for (name, buffer) in &buffers {
+        check_buffer(&buffer).map_err(|problem| format!("`{name}`: {problem}"))?;
+    }
+    ensure!(
+        buffers.iter().any(|(_, buffer)| buffer.output.is_some()),
+        "nothing would be compared: mark a buffer with `output = true`"
+    );
+    Ok(())
+}
+
+pub(super) fn check_sources(sources: &Sources) -> Result<(), String> {
+    ensure!(
+        sources.files.len() <= limits::SOURCE_FILES,
+        "the limit is {} source files and headers",
+        limits::SOURCE_FILES
+    );
+    let workdir = Some(&sources.workdir).filter(|it| !it.is_empty());
+    for path in sources.files.keys().chain(workdir) {
+        let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains('\0');
+        ensure!(
+            path.len() <= limits::NAME_BYTES,
+            "a path is longer than {} bytes",
+            limits::NAME_BYTES
+        );
+        ensure!(path.split('/').all(is_plain), "{path:?} is not a plain relative path");
+        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        ensure!(
+            !folders.any(|it| sources.files.contains_key(it)),
+            "a folder of {path:?} is also a file"
+        );
+    }
+    ensure!(!sources.files.contains_key(&sources.workdir), "the suite's folder is also a file");
+    check_axis("sources", Some(&sources.units))?;
+    for unit in &sources.units {
+        let is_there = sources.key_of(unit).is_some_and(|key| sources.files.contains_key(&key));
+        ensure!(is_there, "the source {unit:?} is not among the case's files");
+        ensure!(
+            !unit.starts_with(['-', '@']),
+            "a compiler would read the source {unit:?} as a flag"
+        );
+        ensure!(
+            sources.units.len() == 1 || SourceKind::of(unit) == SourceKind::Cuda,
+            "{unit:?} is already compiled, so it must be the case's only source"
+        );
+    }
+    Ok(())
+}
+
+pub(super) fn check_matrix(matrix: &Matrix) -> Result<(), String> {
+    ensure!(
+        (1..=limits::REPEATS).contains(&matrix.repeats),
+        "`repeats` must be from 1 to {}",
+        limits::REPEATS
+    );
+    let sizes = [
+        check_axis("toolkits", matrix.toolkits.as_deref())?,
+        check_axis("targets", Some(&matrix.targets))?,
+        check_axis("compute_capabilities", matrix.compute_capabilities.as_deref())?,
+        check_axis("flags", Some(&matrix.flags))?,
+        matrix.host_compilers.len().max(1),
+    ];
+    let cells = sizes.into_iter().fold(1, usize::saturating_mul);
+    ensure!(cells <= limits::CELLS, "the matrix has {cells} cells; the limit is {}", limits::CELLS);
+    ensure!(
+        matrix.exclude.len() <= limits::EXCLUSIONS,
+        "the limit is {} exclusions",
+        limits::EXCLUSIONS
+    );
+    check_names("host compiler", matrix.host_compilers.iter())?;
+    check_names("flag set", matrix.flags.iter().map(|set| &set.name))?;
+    matrix.flags.iter().try_for_each(|set| check_flags(&set.flags))
+}
+
+/// Checks the limits, the paths and all else that planning and running rely on.
+pub fn validate(suite: &Suite) -> Result<(), String> {
+    check_name(&suite.name).map_err(|it| format!("the suite's name {it}"))?;
+    let count = suite.cases.len() + suite.rejected.len();
+    ensure!(count > 0, "the suite has no cases");
+    ensure!(count <= limits::CASES, "the suite has {count} cases; the limit is {}", limits::CASES);
+    check_names("case", suite.cases.iter().map(|case| &case.name))?;
+    let mut checked = HashSet::new();
+    for case in &suite.cases {
+        check_case(case, &mut checked).map_err(|problem| {
+            format!("{}: case `{}`: {problem}", case.origin.escape_debug(), case.name)
+        })?;
+    }
+    Ok(())
+}
+
+/// `checked` holds the addresses of shared parts, so that each is looked at once.
+fn check_case(case: &Case, checked: &mut HashSet<*const ()>) -> Result<(), String> {
+    if checked.insert(Arc::as_ptr(&case.matrix).cast()) {
+        check_matrix(&case.matrix)?;
+    }
+    let kernel = match &case.body {
+        Body::Kernel(kernel) => kernel,
+        Body::Program(program) => return crate::validate_program::check_program(&program),
+    };
+    check_name(&kernel.entry).map_err(|it| format!("the entry {it}"))?;
+    check_flags(&kernel.options)?;
+    if checked.insert(Arc::as_ptr(&kernel.sources).cast()) {
+        check_sources(&kernel.sources)?;
+    }
+    if checked.insert(Arc::as_ptr(&kernel.launch).cast()) {
+        check_launch(&kernel.launch)?;
+    }
+    Ok(())
+}
+
+/// The error completes a sentence that starts with what is named.
+pub(super) fn check_name(name: &str) -> Result<(), String> {
+    ensure!(!name.trim().is_empty(), "is empty");
+    ensure!(name.len() <= limits::NAME_BYTES, "is longer than {} bytes", limits::NAME_BYTES);
+    ensure!(!name.contains(char::is_control), "has a control character");
+    Ok(())
+}
+
+fn check_names<'a>(what: &str, names: impl Iterator<Item = &'a String>) -> Result<(), String> {
+    let mut seen = HashSet::new();
+    for name in names {
+        check_name(name).map_err(|it| format!("the name of one {what} {it}"))?;
+        ensure!(seen.insert(name), "more than one {what} is named `{name}`");
+    }
+    Ok(())
+}
+
+fn check_flags(flags: &[String]) -> Result<(), String> {
+    let is_bad = |flag: &String| flag.is_empty() || flag.contains(char::is_control);
+    ensure!(!flags.iter().any(is_bad), "a flag is empty or has a control character");
+    Ok(())
+}
+
+/// Gives the number of values, which is one for an axis that is left to the fleet.
+fn check_axis<T: Eq + Hash>(key: &str, values: Option<&[T]>) -> Result<usize, String> {
+    let Some(values) = values else { return Ok(1) };
+    ensure!(!values.is_empty(), "`{key}` is empty");
+    ensure!(values.iter().collect::<HashSet<_>>().len() == values.len(), "`{key}` repeats a value");
+    Ok(values.len())
+}
+
+/// Gives the bytes that the arguments take, without padding.
+fn check_arguments(args: &[Argument], depth: usize) -> Result<usize, String> {
+    const POINTER_BYTES: usize = 8;
+    ensure!(depth <= limits::STRUCT_DEPTH, "structs nest more than {} deep", limits::STRUCT_DEPTH);
+    check_names("argument", args.iter().map(|it| &it.name))?;
+    let bytes = args.iter().map(|Argument { name, value }| match value {
+        Value::Scalar { element, lanes } => {
+            ensure!(!lanes.is_empty(), "`{name}` has no value");
+            ensure!(lanes.iter().all(|&it| fits(*element, it)), "`{name}` does not fit {element}");
+            Ok(lanes.len() * element.size())
+        }
+        Value::Struct(fields) => {
+            ensure!(!fields.is_empty(), "`{name}` has no fields");
+            check_arguments(fields, depth + 1)
+        }
+        Value::Null | Value::Buffer(_) => Ok(POINTER_BYTES),
+    });
+    bytes.sum()
+}
+
+fn fits(element: ElementType, bits: u64) -> bool {
+    bits <= if element == ElementType::Bool { 1 } else { number::mask(element) }
+}

@@ -1,0 +1,75 @@
+//! The invariants of a program, wherever its suite came from.
+
+use std::collections::HashSet;
+
+use archsweep_model::{
+    limits,
+    program::{Format, Invocation, Origin, Program},
+};
+use archsweep_text::text::pattern;
+
+fn check_invocation(invocation: &Invocation) -> Result<(), String> {
+    if invocation.skip_exit == Some(invocation.expect_exit) {
+        return Err("`skip_exit` and `expect_exit` name the same status".to_owned());
+    }
+    invocation
+        .must_match
+        .iter()
+        .chain(&invocation.must_not_match)
+        .try_for_each(|it| pattern(it).map(drop))?;
+    let mut names = HashSet::new();
+    for output in &invocation.outputs {
+        if !names.insert(&output.name) {
+            return Err(format!("more than one output is named `{}`", output.name));
+        }
+        if let Origin::File(path) = &output.origin
+            && !is_plain(path)
+        {
+            return Err(format!("the output {path:?} must lie below the working folder"));
+        }
+        if let Format::Text(filter) = &output.format {
+            archsweep_text::stream::filtered(&filter, "")?;
+        }
+        let mut bounds = output.tolerance.iter().flat_map(|it| [it.abs, it.rel]).flatten();
+        if !bounds.all(|it| it.is_finite() && it >= 0.0) {
+            return Err("a tolerance must be finite and not negative".to_owned());
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn check_program(program: &Program) -> Result<(), String> {
+    let Program { sources, recipe, invocation } = program;
+    if sources.files.len() + recipe.folders.len() > limits::SOURCE_FILES {
+        return Err(format!("the limit is {} files in `dir`", limits::SOURCE_FILES));
+    }
+    let workdirs = [&sources.workdir, &invocation.workdir].into_iter();
+    let paths = sources.files.keys().chain(&recipe.folders);
+    if let Some(path) = paths.chain(workdirs.filter(|it| !it.is_empty())).find(|it| !is_plain(it)) {
+        return Err(format!("{path:?} is not a plain path within the program's folder"));
+    }
+    let variables = || recipe.env.iter().chain(&invocation.env);
+    if let Some((name, _)) = variables().find(|it| it.0.is_empty() || it.0.contains(['=', '\0'])) {
+        return Err(format!("{name:?} cannot be the name of a variable"));
+    }
+    let commands = recipe.command.iter().chain([&invocation.command]);
+    if commands.clone().any(|it| it.trim().is_empty()) {
+        return Err("a command is empty".to_owned());
+    }
+    if commands.chain(variables().map(|it| it.1)).any(|it| it.contains('\0')) {
+        return Err("a command or variable has a zero byte".to_owned());
+    }
+    if [recipe.timeout_ms, invocation.timeout_ms]
+        .iter()
+        .any(|it| !(1..=limits::TIMEOUT_MS).contains(it))
+    {
+        return Err(format!("a timeout must be from 1 to {} ms", limits::TIMEOUT_MS));
+    }
+    check_invocation(invocation)
+}
+
+/// Whether the path is relative, and names something below its starting point.
+pub(crate) fn is_plain(path: &str) -> bool {
+    path.len() <= limits::NAME_BYTES
+        && path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'))
+}

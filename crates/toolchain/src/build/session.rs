@@ -1,0 +1,65 @@
+//! One build's calls to its compiler.
+
+use archsweep_image::ptxas_log;
+use archsweep_model::build::BuildFailure;
+
+use super::recipe::Recipe;
+use crate::{
+    child::{Job, Patience, Reply, Request},
+    discover::Installed,
+    failure::{failed, ran_short, unsupported},
+    inputs::InputLog,
+    workspace::Workspace,
+};
+
+/// How the compilers refuse a variant of a target, such as `sm_90a` before CUDA 12.
+const UNKNOWN_TARGET: [&str; 4] = [
+    "Unsupported gpu architecture",
+    "is not defined for option 'gpu-architecture'",
+    "invalid value for --gpu-architecture",
+    "is not a valid value for option 'gpu-architecture'",
+];
+
+pub(crate) struct Session<'a> {
+    pub compiler: &'a Installed,
+    pub recipe: Recipe,
+    pub workspace: Workspace,
+    pub patience: Patience<'a>,
+    pub inputs: &'a InputLog<'a>,
+}
+
+impl Session<'_> {
+    /// The reply if the compiler succeeded, else its own words.
+    pub fn call(&self, job: Job) -> Result<Reply, BuildFailure> {
+        let request = Request { folder: self.workspace.workdir.clone(), job };
+        let mut reply = self.compiler.pool.call(&request, &self.patience).map_err(|failure| {
+            BuildFailure { message: self.workspace.tidy(&failure.message), ..failure }
+        })?;
+        reply.log = self.workspace.tidy(&reply.log);
+        if reply.succeeded {
+            return Ok(reply);
+        }
+        let message = super::artifact::shortened(ptxas_log::without_figures(&reply.log));
+        Err(if let Some(failure) = ran_short(&reply.log) {
+            failure
+        } else if UNKNOWN_TARGET.iter().any(|words| message.contains(words)) {
+            let release = self.compiler.offer.id.release;
+            unsupported(format!("CUDA {release} cannot build for this target: {message}"))
+        } else {
+            failed(message)
+        })
+    }
+
+    /// With the suite's paths in the `.file` lines that name the sources.
+    pub fn tidy_ptx(&self, ptx: &[u8]) -> Vec<u8> {
+        let mut tidied = Vec::with_capacity(ptx.len());
+        for line in ptx.split_inclusive(|&byte| byte == b'\n') {
+            if line.trim_ascii_start().starts_with(b".file") {
+                tidied.extend(self.workspace.tidy(&String::from_utf8_lossy(line)).bytes());
+            } else {
+                tidied.extend(line);
+            }
+        }
+        tidied
+    }
+}

@@ -1,0 +1,193 @@
+//! The parent's side: keeps one compiler's children warm, and kills one that is no longer wanted.
+
+use std::{
+    fs::File,
+    io::{
+        ErrorKind, Read, Seek, {self},
+    },
+    os::{
+        fd::OwnedFd,
+        unix::{
+            net::UnixStream,
+            process::{CommandExt, ExitStatusExt},
+        },
+    },
+    path::{Path, PathBuf},
+    process::{
+        Command, ExitStatus, {self},
+    },
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use archsweep_model::{build::BuildFailure, execute::Status};
+use archsweep_process::Environment;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::{Answer, Reply, Request, receive, send};
+use crate::failure::{failed, not_run, ran_short};
+
+/// A child is replaced after this many requests, which bounds what a compiler can leak.
+const REQUESTS_PER_CHILD: u32 = 500;
+/// How often a request is begun when its child keeps being killed, as by a lack of memory.
+const DEATHS: u32 = 3;
+const POLL: Duration = Duration::from_millis(25);
+
+/// How long to wait for a compiler.
+pub(crate) struct Patience<'a> {
+    started: Instant,
+    limit: Duration,
+    cancelled: &'a dyn Fn() -> bool,
+}
+
+impl<'a> Patience<'a> {
+    pub fn new(limit: Duration, cancelled: &'a dyn Fn() -> bool) -> Self {
+        Self { started: Instant::now(), limit, cancelled }
+    }
+
+    fn check(&self) -> Result<(), BuildFailure> {
+        if (self.cancelled)() {
+            Err(not_run("the build was cancelled"))
+        } else if self.started.elapsed() > self.limit {
+            Err(not_run(format!("the compiler was stopped after {} s", self.limit.as_secs())))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Grows to as many children as there are callers at once.
+pub(crate) struct Pool {
+    helper: PathBuf,
+    environment: Environment,
+    idle: Mutex<Vec<Child>>,
+}
+
+impl Pool {
+    pub fn new(helper: &Path, environment: Environment) -> Self {
+        Self { helper: helper.to_owned(), environment, idle: Mutex::default() }
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    pub fn call(&self, request: &Request, patience: &Patience) -> Result<Reply, BuildFailure> {
+        patience.check()?;
+        let mut deaths = 0;
+        let (mut child, answer) = loop {
+            // Whatever killed one child may have killed the idle ones too.
+            let warm = if deaths == 0 { self.idle().pop() } else { None };
+            let is_warm = warm.is_some();
+            let mut child = warm.map_or_else(|| self.start(), Ok)?;
+            let waiting = Waiting { socket: &child.socket, patience };
+            match send(&child.socket, request).map(|()| receive::<Answer>(waiting)) {
+                Ok(Ok(answer)) => break (child, answer),
+                // It was killed while idle, which is not this build's doing.
+                Err(_) if is_warm => continue,
+                _ => patience.check()?,
+            }
+            let failure = child.post_mortem();
+            deaths += 1;
+            if failure.status != Status::NotRun || deaths == DEATHS {
+                return Err(failure);
+            }
+        };
+        // nvJitLink prints some of its errors instead of logging them.
+        let printed = child.take_output();
+        child.requests += 1;
+        if child.requests < REQUESTS_PER_CHILD {
+            self.idle().push(child);
+        }
+        answer.map(|reply| Reply { log: printed + &reply.log, ..reply }).map_err(not_run)
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Child>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn start(&self) -> Result<Child, BuildFailure> {
+        let start = || {
+            let (socket, childs_end) = UnixStream::pair()?;
+            socket.set_read_timeout(Some(POLL))?;
+            let output = tempfile::tempfile()?;
+            let process = Command::new(&self.helper)
+                .arg("__compile")
+                .env_clear()
+                .envs(&self.environment)
+                .stdin(OwnedFd::from(childs_end))
+                .stdout(output.try_clone()?)
+                .stderr(output.try_clone()?)
+                .process_group(0)
+                .spawn()?;
+            io::Result::Ok(Child { process, socket, output, requests: 0, ended: None })
+        };
+        start().map_err(|error| not_run(format!("cannot start {}: {error}", self.helper.display())))
+    }
+}
+
+struct Child {
+    process: process::Child,
+    socket: UnixStream,
+    output: File,
+    requests: u32,
+    ended: Option<ExitStatus>,
+}
+
+impl Child {
+    /// Kills the group before reaping its leader, so that the group's id cannot be another's yet.
+    fn end(&mut self) -> Option<ExitStatus> {
+        if self.ended.is_none() {
+            let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
+            self.ended = self.process.wait().ok();
+        }
+        self.ended
+    }
+
+    /// What it has printed since this was last called.
+    fn take_output(&mut self) -> String {
+        let mut output = Vec::new();
+        let _ =
+            self.output.rewind().and_then(|()| (&self.output).take(4096).read_to_end(&mut output));
+        let _ = self.output.set_len(0).and_then(|()| self.output.rewind());
+        String::from_utf8_lossy(&output).into_owned()
+    }
+
+    fn post_mortem(&mut self) -> BuildFailure {
+        let status = self.end();
+        let how = status.map(|it| format!(" ({it})")).unwrap_or_default();
+        let detail = format!("{how}\n{}", self.take_output());
+        let crashes =
+            [Signal::SEGV, Signal::ABORT, Signal::ILL, Signal::FPE, Signal::BUS, Signal::TRAP]
+                .map(Signal::as_raw);
+        if status.and_then(|it| it.signal()).is_some_and(|it| crashes.contains(&it)) {
+            // A library that cannot allocate aborts.
+            ran_short(&detail).unwrap_or_else(|| failed(format!("the compiler crashed{detail}")))
+        } else {
+            not_run(format!("the compiler's process ended{detail}"))
+        }
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+/// Reads from a child for as long as patience lasts.
+struct Waiting<'a> {
+    socket: &'a UnixStream,
+    patience: &'a Patience<'a>,
+}
+
+impl Read for Waiting<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match self.socket.read(buffer) {
+                Err(it) if it.kind() == ErrorKind::WouldBlock && self.patience.check().is_ok() => {}
+                result => return result,
+            }
+        }
+    }
+}

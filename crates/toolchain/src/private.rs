@@ -1,0 +1,35 @@
+//! Folders that other users cannot read, for sources, code and captured environments.
+
+use std::{
+    fs::{
+        DirBuilder, Permissions, {self},
+    },
+    io,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::PathBuf,
+};
+
+use tempfile::TempDir;
+
+const MODE: u32 = 0o700;
+
+/// One of `tempfile`'s own is as open as the umask leaves it.
+pub fn temporary_folder() -> io::Result<TempDir> {
+    tempfile::Builder::new()
+        .prefix("archsweep-")
+        .permissions(Permissions::from_mode(MODE))
+        .tempdir()
+}
+
+/// A folder in the user's cache directory. It may not exist, if that cannot be written.
+pub(crate) fn cache_folder(name: &str) -> Option<PathBuf> {
+    let all = dirs::cache_dir()?.join("archsweep");
+    let folder = all.join(name);
+    if DirBuilder::new().recursive(true).mode(MODE).create(&folder).is_ok() {
+        // They may have been there already, and open.
+        for path in [&all, &folder] {
+            let _ = fs::set_permissions(path, Permissions::from_mode(MODE));
+        }
+    }
+    Some(folder)
+}

@@ -1,0 +1,157 @@
+//! The folder in which a program is built or run.
+//!
+//! Both happen at one path, since CMake writes that path into what it makes. While another process
+//! has that folder, a run gets one whose name is as long, and the name is replaced in the files.
+
+use std::{
+    borrow::Cow,
+    ffi::OsString,
+    fs::{
+        OpenOptions, {self},
+    },
+    io::{
+        Write, {self},
+    },
+    os::unix::{
+        ffi::OsStringExt,
+        fs::{OpenOptionsExt, symlink},
+    },
+    path::{Component, Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use archsweep_model::{
+    build::BuildSpec,
+    package::{Entry, Package},
+};
+use archsweep_process::folder::{Folder, remove};
+use regex::bytes::Regex;
+
+use crate::workspace::Reader;
+
+/// The ages that make `make` do the right thing: it remakes what came compiled with the sources, and
+/// leaves alone what the cell's build made.
+#[derive(Clone, Copy)]
+enum Age {
+    Stale,
+    Source,
+    Built,
+}
+
+impl Age {
+    fn time(self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_secs((10_000 + self as u64) * 24 * 60 * 60)
+    }
+}
+
+pub(super) fn is_as_laid_out(metadata: &fs::Metadata) -> bool {
+    metadata.modified().is_ok_and(|it| it == Age::Stale.time() || it == Age::Source.time())
+}
+
+/// Removed when dropped.
+pub struct Stage {
+    root: Folder,
+}
+
+impl Stage {
+    /// The sources, and over them what their build made.
+    pub fn lay_out(spec: &BuildSpec, package: Option<&Package>, read: Reader) -> io::Result<Self> {
+        let built_in = package.map_or(0, |it| it.slot);
+        let stage = Self { root: Folder::claim(crate::key::of(spec), built_in)? };
+        [stage.tree(), stage.scratch(), stage.temp()].iter().try_for_each(fs::create_dir)?;
+        let moved = |bytes| stage.moved_from(built_in, bytes);
+        let recipe = spec.program.as_ref().map(|it| it.recipe.clone()).unwrap_or_default();
+        let made = package.map(|it| it.entries.clone()).unwrap_or_default();
+        for folder in &recipe.folders {
+            fs::create_dir_all(stage.place(folder)?)?;
+        }
+        for (path, &digest) in spec.sources.files.iter().filter(|it| !made.contains_key(it.0)) {
+            let bytes = read(digest)?;
+            let is_compiled = bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"!<arch>\n");
+            let age = if is_compiled { Age::Stale } else { Age::Source };
+            write(&stage.place(path)?, &bytes, recipe.executables.contains(path), age)?;
+        }
+        // Links come last, so that nothing is written through one.
+        let (links, others): (Vec<_>, Vec<_>) =
+            made.iter().partition(|it| matches!(it.1, Entry::Link(_)));
+        for (path, entry) in others.into_iter().chain(links) {
+            let place = stage.place(path)?;
+            match entry {
+                Entry::File(digest) => write(&place, &moved(read(*digest)?)?, false, Age::Built)?,
+                Entry::Executable(digest) => {
+                    write(&place, &moved(read(*digest)?)?, true, Age::Built)?
+                }
+                Entry::Folder => fs::create_dir_all(place)?,
+                Entry::Link(target) => {
+                    remove(&place);
+                    symlink(OsString::from_vec(moved(target.clone().into())?), place)?;
+                }
+            }
+        }
+        Ok(stage)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root.path
+    }
+
+    pub(super) fn slot(&self) -> u8 {
+        self.root.slot
+    }
+
+    fn moved_from(&self, slot: u8, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+        if slot == self.slot() {
+            return Ok(bytes);
+        }
+        let old = Regex::new(&self.root.name_in(slot)).map_err(io::Error::other)?;
+        Ok(match old.replace_all(&bytes, self.root.name_in(self.slot()).as_bytes()) {
+            Cow::Owned(changed) => changed,
+            Cow::Borrowed(_) => bytes,
+        })
+    }
+
+    /// The program's own folder.
+    pub fn tree(&self) -> PathBuf {
+        self.root().join("tree")
+    }
+
+    /// For files that are not the program's.
+    pub fn scratch(&self) -> PathBuf {
+        self.root().join("out")
+    }
+
+    /// The program's `TMPDIR`.
+    pub(super) fn temp(&self) -> PathBuf {
+        self.root().join("tmp")
+    }
+
+    /// `text` without this folder's path, which differs from cell to cell.
+    pub fn tidy(&self, text: &str) -> String {
+        self.tidier()(text)
+    }
+
+    /// `tidy`, for another thread.
+    pub fn tidier(&self) -> impl Fn(&str) -> String + Send + Sync + use<> {
+        let names = [(self.tree(), "."), (self.temp(), "$TMPDIR"), (self.root().to_owned(), "..")];
+        let names = names.map(|(path, name)| (path.to_string_lossy().into_owned(), name));
+        move |text| {
+            names.iter().fold(text.to_owned(), |text, (path, name)| text.replace(path, name))
+        }
+    }
+
+    fn place(&self, path: &str) -> io::Result<PathBuf> {
+        if !Path::new(path).components().all(|it| matches!(it, Component::Normal(_))) {
+            return Err(io::Error::other(format!("{path} lies outside the program's folder")));
+        }
+        let place = self.tree().join(path);
+        place.parent().map_or(Ok(()), fs::create_dir_all)?;
+        Ok(place)
+    }
+}
+
+fn write(path: &Path, bytes: &[u8], is_executable: bool, age: Age) -> io::Result<()> {
+    let mode = if is_executable { 0o755 } else { 0o644 };
+    let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?;
+    file.write_all(bytes)?;
+    file.set_modified(age.time())
+}

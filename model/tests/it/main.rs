@@ -1,6 +1,0 @@
-//! The model, through its public functions.
-
-mod compare;
-mod explain;
-mod gate;
-mod timing;
