@@ -104,8 +104,7 @@ pub(super) fn admit(
 }
 
 fn target(module: &str) -> Option<Arch> {
-    let named = module.lines().find_map(|line| line.trim_start().strip_prefix(".target"))?;
-    named.split([',', ' ', '\t']).find_map(|word| word.parse::<Arch>().ok()).map(Arch::to_virtual)
+    archsweep_image::target(module).map(Arch::to_virtual)
 }
 
 /// The executor that stands for no one capability goes by what the PTX was written for.

@@ -3,7 +3,7 @@
 use std::{
     env,
     io::{
-        BufReader, Write, {self},
+        BufReader, {self},
     },
     os::{fd::AsFd, unix::net::UnixStream},
     path::{Path, PathBuf},
@@ -14,6 +14,7 @@ use std::{
 
 use archsweep_launcher::{Array, Context, Executed, Executor, Phase};
 use archsweep_model::execute::Execution;
+use archsweep_process::frames;
 use archsweep_store::Blobs;
 use rustix::process::{Signal, getpid, kill_process};
 
@@ -42,11 +43,7 @@ pub fn serve<E: Executor>() -> ExitCode {
 fn work<E: Executor>(blobs: &Path, scratch: &Path) -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let executions = listen(socket.try_clone()?, scratch.to_owned())?;
-    let send = |reply: &Reply| {
-        let mut frame = Vec::new();
-        protocol::encode(reply, &mut frame)?;
-        (&socket).write_all(&frame)
-    };
+    let send = |reply: &Reply| frames::write(&socket, reply);
 
     let (mut executor, blobs) = match open::<E>(blobs, send) {
         Ok(opened) => opened,
@@ -91,7 +88,7 @@ fn listen(socket: UnixStream, scratch: PathBuf) -> io::Result<mpsc::Receiver<Exe
     let (sender, executions) = mpsc::channel();
     thread::Builder::new().spawn(move || {
         let mut socket = BufReader::new(socket);
-        while let Ok(execution) = protocol::read(&mut socket) {
+        while let Ok(execution) = frames::read(&mut socket) {
             let _ = sender.send(execution);
         }
         let _ = std::fs::remove_dir_all(scratch);

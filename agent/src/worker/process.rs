@@ -12,13 +12,14 @@ use std::{
 
 use archsweep_launcher::Array;
 use archsweep_model::execute::{Execution, Sanitizer};
+use archsweep_process::frames;
 use archsweep_store::Blobs;
-use rustix::process::{Pid, Signal, kill_process_group};
+use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
 use tempfile::{NamedTempFile, TempDir};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::UnixStream,
-    process::{Child, ChildStderr, Command},
+    process::{ChildStderr, Command},
     task::JoinHandle,
     time::timeout,
 };
@@ -73,7 +74,7 @@ pub(super) type Under<'a> = Option<(&'a Path, Sanitizer)>;
 pub(super) struct Worker {
     /// With one, the worker serves a single cell.
     pub tool: Option<Sanitizer>,
-    child: Child,
+    child: Box<dyn ChildWrapper>,
     socket: UnixStream,
     unsent: Vec<u8>,
     received: Vec<u8>,
@@ -140,11 +141,10 @@ impl Worker {
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
-            // Ctrl-C is for the agent alone, which would take a worker's death for a crash.
-            .process_group(0)
             .kill_on_drop(true);
-        let mut child = command.spawn()?;
-        let stderr = child.stderr.take().map(|pipe| tokio::spawn(tail(pipe)));
+        // Ctrl-C is for the agent alone, which would take a worker's death for a crash.
+        let mut child = CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?;
+        let stderr = child.stderr().take().map(|pipe| tokio::spawn(tail(pipe)));
         let (unsent, received) = (Vec::new(), Vec::new());
         let tool = under.map(|(_, tool)| tool);
         Ok(Self { tool, child, socket, unsent, received, decoded: 0, stderr, scratch })
@@ -152,13 +152,13 @@ impl Worker {
 
     /// Queues a cell. It is written while [`Self::reply`] waits.
     pub fn send(&mut self, execution: &Execution) -> io::Result<()> {
-        protocol::encode(execution, &mut self.unsent)
+        frames::write(&mut self.unsent, execution)
     }
 
     /// The next reply, or `None` when no more can come. Loses nothing if dropped half way.
     pub async fn reply(&mut self) -> Option<Reply> {
         loop {
-            if let Some((reply, bytes)) = protocol::decode(&self.received[self.decoded..]).ok()? {
+            if let Some((reply, bytes)) = frames::decode(&self.received[self.decoded..]).ok()? {
                 self.decoded += bytes;
                 return Some(reply);
             }
@@ -204,8 +204,8 @@ impl Worker {
     /// Kills the process and waits for it, since only then is the device free.
     pub async fn stop(&mut self) -> Ending {
         // The id is known only until the child is reaped, so it cannot be another process's.
-        if let Some(group) = self.child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
-            let _ = kill_process_group(group, Signal::KILL);
+        if self.child.id().is_some() {
+            let _ = self.child.start_kill();
         }
         let status = timeout(EXIT_LIMIT, self.child.wait()).await.ok().and_then(Result::ok);
         let mut stderr = None;

@@ -181,7 +181,7 @@ fn a_damaged_or_hostile_archive_is_refused_whole() {
     site.run("report latest --outputs arrays").expect(3, "4 ok");
 }
 
-mod tooled {
+mod webhook {
     use super::*;
 
     /// Takes one request, and gives its body.
@@ -198,7 +198,6 @@ mod tooled {
     }
 
     #[test]
-    #[ignore = "needs curl; .ci/run installs it"]
     fn a_webhook_gets_new_findings_only() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/hook", listener.local_addr().unwrap());
@@ -220,6 +219,14 @@ mod tooled {
         );
         assert!(!message.to_string().contains("by_arch"));
         posting("report latest", 404).0.expect(1, "answered with status 404");
+
+        let site = site.set("no_proxy", "").set("all_proxy", url.trim_end_matches("/hook"));
+        let proxy = listener.try_clone().unwrap();
+        let first_line = std::thread::spawn(move || {
+            std::io::BufReader::new(proxy.accept().unwrap().0).lines().next().unwrap().unwrap()
+        });
+        site.run("report latest --webhook http://hook.invalid/secret");
+        assert!(first_line.join().unwrap().contains("hook.invalid"));
 
         site.run(&format!("{OLD} --baseline accepted.toml --webhook {url}")).expect(0, "1 known");
         listener.set_nonblocking(true).unwrap();

@@ -1,14 +1,19 @@
-//! Posts JSON with `curl`, which knows the site's proxies and certificates.
+//! Posts JSON, through the site's proxy and trusting the machine's certificates.
 
 use std::{
-    io::{
-        Write, {self},
-    },
-    process::{Command, Stdio},
+    io::{self},
     str::FromStr,
+    time::Duration,
 };
 
-/// Its URL is often a secret, so it is in no message and on no child's command line.
+use ureq::{
+    Agent,
+    tls::{RootCerts, TlsConfig},
+};
+
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+
+/// Its URL is often a secret, so it is in no message.
 #[derive(Clone)]
 pub struct Webhook(String);
 
@@ -29,28 +34,31 @@ impl FromStr for Webhook {
 impl Webhook {
     /// Follows no redirect, and gives up within about a minute.
     pub fn post(&self, json: &[u8]) -> io::Result<()> {
-        let mut body = tempfile::NamedTempFile::new()?;
-        body.write_all(json)?;
-        let mut curl = Command::new("curl")
-            .args(["--disable", "--silent", "--show-error", "--globoff", "--config", "-"])
-            .args(["--max-time", "20", "--retry", "2", "--output", "/dev/null"])
-            .args(["--write-out", "%{http_code}", "--header", "Expect:"])
-            .args(["--header", "Content-Type: application/json", "--data-binary"])
-            .arg(format!("@{}", body.path().display()))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(|error| io::Error::other(format!("cannot start curl: {error}")))?;
-        let sent = curl.stdin.take().map(|mut it| writeln!(it, "url = \"{}\"", self.0));
-        let output = curl.wait_with_output()?;
-        sent.transpose()?;
-        let [code, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
-        match output.status.success() {
-            true if code.starts_with('2') => Ok(()),
-            true => Err(io::Error::other(format!("it answered with status {code}"))),
-            false => {
-                Err(io::Error::other(errors.lines().last().unwrap_or("curl failed").to_owned()))
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+        let config = Agent::config_builder().tls_config(tls.build()).http_status_as_error(false);
+        let agent = config.timeout_global(Some(TIME_LIMIT)).max_redirects(0).build().new_agent();
+        let mut pauses = [1, 2].map(Duration::from_secs).into_iter();
+        loop {
+            let (may_pass, problem) = match agent
+                .post(&self.0)
+                .content_type("application/json")
+                .send(json)
+            {
+                Ok(answer) if answer.status().is_success() => return Ok(()),
+                Ok(answer) => {
+                    let code = answer.status().as_u16();
+                    (matches!(code, 408 | 429 | 500..), format!("it answered with status {code}"))
+                }
+                Err(ureq::Error::BadUri(_) | ureq::Error::Http(_)) => {
+                    (false, "its URL is malformed".into())
+                }
+                Err(error) => (matches!(error, ureq::Error::Timeout(_)), error.to_string()),
+            };
+            match pauses.next().filter(|_| may_pass) {
+                Some(pause) => std::thread::sleep(pause),
+                None => return Err(io::Error::other(problem)),
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Puts conditions into words.
 
+use archsweep_nvcc_flags::{Flag, Flags};
+
 use crate::{
     condition::{Clause, Condition},
     grid::{Coordinate, Grid},
@@ -102,17 +104,7 @@ fn telling_flags(sets: &[Vec<String>], marked: &[bool], side: bool) -> Option<Ve
 
 /// Keeps a flag and its separate value together, as in `-Xptxas -O0`.
 fn with_values(words: &[String]) -> Vec<String> {
-    let mut flags: Vec<String> = Vec::new();
-    let forwards = |flag: &str| {
-        (flag.starts_with("-X") || flag.ends_with("-options")) && !flag.contains(['=', ' '])
-    };
-    for word in words {
-        match flags.last_mut() {
-            Some(last) if forwards(last) || !word.starts_with('-') => *last += &format!(" {word}"),
-            _ => flags.push(word.clone()),
-        }
-    }
-    flags
+    Flags::parse(words).0.iter().map(Flag::written).collect()
 }
 
 fn either(words: &[impl AsRef<str>]) -> String {

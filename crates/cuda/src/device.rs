@@ -18,7 +18,7 @@ use cudarc::driver::sys::{
 
 use crate::{
     driver::{Code, Driver, text_in},
-    nvml::Nvml,
+    nvml,
 };
 
 pub(super) fn find(driver: &'static Driver) -> Result<Vec<Device>, String> {
@@ -48,7 +48,6 @@ fn list(driver: &'static Driver) -> Result<Vec<Device>, Code> {
     let driver_cuda = Release::new((version / 1000) as u8, (version % 1000 / 10) as u8);
     let driver_version = driver_version();
     let host = gethostname::gethostname().to_string_lossy().into_owned();
-    let nvml = Nvml::start();
     let describe = |index| {
         let handle = Handle::at(driver, index)?;
         let uuid = handle.uuid()?;
@@ -65,7 +64,7 @@ fn list(driver: &'static Driver) -> Result<Vec<Device>, Code> {
             host: host.clone(),
             memory_bytes: handle.memory()?,
             platform: None,
-            details: nvml.as_ref().map(|it| it.details(&uuid)).unwrap_or_default().into(),
+            details: nvml::details(&uuid).unwrap_or_default().into(),
         })
     };
     (0..count).map(describe).collect()

@@ -9,7 +9,7 @@ use crate::{
     code,
     comparer::OutputComparer,
     confirm::{By, Confirmed, confirm},
-    failure,
+    failure, flags,
     flags::Kind,
     hazards,
     pairs::{
@@ -212,7 +212,7 @@ fn towards_expected<'a>(comparer: &OutputComparer<'a>, cell: Observation<'a>) ->
         return change::between(comparer, [reference, cell], &notes);
     }
     change::note_reference(comparer, &cell, &reference, &mut notes);
-    let precise = cell.setup.without_flags(|flag| flag.kind() == Kind::FastMath);
+    let precise = cell.setup.without_flags(|flag| flags::kind(flag) == Kind::FastMath);
     let mut setups = vec![
         precise.clone(),
         precise.unfused(),

@@ -51,32 +51,12 @@ pub(super) fn differences(trials: &CaseTrials, ends: &[Observation; 2]) -> Vec<C
         })
     };
     let ptx = ends.each_ref().map(|end| {
-        let modules = end.ptx().iter().map(|&module| trials.text(module));
-        let text = modules.collect::<Option<String>>().filter(|it| !it.is_empty())?;
-        Some(without_other_kernels(&text, &end.artifact?.lowered_name))
+        let own = |&module| Some(own_code(&trials.text(module)?, &end.artifact?.lowered_name));
+        end.ptx().iter().map(own).collect::<Option<String>>().filter(|it| !it.is_empty())
     });
     let sass = ends.each_ref().map(|end| trials.text(end.listing?));
     let differences = [between(Language::Ptx, ptx), between(Language::Sass, sass)];
     differences.into_iter().flatten().collect()
-}
-
-/// What changed in a file's other kernels says nothing about this one.
-fn without_other_kernels(ptx: &str, own: &str) -> String {
-    let (mut kept, mut skipped_depth) = (String::new(), None);
-    for line in ptx.split_inclusive('\n') {
-        let code = line.split("//").next().unwrap_or_default().trim();
-        let entry = code.split_once(".entry ").and_then(|it| it.1.split('(').next());
-        if entry.is_some_and(|name| name.trim() != own) {
-            skipped_depth = Some(0_usize);
-        }
-        let Some(depth) = skipped_depth else {
-            kept += line;
-            continue;
-        };
-        let depth = (depth + code.matches('{').count()).saturating_sub(code.matches('}').count());
-        skipped_depth = (depth > 0 || !code.ends_with(['}', ';'])).then_some(depth);
-    }
-    kept
 }
 
 /// Each line of the case's sources, without its `//` comment.
@@ -89,4 +69,22 @@ pub(super) fn each_line(trials: &CaseTrials, mut visit: impl FnMut(&str, &dyn Fn
             visit(code, &|| SourceLine { file: file.to_owned(), line });
         }
     }
+}
+
+/// What changed in a file's other kernels, or in its source lines, says nothing about this one.
+fn own_code(ptx: &str, own: &str) -> String {
+    let Ok(module) = archsweep_ptx::parse(ptx) else { return ptx.to_owned() };
+    let others = module.functions.into_iter().filter(|it| it.is_kernel && it.name != own);
+    let left_out = others.map(|it| it.span).chain(module.debug_spans).chain([module.version_span]);
+    archsweep_ptx::rewrite(ptx, left_out.map(|span| (span, String::new())))
+}
+
+#[test]
+fn other_kernels_and_source_lines_are_not_shown() {
+    let ptx = ".version 8.4\n.target sm_90\n.entry a() { exit; }\n.visible .entry k() { .loc 1 2 3\nret; }\n.file 1 \"k\"";
+    let shown = own_code(ptx, "k");
+    assert_eq!(
+        String::from_iter(archsweep_ptx::tokens(&shown)),
+        ".targetsm_90.visible.entryk(){ret;}"
+    );
 }

@@ -121,7 +121,7 @@ fn between_twins<'a>(
 
     // Sound GPUs disagree too, on a kernel whose result depends on timing.
     let has_atomics =
-        reference.outcome.open.is_none() && trials.ptx_has(cell, &["atom.", "red."]) != Some(false);
+        reference.outcome.open.is_none() && trials.ptx_has(cell, &["atom", "red"]) != Some(false);
     let is_steady = |seen| matches!(by, By::Output(comparer) if comparer.value(seen).is_some());
     let is_repeatable = by.alike(&at_home, cell) && (is_steady(cell) == is_steady(twins));
     let is_fixed =

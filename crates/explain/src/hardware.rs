@@ -26,9 +26,12 @@ impl<'a> Step<'_, 'a> {
             None => {
                 self.is_close()
                     && (is_watched
-                        || self.comparer.trials.ptx_has(&self.ends[0], &["mma.", ".approx"])
+                        || self
+                            .comparer
+                            .trials
+                            .ptx_has(&self.ends[0], &["mma", "wmma", "wgmma", "approx"])
                             == Some(true))
-                    && self.comparer.trials.ptx_has(&self.ends[0], &["atom.", "red."]) != Some(true)
+                    && self.comparer.trials.ptx_has(&self.ends[0], &["atom", "red"]) != Some(true)
             }
         };
         if !self.change.is_behind_ptx() || a.name == b.name || !is_left_open {

@@ -148,7 +148,7 @@ pub(super) fn claims<'a>(
         // racecheck sees shared memory only, and is a second opinion from the GPU itself.
         let is_shared = hazard.kind == HazardKind::Race
             && !run.setup.is_gpu()
-            && trials.ptx_has(seen, &[".shared"]) == Some(true);
+            && trials.ptx_has(seen, &["shared", "shared::cta", "shared::cluster"]) == Some(true);
         let checked =
             if is_shared { sanitize(trials, seen, Sanitizer::Racecheck) } else { Ok(None) };
         let mut claim = claim(trials, hazard, run, &notes)?;

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use archsweep_model::{Arch, finding::Cause, words::list};
+use archsweep_ptx::{Constant, Extent, Initial};
 
 use crate::{
     change::{Claims, Step, at_step},
@@ -47,7 +48,11 @@ struct Followed<'a> {
 impl<'a> Step<'_, 'a> {
     /// Whether the change is one of macros or headers on the command line.
     pub fn names_source(&self) -> bool {
-        self.change.flags.iter().flatten().any(|it| it.kind() == Kind::Source && it.name != "std")
+        self.change
+            .flags
+            .iter()
+            .flatten()
+            .any(|it| flags::kind(it) == Kind::Source && it.name != "std")
     }
 
     /// Such a flag does nothing but choose text, so it is its own experiment.
@@ -57,7 +62,7 @@ impl<'a> Step<'_, 'a> {
             return Ok(None);
         }
         let names = change.flags.iter().flatten().filter(|it| ["D", "U"].contains(&&*it.name));
-        let names = Vec::from_iter(names.filter_map(|it| it.value.split('=').next()));
+        let names = Vec::from_iter(names.filter_map(|it| it.value().split('=').next()));
         let summary =
             format!("{} selects other source, which gives another result.", change.text());
         let mut claim = Claim::new(Cause::OtherSource, notes, summary).then(NEXT);
@@ -216,8 +221,8 @@ fn has(setup: &Setup, header: &str) -> bool {
 /// The architecture that the front end sees, which the flags name for a build `as_built`.
 fn target(setup: &Setup) -> Option<Arch> {
     let flags = flags::parse(&setup.build.flags);
-    let named = flags.iter().filter(|it| it.kind() == Kind::Target);
-    let named = named.flat_map(|it| it.value.split(['=', ','])).filter_map(|it| it.parse().ok());
+    let named = flags.iter().filter(|it| flags::kind(it) == Kind::Target);
+    let named = named.flat_map(|it| it.value().split(['=', ','])).filter_map(|it| it.parse().ok());
     let mut all = Vec::from_iter(setup.build.arch.into_iter().chain(named).map(Arch::to_virtual));
     all.dedup();
     all.pop().filter(|_| all.is_empty())
@@ -272,9 +277,13 @@ fn values(
     notes.used(&[&built]);
     let mut values = None;
     for module in built.ptx().iter().filter_map(|&it| trials.text(it)) {
-        let declared = module.lines().filter(|it| it.contains(PROBE));
-        for (_, bytes) in declared.filter_map(|it| it.split_once('{')) {
-            let bytes = bytes.split([',', '}']).filter_map(|it| it.trim().parse::<u8>().ok());
+        let variables =
+            archsweep_ptx::parse_to(&module, Extent::Declarations).unwrap_or_default().variables;
+        for probe in variables.into_iter().filter(|it| it.name.contains(PROBE)) {
+            let bytes = probe.initialiser.into_iter().flatten().filter_map(|(_, it)| match it {
+                Initial::Constant(Constant::Integer(byte)) => Some(byte as u8),
+                _ => None,
+            });
             let text = String::from_utf8_lossy(&Vec::from_iter(bytes)).into_owned();
             let pairs = text.lines().filter_map(|it| it.split_once(' '));
             values.get_or_insert_with(Values::new).extend(pairs.map(|(a, b)| (a.into(), b.into())));

@@ -43,7 +43,7 @@ pub(super) fn changed<'a>(
     notes: &mut Notes,
 ) -> Wait<Option<Claim<'a>>> {
     let [a, b] = ends;
-    if !a.setup.is_from_source() || comparer.trials.ptx_has(a, &[".f32", ".f64"]) == Some(false) {
+    if !a.setup.is_from_source() || comparer.trials.ptx_has(a, &["f32", "f64"]) == Some(false) {
         return Ok(None);
     }
     // Wider sets cost more to halve. The widest is for calls that a toolkit's own headers make.

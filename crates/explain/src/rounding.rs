@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-const FLOATS: [&str; 4] = [".f32", ".f64", ".f16", ".bf16"];
+const FLOATS: [&str; 7] = ["f32", "f64", "f16", "bf16", "f16x2", "bf16x2", "f32x2"];
 /// How far a difference may exceed the one that rounding products another way makes.
 const NOISE_FACTOR: f64 = 16.0;
 
@@ -123,10 +123,14 @@ fn shaken<'a>(
     let texts: Option<Vec<_>> = plain.ptx().iter().map(|&it| trials.text(it)).collect();
     let (Some(texts), Some(artifact)) = (texts, plain.artifact) else { return Ok(None) };
     let rounded = |text: &String| {
-        ["f32", "f64", "ftz.f32"].iter().fold(text.clone(), |text, rest| {
-            let new = format!("mul.{mode}.{rest}");
-            text.replace(&format!("mul.rn.{rest}"), &new).replace(&format!("mul.{rest}"), &new)
-        })
+        let module = archsweep_ptx::parse(text).unwrap_or_default();
+        let products = module.instructions().filter_map(|it| {
+            let plain = it.mnemonic.join(".").replacen("mul.rn.", "mul.", 1);
+            let rest =
+                plain.strip_prefix("mul.").filter(|it| ["f32", "f64", "ftz.f32"].contains(it))?;
+            Some((it.mnemonic_span.clone(), format!("mul.{mode}.{rest}")))
+        });
+        archsweep_ptx::rewrite(text, products)
     };
     let files = Vec::from_iter(texts.iter().map(rounded));
     if files == texts {

@@ -102,7 +102,8 @@ impl Route {
             setup.changed(|it| it.build.flags.extend(flag.words.clone()))
         };
         for flag in dropped {
-            let rival = added.iter().position(|it| it.rivals(&flag)).map(|it| added.remove(it));
+            let rival =
+                added.iter().position(|it| flags::rivals(it, &flag)).map(|it| added.remove(it));
             let without = self.here().without_flags(|it| *it == flag);
             self.0.push(rival.map_or(without.clone(), |rival| add(&without, &rival)));
         }

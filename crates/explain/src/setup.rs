@@ -56,14 +56,14 @@ impl Setup {
     }
 
     pub fn unfused(&self) -> Self {
-        let plain = self.without_flags(|flag| flag.kind() == Kind::Contraction);
+        let plain = self.without_flags(|flag| flags::kind(flag) == Kind::Contraction);
         plain.with_flags(flags::against_contraction(&self.build.flags))
     }
 
     /// The same PTX, with the back end's optimiser off.
     pub fn unoptimised(&self) -> Self {
-        let is_level = |it: &Flag| it.name == "Xptxas" && it.value.trim().starts_with("-O");
-        self.without_flags(|it| is_level(it) && !it.value.contains([',', ' ']))
+        let is_level = |it: &Flag| it.name == "Xptxas" && it.value().trim().starts_with("-O");
+        self.without_flags(|it| is_level(it) && !it.value().contains([',', ' ']))
             .with_flags(&["-Xptxas=-O0"])
     }
 
@@ -150,7 +150,7 @@ impl Setup {
         let toolkit = self.release().map(|it| format!("CUDA {it}"));
         let own = flags::only(&self.build.flags, common);
         let host = self.build.program.as_ref().and_then(|it| it.host_compiler.clone());
-        let words = toolkit.into_iter().chain(host).chain(own.iter().map(Flag::text));
+        let words = toolkit.into_iter().chain(host).chain(own.iter().map(Flag::written));
         let words = Vec::from_iter(words.chain(self.build.arch.map(|it| it.to_string())));
         if words.is_empty() { "the image".to_owned() } else { words.join(" ") }
     }
@@ -182,7 +182,8 @@ impl<'a> Change<'a> {
         Self {
             ends: [a, b],
             toolkit: a.build.compiler != b.build.compiler,
-            target: arch_a != arch_b || flags.iter().flatten().any(|it| it.kind() == Kind::Target),
+            target: arch_a != arch_b
+                || flags.iter().flatten().any(|it| flags::kind(it) == Kind::Target),
             back_end: a.is_gpu() && b.is_gpu() && a.is_jit() != b.is_jit(),
             class: a.class != b.class,
             flags,
@@ -190,16 +191,16 @@ impl<'a> Change<'a> {
     }
 
     pub fn has(&self, kind: Kind) -> bool {
-        self.flags.iter().flatten().any(|flag| flag.kind() == kind)
+        self.flags.iter().flatten().any(|flag| flags::kind(flag) == kind)
     }
 
     pub fn has_flags(&self) -> bool {
-        self.flags.iter().flatten().any(|flag| flag.kind() != Kind::Target)
+        self.flags.iter().flatten().any(|flag| flags::kind(flag) != Kind::Target)
     }
 
     pub fn is_only(&self, kind: Kind) -> bool {
         self.has(kind)
-            && self.flags.iter().flatten().all(|flag| flag.kind() == kind)
+            && self.flags.iter().flatten().all(|flag| flags::kind(flag) == kind)
             && !(self.toolkit || self.target)
     }
 

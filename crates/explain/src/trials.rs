@@ -304,11 +304,14 @@ impl<'a> CaseTrials<'a> {
         (bytes.len() as u64 <= MOST_TEXT_BYTES).then(|| text.trim_end_matches('\0').to_owned())
     }
 
-    /// Whether its PTX has any of these pieces of text; `None` if there is none to read.
-    pub fn ptx_has(&self, seen: &Observation, pieces: &[&str]) -> Option<bool> {
-        let modules: Vec<_> = seen.ptx().iter().map(|&it| self.text(it)).collect::<Option<_>>()?;
-        let has = |module: &String| pieces.iter().any(|piece| module.contains(piece));
-        (!modules.is_empty()).then(|| modules.iter().any(has))
+    /// Whether an instruction of its PTX has one of these opcodes or modifiers; `None` if there is
+    /// no PTX to read.
+    pub fn ptx_has(&self, seen: &Observation, words: &[&str]) -> Option<bool> {
+        let has = |&digest: &Digest| {
+            let module = archsweep_ptx::parse(&self.text(digest)?).ok()?;
+            Some(module.instructions().flat_map(|it| &it.mnemonic).any(|it| words.contains(&&**it)))
+        };
+        seen.ptx().iter().map(has).collect::<Option<Vec<_>>>()?.into_iter().max()
     }
 }
 

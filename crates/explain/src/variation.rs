@@ -50,7 +50,7 @@ pub(super) fn explain<'a>(
     }
     // A sanitizer does not say what its report reaches, and a race seldom keeps to the last bits.
     let has_atomics =
-        reference.outcome.open.is_none() && trials.ptx_has(cell, &["atom.", "red."]) == Some(true);
+        reference.outcome.open.is_none() && trials.ptx_has(cell, &["atom", "red"]) == Some(true);
     if has_atomics && is_close && by_patterns.is_none() {
         notes.add(&[], "the repeats and the PTX", "last bits differ, and there are atomics");
         return Ok(vec![by_order(Openness::FloatAtomic, notes).or_tolerate(true)]);

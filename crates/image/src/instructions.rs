@@ -2,27 +2,22 @@
 
 use archsweep_model::Digest;
 
-/// Directives that take a line of their own, and change nothing that a thread does.
-const IDLE: [&str; 4] = [".version", ".target", ".file", ".loc"];
 /// Labels that only debugging sections refer to.
 const IDLE_LABELS: [&str; 3] = ["$L__func_begin", "$L__func_end", "$L__tmp"];
 
-/// Equal for modules that differ only in their header, comments and source lines. It drops only
-/// whole lines as compilers write them, so that other modules are never taken for equal.
+/// Equal for modules that differ only in their header, comments and source lines.
 pub fn digest(modules: &[Vec<u8>]) -> Option<Digest> {
     let mut kept = Vec::new();
-    for module in modules {
-        let text = str::from_utf8(module).ok().filter(|it| !it.contains("/*"))?;
-        let mut is_in_section = false;
-        for line in text.trim_end_matches('\0').lines().map(str::trim) {
-            let first = line.split_whitespace().next().unwrap_or_default();
-            let is_plain = !line.contains(';');
-            let was_in_section = is_in_section || first == ".section";
-            is_in_section = was_in_section && !line.ends_with('}');
-            let is_label = line == first && IDLE_LABELS.iter().any(|it| first.starts_with(it));
-            let is_idle = was_in_section || is_label || IDLE.contains(&first);
-            if !(line.is_empty() || line.starts_with("//") || is_plain && is_idle) {
-                kept.extend(line.bytes().chain([b'\n']));
+    for text in modules {
+        let text = str::from_utf8(text).ok()?;
+        let module = archsweep_ptx::parse(text).ok()?;
+        let idle = module.debug_spans.into_iter().chain([module.version_span, module.target_span]);
+        let text = archsweep_ptx::rewrite(text, idle.map(|span| (span, String::new())));
+        let mut tokens = archsweep_ptx::tokens(&text).peekable();
+        while let Some(token) = tokens.next() {
+            let is_idle = IDLE_LABELS.iter().any(|it| token.starts_with(it));
+            if !is_idle || tokens.next_if_eq(&":").is_none() {
+                kept.extend(token.bytes().chain([b' ']));
             }
         }
         kept.push(0);

@@ -15,6 +15,7 @@ use archsweep_model::{
     Release,
     build::{ImageKind, Parameter, Resources},
 };
+pub use ptx::target;
 pub use signature::refine;
 
 #[derive(Debug, Default)]

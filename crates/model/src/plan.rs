@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use archsweep_nvcc_flags::Flags;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -14,9 +15,6 @@ use crate::{
     scope::Scope,
     suite::Suite,
 };
-
-/// Flags under which PTX names its source lines. The first leaves the instructions as they are.
-const GIVE_LINES: [&str; 4] = ["-lineinfo", "--generate-line-info", "-G", "--device-debug"];
 
 /// A cell's place in `Plan::cells`. It never changes as the plan grows.
 pub type CellId = u32;
@@ -114,8 +112,8 @@ impl Plan {
         let case = &suite.cases[build.case as usize];
         let set = &case.matrix.flags[build.flags as usize];
         let mut flags: Vec<_> = set.flags.iter().chain(case.options()).cloned().collect();
-        if build.lines && !flags.iter().any(|flag| GIVE_LINES.contains(&flag.as_str())) {
-            flags.push(GIVE_LINES[0].to_owned());
+        if build.lines && !Flags::parse(&flags).give_lines() {
+            flags.push("-lineinfo".to_owned());
         }
         let symbols = case.kernel().into_iter().flat_map(|kernel| &kernel.launch.symbols);
         let host_compiler = build.host_compiler.map(|it| &case.matrix.host_compilers[it as usize]);

@@ -26,7 +26,7 @@ const KNOWN: &[(&str, &str, Takes)] = &[
     ("l", "library", JoinedValue),
     ("m", "machine", JoinedValue),
     ("t", "threads", JoinedValue),
-    ("isystem", "system-include", Value),
+    ("isystem", "system-include", JoinedValue),
     ("include", "pre-include", Value),
     ("std", "std", Value),
     ("x", "x", Value),
@@ -58,6 +58,11 @@ const KNOWN: &[(&str, &str, Takes)] = &[
     ("Xlinker", "linker-options", Value),
     ("Xcudafe", "cudafe-options", Value),
     ("Xfatbin", "fatbin-options", Value),
+    ("optf", "options-file", Value),
+    // The host compiler's, which are read after `-Xcompiler`.
+    ("iquote", "iquote", JoinedValue),
+    ("idirafter", "idirafter", JoinedValue),
+    ("imacros", "imacros", JoinedValue),
     ("G", "device-debug", Nothing),
     ("g", "debug", Nothing),
     ("lineinfo", "generate-line-info", Nothing),
@@ -91,9 +96,19 @@ impl Flag {
         self.words.join(" ")
     }
 
+    /// Empty where it has none.
+    pub fn value(&self) -> &str {
+        self.value.as_deref().unwrap_or_default()
+    }
+
+    /// Whether its value is itself a list of flags, for another tool.
+    pub fn passes_on(&self) -> bool {
+        self.name.starts_with('X') || self.name.ends_with("-options")
+    }
+
     /// The items of a value that is a list. As in nvcc, `\,` is a comma within an item.
     pub fn items(&self) -> Vec<String> {
-        let value = self.value.as_deref().unwrap_or_default().replace("\\,", "\0");
+        let value = self.value().replace("\\,", "\0");
         value.split(',').filter(|it| !it.is_empty()).map(|it| it.replace('\0', ",")).collect()
     }
 }
@@ -118,6 +133,16 @@ impl Flags {
             Self::parse(&Vec::from_iter(text.unwrap_or_default().split_whitespace())).0
         });
         Self([before, self.0.clone(), after].concat())
+    }
+
+    /// The arguments that give them to nvcc.
+    pub fn words(&self) -> Vec<String> {
+        self.0.iter().flat_map(|it| it.words.iter().cloned()).collect()
+    }
+
+    /// Whether PTX that is built with them names its source lines.
+    pub fn give_lines(&self) -> bool {
+        self.has(&["lineinfo", "G"])
     }
 
     pub fn named<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a Flag> {
@@ -173,7 +198,11 @@ fn parse_one<'a>(word: &str, rest: &mut impl Iterator<Item = &'a str>) -> Flag {
         let numeric = ["O", "m", "t"].contains(&name);
         (!numeric || value.parse::<u32>().is_ok()).then(|| flag(name, Some(value), &[word]))
     });
-    joined.unwrap_or_else(|| flag(bare, value, &[word]))
+    let unknown = flag(bare, value, &[word]);
+    joined.unwrap_or_else(|| match (unknown.passes_on() && value.is_none()).then(|| rest.next()) {
+        Some(Some(next)) => flag(bare, Some(next), &[word, next]),
+        _ => unknown,
+    })
 }
 
 #[cfg(test)]

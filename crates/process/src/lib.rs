@@ -2,6 +2,7 @@
 
 mod environment;
 pub mod folder;
+pub mod frames;
 mod keeper;
 mod pauses;
 mod script;

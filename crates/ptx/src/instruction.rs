@@ -12,11 +12,12 @@ impl Parser<'_> {
         if !matches!(self.token, Token::Name(name) if name.starts_with(char::is_alphabetic)) {
             return self.expected("an instruction");
         }
-        let mut mnemonic = vec![self.name()?];
+        let (start, mut mnemonic) = (self.start(), vec![self.name()?]);
         while let Token::Dotted(modifier) = self.token {
             mnemonic.push(modifier.to_owned());
             self.advance()?;
         }
+        let mnemonic_span = self.since(start);
         // Anywhere else, a parenthesis opens a constant expression.
         let takes_lists = mnemonic[0] == "call";
         let operands = self.commas_until(";", |parser| {
@@ -25,7 +26,7 @@ impl Parser<'_> {
             }
             parser.operand()
         })?;
-        Ok(Instruction { guard, mnemonic, operands, line, location: self.location })
+        Ok(Instruction { guard, mnemonic, mnemonic_span, operands, line, location: self.location })
     }
 
     fn operand(&mut self) -> Result<Operand> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{ParseError, Result};
+use crate::{ParseError, Result, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token<'a> {
@@ -31,6 +31,9 @@ impl fmt::Display for Token<'_> {
 pub(super) struct Lexer<'a> {
     rest: &'a str,
     line: u32,
+    length: usize,
+    /// Of the token that was given last.
+    pub span: Span,
 }
 
 fn in_name(byte: u8) -> bool {
@@ -44,13 +47,14 @@ fn run(bytes: &[u8], start: usize, keep: impl Fn(u8) -> bool) -> usize {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { rest: text, line: 1 }
+        let text = text.trim_end_matches('\0');
+        Self { rest: text.trim_start_matches('\u{feff}'), line: 1, length: text.len(), span: 0..0 }
     }
 
     /// The next token and its line.
     pub fn next(&mut self) -> Result<(Token<'a>, u32)> {
         self.skip_blanks()?;
-        let bytes = self.rest.as_bytes();
+        let (bytes, start) = (self.rest.as_bytes(), self.length - self.rest.len());
         let token = match *bytes {
             [] => Token::End,
             [b'0'..=b'9', ..] => Token::Number(self.take(number_length(bytes))),
@@ -81,6 +85,7 @@ impl<'a> Lexer<'a> {
                 return Err(self.error(format!("unexpected character {found:?}")));
             }
         };
+        self.span = start..self.length - self.rest.len();
         Ok((token, self.line))
     }
 

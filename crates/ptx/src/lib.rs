@@ -1,4 +1,4 @@
-//! Reads PTX text into a tree, in one pass.
+//! Reads PTX text into a tree, in one pass, and writes it back with changes.
 //!
 //! Only the grammar is checked. An instruction that nobody knows still parses, so that whoever
 //! runs it can refuse it by name.
@@ -11,8 +11,10 @@ mod parser;
 mod statement;
 mod tree;
 mod variable;
+mod write;
 
 pub use tree::*;
+pub use write::{rewrite, tokens};
 
 /// The longest text that [`parse`] reads.
 pub const MAX_BYTES: usize = 256 << 20;
@@ -32,11 +34,25 @@ pub struct ParseError {
 
 type Result<T> = std::result::Result<T, ParseError>;
 
+/// How much of a module is read. What is not read need only have balanced braces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Extent {
+    /// The version and the target.
+    Header,
+    /// All but the bodies of functions, which come out empty.
+    Declarations,
+    Whole,
+}
+
 /// Parses one module. A byte order mark before it and NUL bytes after it are ignored.
 pub fn parse(text: &str) -> Result<Module> {
+    parse_to(text, Extent::Whole)
+}
+
+pub fn parse_to(text: &str, extent: Extent) -> Result<Module> {
     if text.len() > MAX_BYTES {
         let message = format!("the text is longer than {} MiB", MAX_BYTES >> 20);
         return Err(ParseError { line: 1, message });
     }
-    parser::Parser::new(text.trim_start_matches('\u{feff}').trim_end_matches('\0'))?.module()
+    parser::Parser::new(text, extent)?.module()
 }

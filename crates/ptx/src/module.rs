@@ -1,21 +1,24 @@
 //! What stands at the top level of a module.
 
 use crate::{
-    Alias, Directive, Function, Linkage, Module, Result, Signature,
+    Alias, Directive, Extent, Function, Linkage, Module, Result, Signature,
     lexer::{Token, unescape},
     parser::Parser,
 };
 
 impl Parser<'_> {
     pub fn module(mut self) -> Result<Module> {
-        let mut module = Module { version: self.version()?, address_size: 32, ..Module::default() };
+        let start = self.start();
+        let (version, version_span) = (self.version()?, self.since(start));
+        let mut module = Module { version, version_span, address_size: 32, ..Module::default() };
         if self.token != Token::Dotted("target") {
             return self.expected("`.target`");
         }
-        while self.token != Token::End {
+        while self.token != Token::End && (self.extent > Extent::Header || module.target.is_empty())
+        {
             self.item(&mut module)?;
         }
-        module.files = self.files;
+        (module.files, module.debug_spans) = (self.files, self.debug_spans);
         Ok(module)
     }
 
@@ -34,14 +37,14 @@ impl Parser<'_> {
     }
 
     fn item(&mut self, module: &mut Module) -> Result<()> {
-        let line = self.line;
+        let (line, start) = (self.line, self.start());
         match self.token {
             Token::Sign(";") => self.advance()?,
-            Token::Dotted("file") => self.source_file()?,
+            Token::Dotted("file") => self.debug(Self::source_file)?,
             Token::Dotted("pragma") => self.pragma()?,
             Token::Dotted("target") => {
                 self.advance()?;
-                module.target = self.commas(Self::name)?;
+                (module.target, module.target_span) = (self.commas(Self::name)?, self.since(start));
             }
             Token::Dotted("address_size") => {
                 self.advance()?;
@@ -50,13 +53,12 @@ impl Parser<'_> {
                 }
                 module.address_size = self.count()?;
             }
-            Token::Dotted("section") => {
-                self.advance()?;
-                while matches!(self.token, Token::Dotted(_) | Token::Name(_)) {
-                    self.advance()?;
+            Token::Dotted("section") => self.debug(|it| {
+                while matches!(it.token, Token::Dotted(_) | Token::Name(_)) {
+                    it.advance()?;
                 }
-                self.skip_group("{", "}")?;
-            }
+                it.skip_group("{", "}")
+            })?,
             Token::Dotted("alias") => {
                 self.advance()?;
                 let name = self.name()?;
@@ -66,7 +68,7 @@ impl Parser<'_> {
             }
             _ => match (self.linkage()?, self.token) {
                 (linkage, Token::Dotted("entry" | "func")) => {
-                    module.functions.push(self.function(linkage)?);
+                    module.functions.push(self.function(linkage, start)?);
                 }
                 (linkage, _) => module.variables.extend(self.variables(linkage)?),
             },
@@ -86,7 +88,7 @@ impl Parser<'_> {
         Ok(linkage)
     }
 
-    fn function(&mut self, linkage: Linkage) -> Result<Function> {
+    fn function(&mut self, linkage: Linkage, start: usize) -> Result<Function> {
         let (line, is_kernel) = (self.line, self.token == Token::Dotted("entry"));
         self.advance()?;
         if self.eat_token(Token::Dotted("attribute"))? {
@@ -97,7 +99,16 @@ impl Parser<'_> {
         let signature = Signature { returns, parameters: self.parameters()? };
         let directives = self.directives()?;
         let body = if self.eat(";")? { None } else { Some(self.body()?) };
-        Ok(Function { name, linkage, is_kernel, signature, directives, body, line })
+        Ok(Function {
+            name,
+            linkage,
+            is_kernel,
+            signature,
+            directives,
+            body,
+            line,
+            span: self.since(start),
+        })
     }
 
     /// Any name is taken, since each release adds some.

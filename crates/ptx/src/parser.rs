@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::{
-    Location, MAX_NESTING, MAX_TOKENS, ParseError, Position, Result,
+    Extent, Location, MAX_NESTING, MAX_TOKENS, ParseError, Position, Result, Span,
     lexer::{Lexer, Token},
 };
 
@@ -14,7 +14,11 @@ pub(super) struct Parser<'a> {
     pub line: u32,
     tokens: usize,
     depth: usize,
+    pub extent: Extent,
+    /// Where the token before the current one ends.
+    end: usize,
     pub files: BTreeMap<u32, String>,
+    pub debug_spans: Vec<Span>,
     /// The current function's latest `.loc`.
     pub location: Option<Location>,
     /// For each position in the current function, the outermost call that it was last inlined at.
@@ -22,7 +26,7 @@ pub(super) struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a str) -> Result<Self> {
+    pub fn new(text: &'a str, extent: Extent) -> Result<Self> {
         let mut lexer = Lexer::new(text);
         let (token, line) = lexer.next()?;
         Ok(Self {
@@ -31,7 +35,10 @@ impl<'a> Parser<'a> {
             line,
             tokens: 0,
             depth: 0,
+            extent,
+            end: 0,
             files: BTreeMap::new(),
+            debug_spans: Vec::new(),
             location: None,
             outermost: HashMap::new(),
         })
@@ -47,12 +54,31 @@ impl<'a> Parser<'a> {
 
     /// Passes a token that adds nothing to the tree.
     fn discard(&mut self) -> Result<()> {
+        self.end = self.lexer.span.end;
         let (token, line) = self.lexer.next()?;
         self.token = token;
         // A text that stops short is blamed on its last token, not on the blanks after it.
         if token != Token::End {
             self.line = line;
         }
+        Ok(())
+    }
+
+    /// Where the current token starts.
+    pub fn start(&self) -> usize {
+        self.lexer.span.start
+    }
+
+    /// From `start` to the end of what has been read.
+    pub fn since(&self, start: usize) -> Span {
+        start..self.end
+    }
+
+    /// Reads something that only a debugger needs, and notes where it stands.
+    pub fn debug(&mut self, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let start = self.start();
+        read(self)?;
+        self.debug_spans.push(self.since(start));
         Ok(())
     }
 

@@ -2,10 +2,15 @@
 
 use std::collections::HashMap;
 
-use crate::{Location, Position, Result, Signature, Statement, lexer::Token, parser::Parser};
+use crate::{
+    Extent, Location, Position, Result, Signature, Statement, lexer::Token, parser::Parser,
+};
 
 impl Parser<'_> {
     pub fn body(&mut self) -> Result<Vec<Statement>> {
+        if self.extent < Extent::Whole {
+            return self.skip_group("{", "}").map(|()| Vec::new());
+        }
         self.location = None;
         self.outermost = HashMap::new();
         self.block()
@@ -28,8 +33,8 @@ impl Parser<'_> {
         match self.token {
             Token::End => return self.expected("`}`"),
             Token::Sign(";") => self.advance()?,
-            Token::Dotted("loc") => self.source_location()?,
-            Token::Dotted("file") => self.source_file()?,
+            Token::Dotted("loc") => self.debug(Self::source_location)?,
+            Token::Dotted("file") => self.debug(Self::source_file)?,
             Token::Dotted("pragma") => self.pragma()?,
             Token::Dotted(_) => {
                 let linkage = self.linkage()?;

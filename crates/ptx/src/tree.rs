@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+/// Bytes of the text that was read.
+pub type Span = std::ops::Range<usize>;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Module {
     /// The ISA version, as major and minor.
@@ -16,6 +19,34 @@ pub struct Module {
     /// In the order of the text. A function may be declared before it is defined, so names repeat.
     pub functions: Vec<Function>,
     pub aliases: Vec<Alias>,
+    pub version_span: Span,
+    pub target_span: Span,
+    /// Of each `.file`, `.loc` and `.section`.
+    pub debug_spans: Vec<Span>,
+}
+
+impl Module {
+    /// Those of all functions, with the contents of each block in its place.
+    pub fn statements(&self) -> impl Iterator<Item = &Statement> {
+        let bodies = self.functions.iter().rev().filter_map(|it| it.body.as_deref());
+        let mut open = Vec::from_iter(bodies.map(<[_]>::iter));
+        std::iter::from_fn(move || {
+            loop {
+                match open.last_mut()?.next() {
+                    None => drop(open.pop()),
+                    Some(Statement::Block(inner)) => open.push(inner.iter()),
+                    statement => return statement,
+                }
+            }
+        })
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.statements().filter_map(|statement| match statement {
+            Statement::Instruction(instruction) => Some(instruction),
+            _ => None,
+        })
+    }
 }
 
 /// `.alias name, target;`
@@ -41,6 +72,7 @@ pub enum Linkage {
 pub struct Function {
     pub name: String,
     pub linkage: Linkage,
+    pub span: Span,
     /// `.entry`, as against `.func`.
     pub is_kernel: bool,
     pub signature: Signature,
@@ -117,6 +149,8 @@ pub struct Variable {
     pub vector: u32,
     /// The variable's own `.align`, a power of two. That of a `.ptr`'s pointee is not kept.
     pub align: Option<u32>,
+    /// Whether it is marked `.ptr`.
+    pub is_pointer: bool,
     /// `%r<5>` has the name `%r` and the range 5, and declares `%r0` to `%r4`.
     pub range: Option<u32>,
     /// Outermost first. `[]` takes its length from the initialiser, and is 0 without one.
@@ -205,6 +239,7 @@ pub struct Instruction {
     pub guard: Option<Guard>,
     /// Split at dots and never empty: `ld.shared::cta.u32` is `["ld", "shared::cta", "u32"]`.
     pub mnemonic: Vec<String>,
+    pub mnemonic_span: Span,
     pub operands: Vec<Operand>,
     /// The line in the PTX text, from 1.
     pub line: u32,

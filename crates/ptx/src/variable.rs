@@ -33,10 +33,11 @@ impl Parser<'_> {
     /// What comes before the names, as a variable that has none yet.
     fn kind(&mut self, linkage: Linkage) -> Result<Variable> {
         let (mut space, mut ty, mut vector, mut align) = (None, None, 1, None);
+        let mut is_pointer = false;
         while let Token::Dotted(word) = self.token {
             match (word, space_named(word), type_named(word)) {
                 ("align", ..) => align = Some(self.alignment()?),
-                ("ptr", ..) => self.pointee()?,
+                ("ptr", ..) => is_pointer = self.pointee().map(|()| true)?,
                 ("attribute", ..) => {
                     self.advance()?;
                     self.skip_group("(", ")")?;
@@ -65,6 +66,7 @@ impl Parser<'_> {
             ty,
             vector,
             align,
+            is_pointer,
             range: None,
             dimensions: Vec::new(),
             initialiser: None,

@@ -5,6 +5,7 @@ use std::{
     io::{
         Write, {self},
     },
+    time::Duration,
 };
 
 use archsweep_model::{
@@ -14,9 +15,9 @@ use archsweep_model::{
     judgement::{Upgrade, UpgradeVerdict},
     run::{Run, Verdict},
 };
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::{
-    markup::escaped,
     overview::{
         Overview, {self},
     },
@@ -55,46 +56,44 @@ pub fn junit(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     tests.extend(run.judgement.upgrades.iter().map(|it| upgrade(run, it)));
     tests.extend(summary.selection.as_deref().map(left_out));
     tests.extend(whole_run(run, &overview, &tests));
-    let tally = |kind| tests.iter().flat_map(|it| &it.1).filter(|it| it.kind == kind).count();
-    let [failures, errors, skipped] = [Kind::Failure, Kind::Error, Kind::Skipped].map(tally);
-    let (suite, all) = (escaped(&summary.suite), tests.len());
-    let seconds = summary.finished_ms.saturating_sub(summary.started_ms) as f64 / 1000.0;
-    let counts =
-        format!(r#"tests="{all}" failures="{failures}" errors="{errors}" time="{seconds:.3}""#);
-    let started = words::moment(summary.started_ms);
-    writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    writeln!(out, r#"<testsuites name="archsweep" {counts}>"#)?;
-    writeln!(
-        out,
-        r#"<testsuite name="{suite}" {counts} skipped="{skipped}" timestamp="{started}">"#
-    )?;
-    writeln!(out, "  <properties>")?;
+    let took = Duration::from_millis(summary.finished_ms.saturating_sub(summary.started_ms));
+    let mut suite = TestSuite::new(inert(&summary.suite));
+    suite.set_time(took).set_system_out(inert(&crate::terminal(run, false)));
+    suite.extra.insert("timestamp".into(), words::moment(summary.started_ms).into());
     let properties = [("run", &*summary.id), ("verdict", summary.verdict.as_str())];
     let selection = summary.selection.as_deref().map(|it| ("selection", it));
     let reference = overview.limits.map(|it| ("reference", it));
-    for (name, value) in properties.into_iter().chain(selection).chain(reference) {
-        writeln!(out, r#"    <property name="{name}" value="{}"/>"#, escaped(value))?;
-    }
-    writeln!(out, "  </properties>")?;
+    let properties = properties.into_iter().chain(selection).chain(reference);
+    suite.add_properties(
+        properties.map(|(name, value)| quick_junit::Property::new(name, inert(value))),
+    );
     // CI systems list tests by class and name alone, so that is where a CPU result is labelled.
     let label = if overview.limits.is_some() { " (with reference cells)" } else { "" };
-    for (name, problem) in &tests {
-        write!(out, r#"  <testcase classname="{suite}{label}" name="{}""#, escaped(name))?;
-        let Some(Problem { kind, class, message, text }) = problem else {
-            writeln!(out, "/>")?;
-            continue;
-        };
-        let tag = match kind {
-            Kind::Failure => "failure",
-            Kind::Error => "error",
-            Kind::Skipped => "skipped",
-        };
-        let (message, text) = (escaped(message), escaped(text));
-        writeln!(out, ">\n    <{tag} type=\"{class}\" message=\"{message}\">{text}</{tag}>")?;
-        writeln!(out, "  </testcase>")?;
+    for (name, problem) in tests {
+        let status = problem.map_or_else(TestCaseStatus::success, |it| {
+            let mut status = match it.kind {
+                Kind::Failure => TestCaseStatus::non_success(NonSuccessKind::Failure),
+                Kind::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+                Kind::Skipped => TestCaseStatus::skipped(),
+            };
+            status
+                .set_type(it.class)
+                .set_message(inert(&it.message))
+                .set_description(inert(&it.text));
+            status
+        });
+        let mut case = TestCase::new(inert(&name), status);
+        case.set_classname(inert(&summary.suite) + label);
+        suite.add_test_case(case);
     }
-    writeln!(out, "  <system-out>{}</system-out>", escaped(&crate::terminal(run, false)))?;
-    writeln!(out, "</testsuite>\n</testsuites>")
+    let mut report = Report::new("archsweep");
+    report.set_time(took).add_test_suite(suite).serialize(out).map_err(io::Error::other)
+}
+
+/// With what XML cannot hold spelled out.
+fn inert(text: &str) -> String {
+    let lines = Vec::from_iter(text.lines().map(crate::page::inert));
+    lines.join("\n").replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
 }
 
 /// One for each case, and a second for what a case left untested, if the first does not say it.

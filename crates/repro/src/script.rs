@@ -128,14 +128,9 @@ fn as_path(unit: &str) -> String {
 }
 
 pub(super) fn words(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let word = |text: &str| {
-        let is_plain = |it: u8| it.is_ascii_alphanumeric() || b"-_./".contains(&it);
-        let is_flag = |it: u8| is_plain(it) || (it == b'=' && text.starts_with('-'));
-        if !text.is_empty() && text.bytes().all(is_flag) { text.to_owned() } else { quote(text) }
-    };
-    Vec::from_iter(words.into_iter().map(|it| word(it.as_ref()))).join(" ")
+    Vec::from_iter(words.into_iter().map(|it| quote(it.as_ref()))).join(" ")
 }
 
 fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+    shlex::Quoter::new().allow_nul(true).quote(text).unwrap_or_default().into_owned()
 }

@@ -34,8 +34,13 @@ pub fn script(name: &str, pool: &Pool, own_binary: &Path, url: &str) -> String {
     ];
     words.extend(pool.agent_config.iter().map(|it| format!("--config={}", it.display())));
     words.extend(pool.reference.then(|| format!("--reference={}", pool.compute_capability)));
-    let quoted = words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''")));
-    format!("#!/bin/sh\nexec {}\n", Vec::from_iter(quoted).join(" "))
+    let command = shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str));
+    format!(
+        "#!/bin/sh
+exec {}
+",
+        command.unwrap_or_default()
+    )
 }
 
 #[test]

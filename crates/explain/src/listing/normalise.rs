@@ -7,7 +7,6 @@ use archsweep_model::finding::Language;
 const SASS_REGISTERS: [&str; 5] = ["R", "UR", "P", "UP", "B"];
 /// Instructions whose last operand cuobjdump prints as an address in the code.
 const SASS_JUMPS: [&str; 9] = ["BRA", "BSSY", "CAL", "CALL", "JMP", "LEPC", "PBK", "PCNT", "SSY"];
-const PTX_NOISE: [&str; 4] = [".loc", ".file", ".reg", ".version"];
 const LABEL: &str = "L";
 
 pub(super) struct Normal {
@@ -99,17 +98,12 @@ fn without_comments(mut text: &str) -> String {
 /// With the stems of the numbered registers, which tell `%r64` from `%clock64`.
 fn ptx_lines(listing: &str) -> (Vec<String>, HashSet<String>) {
     let (mut lines, mut kinds) = (Vec::new(), HashSet::new());
-    let mut in_section = false;
-    for line in without_comments(listing).lines().map(squeezed) {
-        let first = line.split(' ').next().unwrap_or_default();
-        if first == ".reg" {
-            let declared = line.split([' ', ',']).filter_map(|it| it.split_once('<'));
-            kinds.extend(declared.map(|it| it.0.to_owned()));
-        }
-        if in_section || first == ".section" {
-            in_section = !line.ends_with('}');
-        } else if !line.is_empty() && !PTX_NOISE.contains(&first) {
-            lines.push(line);
+    for line in without_comments(listing).lines().map(squeezed).filter(|it| !it.is_empty()) {
+        match line.strip_prefix(".reg ") {
+            Some(names) => kinds.extend(
+                names.split([' ', ',']).filter_map(|it| Some(it.split_once('<')?.0.to_owned())),
+            ),
+            None => lines.push(line),
         }
     }
     (lines, kinds)

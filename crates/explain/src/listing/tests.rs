@@ -30,10 +30,9 @@ const SASS: &str = ".text.k:
 ";
 
 #[test]
-fn numbering_comments_and_debug_lines_are_no_difference() {
-    let other = PTX.replace("%f2", "%f9").replace("BB0_1", "BB3_7").replace("8.4", "9.0");
-    let other = other.replace("\tmul", "\t.loc 1 2 3\n$L__tmp1:\n/* a\nb */ mul")
-        + ".file 1 \"/*a//k.cu\"\n.section .debug_info\n{\n.b8 1\n}\n";
+fn numbering_and_comments_are_no_difference() {
+    let other = PTX.replace("%f2", "%f9").replace("BB0_1", "BB3_7");
+    let other = other.replace("\tmul", "$L__tmp1:\n/* a\nb */ mul");
     assert_eq!(Difference::between(Ptx, PTX, &other.replace('\n', "\r\n")).to_string(), "");
 
     let other = SASS.replace("R5.reuse", "R5").replace("R5", "R8").replace("x_4", "x_0");

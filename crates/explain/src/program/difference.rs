@@ -130,8 +130,9 @@ fn route(from: &Setup, to: &Setup, uses_gpu: bool) -> Vec<Setup> {
     let added = flags::only(&to.build.flags, &from.build.flags);
     for flag in &added {
         go(&|it| {
-            let is_replaced =
-                |old: &Flag| old.rivals(flag) && !flags::parse(&to.build.flags).contains(old);
+            let is_replaced = |old: &Flag| {
+                flags::rivals(old, flag) && !flags::parse(&to.build.flags).contains(old)
+            };
             it.without_flags(is_replaced).changed(|it| it.build.flags.extend(flag.words.clone()))
         });
     }

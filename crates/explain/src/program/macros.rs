@@ -8,6 +8,7 @@ use archsweep_model::{finding::Cause, words::list};
 use super::step::Step;
 use crate::{
     claim::{Claim, Notes},
+    flags,
     flags::Kind,
     source::{Source, Word},
     trials::{
@@ -42,7 +43,7 @@ pub(super) fn is_code(word: &Word) -> bool {
 pub(super) fn claim<'a>(step: &Step<'_, 'a>, notes: &mut Notes) -> Wait<Option<Claim<'a>>> {
     let (scale, what) = (step.scale, &step.what);
     // Such a flag does nothing but choose text, so it is its own experiment.
-    if step.is_only(|it| it.kind() == Kind::Source && it.name != "std") {
+    if step.is_only(|it| flags::kind(it) == Kind::Source && it.name != "std") {
         let summary = format!("{what} selects other source, which gives another output.");
         return Ok(Some(Claim::new(Cause::OtherSource, notes, summary).then(NEXT)));
     }

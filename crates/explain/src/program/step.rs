@@ -57,15 +57,15 @@ pub(super) fn describe(a: &Setup, b: &Setup) -> String {
 }
 
 fn is_fast(flag: &Flag) -> bool {
-    flag.kind() == Kind::FastMath
+    flags::kind(flag) == Kind::FastMath
         || flag.name == "Xcompiler"
-            && flag.value.split([',', ' ']).all(|it| HOST_FAST_MATH.contains(&it))
+            && flag.value().split([',', ' ']).all(|it| HOST_FAST_MATH.contains(&it))
 }
 
 fn is_host_fusing(flag: &Flag) -> bool {
     flag.name == "Xcompiler"
-        && flag.value.starts_with("-ffp-contract")
-        && !flag.value.contains([',', ' '])
+        && flag.value().starts_with("-ffp-contract")
+        && !flag.value().contains([',', ' '])
 }
 
 impl<'s, 'a> Step<'s, 'a> {
@@ -188,7 +188,7 @@ impl<'s, 'a> Step<'s, 'a> {
                     .then("For the accurate result, build without that flag."),
             );
         }
-        self.is_only(|it| it.kind() == Kind::Contraction || is_host_fusing(it))
+        self.is_only(|it| flags::kind(it) == Kind::Contraction || is_host_fusing(it))
             .then(|| self.fused(notes))
     }
 

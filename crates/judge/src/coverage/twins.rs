@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use archsweep_model::{Digest, plan::Work, suite::Case};
+use archsweep_nvcc_flags::Flags;
 
 use super::Cell;
 
@@ -15,7 +16,7 @@ enum Making<'a> {
     FrontEnd {
         toolkit: Option<archsweep_model::Release>,
         ptx: &'a [Digest],
-        flags: Vec<&'a String>,
+        flags: Vec<String>,
     },
     /// A build that never called its toolkit, by its flag set and host compiler.
     WithoutToolkit(u32, Option<u32>),
@@ -62,15 +63,8 @@ fn makings<'a>(case: &'a Case, cell: &Cell<'a>) -> Vec<Making<'a>> {
     all
 }
 
-fn front_end_flags(flags: &[String]) -> Vec<&String> {
-    const BACK_END: [&str; 4] = ["-Xptxas", "--ptxas-options", "-maxrregcount", "--maxrregcount"];
-    let (mut kept, mut flags) = (Vec::new(), flags.iter());
-    while let Some(flag) = flags.next() {
-        match BACK_END.iter().find_map(|name| flag.strip_prefix(name)) {
-            Some("") => drop(flags.next()),
-            Some(_) => {}
-            None => kept.push(flag),
-        }
-    }
-    kept
+fn front_end_flags(flags: &[String]) -> Vec<String> {
+    let mut flags = Flags::parse(flags);
+    flags.take(&["Xptxas", "maxrregcount"]);
+    flags.words()
 }

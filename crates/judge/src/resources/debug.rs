@@ -6,17 +6,12 @@ use archsweep_model::{
     run::Results,
     suite::{Case, SourceKind},
 };
+use archsweep_nvcc_flags::Flags;
 
 /// `-G`, or its counterpart among the flags that are handed to `ptxas`.
 fn asks(flags: &[String]) -> bool {
-    let mut for_ptxas = false;
-    flags.iter().any(|flag| {
-        let hands_on = flag.starts_with("-Xptxas") || flag.starts_with("--ptxas-options");
-        let is_ptxas =
-            std::mem::replace(&mut for_ptxas, hands_on && !flag.contains('=')) || hands_on;
-        let mut words = flag.split(['=', ',', ' ']);
-        words.any(|it| it == "-G" || it == "--device-debug" || (is_ptxas && it == "-g"))
-    })
+    let flags = Flags::parse(flags);
+    flags.has(&["G"]) || Flags::parse(&flags.passed_on("Xptxas")).has(&["g", "G"])
 }
 
 /// Whether the cell's code was built for the debugger though its flag set does not say so.

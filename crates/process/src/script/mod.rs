@@ -64,10 +64,10 @@ impl Script {
         let notes = scratch.join("commands");
         fs::create_dir(&notes)?;
         fs::write(notes.join("checks.sh"), CHECKS)?;
-        let folder = notes.to_string_lossy().replace('\'', r"'\''");
+        let folder = shlex::try_join([&*notes.to_string_lossy()]).map_err(io::Error::other)?;
         let text = match checked {
             Some(text) => {
-                format!("archsweep_notes='{folder}'; . \"$archsweep_notes/checks.sh\"; {text}")
+                format!("archsweep_notes={folder}; . \"$archsweep_notes/checks.sh\"; {text}")
             }
             None => format!("set -e; {written}"),
         };

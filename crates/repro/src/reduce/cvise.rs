@@ -18,7 +18,7 @@ use std::{
 
 use archsweep_loader::cpp;
 use archsweep_model::Digest;
-use rustix::process::{Pid, Signal, kill_process_group};
+use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{UnixListener, UnixStream},
@@ -75,12 +75,12 @@ impl Passes {
 }
 
 /// Ends C-Vise and all that it started, also when the reduction is dropped.
-struct Group(Option<Pid>);
+struct Group(Box<dyn ChildWrapper>);
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if let Some(leader) = self.0 {
-            let _ = kill_process_group(leader, Signal::KILL);
+        if self.0.id().is_some() {
+            let _ = self.0.start_kill();
         }
     }
 }
@@ -128,7 +128,8 @@ impl Cvise {
             let listener = UnixListener::bind(path("socket"))?;
             let log = fs::File::create(path("log"))?;
             let at_once = std::thread::available_parallelism()?.get().min(MOST_AT_ONCE);
-            let child = Command::new(&self.program)
+            let mut command = Command::new(&self.program);
+            command
                 .args(["--tidy", "--skip-key-off", "--pass-group-file", "passes.json", "--n"])
                 .args([&at_once.to_string(), "test"])
                 .args(texts.iter().map(|it| &it.0))
@@ -138,13 +139,11 @@ impl Cvise {
                 .env("PYTHONUTF8", "1")
                 .stdin(Stdio::null())
                 .stdout(log.try_clone()?)
-                .stderr(log)
-                .process_group(0)
-                .spawn()?;
+                .stderr(log);
+            let child = Group(CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?);
             Ok((folder, listener, child))
         };
         let (folder, listener, mut child) = launch().map_err(io_error("cannot start C-Vise"))?;
-        let mut group = Group(child.id().and_then(|it| Pid::from_raw(it as i32)));
         let names = texts.iter().map(|(name, (path, _))| (name.clone(), (*path).clone())).collect();
         let session = Arc::new(Session {
             judge: Arc::clone(judge),
@@ -156,13 +155,12 @@ impl Cvise {
         let mut tests = JoinSet::new();
         let status = loop {
             tokio::select! {
-                status = child.wait() => break status.map_err(io_error("lost C-Vise"))?,
+                status = child.0.wait() => break status.map_err(io_error("lost C-Vise"))?,
                 Ok((stream, _)) = listener.accept() => drop(tests.spawn(Arc::clone(&session).answer(stream))),
                 Some(Ok(Err(error))) = tests.join_next(), if !tests.is_empty() => return Err(error),
             }
         };
         // Its id is free for another process now.
-        group.0 = None;
         if !status.success() {
             let log = fs::read_to_string(folder.path().join("log")).unwrap_or_default();
             let last = log.lines().last().unwrap_or_default();

@@ -1,6 +1,7 @@
 //! Single values of a suite: elements, versions, targets, durations and flags.
 
 use archsweep_model::{Capability, ElementType, Release, Target, limits, number, typed};
+use archsweep_nvcc_flags::{Flag, Flags};
 
 use super::node::{Node, Parsed};
 
@@ -77,10 +78,8 @@ pub(super) fn flags(node: Node) -> Parsed<Vec<String>> {
     Ok(flags)
 }
 
-/// Whether the flag's value is itself a list of flags, for another tool.
 fn passes_on(flag: &str) -> bool {
-    let name = flag.split('=').next().unwrap_or_default();
-    name.starts_with("-X") || name.starts_with("--") && name.ends_with("-options")
+    Flags::parse(&[flag]).0.iter().any(Flag::passes_on)
 }
 
 /// Splits `-O3 -G` and `-I include`, but not `-DTYPE=unsigned int` or `-Imy folder`.

@@ -8,6 +8,7 @@ use archsweep_model::{
     fleet::CompilerOffer,
     suite::{Body, Case, SourceKind},
 };
+use archsweep_nvcc_flags::Flags;
 
 /// The newest version on offer of each release's compilers.
 pub(super) struct OnOffer<'a>(BTreeMap<(Release, Compiler), &'a CompilerOffer>);
@@ -34,14 +35,20 @@ pub fn compilers_for(case: &Case) -> Option<&[Compiler]> {
 /// Whether its source is PTX, and it asks for something that only a toolkit's back end gives.
 pub(super) fn is_assembled(case: &Case) -> bool {
     let matrix = &case.matrix;
-    let mut flags = matrix.flags.iter().flat_map(|it| &it.flags).chain(case.options());
-    let is_for_ptxas =
-        |flag: &String| flag == "-G" || flag == "--device-debug" || flag.contains("-fmad");
+    let is_for_ptxas = |words: &[String]| {
+        let flags = Flags::parse(words);
+        flags.has(&["G", "fmad"]) || Flags::parse(&flags.passed_on("Xptxas")).has(&["fmad"])
+    };
     case.kernel().is_some_and(|it| it.sources.kind() == SourceKind::Ptx)
         && matrix.targets.iter().any(|&it| is_machine_code(it))
         && (matrix.toolkits.is_some()
             || matrix.targets != [Target::Native]
-            || flags.any(is_for_ptxas))
+            || matrix
+                .flags
+                .iter()
+                .map(|it| &it.flags[..])
+                .chain([case.options()])
+                .any(is_for_ptxas))
 }
 
 pub(super) fn is_machine_code(target: Target) -> bool {

@@ -8,7 +8,7 @@ use archsweep_model::{
     execute::Status,
 };
 use archsweep_nvcc_flags::Flags;
-use regex::bytes::Regex;
+use regex::Regex;
 use serde_bytes::ByteBuf;
 
 use super::{
@@ -25,10 +25,6 @@ use crate::{
     workspace::{disk, write_undated},
 };
 
-static VERSION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^[ \t]*\.version\s+(\d+\.\d+)").expect("a valid pattern"));
-static TARGET: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^[ \t]*\.target\s+(sm_\w+)").expect("a valid pattern"));
 static NEWEST_KNOWN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"current version is '(\d+\.\d+)'").expect("a valid pattern"));
 
@@ -53,7 +49,7 @@ pub(super) fn build(
     let release = session.compiler.offer.id.release;
     let mut notes = session.recipe.notes.clone();
     let code = compile(session, arch, &modules).or_else(|failure| {
-        let Some(known) = version_in(&NEWEST_KNOWN, failure.message.as_bytes()) else {
+        let Some(known) = newest_known(&failure.message) else {
             return Err(failure);
         };
         // Most modules use nothing that is new in their version, and the back end checks the rest.
@@ -79,9 +75,7 @@ pub(super) fn build(
 
 /// Refuses a module that is for a later GPU than the target.
 pub(super) fn check_target(module: &[u8], arch: Arch) -> Result<(), BuildFailure> {
-    let own =
-        TARGET.captures(module).and_then(|it| str::from_utf8(&it[1]).ok()?.parse::<Arch>().ok());
-    match own {
+    match archsweep_image::target(&String::from_utf8_lossy(module)) {
         Some(own) if own.capability > arch.capability => {
             Err(unsupported(format!("the PTX is for {own}, so it cannot stand for {arch}")))
         }
@@ -90,13 +84,16 @@ pub(super) fn check_target(module: &[u8], arch: Arch) -> Result<(), BuildFailure
 }
 
 /// A PTX version has the form of a release, and sorts like one.
-fn version_in(pattern: &Regex, text: &[u8]) -> Option<Release> {
-    str::from_utf8(&pattern.captures(text)?[1]).ok()?.parse().ok()
+fn newest_known(message: &str) -> Option<Release> {
+    NEWEST_KNOWN.captures(message)?[1].parse().ok()
 }
 
 fn at_most(module: &[u8], known: Release) -> Vec<u8> {
-    let version = version_in(&VERSION, module).map_or(known, |it| it.min(known));
-    VERSION.replace(module, format!(".version {version}").as_bytes()).into_owned()
+    let text = String::from_utf8_lossy(module);
+    let header = archsweep_ptx::parse_to(&text, archsweep_ptx::Extent::Header).ok();
+    let newer = header.filter(|it| it.version > (known.major.into(), known.minor.into()));
+    archsweep_ptx::rewrite(&text, newer.map(|it| (it.version_span, format!(".version {known}"))))
+        .into()
 }
 
 struct Code {

@@ -149,9 +149,8 @@ impl Options {
 
 pub(crate) fn key(spec: &BuildSpec, compiler: Option<&Installed>) -> Digest {
     // The compiler's identity covers only the host compiler that its environment selects.
-    let names_host = spec.flags.iter().any(|it| it.contains("ccbin") || it.contains("bindir"));
-    let host = compiler.filter(|_| names_host).map(|compiler| {
-        let flags = Flags::parse(&spec.flags);
+    let flags = Flags::parse(&spec.flags);
+    let host = compiler.filter(|_| flags.has(&["ccbin"])).map(|compiler| {
         key::of_files(&Vec::from_iter(
             compiler.toolkit.host_compiler(&flags, compiler.environment()),
         ))

@@ -27,8 +27,7 @@ static ABSOLUTE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?-u)["<](/[^">\\\n]+)"#).expect("a valid pattern"));
 
 /// Flags that can change where the host compiler searches.
-const FOR_SEARCH: [&str; 7] =
-    ["ccbin", "Xcompiler", "m", "optf", "options-file", "noprof", "dont-use-profile"];
+const FOR_SEARCH: [&str; 6] = ["ccbin", "Xcompiler", "m", "optf", "noprof", "dont-use-profile"];
 
 /// What can be told before the compiler runs.
 pub(crate) fn expect(spec: &BuildSpec, session: &Session, read: Reader) {

@@ -32,7 +32,7 @@ impl Nvcc<'_> {
         output: &Path,
     ) -> Result<(Vec<u8>, String), BuildFailure> {
         let recipe = &self.session.recipe;
-        let mut arguments = Vec::from_iter(recipe.flags.0.iter().flat_map(|it| it.words.clone()));
+        let mut arguments = recipe.flags.words();
         arguments.extend(arch.map(|arch| format!("-arch={arch}")));
         match recipe.linking {
             Linking::WholeProgram => {}

@@ -52,14 +52,10 @@ impl Session<'_> {
 
     /// With the suite's paths in the `.file` lines that name the sources.
     pub fn tidy_ptx(&self, ptx: &[u8]) -> Vec<u8> {
-        let mut tidied = Vec::with_capacity(ptx.len());
-        for line in ptx.split_inclusive(|&byte| byte == b'\n') {
-            if line.trim_ascii_start().starts_with(b".file") {
-                tidied.extend(self.workspace.tidy(&String::from_utf8_lossy(line)).bytes());
-            } else {
-                tidied.extend(line);
-            }
-        }
-        tidied
+        let text = String::from_utf8_lossy(ptx);
+        let module = archsweep_ptx::parse_to(&text, archsweep_ptx::Extent::Declarations);
+        let files = module.map(|it| it.debug_spans).unwrap_or_default().into_iter();
+        archsweep_ptx::rewrite(&text, files.map(|it| (it.clone(), self.workspace.tidy(&text[it]))))
+            .into()
     }
 }

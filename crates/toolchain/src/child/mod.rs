@@ -10,16 +10,11 @@ mod pool;
 mod serve;
 mod shared_library;
 
-use std::{
-    io::{
-        Read, Write, {self},
-    },
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use archsweep_model::Release;
 pub(crate) use pool::{Patience, Pool};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 pub use serve::compile_child_main;
 
@@ -81,17 +76,3 @@ pub(crate) struct Reply {
 
 /// An error means that the compiler could not be asked at all.
 type Answer = Result<Reply, String>;
-
-fn send(mut socket: impl Write, message: &impl Serialize) -> io::Result<()> {
-    let bytes = rmp_serde::to_vec(message).map_err(io::Error::other)?;
-    socket.write_all(&(bytes.len() as u64).to_le_bytes())?;
-    socket.write_all(&bytes)
-}
-
-fn receive<T: DeserializeOwned>(mut socket: impl Read) -> io::Result<T> {
-    let mut length = [0; 8];
-    socket.read_exact(&mut length)?;
-    let mut bytes = Vec::new();
-    socket.take(u64::from_le_bytes(length)).read_to_end(&mut bytes)?;
-    rmp_serde::from_slice(&bytes).map_err(io::Error::other)
-}

@@ -7,24 +7,20 @@ use std::{
     },
     os::{
         fd::OwnedFd,
-        unix::{
-            net::UnixStream,
-            process::{CommandExt, ExitStatusExt},
-        },
+        unix::{net::UnixStream, process::ExitStatusExt},
     },
     path::{Path, PathBuf},
-    process::{
-        Command, ExitStatus, {self},
-    },
+    process::{Command, ExitStatus},
     sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 use archsweep_model::{build::BuildFailure, execute::Status};
-use archsweep_process::Environment;
-use rustix::process::{Pid, Signal, kill_process_group};
+use archsweep_process::{Environment, frames};
+use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
+use rustix::process::Signal;
 
-use super::{Answer, Reply, Request, receive, send};
+use super::{Answer, Reply, Request};
 use crate::failure::{failed, not_run, ran_short};
 
 /// A child is replaced after this many requests, which bounds what a compiler can leak.
@@ -81,7 +77,7 @@ impl Pool {
             let is_warm = warm.is_some();
             let mut child = warm.map_or_else(|| self.start(), Ok)?;
             let waiting = Waiting { socket: &child.socket, patience };
-            match send(&child.socket, request).map(|()| receive::<Answer>(waiting)) {
+            match frames::write(&child.socket, request).map(|()| frames::read::<Answer>(waiting)) {
                 Ok(Ok(answer)) => break (child, answer),
                 // It was killed while idle, which is not this build's doing.
                 Err(_) if is_warm => continue,
@@ -111,15 +107,15 @@ impl Pool {
             let (socket, childs_end) = UnixStream::pair()?;
             socket.set_read_timeout(Some(POLL))?;
             let output = tempfile::tempfile()?;
-            let process = Command::new(&self.helper)
+            let mut command = Command::new(&self.helper);
+            command
                 .arg("__compile")
                 .env_clear()
                 .envs(&self.environment)
                 .stdin(OwnedFd::from(childs_end))
                 .stdout(output.try_clone()?)
-                .stderr(output.try_clone()?)
-                .process_group(0)
-                .spawn()?;
+                .stderr(output.try_clone()?);
+            let process = CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?;
             io::Result::Ok(Child { process, socket, output, requests: 0, ended: None })
         };
         start().map_err(|error| not_run(format!("cannot start {}: {error}", self.helper.display())))
@@ -127,7 +123,7 @@ impl Pool {
 }
 
 struct Child {
-    process: process::Child,
+    process: Box<dyn ChildWrapper>,
     socket: UnixStream,
     output: File,
     requests: u32,
@@ -138,7 +134,7 @@ impl Child {
     /// Kills the group before reaping its leader, so that the group's id cannot be another's yet.
     fn end(&mut self) -> Option<ExitStatus> {
         if self.ended.is_none() {
-            let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
+            let _ = self.process.start_kill();
             self.ended = self.process.wait().ok();
         }
         self.ended

@@ -14,11 +14,10 @@ use std::{
     thread,
 };
 
+use archsweep_process::frames;
 use rustix::process::{Signal, getpid, kill_process_group};
 
-use super::{
-    Answer, Job, Reply, Request, nvjitlink, nvrtc, receive, send, shared_library::Libraries,
-};
+use super::{Answer, Job, Reply, Request, nvjitlink, nvrtc, shared_library::Libraries};
 
 /// Compilers recurse deeply on templates and on long expressions.
 const STACK_BYTES: usize = 256 << 20;
@@ -43,14 +42,14 @@ fn serve() -> io::Result<()> {
     thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         let mut libraries = Libraries::default();
         for request in requests {
-            if send(&replies, &answer(request, &mut libraries)).is_err() {
+            if frames::write(&replies, &answer(request, &mut libraries)).is_err() {
                 break;
             }
         }
         let _ = replies.shutdown(std::net::Shutdown::Both);
     })?;
     // This thread only listens, so it sees the parent go even in the middle of a compilation.
-    while receive(&socket).is_ok_and(|request: Request| queue.send(request).is_ok()) {}
+    while frames::read(&socket).is_ok_and(|request: Request| queue.send(request).is_ok()) {}
     let _ = kill_process_group(getpid(), Signal::KILL);
     process::exit(0)
 }

@@ -3,10 +3,7 @@
 
 use std::{
     fs,
-    path::{
-        Path, PathBuf, {self},
-    },
-    process::Command,
+    path::{Path, PathBuf},
 };
 
 use archsweep_model::Release;
@@ -27,7 +24,9 @@ pub fn download(
     let scratch = tempfile::tempdir_in(into).map_err(io_error)?;
     let toolkit = install(install_dir, version, full, progress)?;
     let partial = scratch.path().join("partial");
-    tar(&["-c", "."], &partial, &toolkit)?;
+    let mut archive = tar::Builder::new(fs::File::create(&partial).map_err(io_error)?);
+    archive.follow_symlinks(false);
+    archive.append_dir_all(".", &toolkit).and_then(|()| archive.finish()).map_err(io_error)?;
     let file = into.join(file_name(release, full));
     fs::rename(partial, &file).map_err(io_error)?;
     Ok(file)
@@ -48,7 +47,8 @@ pub fn install_downloaded(
     }
     put_in_place(install_dir, release, full, progress, &|_, toolkit, _| {
         fs::create_dir(toolkit).map_err(failed_in(toolkit))?;
-        tar(&["-x", "--no-same-owner"], &file, toolkit)?;
+        let unpacked = fs::File::open(&file).and_then(|it| tar::Archive::new(it).unpack(toolkit));
+        unpacked.map_err(failed_in(&file))?;
         if toolkit.join("lib").is_dir() {
             return Ok(());
         }
@@ -60,16 +60,4 @@ pub fn install_downloaded(
 /// The CPU is in the name, so that an x86 toolkit is not installed on an Arm node.
 fn file_name(release: Release, full: bool) -> String {
     format!("cuda-{}-{}.tar", folder_name(release, full), std::env::consts::ARCH)
-}
-
-fn tar(action: &[&str], file: &Path, folder: &Path) -> Result<(), InstallError> {
-    let failed = |output| InstallError::Failed { tool: "tar", output };
-    // tar takes a relative name with a colon for a file on another host.
-    let file = path::absolute(file).map_err(failed_in(file))?;
-    let ran = Command::new("tar").current_dir(folder).arg("-f").arg(&file).args(action).output();
-    let ran = ran.map_err(|error| failed(error.to_string()))?;
-    if ran.status.success() {
-        return Ok(());
-    }
-    Err(failed(format!("{}: {}", file.display(), String::from_utf8_lossy(&ran.stderr).trim())))
 }

@@ -52,6 +52,5 @@ pub(super) fn write(
 }
 
 fn quoted(word: &OsStr) -> Vec<u8> {
-    let parts = Vec::from_iter(word.as_bytes().split(|&byte| byte == b'\''));
-    [b"'", &parts.join(&br"'\''"[..])[..], b"'"].concat()
+    shlex::bytes::try_quote(word.as_bytes()).unwrap_or_default().into_owned()
 }
