@@ -10,10 +10,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use archsweep_model::{
-    Capability,
-    fleet::{Offer, System, Tools},
-};
+use archsweep_model::{Capability, Offer, System, Tools};
 use archsweep_proto::{
     PROTOCOL, Trust,
     messages::{CPU, Hello},

@@ -12,11 +12,7 @@ use std::{
 };
 
 use archsweep_launcher::Array;
-use archsweep_model::{
-    Digest,
-    execute::Execution,
-    fleet::{Device, DeviceKind},
-};
+use archsweep_model::{Device, DeviceKind, Digest, Execution};
 use archsweep_proto::transfer::distinct;
 use tokio::{
     sync::{

@@ -5,7 +5,7 @@
 
 use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
 
-use archsweep_model::{build::Artifact, execute::Execution, program_run::ProgramExecution};
+use archsweep_model::{Execution, KernelArtifact, ProgramExecution};
 use archsweep_proto::{
     Connection, DialError, Trust, describe, dial_trusting,
     messages::{Assign, BuildTask, FromAgent, Hello, Lease, ToAgent},
@@ -163,7 +163,7 @@ impl<'a> Link<'a> {
 
 struct Inboxes<'a> {
     builds: Inbox<BuildTask>,
-    listings: Inbox<Arc<Artifact>>,
+    listings: Inbox<Arc<KernelArtifact>>,
     /// By UUID.
     devices: HashMap<&'a str, Inbox<Execution>>,
     programs: HashMap<&'a str, Inbox<ProgramExecution>>,

@@ -1,11 +1,7 @@
 //! The seam between the agent, which talks to the coordinator, and whatever runs cells.
 
 use archsweep_launcher::Array;
-use archsweep_model::{
-    Digest,
-    execute::{Execution, Outcome},
-    fleet::Device,
-};
+use archsweep_model::{Device, Digest, Execution, Outcome};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 

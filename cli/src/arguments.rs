@@ -7,14 +7,12 @@ use std::{
     time::Duration,
 };
 
-use archsweep_client::{EXPLAIN_BUDGET, Terms, Webhook};
-use archsweep_model::{Capability, Release, build::Compiler, typed};
-use clap::{Args, Parser, Subcommand, ValueEnum};
-
-use crate::commands::{
-    credentials::{CertificateOptions, TokenCommand},
-    reach::DeviceOptions,
+use archsweep_client::Webhook;
+use archsweep_model::{
+    Capability, Compiler, EXPLAIN_BUDGET, Goal, Release, Request, Scope, millis, typed,
 };
+use archsweep_store::tokens::Role;
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 /// Runs CUDA kernels across toolkits, flags and GPUs, and reports every result that differs.
 #[derive(Parser)]
@@ -288,7 +286,7 @@ pub struct RunOptions {
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
-    pub reach: DeviceOptions,
+    pub devices: DeviceOptions,
     /// Compare with these accepted results too, and fail on new findings only
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
@@ -333,9 +331,26 @@ impl RunOptions {
         }
     }
 
-    pub fn terms(&self) -> Terms {
+    pub fn request(&self) -> Request {
+        let DeviceOptions { hosts, pools, every_device, min_coverage, .. } = &self.devices;
+        let may_miss_ppm = min_coverage.map_or(0, |least| 1_000_000 - least);
         let budget = self.explain_budget.unwrap_or(EXPLAIN_BUDGET);
-        Terms::new(self.timeout, (!self.no_explain).then_some(budget))
+        Request {
+            goal: if self.judges_upgrade { Goal::Upgrade } else { Goal::Sweep },
+            every_device: *every_device,
+            scope: Scope { hosts: hosts.clone(), pools: pools.clone(), may_miss_ppm },
+            timeout_ms: self.timeout.map(millis),
+            explain_budget_ms: (!self.no_explain).then_some(millis(budget)),
+            ..self.selection.request()
+        }
+    }
+}
+
+impl Selection {
+    pub fn request(&self) -> Request {
+        let (toolkits, cases, reference) =
+            (self.toolkits.clone(), self.cases.clone(), self.reference.clone());
+        Request { toolkits, cases, compiler: self.compiler, reference, ..Request::default() }
     }
 }
 
@@ -433,4 +448,67 @@ impl Fleet {
 #[test]
 fn the_command_line_is_well_formed() {
     <Arguments as clap::CommandFactory>::command().debug_assert();
+}
+
+#[derive(Args)]
+pub struct DeviceOptions {
+    /// Get devices from Slurm, with no coordinator of your own, as on a login node
+    #[arg(long, conflicts_with = "detach")]
+    pub slurm: bool,
+    /// The pools for --slurm, like configs/slurm.toml [default: slurm.toml in the home]
+    #[arg(long, value_name = "FILE", requires = "slurm")]
+    pub config: Option<PathBuf>,
+    /// Use only this host's devices; a name may end in * (repeatable)
+    #[arg(long = "host", value_name = "NAME", value_delimiter = ',')]
+    pub hosts: Vec<String>,
+    /// Use only this pool's devices (repeatable)
+    #[arg(long = "pool", value_name = "NAME", value_delimiter = ',')]
+    pub pools: Vec<String>,
+    /// Run on each GPU, whatever the suite says
+    #[arg(long)]
+    pub every_device: bool,
+    /// The share of the fleet's GPUs that every_device must test, such as 95% [default: 100%]
+    #[arg(long, value_name = "PERCENT", value_parser = share_ppm)]
+    pub min_coverage: Option<u32>,
+}
+
+/// The sign is required, since 0.9 could mean two things.
+fn share_ppm(text: &str) -> Result<u32, &'static str> {
+    let percent = text.trim().strip_suffix('%').and_then(|it| it.trim().parse::<f64>().ok());
+    let percent = percent.filter(|it| (0.0..=100.0).contains(it));
+    Ok((percent.ok_or("give a share from 0% to 100%, with its sign")? * 1e4).round() as u32)
+}
+
+#[test]
+fn a_coverage_is_a_percentage() {
+    assert_eq!(share_ppm(" 99.5 % "), Ok(995_000));
+    assert!(["0.9", "101%", "-1%", "NaN%", "%"].iter().all(|it| share_ppm(it).is_err()));
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Make a token and print it. Only its digest is kept
+    Create {
+        /// Who or what it is for
+        name: String,
+        /// read, submit (which includes read) or agent (repeatable)
+        #[arg(long = "role", value_name = "ROLE", required = true, value_delimiter = ',')]
+        roles: Vec<Role>,
+    },
+    /// Show the names and roles of the tokens
+    List,
+    /// Refuse a token from now on, also on connections that are open
+    Revoke { name: String },
+    /// Replace the home's own token, which has every role
+    Renew,
+}
+
+#[derive(Args)]
+pub struct CertificateOptions {
+    /// The names and addresses by which others reach the coordinator [default: this host's name]
+    #[arg(value_name = "HOST", value_delimiter = ',')]
+    pub hosts: Vec<String>,
+    /// Where to write [default: tls in the home, where the coordinator looks]
+    #[arg(long, value_name = "DIR")]
+    pub folder: Option<PathBuf>,
 }

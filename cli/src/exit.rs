@@ -1,7 +1,7 @@
 //! The exit code of a command that ends with an error. A finished run has its own.
 
 use archsweep_client::RemoteError;
-pub use archsweep_model::run::Exit;
+pub use archsweep_model::Exit;
 
 /// A run that could not start for want of a device or a fleet, through no fault of its suite.
 #[derive(Debug, thiserror::Error)]

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use archsweep_agent::Agent;
 use archsweep_client::Remote;
 use archsweep_coordinator::{Coordinator, Listen, Settings};
-use archsweep_model::suite::Suite;
+use archsweep_model::Suite;
 use archsweep_store::Home;
 use archsweep_suite::plan::Planner;
 use tempfile::TempDir;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use archsweep_agent::{Agent, Settings};
 use archsweep_client::Remote;
-use archsweep_model::suite::Suite;
+use archsweep_model::Suite;
 use archsweep_store::Home;
 use archsweep_suite::plan::generations;
 use archsweep_toolchain::Search;
@@ -52,7 +52,7 @@ impl Machine {
 
     /// An agent with the devices that a run of this suite on this machine uses.
     pub async fn agent_for(&self, suite: &Suite, coordinator: &str, token: &str) -> Result<Agent> {
-        let named = suite.cases.iter().find_map(|case| case.matrix.reference.as_ref());
+        let named = suite.request.reference.as_ref();
         let gpus = named.is_none() && !suite.is_inspection();
         let settings = Settings { gpus, ..self.agent_settings(coordinator, token) };
         let mut agent = Agent::start(settings).await?;

@@ -19,7 +19,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use archsweep_model::{Digest, limits, suite::Suite};
+use archsweep_model::{Digest, Suite, limits};
 
 use crate::arguments::ReportFiles;
 

@@ -1,6 +1,6 @@
 //! Shows how far a run has come, on standard error.
 
-use archsweep_model::run::Progress;
+use archsweep_model::Progress;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub struct ProgressView {

@@ -1,23 +1,10 @@
-//! What `--reference` does to a suite and to an agent.
-
-use std::{collections::HashMap, sync::Arc};
+//! What `--reference` does to an agent.
 
 use anyhow::{Result, ensure};
 use archsweep_agent::Agent;
-use archsweep_model::{Capability, fleet::CompilerOffer, matrix::Matrix, suite::Suite};
+use archsweep_model::{Capability, CompilerOffer};
 
 use crate::exit::NothingRan;
-
-/// Keeps every case off GPUs and, unless `named` is empty, off other capabilities.
-pub fn confine(suite: &mut Suite, named: &[Capability]) {
-    let mut confined = HashMap::new();
-    for case in &mut suite.cases {
-        let confine = |it: &Arc<Matrix>| {
-            Arc::new(Matrix { reference: Some(named.to_vec()), ..(**it).clone() })
-        };
-        case.matrix = Arc::clone(confined.entry(case.matrix.clone()).or_insert_with_key(confine));
-    }
-}
 
 /// Gives the agent the devices that are named or, with none, those that `bare` chooses.
 pub fn offer(

@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result};
 use archsweep_client::{Remote, Webhook};
 use archsweep_loader::{npy, replace_file};
-use archsweep_model::{program_run::Layout, run::Run};
+use archsweep_model::{Layout, Run};
 
 use crate::{arguments::ReportFiles, exit::Exit, machine::Machine, output_files};
 
@@ -91,7 +91,7 @@ async fn write_arrays(
                 arrays.entry(digest).or_insert_with(|| Some(flat()));
             }
         }
-        let layouts = result.outcome.program.iter().flat_map(|it| &it.layouts);
+        let layouts = result.outcome.program().into_iter().flat_map(|it| &it.layouts);
         for (output, layouts) in result.outcome.outputs.iter().zip(layouts) {
             for (repeat, &digest) in output.digests.iter().enumerate() {
                 arrays.entry(digest).or_insert_with(|| layouts.get(repeat).cloned());

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use archsweep_model::time::{Time, millis};
+use archsweep_model::{Time, millis};
 
 #[derive(Clone, Copy)]
 pub struct Clock {

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::{fleet::Offer, time::Time};
+use archsweep_model::{Offer, Time};
 use archsweep_proto::messages::{Assign, BuildTask, CellTask, ListingTask, ProgramTask, ToAgent};
 use archsweep_scheduler::{Action, AgentKey, Event, Explainer, Job, Lease, Scheduler};
 use archsweep_slurm::pools::Order;

@@ -1,6 +1,7 @@
 //! The inventory's file.
 
 use std::{
+    collections::BTreeMap,
     fs,
     io::ErrorKind,
     mem,
@@ -8,10 +9,8 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use archsweep_model::{
-    fleet::Device,
-    inventory::{Inventory, keeps_its_uuid},
-};
+use archsweep_formats::As;
+use archsweep_model::{Device, Inventory, Listed, keeps_its_uuid};
 use serde::Deserialize;
 
 use crate::{CoordinatorError, draft::Draft};
@@ -27,13 +26,21 @@ pub fn read(path: &Path) -> Result<Inventory, CoordinatorError> {
     struct Versioned {
         format: u32,
     }
+    #[derive(Deserialize)]
+    struct Stored {
+        devices: As<BTreeMap<String, Listed>>,
+    }
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Inventory::default()),
         read => read.map_err(|cause| CoordinatorError::file(path, cause))?,
     };
     let damaged = |cause| CoordinatorError::file(path, cause);
     match serde_json::from_slice(&bytes).map_err(damaged)? {
-        Versioned { format: FORMAT } => serde_json::from_slice(&bytes).map_err(damaged),
+        Versioned { format: FORMAT } => {
+            let Stored { devices: As(devices) } =
+                serde_json::from_slice(&bytes).map_err(damaged)?;
+            Ok(Inventory { devices })
+        }
         Versioned { format } => Err(CoordinatorError::file(
             path,
             format!("it has format {format}, and this release reads format {FORMAT}"),
@@ -42,7 +49,7 @@ pub fn read(path: &Path) -> Result<Inventory, CoordinatorError> {
 }
 
 pub fn to_json(inventory: &Inventory) -> String {
-    format!("{:#}", serde_json::json!({ "format": FORMAT, "devices": inventory.devices }))
+    format!("{:#}", serde_json::json!({ "format": FORMAT, "devices": As(&inventory.devices) }))
 }
 
 /// Changes the file, which several runs may do at once. `change` may be called more than once.

@@ -8,7 +8,7 @@ use std::{
 };
 
 use archsweep_judge::{fleet, verdict};
-use archsweep_model::{inventory::Inventory, run::Summary};
+use archsweep_model::{Inventory, Summary};
 use archsweep_scheduler::{Decision, Event, Explainer, Review};
 
 use crate::{engine::Handle, run_states::RunState};
@@ -49,7 +49,7 @@ fn conduct(
                 Some(file) => file.flush(|inventory| inventory.record(&observed)),
                 None => Ok(Inventory::default()),
             };
-            if let Some(selection) = &mut observed.results.suite.policy.selection {
+            if let Some(selection) = &mut observed.results.suite.request.selection {
                 places
                     .add(inventory.iter().flat_map(|it| it.devices.values()).map(|it| &it.device));
                 places.add(&observed.results.devices);

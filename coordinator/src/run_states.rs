@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use archsweep_model::run::{Progress, Summary, Verdict};
+use archsweep_model::{Progress, Summary, Verdict};
 use tokio::sync::watch;
 
 /// Ended runs stay for a while: a quick one ends before its client begins to watch, and why a run

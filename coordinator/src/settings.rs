@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use archsweep_explain;
-use archsweep_model::time::millis;
+use archsweep_model::millis;
 use archsweep_scheduler::{Explainer, Policy};
 use archsweep_slurm::Slurm;
 use archsweep_store::{Home, Retention, Role};

@@ -3,11 +3,8 @@
 use std::{collections::HashMap, mem, sync::Arc};
 
 use archsweep_model::{
-    build::{Artifact, BuildFailure, BuildOutcome, BuildSpec},
-    execute::{Execution, Mode, Outcome, Status},
-    launch::Launch,
-    limits::REPEATS,
-    suite::Sources,
+    BuildFailure, BuildOutcome, BuildSpec, Execution, KernelArtifact, KernelNames, Launch, Mode,
+    Outcome, Product, Sources, Status, limits::REPEATS,
 };
 use prost::Message;
 
@@ -42,7 +39,7 @@ struct Filling {
     message: v1::Assign,
     bytes: usize,
     sources: HashMap<*const Sources, u32>,
-    artifacts: HashMap<*const Artifact, u32>,
+    artifacts: HashMap<*const KernelArtifact, u32>,
     launches: HashMap<*const Launch, u32>,
 }
 
@@ -50,22 +47,26 @@ impl Filling {
     fn add_build(&mut self, BuildTask { lease, run, spec }: &BuildTask) {
         let Self { message, bytes, .. } = self;
         let sources = self.sources.entry(Arc::as_ptr(&spec.sources));
+        let (entry, symbols) = match spec.product.clone() {
+            Product::Kernel(KernelNames { entry, symbols }) => (entry, symbols),
+            Product::Program(_) => Default::default(),
+        };
         let task = v1::BuildTask {
             lease: *lease,
             sources: *sources
                 .or_insert_with(|| append(&mut message.sources, (&*spec.sources).into(), bytes)),
             run: run.to_string(),
-            entry: spec.entry.clone(),
-            symbols: spec.symbols.clone(),
+            entry,
+            symbols,
             flags: spec.flags.clone(),
             compiler: spec.compiler.clone().map(Into::into),
             arch: spec.arch.map(|arch| arch.to_string()),
-            program: spec.program.as_ref().map(to_json),
+            program: spec.program().map(to_json),
         };
         append(&mut message.builds, task, bytes);
     }
 
-    fn add_artifact(&mut self, artifact: &Arc<Artifact>) -> u32 {
+    fn add_artifact(&mut self, artifact: &Arc<KernelArtifact>) -> u32 {
         let Self { message, bytes, artifacts, .. } = self;
         *artifacts
             .entry(Arc::as_ptr(artifact))
@@ -136,12 +137,13 @@ pub(crate) fn read_assign(wire: v1::Assign) -> Result<Assign, WireError> {
     let build = |task: v1::BuildTask| {
         let spec = BuildSpec {
             sources: at(&sources, task.sources, "BuildTask.sources")?,
-            entry: task.entry,
-            symbols: task.symbols,
             flags: task.flags,
             compiler: optional(task.compiler)?,
             arch: task.arch.as_deref().map(word).transpose()?,
-            program: task.program.as_deref().map(from_json).transpose()?,
+            product: match task.program {
+                Some(program) => Product::Program(from_json(&program)?),
+                None => Product::Kernel(KernelNames { entry: task.entry, symbols: task.symbols }),
+            },
         };
         Ok(BuildTask { lease: task.lease, run: task.run.into(), spec })
     };
@@ -210,7 +212,7 @@ fn too_large(result: &impl Message) -> Option<String> {
 
 fn build_that_fits(BuildDone { lease, outcome }: BuildDone) -> v1::BuildDone {
     let result = match outcome.result {
-        Ok(artifact) => build_done::Result::Artifact((&*artifact).into()),
+        Ok(artifact) => build_done::Result::Artifact((&artifact).into()),
         Err(failure) => build_done::Result::Failure(failure.into()),
     };
     let mut wire = v1::BuildDone { lease, result: Some(result), cached: outcome.cached };
@@ -248,7 +250,7 @@ impl TryFrom<v1::BuildDone> for BuildDone {
 
     fn try_from(wire: v1::BuildDone) -> Result<Self, WireError> {
         let result = match required(wire.result, "BuildDone.result")? {
-            build_done::Result::Artifact(artifact) => Ok(Arc::new(artifact.try_into()?)),
+            build_done::Result::Artifact(artifact) => Ok(artifact.try_into()?),
             build_done::Result::Failure(failure) => Err(failure.try_into()?),
         };
         Ok(Self { lease: wire.lease, outcome: BuildOutcome { result, cached: wire.cached } })

@@ -8,7 +8,6 @@ mod error;
 pub mod limits;
 pub mod messages;
 pub mod submission;
-pub mod suite_document;
 pub mod transfer;
 mod transport;
 
@@ -28,4 +27,4 @@ pub mod v1 {
 pub const ROUTES: &[&str] = include!(concat!(env!("OUT_DIR"), "/routes.rs"));
 
 /// Rises only with a change that an older peer could not ignore.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;

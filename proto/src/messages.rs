@@ -5,13 +5,8 @@
 use std::{sync::Arc, time::Duration};
 
 use archsweep_model::{
-    Digest,
-    build::{Artifact, BuildOutcome, BuildSpec},
-    execute::{Execution, Outcome},
-    fleet::Offer,
-    program_run::ProgramExecution,
-    run::{Progress, Summary},
-    time::millis,
+    BuildOutcome, BuildSpec, Digest, Execution, KernelArtifact, Offer, Outcome, ProgramExecution,
+    Progress, Summary, millis,
 };
 
 use crate::{
@@ -116,7 +111,7 @@ pub struct CellTask {
 #[derive(Debug, Clone, PartialEq)]
 pub struct ListingTask {
     pub lease: Lease,
-    pub artifact: Arc<Artifact>,
+    pub artifact: Arc<KernelArtifact>,
 }
 
 /// One message of `Runs.Watch`.

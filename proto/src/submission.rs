@@ -1,75 +1,53 @@
 //! Both ends of `Runs.Submit`.
 
-use std::{mem, time::Duration};
+use std::mem;
 
-use archsweep_model::{suite::Suite, time::millis};
-use serde::{Deserialize, Serialize};
+use archsweep_formats::suite_document;
+use archsweep_model::{EXPLAIN_BUDGET, Suite, millis};
 use tokio_stream::{Stream, StreamExt};
 use tonic::Status;
 
-use crate::{WireError, limits::BATCH_BYTES, suite_document, v1};
-
-/// GPU time for the experiments of a run that sets none.
-pub const EXPLAIN_BUDGET: Duration = Duration::from_secs(300);
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Submission {
-    /// Not yet validated.
-    pub suite: Suite,
-    pub terms: Terms,
-}
-
-/// What a run may spend.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Terms {
-    #[serde(default)]
-    pub timeout_ms: Option<u64>,
-    /// GPU time for all its experiments. With `None` it looks for no cause.
-    #[serde(default)]
-    pub explain_budget_ms: Option<u64>,
-}
-
-impl Terms {
-    pub fn new(timeout: Option<Duration>, explain_budget: Option<Duration>) -> Self {
-        Self { timeout_ms: timeout.map(millis), explain_budget_ms: explain_budget.map(millis) }
-    }
-
-    fn of(first: &v1::SubmitPart) -> Self {
-        let budget = first.explain_budget_ms.unwrap_or(millis(EXPLAIN_BUDGET));
-        let explain_budget_ms = (!first.no_explain).then_some(budget);
-        Self { timeout_ms: first.timeout_ms, explain_budget_ms }
-    }
-}
-
-impl Default for Terms {
-    fn default() -> Self {
-        Self::new(None, Some(EXPLAIN_BUDGET))
-    }
-}
+use crate::{
+    WireError,
+    limits::{BATCH_BYTES, DOCUMENT_BYTES},
+    v1,
+};
 
 /// The messages that submit a suite.
-pub fn parts(suite: &Suite, terms: Terms) -> Result<Vec<v1::SubmitPart>, WireError> {
+pub fn parts(suite: &Suite) -> Result<Vec<v1::SubmitPart>, WireError> {
     let document = suite_document::encode(suite);
-    suite_document::check_size(document.len())?;
-    let Terms { timeout_ms, explain_budget_ms } = terms;
+    check_size(document.len())?;
+    let (timeout_ms, explain_budget_ms) =
+        (suite.request.timeout_ms, suite.request.explain_budget_ms);
     let no_explain = explain_budget_ms.is_none();
     let mut first = v1::SubmitPart { document: vec![], timeout_ms, no_explain, explain_budget_ms };
     let part = |it: &[u8]| v1::SubmitPart { document: it.to_vec(), ..mem::take(&mut first) };
     Ok(document.chunks(BATCH_BYTES).map(part).collect())
 }
 
-/// Reads a submission, and refuses it as soon as it passes the limit.
+/// Reads a suite, which is not yet validated. One past the limit is refused as soon as it passes it.
 pub async fn receive(
     mut parts: impl Stream<Item = Result<v1::SubmitPart, Status>> + Unpin,
-) -> Result<Submission, Status> {
-    let (mut document, mut terms) = (Vec::new(), None);
+) -> Result<Suite, Status> {
+    let mut first = parts.try_next().await?.unwrap_or_default();
+    let mut document = mem::take(&mut first.document);
     while let Some(part) = parts.try_next().await? {
-        suite_document::check_size(document.len() + part.document.len())?;
-        terms.get_or_insert(Terms::of(&part));
+        check_size(document.len() + part.document.len())?;
         document.extend(part.document);
     }
-    let suite = tokio::task::spawn_blocking(move || suite_document::decode(&document))
-        .await
-        .map_err(|error| Status::internal(error.to_string()))??;
-    Ok(Submission { suite, terms: terms.unwrap_or_default() })
+    let decoded = tokio::task::spawn_blocking(move || suite_document::decode(&document)).await;
+    let decoded = decoded.map_err(|error| Status::internal(error.to_string()))?;
+    let mut suite = decoded.map_err(WireError::Document)?;
+    let budget_ms = first.explain_budget_ms.unwrap_or(millis(EXPLAIN_BUDGET));
+    suite.request.explain_budget_ms = (!first.no_explain).then_some(budget_ms);
+    suite.request.timeout_ms = first.timeout_ms;
+    Ok(suite)
+}
+
+fn check_size(bytes: usize) -> Result<(), WireError> {
+    if bytes > DOCUMENT_BYTES {
+        let limit = DOCUMENT_BYTES >> 20;
+        return Err(WireError::Document(format!("it is over {limit} MiB: split the suite")));
+    }
+    Ok(())
 }

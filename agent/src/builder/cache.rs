@@ -6,10 +6,8 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use archsweep_model::{
-    Digest,
-    build::{Artifact, BuildFailure, BuildOutcome},
-};
+use archsweep_formats::stored_form;
+use archsweep_model::{Artifact, BuildFailure, BuildOutcome, Digest};
 use archsweep_store::{Blobs, Cache};
 use archsweep_toolchain::{Inputs, SharedInputs};
 use serde::{Deserialize, Serialize};
@@ -19,11 +17,12 @@ const FORMAT: u32 = 2;
 /// A run that is forgotten only looks at the files once more.
 const RUNS_KEPT: usize = 16;
 
-type BuildResult = Result<Arc<Artifact>, BuildFailure>;
+type BuildResult = Result<Artifact, BuildFailure>;
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
     format: u32,
+    #[serde(with = "stored_form")]
     result: BuildResult,
     holds: Holds,
 }

@@ -2,7 +2,7 @@
 
 use std::{io, sync::Arc};
 
-use archsweep_model::build::Artifact;
+use archsweep_model::KernelArtifact;
 use archsweep_proto::transfer::distinct;
 use tokio::{
     sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
@@ -18,7 +18,7 @@ pub(crate) fn attach(
     reporter: &Arc<ResultReporter>,
     fetcher: Arc<Fetcher>,
     tasks: &mut Tasks,
-) -> Inbox<Arc<Artifact>> {
+) -> Inbox<Arc<KernelArtifact>> {
     let (inbox, assigned) = unbounded_channel();
     let (answers, answered) = unbounded_channel();
     tasks.spawn(list_all(builder.clone(), assigned, fetcher, answers));
@@ -28,7 +28,7 @@ pub(crate) fn attach(
 
 async fn list_all(
     builder: Arc<Builder>,
-    mut assigned: UnboundedReceiver<Vec<(Ticket, Arc<Artifact>)>>,
+    mut assigned: UnboundedReceiver<Vec<(Ticket, Arc<KernelArtifact>)>>,
     fetcher: Arc<Fetcher>,
     answers: UnboundedSender<Answer>,
 ) -> Result<(), Broken> {
@@ -58,7 +58,7 @@ async fn list_all(
     Ok(())
 }
 
-fn list(builder: &Builder, ticket: &Ticket, artifact: &Artifact) -> Result<String, String> {
+fn list(builder: &Builder, ticket: &Ticket, artifact: &KernelArtifact) -> Result<String, String> {
     let read = |digest| builder.blobs.read(digest).map_err(io::Error::from);
     let cancelled = || ticket.cancel.is_cancelled();
     let list = || Some(builder.toolchain.as_ref()?.disassemble(&artifact.image, &read, &cancelled));

@@ -11,10 +11,7 @@ use std::{
 };
 
 use archsweep_launcher::Array;
-use archsweep_model::{
-    Digest,
-    build::{BuildOutcome, BuildSpec},
-};
+use archsweep_model::{BuildOutcome, BuildSpec, Digest};
 use archsweep_proto::{messages::BuildTask, transfer::distinct};
 use archsweep_store::{Blobs, Cache};
 use archsweep_toolchain::{Built, InputLog, Toolchain};
@@ -102,7 +99,7 @@ impl Builder {
         // The next compiler need not wait for the disk.
         drop(slot);
         let (result, held) = match result {
-            Ok(Built { artifact, blobs }) => (Ok(Arc::new(artifact)), blobs),
+            Ok(Built { artifact, blobs }) => (Ok(artifact), blobs),
             Err(failure) => (Err(failure), Vec::new()),
         };
         if result.is_ok() || !cancelled() {

@@ -10,11 +10,7 @@ use std::{
 };
 
 use archsweep_launcher::Array;
-use archsweep_model::{
-    Digest,
-    build::{BuildFailure, BuildOutcome},
-    execute::{Outcome, Status},
-};
+use archsweep_model::{BuildFailure, BuildOutcome, Digest, Outcome, Status};
 use archsweep_proto::{
     Connection,
     messages::{BuildDone, CellDone, Done, FromAgent, Lease, ListingDone},

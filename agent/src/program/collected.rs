@@ -3,12 +3,7 @@
 use std::{ops::RangeInclusive, time::Duration};
 
 use archsweep_launcher::Array;
-use archsweep_model::{
-    Digest,
-    limits::TEXT_BYTES,
-    program::ProgramOutput,
-    program_run::{Layout, Timings},
-};
+use archsweep_model::{Digest, Layout, ProgramOutput, Timings, limits::TEXT_BYTES};
 use archsweep_text::timing::{
     Evidence, {self},
 };

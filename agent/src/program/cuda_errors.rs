@@ -2,7 +2,7 @@
 
 use std::{fs::File, path::Path, sync::LazyLock};
 
-use archsweep_model::execute::Status;
+use archsweep_model::Status;
 use archsweep_text::stream;
 use regex::Regex;
 

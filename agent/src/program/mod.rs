@@ -12,7 +12,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use archsweep_model::program_run::ProgramExecution;
+use archsweep_model::ProgramExecution;
 use archsweep_proto::transfer::distinct;
 use archsweep_store::Blobs;
 use archsweep_toolchain::{Search, Toolchain};

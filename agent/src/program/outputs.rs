@@ -12,11 +12,8 @@ use std::{
 
 use archsweep_launcher::Array;
 use archsweep_model::{
-    Digest,
-    execute::{Outcome, Status},
+    Digest, Format, Invocation, Layout, Origin, Outcome, ProgramOutput, Status,
     limits::{BUFFER_BYTES, TEXT_BYTES},
-    program::{Format, Invocation, Origin, ProgramOutput},
-    program_run::Layout,
 };
 use archsweep_process::Kept;
 use archsweep_store::npy::Elements;

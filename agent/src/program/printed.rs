@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, fs::File};
 
-use archsweep_model::program::{Format, Invocation, Origin};
+use archsweep_model::{Format, Invocation, Origin};
 use archsweep_process::Listener;
 use archsweep_text::stream::{
     Block, Filtering, Search, {self},

@@ -3,11 +3,7 @@
 use std::time::Duration;
 
 use archsweep_launcher::Array;
-use archsweep_model::{
-    Digest,
-    execute::{Outcome, OutputResult},
-    program_run::{ErrorCheck, ProgramRun},
-};
+use archsweep_model::{Digest, ErrorCheck, Outcome, OutputResult, ProgramRun};
 use archsweep_process::{Ending, Pauses};
 
 use super::{

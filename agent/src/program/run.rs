@@ -15,12 +15,8 @@ use std::{
 
 use archsweep_launcher::Array;
 use archsweep_model::{
-    Digest, Release,
-    execute::{Outcome, Sanitizer, Status},
-    fleet::Device,
-    limits::TEXT_BYTES,
-    program::Origin,
-    program_run::{ErrorCheck, ProgramExecution, ProgramRun},
+    Device, Digest, ErrorCheck, Origin, Outcome, ProgramExecution, ProgramRun, Release, Sanitizer,
+    Status, limits::TEXT_BYTES,
 };
 use archsweep_process::{Ending, Kept, Lapse, Listener, Pace, Pauses, Script};
 use archsweep_store::Blobs;
@@ -93,7 +89,7 @@ impl Job<'_> {
             arrays.clear();
         }
         outcome.device_us = if invocation.gpu { began.elapsed().as_micros() as u64 } else { 0 };
-        outcome.program = Some(record.into());
+        outcome.ran = archsweep_model::Ran::Program(record.into());
         (outcome, arrays)
     }
 
@@ -104,10 +100,10 @@ impl Job<'_> {
     }
 
     pub(super) fn once(&self, manner: Manner) -> Result<Ran, Stopped> {
-        let ProgramExecution { build, artifact, invocation, .. } = self.execution;
+        let ProgramExecution { build, package, invocation, .. } = self.execution;
         let attempt = || {
             let read = |digest| self.blobs.read(digest).map_err(io::Error::from);
-            let stage = Stage::lay_out(build, artifact.package.as_deref(), &read)?;
+            let stage = Stage::lay_out(build, Some(package), &read)?;
             fs::create_dir_all(stage.tree().join(&invocation.workdir))?;
             outputs::clear(invocation, &stage)?;
             let mut shell = Shell::for_run(self.toolchain, build, &stage, &invocation.env)?;
@@ -120,7 +116,7 @@ impl Job<'_> {
             let trace = LibraryTrace::start(
                 &mut shell,
                 &stage,
-                artifact.package.as_deref(),
+                Some(package),
                 search.driver_folder.as_deref(),
             )?;
             let script = Script::new(&invocation.command, &stage.scratch())?;

@@ -10,13 +10,7 @@ use std::{
 };
 
 use archsweep_launcher::{Context, Failure, Layout, Phase, limits::size};
-use archsweep_model::{
-    Capability,
-    arrays::Arrays,
-    execute::{Execution, Status},
-    hazard::{Check, Unchecked},
-    launch::{Buffer, Init},
-};
+use archsweep_model::{Arrays, Buffer, Capability, Check, Execution, Init, Status, Unchecked};
 use archsweep_reference::{Program, Sampled, Source};
 use archsweep_store::Blobs;
 
@@ -40,7 +34,7 @@ pub(super) fn run(
     capability: Capability,
     context: &Context,
 ) -> Result<Check, Failure> {
-    let layout = Layout::of(&execution.launch);
+    let layout = Layout::packed(&execution.launch);
     let program = match Program::link(&Vec::from_iter(modules.iter().map(String::as_str))) {
         Ok(program) => program,
         Err(error) => return Ok(Check::without(stopped_by(translate::error(error)))),

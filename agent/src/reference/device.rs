@@ -5,9 +5,7 @@ use archsweep_launcher::{
     limits::{Limits, size},
 };
 use archsweep_model::{
-    Arch, Capability, Release,
-    execute::{Execution, Status},
-    fleet::{Device, DeviceClass, DeviceKind},
+    Arch, Capability, Device, DeviceClass, DeviceKind, Execution, Release, Status,
 };
 
 use super::resources;

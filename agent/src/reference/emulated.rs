@@ -7,13 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use archsweep_launcher::{Context, Failure, Layout, Machine, Phase, Region, Span};
+use archsweep_launcher::{Area, Context, Failure, Layout, Machine, Phase, Span};
 use archsweep_model::{
-    arguments,
-    execute::{Execution, Outcome, Status},
-    hazard::{Check, Hazard, Openness, Unchecked},
-    launch::Init,
-    reach::Reach,
+    Check, Execution, Hazard, Init, KernelRun, Openness, Outcome, Placement, Ran, Reach, Status,
+    Unchecked, arguments,
 };
 use archsweep_reference as executor;
 use archsweep_reference::{Contents, Program, Report};
@@ -48,31 +45,36 @@ struct Memory {
 
 impl Memory {
     fn at(&mut self, span: Span) -> &mut [u8] {
-        let region = match span.region {
-            Region::Arena | Region::Alone(_) => &mut self.arena,
-            Region::Symbol(index) => &mut self.symbols[index],
+        let area = match span.area {
+            Area::Arena | Area::Alone(_) | Area::Fixed => &mut self.arena,
+            Area::Symbol(index) => &mut self.symbols[index],
         };
-        &mut region[span.offset as usize..span.end() as usize]
+        &mut area[span.offset as usize..span.end() as usize]
     }
 }
 
 fn lowered_symbol(execution: &Execution, index: usize) -> &String {
-    let declared = &execution.launch.symbols[index].name;
+    let declared = &execution.launch.variables()[index].name;
     execution.artifact.lowered_symbols.get(index).unwrap_or(declared)
 }
 
 /// With nothing in its buffers yet.
 pub(super) fn launch(execution: &Execution, layout: &Layout) -> executor::Launch {
     let launch = &execution.launch;
-    let buffers = layout.slots.iter().map(|slot| executor::Buffer {
+    let address = |index: usize| match launch.regions[index].placement {
+        Placement::At(address) => Some(address),
+        Placement::Anywhere | Placement::Variable => None,
+    };
+    let buffers = layout.slots.iter().enumerate().map(|(index, slot)| executor::Buffer {
+        address: address(index),
         name: slot.name.clone(),
         bytes: Vec::new(),
         source: None,
         uninitialised: slot.buffer.init == Init::Poison,
         output: slot.buffer.output.is_some(),
-        variable: match slot.data.region {
-            Region::Arena | Region::Alone(_) => None,
-            Region::Symbol(index) => Some(lowered_symbol(execution, index).clone()),
+        variable: match slot.data.area {
+            Area::Arena | Area::Alone(_) | Area::Fixed => None,
+            Area::Symbol(index) => Some(lowered_symbol(execution, index).clone()),
         },
     });
     executor::Launch {
@@ -82,7 +84,9 @@ pub(super) fn launch(execution: &Execution, layout: &Layout) -> executor::Launch
         shared_bytes: launch.shared_bytes,
         shared_fill: 0,
         needs_convergence: false,
-        parameters: arguments::pack(launch, &mut executor::buffer_address),
+        parameters: arguments::pack(launch, &mut |it| {
+            address(it).unwrap_or(executor::buffer_address(it))
+        }),
         buffers: buffers.collect(),
     }
 }
@@ -95,7 +99,7 @@ impl<'a> Emulated<'a> {
         context: &'a Context<'a>,
     ) -> Result<Self, Failure> {
         let mut symbols = Vec::new();
-        for (index, symbol) in execution.launch.symbols.iter().enumerate() {
+        for (index, symbol) in execution.launch.variables().iter().enumerate() {
             let (name, given) = (&symbol.name, symbol.buffer.bytes());
             let reason = match program.variable_bytes(lowered_symbol(execution, index)) {
                 Some(bytes) if bytes == given => {
@@ -127,9 +131,12 @@ impl<'a> Emulated<'a> {
     /// Adds what the launches showed. A hazard stands even if the kernel then failed.
     pub fn annotate(self, outcome: &mut Outcome) {
         outcome.hazards = self.hazards;
-        outcome.check = self.has_forgotten.then(|| Check::without(Unchecked::History).into());
-        outcome.reach = self.reach.filter(|it| *it != Reach::default()).map(Arc::new);
-        outcome.open = (outcome.status == Status::Ok).then(|| Vec::from_iter(self.open));
+        outcome.ran = Ran::from(KernelRun {
+            check: self.has_forgotten.then(|| Check::without(Unchecked::History).into()),
+            reach: self.reach.filter(|it| *it != Reach::default()).map(Arc::new),
+            open: (outcome.status == Status::Ok).then(|| Vec::from_iter(self.open)),
+            ..outcome.kernel().clone()
+        });
     }
 
     fn prepare(&mut self, shared_fill: u8) -> executor::Launch {

@@ -14,11 +14,7 @@ use std::time::Instant;
 use archsweep_launcher::{
     Context, Executed, Executor, Failure, Inputs, Layout, Patterns, {self},
 };
-use archsweep_model::{
-    Capability, arguments,
-    execute::{Execution, Outcome, Status},
-    fleet::Device,
-};
+use archsweep_model::{Capability, Device, Execution, KernelRun, Outcome, Status, arguments};
 use archsweep_reference::Program;
 use archsweep_store::Blobs;
 
@@ -71,10 +67,11 @@ impl Reference {
         if let Some(capability) = mode.check {
             let modules = read_ptx(execution, context.blobs)?;
             let check = check::run(execution, &modules, capability, context)?;
-            let outcome = Outcome { check: Some(check.into()), ..Outcome::ok(Vec::new()) };
+            let ran = KernelRun { check: Some(check.into()), ..KernelRun::default() }.into();
+            let outcome = Outcome { ran, ..Outcome::ok(Vec::new()) };
             return Ok(Executed { outcome, arrays: Vec::new(), spent: false });
         }
-        let layout = Layout::of(launch);
+        let layout = Layout::packed(launch);
         arguments::check(launch, artifact).map_err(|it| Failure::new(Status::LaunchFailed, it))?;
         device::admit(&self.device, execution, layout.arena_bytes)?;
         let modules = read_ptx(execution, context.blobs)?;

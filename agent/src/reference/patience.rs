@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use archsweep_launcher::Failure;
-use archsweep_model::{execute::Status, launch::Launch};
+use archsweep_model::{Launch, Status};
 use rustix::time::{ClockId, clock_gettime};
 
 /// The processor time of this process, so that a busy host makes no kernel look endless.

@@ -8,10 +8,7 @@ use std::{
     thread::available_parallelism,
 };
 
-use archsweep_model::{
-    Capability,
-    execute::{Outcome, Status},
-};
+use archsweep_model::{Capability, Outcome, Status};
 use archsweep_store::Blobs;
 use tokio::{
     sync::{Semaphore, SemaphorePermit, mpsc},

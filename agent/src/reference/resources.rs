@@ -3,7 +3,7 @@
 //! The figures are those that `ptxas` wrote into the cubin. PTX alone has none, and nothing is guessed.
 
 use archsweep_launcher::limits::{Limits, threads};
-use archsweep_model::{Capability, build::Artifact, launch::Launch};
+use archsweep_model::{Capability, KernelArtifact, Launch};
 
 /// A thread gets registers, and a block gets warps, in these units, as `cuda_occupancy.h` has it.
 const REGISTER_UNIT: u128 = 8;
@@ -14,7 +14,11 @@ fn parameter_bytes(capability: Capability) -> u64 {
     if capability < Capability::new(7, 0) { 4096 } else { 32764 }
 }
 
-pub(super) fn check(limits: &Limits, artifact: &Artifact, launch: &Launch) -> Result<(), String> {
+pub(super) fn check(
+    limits: &Limits,
+    artifact: &KernelArtifact,
+    launch: &Launch,
+) -> Result<(), String> {
     let given: u64 = artifact.parameters.iter().flatten().map(|it| u64::from(it.size)).sum();
     let most = parameter_bytes(limits.capability);
     if given > most {

@@ -3,11 +3,7 @@
 use std::ops::Range;
 
 use archsweep_launcher::Failure;
-use archsweep_model::{
-    execute::Status,
-    hazard::{Hazard, HazardKind, Lack, Openness, SourceLine},
-    reach::{Reach, Writers},
-};
+use archsweep_model::{Hazard, HazardKind, Lack, Openness, Reach, SourceLine, Status, Writers};
 use archsweep_reference as executor;
 use archsweep_reference::{End, Error};
 

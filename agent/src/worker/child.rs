@@ -12,8 +12,9 @@ use std::{
     thread,
 };
 
+use archsweep_formats::As;
 use archsweep_launcher::{Array, Context, Executed, Executor, Phase};
-use archsweep_model::execute::Execution;
+use archsweep_model::Execution;
 use archsweep_process::frames;
 use archsweep_store::Blobs;
 use rustix::process::{Signal, getpid, kill_process};
@@ -88,7 +89,7 @@ fn listen(socket: UnixStream, scratch: PathBuf) -> io::Result<mpsc::Receiver<Exe
     let (sender, executions) = mpsc::channel();
     thread::Builder::new().spawn(move || {
         let mut socket = BufReader::new(socket);
-        while let Ok(execution) = frames::read(&mut socket) {
+        while let Ok(As(execution)) = frames::read(&mut socket) {
             let _ = sender.send(execution);
         }
         let _ = std::fs::remove_dir_all(scratch);

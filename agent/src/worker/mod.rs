@@ -10,7 +10,7 @@ mod supervisor;
 
 use std::{path::Path, process::ExitCode, sync::Arc};
 
-use archsweep_model::fleet::Device;
+use archsweep_model::Device;
 use archsweep_store::Blobs;
 use archsweep_toolchain::Search;
 pub use child::serve;

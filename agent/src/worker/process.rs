@@ -10,8 +10,9 @@ use std::{
     time::Duration,
 };
 
+use archsweep_formats::As;
 use archsweep_launcher::Array;
-use archsweep_model::execute::{Execution, Sanitizer};
+use archsweep_model::{Execution, Sanitizer};
 use archsweep_process::frames;
 use archsweep_store::Blobs;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
@@ -152,7 +153,7 @@ impl Worker {
 
     /// Queues a cell. It is written while [`Self::reply`] waits.
     pub fn send(&mut self, execution: &Execution) -> io::Result<()> {
-        frames::write(&mut self.unsent, execution)
+        frames::write(&mut self.unsent, &As(execution))
     }
 
     /// The next reply, or `None` when no more can come. Loses nothing if dropped half way.

@@ -3,8 +3,9 @@
 //! They travel on a socket that is the worker's standard input, out of reach of a kernel's
 //! `printf`. The agent sends `Execution`s, and the worker answers them in order.
 
+use archsweep_formats::stored_form;
 use archsweep_launcher::Phase;
-use archsweep_model::{Digest, execute::Outcome, fleet::Device};
+use archsweep_model::{Device, Digest, Outcome};
 use serde::{Deserialize, Serialize};
 
 pub(super) const BLOBS_VARIABLE: &str = "ARCHSWEEP_WORKER_BLOBS";
@@ -17,11 +18,12 @@ pub(super) const SANITIZED_VARIABLE: &str = "ARCHSWEEP_WORKER_SANITIZED";
 #[derive(Serialize, Deserialize)]
 pub(super) enum Reply {
     /// Never empty.
-    Found(Vec<Device>),
+    Found(#[serde(with = "stored_form")] Vec<Device>),
     Ready,
     Unusable(String),
     Entered(Phase),
     Done {
+        #[serde(with = "stored_form")]
         outcome: Outcome,
         arrays: Vec<(Digest, Carried)>,
         spent: bool,

@@ -9,12 +9,7 @@
 use std::{collections::VecDeque, future::pending, io, sync::Arc, time::Duration};
 
 use archsweep_launcher::{Array, Phase};
-use archsweep_model::{
-    Digest,
-    build::ImageKind,
-    execute::{Outcome, Status},
-    fleet::{Device, DeviceKind},
-};
+use archsweep_model::{Device, DeviceKind, Digest, ImageKind, Outcome, Status};
 use archsweep_store::Blobs;
 use tokio::{
     sync::{mpsc, oneshot},

@@ -3,11 +3,7 @@
 use std::{fs, os::unix::fs::symlink, path::Path, sync::Arc, time::Duration};
 
 use archsweep_agent::Agent;
-use archsweep_model::{
-    build::{BuildOutcome, BuildSpec, Compiler},
-    execute::Status,
-    suite::Sources,
-};
+use archsweep_model::{BuildOutcome, BuildSpec, Compiler, KernelNames, Product, Sources, Status};
 use archsweep_proto::messages::{Assign, BuildTask, ToAgent};
 use archsweep_store::Home;
 
@@ -49,12 +45,13 @@ impl Builder {
                 workdir: String::new(),
                 units: vec!["a.cu".into()],
             }),
-            entry: "kernel".to_owned(),
-            symbols: Vec::new(),
             flags: Vec::new(),
             compiler: Some(compilers.find(|id| id.compiler == Compiler::Nvrtc).unwrap().clone()),
             arch: Some("sm_90".parse().unwrap()),
-            program: None,
+            product: Product::Kernel(KernelNames {
+                entry: "kernel".to_owned(),
+                symbols: Vec::new(),
+            }),
         }
     }
 

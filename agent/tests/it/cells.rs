@@ -3,11 +3,7 @@
 use std::collections::HashSet;
 
 use archsweep_launcher::Array;
-use archsweep_model::{
-    Digest,
-    execute::{Outcome, Status},
-    launch::Init,
-};
+use archsweep_model::{Digest, Init, Outcome, Status};
 use archsweep_proto::messages::ToAgent;
 
 use crate::rig::{Rig, assign, execution};

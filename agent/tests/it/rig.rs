@@ -8,10 +8,8 @@ use archsweep_agent::{
 };
 use archsweep_launcher::Array;
 use archsweep_model::{
-    Capability, Digest, ElementType, Release,
-    execute::{Execution, Outcome, OutputResult},
-    fleet::{Device, DeviceClass, DeviceKind},
-    launch::{Argument, Buffer, Init, Value},
+    Buffer, Capability, Device, DeviceClass, DeviceKind, Digest, ElementType, Execution, Init,
+    Outcome, OutputResult, Release,
 };
 use archsweep_proto::messages::{Assign, CellTask, ToAgent};
 use archsweep_store::{Blobs, Home};
@@ -111,8 +109,7 @@ pub fn execution(image: Digest, input: Init) -> Execution {
     let mut execution = scripted::execution("kernel", 1000);
     Arc::make_mut(&mut execution.artifact).image.parts.push(image);
     let buffer = Buffer { element: ElementType::U8, count: 1, init: input, output: None };
-    let argument = Argument { name: "x".to_owned(), value: Value::Buffer(buffer) };
-    Arc::make_mut(&mut execution.launch).args.push(argument);
+    execution.launch = archsweep_testkit::small_suites::launch([("x", buffer)]).into();
     execution
 }
 

@@ -16,11 +16,8 @@ use archsweep_agent::worker::{
 };
 use archsweep_launcher::{Array, Context, Executed, Executor, Phase};
 use archsweep_model::{
-    Capability, Digest, Release,
-    build::{Artifact, Image, ImageKind, JitOptions},
-    execute::{Execution, Outcome, Status},
-    fleet::{Device, DeviceClass, DeviceKind},
-    launch::Launch,
+    Capability, Device, DeviceClass, DeviceKind, Digest, Execution, Image, ImageKind, JitOptions,
+    KernelArtifact, Launch, Outcome, Release, Status,
 };
 use rustix::process::{Signal, getpid, kill_process};
 
@@ -49,7 +46,7 @@ fn a_worker_refuses_to_start_without_an_agent() {
 /// `script` is a list of steps for [`Scripted`].
 pub fn execution(script: &str, timeout_ms: u64) -> Execution {
     let jit = JitOptions::default();
-    let artifact = Artifact {
+    let artifact = KernelArtifact {
         image: Image { kind: ImageKind::Cubin, parts: Vec::new(), needs_link: false, jit },
         ptx: Vec::new(),
         lowered_name: script.to_owned(),
@@ -57,14 +54,11 @@ pub fn execution(script: &str, timeout_ms: u64) -> Execution {
         parameters: None,
         has_variables: false,
         resources: None,
-        log: String::new(),
-        flag_notes: Vec::new(),
-        recipe: None,
+        log: Default::default(),
         code: Default::default(),
-        package: None,
     };
-    let (args, symbols) = (Vec::new(), Vec::new());
-    let launch = Launch { grid: [1; 3], block: [1; 3], shared_bytes: 0, timeout_ms, args, symbols };
+    let (args, regions) = (Vec::new(), Vec::new());
+    let launch = Launch { grid: [1; 3], block: [1; 3], shared_bytes: 0, timeout_ms, args, regions };
     Execution {
         artifact: Arc::new(artifact),
         launch: Arc::new(launch),

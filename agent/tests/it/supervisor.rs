@@ -10,12 +10,9 @@ use archsweep_agent::{
 };
 use archsweep_launcher::Array;
 use archsweep_model::{
-    build::ImageKind,
-    execute::{
-        Outcome, Sanitizer,
-        Status::{
-            *, {self},
-        },
+    ImageKind, Outcome, Sanitizer,
+    Status::{
+        *, {self},
     },
 };
 use archsweep_store::Blobs;

@@ -12,10 +12,8 @@ use std::{
 };
 
 use archsweep_model::{
-    Capability, Digest, Release,
-    execute::{Outcome, OutputResult},
-    fleet::{Device, DeviceClass, DeviceKind, Offer},
-    launch::Launch,
+    Capability, Device, DeviceClass, DeviceKind, Digest, Launch, Offer, Outcome, OutputResult,
+    Release,
 };
 use archsweep_proto::{
     PROTOCOL, dial,
@@ -144,7 +142,8 @@ async fn serve(number: usize, shared: Arc<Shared>) {
         let (mut arrays, mut done) = (HashMap::new(), Done::default());
         for task in &assign.cells {
             if task.execution.mode.check.is_some() {
-                let outcome = Outcome { check: Some(Arc::default()), ..Outcome::ok(Vec::new()) };
+                let mut outcome = Outcome::ok(Vec::new());
+                outcome.kernel_mut().check = Some(Arc::default());
                 done.cells.push(CellDone { lease: task.lease, outcome });
                 continue;
             }

@@ -1,6 +1,6 @@
 //! One real coordinator under many cells, and under large arrays.
 
-use archsweep_model::launch::{Launch, Value};
+use archsweep_model::{Launch, Value};
 use archsweep_testkit::Background;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -55,7 +55,7 @@ fn differ(words: u64) -> [f64; 2] {
     let (mut coordinator, url) = site.coordinator("heartbeat = '1m'");
     let _builder = site.agent("builder", &url, "", "");
     let _agents = Agents::join(&site, &url, 2, 2, |number, launch: &Launch| {
-        let Value::Buffer(out) = &launch.args[1].value else { unreachable!() };
+        let out = launch.outputs()[0].1;
         Array { zeros: out.bytes() - 4, last: 1 + number as u32 }
     });
     let command = format!("run suite.toml --no-explain --coordinator {url}");

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use archsweep_loader::baseline;
-use archsweep_model::{baseline::Baseline, execute::Status, words::list};
+use archsweep_model::{Baseline, Status, words::list};
 
 use super::history;
 use crate::{arguments::Fleet, exit::Exit, machine::Machine, reports};

@@ -11,9 +11,8 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use archsweep_agent::{Agent, Settings};
-use archsweep_client::{EXPLAIN_BUDGET, Terms};
-use archsweep_loader::{Overrides, replace_file};
-use archsweep_model::{Capability, Release, execute::Status, fleet::CompilerOffer, run::Run};
+use archsweep_loader::replace_file;
+use archsweep_model::{Capability, CompilerOffer, Release, Request, Run, Status};
 use archsweep_toolchain::Toolchain;
 
 use super::run::sweep_here;
@@ -21,7 +20,7 @@ use crate::{
     arguments::ReportFiles,
     exit::{Exit, NothingRan},
     machine::Machine,
-    output_files, reference, reports, signals,
+    output_files, reports, signals,
 };
 
 /// The last release that builds for Kepler, and one that builds for the newest generation.
@@ -56,15 +55,11 @@ pub async fn demo(
     write_suite(&folder, &suite_text(&compilers, named.as_deref()))
         .with_context(|| format!("cannot write to {}", folder.display()))?;
     let suite = folder.join("suite.toml");
-    let mut bundle =
-        archsweep_loader::load(&suite, &Overrides { toolkits, ..Overrides::default() })?;
-    if let Some(named) = &named {
-        reference::confine(&mut bundle.suite, named);
-    }
+    let request = Request { toolkits, reference: named.clone(), ..Request::default() };
+    let bundle = archsweep_loader::load(&suite, &request)?;
     let page = files.html.get_or_insert_with(|| folder.join("report.html")).clone();
     output_files::prepare(&files, &bundle.suite)?;
-    let terms = Terms::new(None, Some(EXPLAIN_BUDGET));
-    let run = sweep_here(machine, &bundle, terms, &signals::stop_token()?).await?;
+    let run = sweep_here(machine, &bundle, &signals::stop_token()?).await?;
     reports::deliver(&run, &files, machine, None).await?;
     reports::print(&format!("\nOpen this report in a browser: {}", page.display()))?;
     if !has_worked(&run) {

@@ -7,7 +7,7 @@ use archsweep_client::{Remote, RemoteError, Webhook};
 use archsweep_judge::gate::{
     History, {self},
 };
-use archsweep_model::run::{Results, Run};
+use archsweep_model::{Results, Run};
 
 use crate::{
     arguments::{Fleet, ReportFiles},
@@ -67,7 +67,7 @@ async fn combine(machine: &Machine, selectors: &[String], remote: Option<&Remote
             let Results { suite, cells, .. } = &run.results;
             let expected = suite.cases.iter().flat_map(|it| it.outputs()).filter_map(|it| it.1);
             let arrays = cells.iter().flat_map(|it| it.outcome.arrays()).chain(expected);
-            let arrays = Vec::from_iter(arrays.chain(suite.policy.arrays.iter().copied()));
+            let arrays = Vec::from_iter(arrays.chain(suite.request.arrays.iter().copied()));
             remote.download(&arrays, &blobs).await?;
         }
         runs.push(run);

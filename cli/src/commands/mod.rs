@@ -10,8 +10,8 @@ mod exchange;
 mod history;
 mod init;
 mod inspect;
+pub mod inventory;
 mod offers;
-pub mod reach;
 mod repro;
 mod run;
 mod serve;
@@ -71,7 +71,7 @@ async fn perform(
         Command::Agent { fleet, reference, config, placement } => {
             serve::agent(machine, &fleet, reference, config.as_deref(), placement).await
         }
-        Command::Inventory { forget, json } => reach::inventory(machine, &forget, json),
+        Command::Inventory { forget, json } => inventory::inventory(machine, &forget, json),
         Command::Fleet { fleet } => offers::fleet(machine, &fleet).await,
         Command::Doctor { fleet } => doctor::doctor(machine, &fleet, agent_config.as_deref()).await,
         Command::Runs { history, fleet } => history::runs(machine, history, &fleet).await,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use archsweep_agent::Agent;
-use archsweep_model::fleet::Offer;
+use archsweep_model::Offer;
 use archsweep_toolchain::Toolchain;
 
 use crate::{arguments::Fleet, exit::Exit, machine::Machine, reports};

@@ -3,101 +3,114 @@
 use std::{path::Path, pin::pin, sync::Arc};
 
 use anyhow::{Result, anyhow, bail, ensure};
-use archsweep_client::{Remote, Terms};
-use archsweep_loader::{Bundle, Overrides};
-use archsweep_model::{
-    run::{Progress, Run},
-    suite::Suite,
-};
+use archsweep_client::{Remote, Webhook};
+use archsweep_loader::Bundle;
+use archsweep_model::{Progress, Request, Run, Scope, Suite};
+use archsweep_slurm::Slurm;
 use archsweep_suite::plan::Planner;
 use tokio_util::sync::CancellationToken;
 
 use super::offers;
 use crate::{
-    arguments::{Fleet, RunOptions, Selection},
+    arguments::{Fleet, ReportFiles, RunOptions, Selection},
     exit::{Exit, NothingRan},
     local_fleet::LocalFleet,
     machine::Machine,
     output_files,
     progress::ProgressView,
-    reference, reports, signals, slurm,
+    reports,
+    settings::CoordinatorFile,
+    signals, slurm,
 };
 
+/// Where a run takes place, and where its results go.
+pub(super) struct Delivery<'a> {
+    pub fleet: &'a Fleet,
+    pub pools: Option<(CoordinatorFile, Slurm)>,
+    pub detach: bool,
+    pub files: &'a ReportFiles,
+    pub webhook: Option<Webhook>,
+}
+
 pub async fn run(machine: &Machine, suite: &Path, options: &RunOptions) -> Result<Exit> {
-    carry_out(machine, &load(suite, &options.selection)?, options).await
+    let RunOptions { devices, fleet, files, detach, .. } = options;
+    with_suite(suite, &options.request(), async |mut bundle| {
+        let pools =
+            devices.slurm.then(|| slurm::read(machine, devices.config.as_deref())).transpose()?;
+        options.baseline.iter().try_for_each(|it| bundle.set_baseline(it))?;
+        options.waivers.iter().try_for_each(|it| bundle.add_waivers(it))?;
+        ensure!(
+            devices.min_coverage.is_none()
+                || bundle.suite.cases.iter().any(|it| it.matrix.every_device),
+            "--min-coverage needs --every-device, or `every_device` in the suite"
+        );
+        if let Some((_, slurm)) = &pools {
+            let known = Vec::from_iter(slurm.pools.keys().cloned());
+            for name in &devices.pools {
+                let exists = known.iter().any(|it| Scope::names(name, it));
+                ensure!(exists, "there is no pool {name}; the pools are {}", known.join(", "));
+            }
+        }
+        let webhook = options.webhook()?;
+        carry_out(machine, &bundle, Delivery { fleet, pools, detach: *detach, files, webhook })
+            .await
+    })
+    .await
+}
+
+pub(super) async fn with_suite(
+    suite: &Path,
+    request: &Request,
+    work: impl AsyncFnOnce(Bundle) -> Result<Exit>,
+) -> Result<Exit> {
+    let bundle = archsweep_loader::load(suite, request)?;
+    // Said at once, so that nobody waits for a long run to learn of a typing mistake.
+    for rejected in &bundle.suite.rejected {
+        eprintln!("error: {}", rejected.message);
+    }
+    // A mistake in the suite goes before whatever else kept the run from starting.
+    let has_mistake = !bundle.suite.rejected.is_empty();
+    work(bundle).await.map_err(|error| if has_mistake { anyhow!("{error:#}") } else { error })
 }
 
 pub(super) async fn carry_out(
     machine: &Machine,
     bundle: &Bundle,
-    options: &RunOptions,
+    to: Delivery<'_>,
 ) -> Result<Exit> {
-    // Said at once, so that nobody waits for a long run to learn of a typing mistake.
-    for rejected in &bundle.suite.rejected {
-        eprintln!("error: {}", rejected.message);
-    }
-    if bundle.suite.cases.is_empty() {
-        return Ok(Exit::BadInput);
-    }
-    // A mistake in the suite goes before whatever else kept the run from starting.
-    let has_mistake = !bundle.suite.rejected.is_empty();
-    let outcome = run_bundle(machine, bundle, options).await;
-    outcome.map_err(|error| if has_mistake { anyhow!("{error:#}") } else { error })
-}
-
-async fn run_bundle(machine: &Machine, bundle: &Bundle, options: &RunOptions) -> Result<Exit> {
-    let reach = &options.reach;
-    let pools = reach.slurm.then(|| slurm::read(machine, reach.config.as_deref())).transpose()?;
-    let mut bundle = with_policy(bundle.clone(), options)?;
-    reach.apply(&mut bundle.suite, pools.as_ref().map(|(_, slurm)| slurm))?;
-    let bundle = &bundle;
-    let webhook = options.webhook()?.filter(|_| !bundle.suite.is_inspection());
-    output_files::prepare(&options.files, &bundle.suite)?;
+    output_files::prepare(to.files, &bundle.suite)?;
     let stop = signals::stop_token()?;
-    let remote = if reach.slurm { None } else { machine.connect(&options.fleet).await? };
+    let remote = if to.pools.is_some() { None } else { machine.connect(to.fleet).await? };
     let run = match &remote {
-        Some(remote) if options.detach => {
-            reports::print(&remote.submit(bundle, options.terms()).await?)?;
+        Some(remote) if to.detach => {
+            reports::print(&remote.submit(bundle).await?)?;
             return Ok(of_suite(&bundle.suite));
         }
-        Some(remote) => sweep(remote, bundle, options.terms(), &stop).await?,
-        None if let Some(pools) = pools => {
-            let work = async |remote: &Remote| sweep(remote, bundle, options.terms(), &stop).await;
+        Some(remote) => sweep(remote, bundle, &stop).await?,
+        None if let Some(pools) = to.pools => {
+            let work = async |remote: &Remote| sweep(remote, bundle, &stop).await;
             slurm::with_pools(machine, pools, work).await?
         }
         None => {
-            ensure!(!options.detach, "--detach needs --coordinator");
-            sweep_here(machine, bundle, options.terms(), &stop).await?
+            ensure!(!to.detach, "--detach needs --coordinator");
+            sweep_here(machine, bundle, &stop).await?
         }
     };
-    let exit = reports::deliver(&run, &options.files, machine, remote.as_ref()).await;
-    reports::notify(&run, webhook.as_ref());
+    let exit = reports::deliver(&run, to.files, machine, remote.as_ref()).await;
+    reports::notify(&run, to.webhook.as_ref());
     exit
-}
-
-fn with_policy(mut bundle: Bundle, options: &RunOptions) -> Result<Bundle> {
-    bundle.suite.policy.judges_upgrade = options.judges_upgrade;
-    let cases = &options.selection.cases;
-    if let Some(baseline) = &options.baseline {
-        bundle.set_baseline(baseline, cases)?;
-    }
-    for waivers in &options.waivers {
-        bundle.add_waivers(waivers, cases)?;
-    }
-    Ok(bundle)
 }
 
 /// Runs the suite on a fleet of this machine alone.
 pub(super) async fn sweep_here(
     machine: &Machine,
     bundle: &Bundle,
-    terms: Terms,
     stop: &CancellationToken,
 ) -> Result<Run> {
     let mut local = LocalFleet::start(machine, &bundle.suite).await?;
     let remote = local.remote.clone();
     let run = tokio::select! {
-        run = sweep(&remote, bundle, terms, stop) => run,
+        run = sweep(&remote, bundle, stop) => run,
         error = local.failure() => Err(error),
     };
     drop(remote);
@@ -106,13 +119,8 @@ pub(super) async fn sweep_here(
 }
 
 /// Submits the suite and follows it to its end, which a signal brings forward.
-async fn sweep(
-    remote: &Remote,
-    bundle: &Bundle,
-    terms: Terms,
-    stop: &CancellationToken,
-) -> Result<Run> {
-    let Some(submitted) = stop.run_until_cancelled(remote.submit(bundle, terms)).await else {
+async fn sweep(remote: &Remote, bundle: &Bundle, stop: &CancellationToken) -> Result<Run> {
+    let Some(submitted) = stop.run_until_cancelled(remote.submit(bundle)).await else {
         bail!(NothingRan("interrupted before the run began".to_owned()));
     };
     let id = submitted?;
@@ -137,7 +145,7 @@ pub async fn plan(
     selection: &Selection,
     fleet: &Fleet,
 ) -> Result<Exit> {
-    let suite = Arc::new(load(suite, selection)?.suite);
+    let suite = Arc::new(archsweep_loader::load(suite, &selection.request())?.suite);
     let mut offers = match (fleet.address(), &selection.reference) {
         (None, Some(_)) => vec![machine.agent_for(&suite, "", "").await?.offer().clone()],
         _ => offers::on_offer(machine, fleet).await?,
@@ -153,17 +161,4 @@ pub async fn plan(
 /// For a command that does not wait for results.
 fn of_suite(suite: &Suite) -> Exit {
     if suite.rejected.is_empty() { Exit::Success } else { Exit::BadInput }
-}
-
-pub(super) fn load(suite: &Path, selection: &Selection) -> Result<Bundle> {
-    let overrides = Overrides {
-        toolkits: selection.toolkits.clone(),
-        cases: selection.cases.clone(),
-        compiler: selection.compiler,
-    };
-    let mut bundle = archsweep_loader::load(suite, &overrides)?;
-    if let Some(named) = &selection.reference {
-        reference::confine(&mut bundle.suite, named);
-    }
-    Ok(bundle)
 }

@@ -9,11 +9,8 @@ use archsweep_agent::{
     worker,
 };
 use archsweep_model::{
-    Arch,
-    build::{Artifact, BuildSpec, Compiler},
-    execute::{Execution, Mode, Outcome, Sanitizer, Status},
-    hazard::HazardKind,
-    suite::{Case, Sources},
+    Arch, BuildSpec, Case, Compiler, Execution, HazardKind, KernelArtifact, KernelNames, Mode,
+    Outcome, Product, Sanitizer, Sources, Status,
 };
 use archsweep_store::Blobs;
 use archsweep_testkit::{Site, cases_dir, toolkits_dir};
@@ -80,25 +77,25 @@ impl Bench {
         let id = ids.find(|it| it.release.to_string() == release && it.compiler == compiler);
         BuildSpec {
             sources: case.kernel().unwrap().sources.clone(),
-            entry: case.kernel().unwrap().entry.clone(),
-            symbols: Vec::new(),
             flags: flags.iter().map(|&it| it.to_owned()).collect(),
             compiler: Some(id.unwrap()),
             arch: Some(Arch::real(self.runner.device.class.compute_capability)),
-            program: None,
+            product: Product::Kernel(KernelNames {
+                entry: case.kernel().unwrap().entry.clone(),
+                symbols: Vec::new(),
+            }),
         }
     }
 
-    fn build(&self, spec: &BuildSpec) -> Artifact {
+    fn build(&self, spec: &BuildSpec) -> Arc<KernelArtifact> {
         let read = |digest| self.blobs.read(digest).map_err(io::Error::from);
         let built = self.toolchain.build(spec, &read, &|| false).unwrap();
         built.blobs.iter().for_each(|bytes| _ = self.blobs.put(bytes).unwrap());
-        built.artifact
+        built.artifact.kernel().unwrap().clone()
     }
 
     async fn run(&mut self, case: &Case, spec: &BuildSpec, mode: Mode) -> Outcome {
-        let (artifact, launch) =
-            (Arc::new(self.build(spec)), case.kernel().unwrap().launch.clone());
+        let (artifact, launch) = (self.build(spec), case.kernel().unwrap().launch.clone());
         let execution = Execution { artifact, launch, repeats: 2, mode };
         assert!(self.runner.jobs.send(Job { id: 0, execution, cancel: <_>::default() }).is_ok());
         let outcome = self.runner.finished.recv().await.unwrap().outcome;
@@ -168,7 +165,8 @@ async fn a_miscompile_follows_the_back_end_and_modules_link_on_either() {
     for name in ["rot64_sub", "max3_neg", "lto_pair"] {
         let case = bench.load(&cases_dir().join("suite.toml"), name);
         let written = bench.build(&bench.spec(&case, NVCC, &[]));
-        let modules = (0..).zip(written.ptx).map(|(index, it)| (format!("{index}.ptx"), it));
+        let modules =
+            (0..).zip(written.ptx.clone()).map(|(index, it)| (format!("{index}.ptx"), it));
         let files = std::collections::BTreeMap::from_iter(modules);
         let units = files.keys().cloned().collect();
         let sources = Arc::new(Sources { files, workdir: String::new(), units });

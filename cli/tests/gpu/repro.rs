@@ -150,3 +150,16 @@ fn every_kind_of_argument_build_and_trouble_shows() {
     shown.push((spins.0, shows(spins.0, spins.1)));
     assert!(shown.iter().all(|it| it.1), "{shown:?}");
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn a_launch_at_fixed_addresses_runs_and_is_reproduced() {
+    let (site, _gpu) = gpu_site();
+    archsweep_testkit::regions::chase(&site, "");
+
+    let suite = std::fs::read_to_string(site.path("suite.toml")).unwrap();
+    site.write("suite.toml", suite.replace("flags = { ", "flags = { other = [\"-DSIDE=1\"], "));
+    site.run("run suite.toml").expect(1, "`both` differs by flags");
+    site.run("repro latest chase out").expect(0, "");
+    run_script(&site, "out", &[]).expect(1, "both: 2 of 6 elements differ");
+}

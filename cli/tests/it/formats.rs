@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, process::Command};
 
-use archsweep_loader::Overrides;
+use archsweep_model::Request;
 use archsweep_testkit::{Site, succeed};
 use serde_json::Value;
 
@@ -20,6 +20,7 @@ grid = [1]
 block = [4]
 requires = { compute_capability = "5.0" }
 limits = { registers = "+25%" }
+regions = [{ name = "heap", type = "u8", count = 8, fill = 0 }]
 symbols = [{ name = "table", type = "i32", value = [1] }]
 args = [{ name = "out", type = "i32", count = 4, random = { seed = 1 }, output = true, tolerance = { ulp = 1 } }]
 
@@ -77,8 +78,7 @@ fn the_suite_schema_has_every_key_that_the_parser_knows() {
             suite.as_object_mut().unwrap().remove("program");
         }
         site.write("suite.toml", toml::to_string(&suite).unwrap());
-        let message = match archsweep_loader::load(&site.path("suite.toml"), &Overrides::default())
-        {
+        let message = match archsweep_loader::load(&site.path("suite.toml"), &Request::default()) {
             Ok(bundle) => bundle.suite.rejected[0].message.clone(),
             Err(error) => error.to_string(),
         };

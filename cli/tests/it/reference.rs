@@ -177,7 +177,10 @@ fn what_the_executor_cannot_run_is_not_run_and_says_why() {
     let blobs = archsweep_store::Home::at(site.path("home"));
     let run = blobs.runs().unwrap().load(swept.report["run"]["id"].as_str().unwrap()).unwrap();
     let artifact = run.results.builds[0].clone().unwrap().result.unwrap();
-    site.write("tensor.cubin", blobs.blobs().unwrap().read(artifact.image.parts[0]).unwrap());
+    site.write(
+        "tensor.cubin",
+        blobs.blobs().unwrap().read(artifact.kernel().unwrap().image.parts[0]).unwrap(),
+    );
     write_suite(&site, "", &case("prebuilt", "tensor.cubin"));
     let swept =
         site.sweep("run suite.toml --reference 8.0").expect(3, "a reference device runs PTX");

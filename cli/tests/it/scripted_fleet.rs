@@ -6,9 +6,7 @@ use archsweep_agent::{
 };
 use archsweep_launcher::Array;
 use archsweep_model::{
-    Capability, Digest, Release,
-    execute::{Outcome, OutputResult, Status},
-    fleet::{Device, DeviceClass, DeviceKind},
+    Capability, Device, DeviceClass, DeviceKind, Digest, Outcome, OutputResult, Release, Status,
 };
 use archsweep_store::Home;
 use archsweep_testkit::{Background, Site, Swept, wait_until};

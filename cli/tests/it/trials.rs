@@ -3,12 +3,8 @@
 use archsweep_coordinator::{Coordinator, Listen, Settings};
 use archsweep_explain::Step;
 use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    execute::{Mode, Status},
-    experiment::{Place, Trial, TrialResources, TrialResult, TrialStep},
-    finding::Comparison,
-    run::Results,
+    Arrays, Comparison, Digest, Mode, Place, Results, Status, Trial, TrialResources, TrialResult,
+    TrialStep,
 };
 use archsweep_store::Home;
 use archsweep_testkit::wait_until;

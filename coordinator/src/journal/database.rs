@@ -192,7 +192,8 @@ fn check_version(db: &sled::Db, folder: &Path) -> Result<(), JournalError> {
     let value = db.get(VERSION_KEY).map_err(|it| explain(it, folder))?;
     let found = value.and_then(|it| str::from_utf8(&it).ok()?.parse().ok());
     match found.ok_or("it has no format number").damaged_at(folder)? {
-        ..=VERSION => Ok(()),
+        VERSION => Ok(()),
+        ..VERSION => Err("its format is of no release").damaged_at(folder),
         found => Err(JournalError::Newer { path: folder.to_owned(), found, known: VERSION }),
     }
 }

@@ -12,9 +12,11 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{Digest, build::BuildOutcome, hazard::Check, plan::CellId, run::CellResult};
-use archsweep_proto::{submission::Terms, suite_document};
-use archsweep_scheduler::Entry;
+use archsweep_formats::{As, Restore, suite_document};
+use archsweep_model::{
+    Artifact, BuildOutcome, CellId, CellResult, Check, Device, Digest, Outcome, Request, Trial,
+};
+use archsweep_scheduler::{Ending, Entry, Proposal};
 use serde::{Deserialize, Serialize};
 
 pub const RUNS: &[u8] = b"run/";
@@ -25,8 +27,6 @@ const PLANNED: &str = "2planned";
 const DEVICE: &str = "3device";
 const TEXT: &str = "4text";
 const BUILD: &str = "5build";
-/// Only format 1 wrote these.
-const CELL: &str = "6cell";
 const CELLS: &str = "6cells";
 const CHECKS: &str = "6checks";
 const MEANS: &str = "7means";
@@ -44,8 +44,22 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 #[derive(Serialize, Deserialize)]
 struct Submission {
     started_ms: u64,
-    #[serde(flatten)]
-    terms: Terms,
+    timeout_ms: Option<u64>,
+    explain_budget_ms: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ProposalForm {
+    trial: As<Trial>,
+    artifact: As<Option<Artifact>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct EndingForm {
+    artifact: As<Option<Artifact>>,
+    outcome: As<Outcome>,
+    listing: Option<Digest>,
+    device: As<Option<Device>>,
 }
 
 /// A value whose text was taken out, and the digest of that text.
@@ -70,8 +84,8 @@ pub struct Encoder {
     written_texts: HashSet<Digest>,
     /// Spares hashing a long text again for each of a row of cells.
     last_text: Option<(Arc<str>, Digest)>,
-    group: Vec<(CellId, Stripped<CellResult>)>,
-    checks: Vec<(CellId, Arc<Check>)>,
+    group: Vec<(CellId, Stripped<As<CellResult>>)>,
+    checks: Vec<(CellId, As<Arc<Check>>)>,
     next_group: u32,
 }
 
@@ -84,33 +98,50 @@ impl Encoder {
         }
         let numbered = |kind, index: &u32| key(run, kind, &format!("{index:08x}"));
         let (key, value) = match entry {
-            &Entry::Submitted { started_ms, terms, ref suite, .. } => {
+            &Entry::Submitted { started_ms, ref suite, .. } => {
                 changes.insert(key(run, SUITE, ""), Some(suite_document::encode(suite)));
-                (key(run, SUBMITTED, ""), json(&Submission { started_ms, terms })?)
+                let Request { timeout_ms, explain_budget_ms, .. } = suite.request;
+                (
+                    key(run, SUBMITTED, ""),
+                    json(&Submission { started_ms, timeout_ms, explain_budget_ms })?,
+                )
             }
-            Entry::Planned { compilers, .. } => (key(run, PLANNED, ""), json(compilers)?),
-            Entry::DeviceJoined { index, device, .. } => (numbered(DEVICE, index), json(device)?),
+            Entry::Planned { compilers, .. } => (key(run, PLANNED, ""), json(&As(compilers))?),
+            Entry::DeviceJoined { index, device, .. } => {
+                (numbered(DEVICE, index), json(&As(device))?)
+            }
             Entry::Built { build, outcome, .. } => {
                 let mut value = outcome.clone();
                 let message = value.result.as_mut().err().map(|it| std::mem::take(&mut it.message));
                 let text = message.map(|it| self.text(run, it.into(), changes));
-                (numbered(BUILD, build), json(&Stripped { value, text })?)
+                (numbered(BUILD, build), json(&Stripped { value: As(value), text })?)
             }
             Entry::Finished { cell, result, .. } => {
                 let mut value = result.clone();
                 let text = value.outcome.reason.take().map(|it| self.text(run, it, changes));
-                self.group.push((*cell, Stripped { value, text }));
+                self.group.push((*cell, Stripped { value: As(value), text }));
                 let is_full = self.group.len() == GROUP_CELLS;
                 return if is_full { self.end_group(run, changes) } else { Ok(()) };
             }
             Entry::Checked { cell, check, .. } => {
-                self.checks.push((*cell, check.clone()));
+                self.checks.push((*cell, As(check.clone())));
                 let is_full = self.checks.len() == GROUP_CELLS;
                 return if is_full { self.end_group(run, changes) } else { Ok(()) };
             }
-            Entry::Equipped { resources, .. } => (key(run, MEANS, ""), json(resources)?),
-            Entry::Proposed { first, proposals, .. } => (numbered(ROUND, first), json(proposals)?),
-            Entry::Tried { trial, ending, .. } => (numbered(TRIAL, trial), json(ending)?),
+            Entry::Equipped { resources, .. } => (key(run, MEANS, ""), json(&As(resources))?),
+            Entry::Proposed { first, proposals, .. } => {
+                let form =
+                    |it: Proposal| ProposalForm { trial: As(it.trial), artifact: As(it.artifact) };
+                (
+                    numbered(ROUND, first),
+                    json(&Vec::from_iter(proposals.iter().cloned().map(form)))?,
+                )
+            }
+            Entry::Tried { trial, ending, .. } => {
+                let Ending { artifact, outcome, listing, device } = ending.clone();
+                let (artifact, outcome, device) = (As(artifact), As(outcome), As(device));
+                (numbered(TRIAL, trial), json(&EndingForm { artifact, outcome, listing, device })?)
+            }
             Entry::Dropped { .. } => (key(run, SUBMITTED, ""), None),
         };
         changes.insert(key, value);
@@ -153,6 +184,10 @@ fn drain(group: &mut Vec<impl Serialize>) -> Result<Option<Vec<u8>>> {
 
 fn json(value: &impl Serialize) -> Result<Option<Vec<u8>>> {
     Ok(Some(serde_json::to_vec(value)?))
+}
+
+fn restored<T: Restore>(value: &[u8]) -> Result<T> {
+    Ok(serde_json::from_slice::<As<T>>(value)?.0)
 }
 
 /// Reads the records of all runs, in the order of their keys.
@@ -202,32 +237,33 @@ impl Decoder {
         let text_of = |text: Option<Digest>| {
             text.map(|it| self.texts.get(&it).cloned().ok_or("its text is absent")).transpose()
         };
-        let finished = |cell, Stripped::<CellResult> { mut value, text }| -> Result<Entry> {
-            value.outcome.reason = text_of(text)?;
-            Ok(Entry::Finished { run: run.clone(), cell, result: value })
-        };
+        let finished =
+            |cell, Stripped::<As<CellResult>> { value: As(mut value), text }| -> Result<Entry> {
+                value.outcome.reason = text_of(text)?;
+                Ok(Entry::Finished { run: run.clone(), cell, result: value })
+            };
         let entry = match kind {
             SUITE => {
-                let Submission { started_ms, terms } = *submission;
-                let suite = Arc::new(suite_document::decode(value)?);
-                Entry::Submitted { run, started_ms, terms, suite }
+                let (mut suite, started_ms) =
+                    (suite_document::decode(value)?, submission.started_ms);
+                suite.request.timeout_ms = submission.timeout_ms;
+                suite.request.explain_budget_ms = submission.explain_budget_ms;
+                Entry::Submitted { run, started_ms, suite: suite.into() }
             }
-            PLANNED => Entry::Planned { run, compilers: serde_json::from_slice(value)? },
-            DEVICE => {
-                Entry::DeviceJoined { run, index: index()?, device: serde_json::from_slice(value)? }
-            }
+            PLANNED => Entry::Planned { run, compilers: restored(value)? },
+            DEVICE => Entry::DeviceJoined { run, index: index()?, device: restored(value)? },
             TEXT => {
                 self.texts.insert(name.parse()?, str::from_utf8(value)?.into());
                 return Ok(());
             }
             BUILD => {
-                let Stripped::<BuildOutcome> { mut value, text } = serde_json::from_slice(value)?;
+                let Stripped::<As<BuildOutcome>> { value: As(mut value), text } =
+                    serde_json::from_slice(value)?;
                 if let (Err(failure), Some(text)) = (&mut value.result, text_of(text)?) {
                     failure.message = text.to_string();
                 }
                 Entry::Built { run, build: index()?, outcome: value }
             }
-            CELL => finished(index()?, serde_json::from_slice(value)?)?,
             CELLS => {
                 *next_group = index()?.saturating_add(1);
                 let group: Vec<(CellId, _)> = serde_json::from_slice(&zstd::decode_all(value)?)?;
@@ -239,15 +275,30 @@ impl Decoder {
             CHECKS => {
                 *next_group = index()?.saturating_add(1).max(*next_group);
                 let group: Vec<_> = serde_json::from_slice(&zstd::decode_all(value)?)?;
-                let checked = |(cell, check)| Entry::Checked { run: run.clone(), cell, check };
+                let checked = |(cell, As(check))| Entry::Checked { run: run.clone(), cell, check };
                 entries.extend(group.into_iter().map(checked));
                 return Ok(());
             }
-            MEANS => Entry::Equipped { run, resources: serde_json::from_slice(value)? },
+            MEANS => Entry::Equipped { run, resources: restored(value)? },
             ROUND => {
-                Entry::Proposed { run, first: index()?, proposals: serde_json::from_slice(value)? }
+                let forms: Vec<ProposalForm> = serde_json::from_slice(value)?;
+                let proposal =
+                    |it: ProposalForm| Proposal { trial: it.trial.0, artifact: it.artifact.0 };
+                Entry::Proposed {
+                    run,
+                    first: index()?,
+                    proposals: forms.into_iter().map(proposal).collect(),
+                }
             }
-            TRIAL => Entry::Tried { run, trial: index()?, ending: serde_json::from_slice(value)? },
+            TRIAL => {
+                let EndingForm { artifact: As(artifact), outcome: As(outcome), listing, device } =
+                    serde_json::from_slice(value)?;
+                Entry::Tried {
+                    run,
+                    trial: index()?,
+                    ending: Ending { artifact, outcome, listing, device: device.0 },
+                }
+            }
             _ => return Err("its kind is unknown".into()),
         };
         entries.push(entry);

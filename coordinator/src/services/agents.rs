@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::{Digest, fleet::Offer};
+use archsweep_model::{Digest, Offer};
 use archsweep_proto::{
     describe,
     messages::{BuildDone, CPU, CellDone, Done, FromAgent, Hello, ListingDone, ToAgent},

@@ -2,15 +2,10 @@
 
 use std::{collections::HashSet, fs::File, time::Duration};
 
-use archsweep_model::{
-    run::{Progress, Summary},
-    suite::Suite,
-};
+use archsweep_model::{Progress, Suite, Summary};
 use archsweep_proto::{
     messages::RunEvent,
-    submission::{
-        Submission, {self},
-    },
+    submission::{self},
     transfer::{
         Outgoing, {self},
     },
@@ -47,7 +42,7 @@ impl runs_server::Runs for Services {
         request: Request<Streaming<v1::SubmitPart>>,
     ) -> Result<Response<v1::RunId>, Status> {
         let received = unless_stopping(&self.stop, submission::receive(request.into_inner()));
-        let Submission { suite, terms } = received.await?;
+        let suite = received.await?;
         let blobs = self.engine.blobs.clone();
         let suite = blocking(move || check_suite(&suite, &blobs).map(|()| suite)).await??;
         let engine = self.engine.clone();
@@ -58,7 +53,7 @@ impl runs_server::Runs for Services {
             Status::resource_exhausted(format!("{LIVE_RUNS} runs are live: wait for one to end"))
         })?;
         tracing::info!(run = id, suite = suite.name, "run submitted");
-        self.engine.tell(Event::Submitted { run: id.as_str().into(), suite: suite.into(), terms });
+        self.engine.tell(Event::Submitted { run: id.as_str().into(), suite: suite.into() });
         self.wait_for(state, |state| !matches!(state, RunState::Submitted)).await?;
         Ok(Response::new(v1::RunId { id }))
     }

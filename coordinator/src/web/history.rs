@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use archsweep_model::run::Summary;
+use archsweep_model::Summary;
 use archsweep_store::Runs;
 
 use super::{Answer, blocking, internal};

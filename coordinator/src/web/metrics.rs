@@ -5,10 +5,7 @@ use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
-use archsweep_model::{
-    fleet::Offer,
-    run::{Progress, Summary, Verdict},
-};
+use archsweep_model::{Offer, Progress, Summary, Verdict};
 use axum::{extract::State, http::header, response::IntoResponse};
 use prometheus::{GaugeVec, IntCounterVec, Opts, Registry, Result, TEXT_FORMAT, TextEncoder};
 

@@ -7,7 +7,7 @@ mod sessions;
 
 use std::sync::Arc;
 
-use archsweep_model::fleet::Offer;
+use archsweep_model::Offer;
 use archsweep_store::Home;
 use axum::{
     Router,

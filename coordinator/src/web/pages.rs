@@ -8,7 +8,8 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::run::Run;
+use archsweep_formats::As;
+use archsweep_model::Run;
 use archsweep_store::StoreError;
 use axum::{
     extract::{Path, RawQuery, State},
@@ -70,12 +71,14 @@ pub async fn state(
     });
     let pages = Vec::from_iter(sealed.runs.chunks(RUNS_ON_A_PAGE));
     let page = page.min(pages.len().saturating_sub(1));
-    let agents = web.offers().await?;
+    let agents = Vec::from_iter(web.offers().await?.into_iter().map(|it| json!({
+        "host": it.host, "devices": As(it.devices), "compilers": As(it.compilers), "build_slots": it.build_slots,
+    })));
     let state = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "agents": agents,
-        "live": live,
-        "sealed": pages.get(page).copied().unwrap_or_default(),
+        "live": As(live),
+        "sealed": As(pages.get(page).copied().unwrap_or_default().to_vec()),
         "page": page,
         "pages": pages.len(),
         "unreadable": sealed.unreadable,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use archsweep_coordinator::Settings;
-use archsweep_model::{Digest, execute::Status, run::Run};
-use archsweep_proto::{dial, submission::Terms};
+use archsweep_model::{Digest, EXPLAIN_BUDGET, Run, Status};
+use archsweep_proto::dial;
 
 use crate::{
     samples::{
@@ -13,7 +13,7 @@ use crate::{
     script::{
         ENDINGS, GENERATED, endings, with_tools, {self},
     },
-    site::{Agent, Site, TOKEN, hello, settings},
+    site::{Agent, Site, TOKEN, Times, hello, settings},
 };
 
 async fn equipped_agent(site: &Site) -> Agent {
@@ -22,11 +22,11 @@ async fn equipped_agent(site: &Site) -> Agent {
 }
 
 /// A run whose one cell is done.
-async fn swept(settings: &mut Settings, terms: Terms) -> (Site, Agent, String) {
+async fn swept(settings: &mut Settings, times: Times) -> (Site, Agent, String) {
     settings.explainer = script::explain;
     let site = Site::start(settings).await;
     let mut agent = equipped_agent(&site).await;
-    let id = site.submit_on(terms, &suite(1, matrix(&[]))).await;
+    let id = site.submit_on(times, &suite(1, matrix(&[]))).await;
     agent.run_cells(1).await;
     (site, agent, id)
 }
@@ -45,7 +45,7 @@ async fn finish(site: &Site, mut agent: Agent, id: &str) -> Run {
 #[tokio::test]
 async fn experiments_outlive_a_restart_and_are_sealed_with_their_blobs() {
     let (_folder, mut settings) = settings();
-    let (site, mut agent, id) = swept(&mut settings, Terms::default()).await;
+    let (site, mut agent, id) = swept(&mut settings, (None, Some(EXPLAIN_BUDGET))).await;
     agent.work().await;
     site.progress_until(&id, |it| it.experiments == 9 && it.experiments_done > 2).await;
     site.stop().await;
@@ -57,7 +57,7 @@ async fn experiments_outlive_a_restart_and_are_sealed_with_their_blobs() {
     assert_eq!(run.notes[0].text, "300000000");
 
     let (blobs, listed) = (settings.home.blobs().unwrap(), &run.experiments[5]);
-    let listing = samples::listing(listed.artifact.as_ref().unwrap());
+    let listing = samples::listing(listed.artifact.as_ref().unwrap().kernel().unwrap());
     assert_eq!(blobs.read(listed.listing.unwrap()).unwrap(), listing);
     assert!(blobs.contains(Digest::of(GENERATED.as_bytes())));
     let devices = run.experiments.iter().map(|it| it.device.is_some());
@@ -67,7 +67,7 @@ async fn experiments_outlive_a_restart_and_are_sealed_with_their_blobs() {
 #[tokio::test]
 async fn a_cancelled_run_still_gets_its_verdicts() {
     let (_folder, mut settings) = settings();
-    let (site, mut agent, id) = swept(&mut settings, Terms::default()).await;
+    let (site, mut agent, id) = swept(&mut settings, (None, Some(EXPLAIN_BUDGET))).await;
     agent.assignment().await;
     site.cancel(&id).await.unwrap();
     let run = site.fetch(&id).await.unwrap();
@@ -79,7 +79,7 @@ async fn a_cancelled_run_still_gets_its_verdicts() {
 async fn no_explain_asks_nothing_and_no_budget_asks_only_for_verdicts() {
     for (budget, notes) in [(None, 0), (Some(Duration::ZERO), 1)] {
         let (_folder, mut settings) = settings();
-        let (site, agent, id) = swept(&mut settings, Terms::new(None, budget)).await;
+        let (site, agent, id) = swept(&mut settings, (None, budget)).await;
         let run = finish(&site, agent, &id).await;
         assert_eq!((run.experiments.len(), run.notes.len()), (0, notes));
     }

@@ -13,11 +13,10 @@ use crate::{
 async fn a_suite_must_be_valid_and_have_its_files_here() {
     let (_folder, settings) = settings();
     let site = Site::start(&settings).await;
-    let lacking =
-        submit(&site.connection, &suite(1, matrix(&[])), <_>::default()).await.unwrap_err();
+    let lacking = submit(&site.connection, &suite(1, matrix(&[]))).await.unwrap_err();
     assert_eq!(lacking.code(), Code::FailedPrecondition);
     let doubled = suite(1, matrix(&[BAD_FLAG, BAD_FLAG]));
-    let invalid = submit(&site.connection, &doubled, <_>::default()).await.unwrap_err();
+    let invalid = submit(&site.connection, &doubled).await.unwrap_err();
     assert_eq!(invalid.code(), Code::InvalidArgument);
     let list = site.connection.runs().list(v1::ListRequest {}).await.unwrap().into_inner();
     assert_eq!(list, v1::RunList::default());

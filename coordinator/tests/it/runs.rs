@@ -3,7 +3,7 @@
 use std::{fs, time::Duration};
 
 use archsweep_coordinator::Listen;
-use archsweep_model::{Digest, execute::Status, run::Verdict};
+use archsweep_model::{Digest, Status, Verdict};
 use archsweep_proto::{messages::ToAgent, transfer, v1};
 use tonic::Code;
 

@@ -3,20 +3,13 @@
 use std::{io::Cursor, time::Duration};
 
 use archsweep_coordinator::{Coordinator, CoordinatorError, Listen, Settings};
-use archsweep_model::{
-    Digest,
-    fleet::Offer,
-    run::{Progress, Run, Summary},
-    suite::Suite,
-};
+use archsweep_model::{Digest, Offer, Progress, Run, Suite, Summary, millis};
 use archsweep_proto::{
     Connection, PROTOCOL, dial,
     messages::{
         Assign, BuildDone, CellDone, Done, FromAgent, Hello, ListingDone, RunEvent, ToAgent,
     },
-    submission::{
-        Terms, {self},
-    },
+    submission::{self},
     transfer::{
         Opened, {self},
     },
@@ -69,12 +62,15 @@ impl Site {
     }
 
     pub async fn submit(&self, suite: &Suite, timeout: Option<Duration>) -> String {
-        self.submit_on(Terms::new(timeout, None), suite).await
+        self.submit_on((timeout, None), suite).await
     }
 
-    pub async fn submit_on(&self, terms: Terms, suite: &Suite) -> String {
+    pub async fn submit_on(&self, (timeout, budget): Times, suite: &Suite) -> String {
+        let mut suite = suite.clone();
+        (suite.request.timeout_ms, suite.request.explain_budget_ms) =
+            (timeout.map(millis), budget.map(millis));
         upload(&self.connection, vec![samples::SOURCE.to_vec()]).await;
-        submit(&self.connection, suite, terms).await.unwrap()
+        submit(&self.connection, &suite).await.unwrap()
     }
 
     pub async fn watch(&self, id: &str) -> Result<Streaming<v1::RunEvent>, Status> {
@@ -121,12 +117,8 @@ impl Site {
     }
 }
 
-pub async fn submit(
-    connection: &Connection,
-    suite: &Suite,
-    terms: Terms,
-) -> Result<String, Status> {
-    let parts = tokio_stream::iter(submission::parts(suite, terms).unwrap());
+pub async fn submit(connection: &Connection, suite: &Suite) -> Result<String, Status> {
+    let parts = tokio_stream::iter(submission::parts(suite).unwrap());
     Ok(soon(connection.runs().submit(parts)).await?.into_inner().id)
 }
 
@@ -214,3 +206,6 @@ pub fn answers(assign: Assign) -> (Done, Vec<Vec<u8>>) {
     }
     (done, blobs)
 }
+
+/// A timeout, and a budget for experiments.
+pub type Times = (Option<Duration>, Option<Duration>);

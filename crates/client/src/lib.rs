@@ -3,5 +3,5 @@
 mod remote;
 mod webhook;
 
-pub use remote::{EXPLAIN_BUDGET, Remote, RemoteError, Terms};
+pub use remote::{Remote, RemoteError};
 pub use webhook::Webhook;

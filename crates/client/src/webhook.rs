@@ -36,7 +36,9 @@ impl Webhook {
     pub fn post(&self, json: &[u8]) -> io::Result<()> {
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+            .unversioned_rustls_crypto_provider(
+                rustls::crypto::ring::default_provider().into(),
+            );
         let config = Agent::config_builder().tls_config(tls.build()).http_status_as_error(false);
         let agent = config.timeout_global(Some(TIME_LIMIT)).max_redirects(0).build().new_agent();
         let mut pauses = [1, 2].map(Duration::from_secs).into_iter();

@@ -2,10 +2,10 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use archsweep_client::{Remote, RemoteError, Terms};
+use archsweep_client::{Remote, RemoteError};
 use archsweep_coordinator::{Coordinator, Listen, Settings};
-use archsweep_loader::{Bundle, Overrides, load};
-use archsweep_model::{Digest, run::Verdict};
+use archsweep_loader::{Bundle, load};
+use archsweep_model::{Digest, Request, Verdict};
 use archsweep_store::{Blobs, Home};
 use tokio::{sync::Notify, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
@@ -40,7 +40,7 @@ impl Served {
 }
 
 fn bundle() -> Bundle {
-    load(&archsweep_testkit::cases_dir().join("suite.toml"), &Overrides::default()).unwrap()
+    load(&archsweep_testkit::cases_dir().join("suite.toml"), &Request::default()).unwrap()
 }
 
 #[tokio::test]
@@ -48,7 +48,7 @@ async fn a_run_is_submitted_listed_cancelled_and_fetched() {
     let home = tempfile::tempdir().unwrap();
     let served = Served::start(home.path()).await;
     let (remote, bundle) = (served.remote().await, bundle());
-    let id = remote.submit(&bundle, Terms::default()).await.unwrap();
+    let id = remote.submit(&bundle).await.unwrap();
     assert_eq!(remote.list().await.unwrap().0[0].id, id);
     assert!(matches!(remote.fetch(&id).await, Err(RemoteError::Rejected(_))));
     assert_eq!(remote.fleet().await.unwrap(), []);
@@ -77,8 +77,9 @@ async fn a_timeout_reaches_the_coordinator() {
     let home = tempfile::tempdir().unwrap();
     let served = Served::start(home.path()).await;
     let remote = served.remote().await;
-    let id =
-        remote.submit(&bundle(), Terms::new(Some(Duration::from_millis(1)), None)).await.unwrap();
+    let mut hurried = bundle();
+    hurried.suite.request.timeout_ms = Some(1);
+    let id = remote.submit(&hurried).await.unwrap();
     assert!(remote.follow(&id, &mut |_| {}).await.unwrap().stopped.is_some());
     served.stop().await;
 }
@@ -88,7 +89,7 @@ async fn following_survives_a_restart() {
     let home = tempfile::tempdir().unwrap();
     let served = Served::start(home.path()).await;
     let remote = served.remote().await;
-    let id = remote.submit(&bundle(), Terms::default()).await.unwrap();
+    let id = remote.submit(&bundle()).await.unwrap();
     let attached = Arc::new(Notify::new());
     let following = tokio::spawn({
         let (id, attached) = (id.clone(), attached.clone());
@@ -115,14 +116,10 @@ async fn each_failure_says_what_is_wrong_and_whose_mistake_it_is() {
     let (remote, url) = (served.remote().await, served.url.clone());
     let stranger = Remote::connect(&url, "wrong").await.unwrap();
     check(stranger.list().await, true, "refused the token");
-    check(stranger.submit(&bundle(), Terms::default()).await, true, "refused the token");
+    check(stranger.submit(&bundle()).await, true, "refused the token");
     check(remote.follow("nope", &mut |_| {}).await, true, "no run \"nope\"");
     check(remote.cancel("nope", "").await, true, "no live run");
-    check(
-        remote.submit(&Bundle::new(bundle().suite, []), Terms::default()).await,
-        true,
-        "suite's files",
-    );
+    check(remote.submit(&Bundle::new(bundle().suite, [])).await, true, "suite's files");
     check(Remote::connect("no port", TOKEN).await, true, "is not a coordinator's address");
 
     served.stop().await;

@@ -5,11 +5,7 @@
 
 use std::collections::HashMap;
 
-use archsweep_model::{
-    Digest,
-    finding::{Basis, Difference, Note, NoteKind},
-    launch::Tolerance,
-};
+use archsweep_model::{Basis, Difference, Digest, Note, NoteKind, Tolerance};
 
 use crate::{
     axes,

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, convert::Infallible};
 
-use archsweep_model::{finding::Axis, gather::gather, plan::CellId};
+use archsweep_model::{Axis, CellId, gather};
 
 use crate::{
     condition::{

@@ -5,12 +5,7 @@ use std::io::{
 };
 
 use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    gap::Void,
-    launch::{Buffer, Init, Output, Tolerance},
-    limits::TEXT_BYTES,
-    program::ProgramOutput,
+    Arrays, Buffer, Digest, Init, Output, ProgramOutput, Tolerance, Void, limits::TEXT_BYTES,
     words::gist,
 };
 use archsweep_text::{nan, text};

@@ -3,12 +3,7 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use archsweep_model::{
-    execute::{Outcome, Status, Unwritten},
-    finding::{Cause, Finding, Symptom},
-    gather::gather,
-    plan::CellId,
-    program_run::ErrorCheck,
-    words::count,
+    Cause, CellId, ErrorCheck, Finding, Outcome, Status, Symptom, Unwritten, gather, words::count,
 };
 
 use crate::{axes, measure::Subject, scope::Scope};
@@ -77,7 +72,7 @@ fn against_the_rest(
 
 fn manner(outcome: &Outcome) -> Option<(Status, Symptom, Cause)> {
     let cause = match outcome.status {
-        _ if !outcome.overruns.is_empty() => {
+        _ if !outcome.kernel().overruns.is_empty() => {
             return Some((outcome.status, Symptom::Overruns, Cause::OutOfBounds));
         }
         Status::Ok | Status::Unsupported | Status::NotRun => return None,
@@ -92,7 +87,7 @@ fn manner(outcome: &Outcome) -> Option<(Status, Symptom, Cause)> {
 /// By CUDA's names for error 700, or its description.
 fn names_illegal_address(outcome: &Outcome) -> bool {
     let reason = outcome.reason.as_deref().unwrap_or_default();
-    let Some(program) = &outcome.program else {
+    let Some(program) = outcome.program() else {
         let words = ["ILLEGAL_ADDRESS", "illegal address", "illegal memory access"];
         return words.iter().any(|it| reason.contains(it));
     };
@@ -108,7 +103,7 @@ fn names_illegal_address(outcome: &Outcome) -> bool {
 /// How far a cell came; 0 if it was never tried.
 fn stage(outcome: &Outcome) -> u8 {
     match outcome.status {
-        _ if !outcome.overruns.is_empty() => 4,
+        _ if !outcome.kernel().overruns.is_empty() => 4,
         Status::Unsupported | Status::NotRun => 0,
         Status::BuildFailed => 1,
         Status::LaunchFailed => 2,
@@ -118,10 +113,10 @@ fn stage(outcome: &Outcome) -> u8 {
 }
 
 fn message(outcome: &Outcome) -> Option<Arc<str>> {
-    if outcome.overruns.is_empty() {
+    if outcome.kernel().overruns.is_empty() {
         return outcome.reason.clone();
     }
-    let lines = outcome.overruns.iter().map(|overrun| {
+    let lines = outcome.kernel().overruns.iter().map(|overrun| {
         let side = if overrun.offset < 0 { "before the start" } else { "past the end" };
         let (bytes, buffer, offset) =
             (count(overrun.bytes, "byte"), &overrun.buffer, overrun.offset);

@@ -2,11 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use archsweep_model::{
-    finding::Axis,
-    fleet::DeviceKind,
-    plan::{CellId, PlannedCell},
-};
+use archsweep_model::{Axis, CellId, DeviceKind, PlannedCell};
 
 use crate::scope::Scope;
 

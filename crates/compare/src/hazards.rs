@@ -3,11 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use archsweep_model::{
-    execute::Status,
-    finding::{Cause, Finding, Note, NoteKind, Symptom},
-    gather::gather,
-    hazard::{Hazard, HazardKind},
-    plan::CellId,
+    Cause, CellId, Finding, Hazard, HazardKind, Note, NoteKind, Status, Symptom, gather,
 };
 
 use crate::{axes, scope::Scope};

@@ -2,11 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_model::{
-    finding::{Comparison, Finding, Group, Note, NoteKind},
-    plan::CellId,
-    words::spaced,
-};
+use archsweep_model::{CellId, Comparison, Finding, Group, Note, NoteKind, words::spaced};
 
 use crate::{
     accuracy,
@@ -61,11 +57,11 @@ pub(super) fn judge(
 /// Says what the inexact results were not compared with, if there was any such thing.
 pub(super) fn note(scope: &Scope) -> Option<Note> {
     let outcomes = || scope.cells.iter().map(|&cell| scope.outcome(cell));
-    let open: BTreeSet<_> = outcomes().flat_map(|it| it.open.iter().flatten()).collect();
+    let open: BTreeSet<_> = outcomes().flat_map(|it| it.kernel().open.iter().flatten()).collect();
     if open.is_empty() {
         return None;
     }
-    let has_gpu = outcomes().any(|it| it.open.is_none() && !it.outputs.is_empty());
+    let has_gpu = outcomes().any(|it| it.kernel().open.is_none() && !it.outputs.is_empty());
     let outputs = scope.case.output_buffers();
     let has_expected =
         outputs.iter().any(|(_, it)| it.output.is_some_and(|it| it.expected.is_some()));

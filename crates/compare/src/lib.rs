@@ -28,13 +28,7 @@ mod scope;
 mod shift;
 mod variant;
 
-use archsweep_model::{
-    arrays::Arrays,
-    finding::{Comparison, Finding},
-    gather::gather,
-    plan::CellId,
-    run::Results,
-};
+use archsweep_model::{Arrays, CellId, Comparison, Finding, Results, gather};
 pub use pair::differing_elements;
 
 use crate::scope::Scope;
@@ -52,7 +46,7 @@ pub fn compare(results: &Results, arrays: &dyn Arrays) -> Comparison {
     let mut comparison = Comparison::default();
     for ((case, cells), outputs) in cases.iter().zip(&cells_by_case).zip(&outputs) {
         let scope = Scope { results, case, cells };
-        if case.matrix.build_only {
+        if results.suite.is_inspection() {
             comparison.findings.extend(failures::find(&scope));
             continue;
         }

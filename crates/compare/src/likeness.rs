@@ -1,11 +1,6 @@
 //! Questions about two arrays of one output. One that cannot be read answers none of them.
 
-use archsweep_model::{
-    Digest, ElementType,
-    arrays::Arrays,
-    finding::{Basis, Difference},
-    launch::Buffer,
-};
+use archsweep_model::{Arrays, Basis, Buffer, Difference, Digest, ElementType};
 
 use crate::{lockstep::Lockstep, measure::Subject, number::Scale};
 

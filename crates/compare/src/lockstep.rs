@@ -7,7 +7,7 @@ use std::{
     },
 };
 
-use archsweep_model::{Digest, arrays::Arrays, launch::Buffer};
+use archsweep_model::{Arrays, Buffer, Digest};
 
 /// Well below the usual limit of 1,024 open files.
 const MOST_OPEN: usize = 128;

@@ -1,11 +1,6 @@
 //! How far the arrays of one output lie apart.
 
-use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    finding::{Basis, Difference, Sample, Spread},
-    launch::Buffer,
-};
+use archsweep_model::{Arrays, Basis, Buffer, Difference, Digest, Sample, Spread};
 
 use crate::{
     lockstep::{Lockstep, Unreadable},

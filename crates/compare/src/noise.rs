@@ -1,11 +1,6 @@
 //! Whether the variation between an output's repeats accounts for where later repeats lie.
 
-use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    finding::{Basis, Difference},
-    launch::Buffer,
-};
+use archsweep_model::{Arrays, Basis, Buffer, Difference, Digest};
 
 use crate::{
     lockstep::Lockstep,

@@ -2,11 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use archsweep_model::{
-    Digest,
-    finding::{Difference, Note, NoteKind},
-    words::count,
-};
+use archsweep_model::{Difference, Digest, Note, NoteKind, words::count};
 
 use crate::{measure::Subject, scope::Scope, variant::Variant};
 

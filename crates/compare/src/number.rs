@@ -1,6 +1,6 @@
 //! Elements of every type on one ordered scale, with their distances.
 
-use archsweep_model::{ElementType, launch::Tolerance};
+use archsweep_model::{ElementType, Tolerance};
 use half::{bf16, f16};
 
 /// An element's rank among all values of its type. Neighbours differ by one, `-0.0` lies just

@@ -3,9 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use archsweep_model::{
-    Digest,
-    finding::{Basis, Comparison, Difference, Evidence, Finding, GroupVerdict, Symptom},
-    gather::gather,
+    Basis, Comparison, Difference, Digest, Evidence, Finding, GroupVerdict, Symptom, gather,
 };
 
 use crate::{

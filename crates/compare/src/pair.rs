@@ -1,6 +1,6 @@
 //! Two arrays of one output, outside any run.
 
-use archsweep_model::launch::Buffer;
+use archsweep_model::Buffer;
 
 use crate::number::Scale;
 

@@ -1,12 +1,6 @@
 //! Describes groups that were chosen after comparing, when findings are sorted by their causes.
 
-use archsweep_model::{
-    arrays::Arrays,
-    finding::{Basis, Finding, Symptom},
-    plan::CellId,
-    run::Results,
-    suite::Case,
-};
+use archsweep_model::{Arrays, Basis, Case, CellId, Finding, Results, Symptom};
 
 use crate::{axes, likeness, scope::Scope};
 

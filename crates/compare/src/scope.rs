@@ -1,11 +1,6 @@
 //! The cells of one case that are compared with each other.
 
-use archsweep_model::{
-    finding::{Cause, Finding, Group, GroupVerdict, Symptom},
-    plan::CellId,
-    run::Results,
-    suite::Case,
-};
+use archsweep_model::{Case, Cause, CellId, Finding, Group, GroupVerdict, Results, Symptom};
 
 use crate::axes;
 
@@ -17,7 +12,7 @@ pub(crate) struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    pub(crate) fn outcome(&self, cell: CellId) -> &archsweep_model::execute::Outcome {
+    pub(crate) fn outcome(&self, cell: CellId) -> &archsweep_model::Outcome {
         &self.results.cells[cell as usize].outcome
     }
 

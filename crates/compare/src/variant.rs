@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::HashSet};
 
-use archsweep_model::{Digest, execute::Outcome, gather::gather, plan::CellId};
+use archsweep_model::{CellId, Digest, Outcome, gather};
 
 use crate::scope::Scope;
 

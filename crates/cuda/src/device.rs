@@ -4,10 +4,7 @@
 use std::{ffi::c_int, fs, ptr};
 
 use archsweep_launcher::limits::Limits;
-use archsweep_model::{
-    Capability, Release,
-    fleet::{Device, DeviceClass, DeviceKind},
-};
+use archsweep_model::{Capability, Device, DeviceClass, DeviceKind, Release};
 use cudarc::driver::sys::{
     CUdevice,
     CUdevice_attribute::{

@@ -12,8 +12,8 @@ use std::{
 
 use cudarc::driver::sys::{
     CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunc_cache, CUfunction,
-    CUfunction_attribute, CUjit_option, CUjitInputType, CUlinkState, CUmodule, CUresult, CUstream,
-    CUuuid,
+    CUfunction_attribute, CUjit_option, CUjitInputType, CUlinkState, CUmemAccessDesc,
+    CUmemAllocationProp, CUmodule, CUresult, CUstream, CUuuid,
 };
 use libloading::Library;
 
@@ -68,6 +68,14 @@ entry_points! {
     cuMemGetInfo_v2(*mut usize, *mut usize);
     cuMemAlloc_v2(*mut CUdeviceptr, usize);
     cuMemFree_v2(CUdeviceptr);
+    cuMemAddressReserve(*mut CUdeviceptr, usize, usize, CUdeviceptr, u64);
+    cuMemAddressFree(CUdeviceptr, usize);
+    cuMemCreate(*mut u64, usize, *const CUmemAllocationProp, u64);
+    cuMemRelease(u64);
+    cuMemMap(CUdeviceptr, usize, usize, u64, u64);
+    cuMemUnmap(CUdeviceptr, usize);
+    cuMemSetAccess(CUdeviceptr, usize, *const CUmemAccessDesc, usize);
+    cuCtxGetDevice(*mut CUdevice);
     cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
     cuMemcpyHtoD_v2(CUdeviceptr, *const c_void, usize);
     cuMemcpyDtoH_v2(*mut c_void, CUdeviceptr, usize);

@@ -1,7 +1,7 @@
 //! What the driver's errors mean for a cell.
 
 use archsweep_launcher::Failure;
-use archsweep_model::execute::Status;
+use archsweep_model::Status;
 use cudarc::driver::sys::CUresult::{
     *, {self},
 };

@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use archsweep_launcher::{Failure, limits::Limits};
-use archsweep_model::{build::JitOptions, execute::Status};
+use archsweep_model::{JitOptions, Status};
 
 use crate::{
     driver::{Code, Driver},

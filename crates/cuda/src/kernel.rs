@@ -9,11 +9,7 @@ use archsweep_launcher::{
         Limits, {self},
     },
 };
-use archsweep_model::{
-    arguments,
-    build::Resources,
-    execute::{Execution, Status},
-};
+use archsweep_model::{Execution, Resources, Status, arguments};
 use cudarc::driver::sys::{CUfunction_attribute::*, CUresult};
 
 use crate::{
@@ -107,7 +103,7 @@ fn missing(code: Code, kind: &str, name: &str) -> Failure {
 
 fn find_symbols(module: &Module, execution: &Execution) -> Result<Vec<u64>, Failure> {
     let mut addresses = Vec::new();
-    for (index, symbol) in execution.launch.symbols.iter().enumerate() {
+    for (index, symbol) in execution.launch.variables().iter().enumerate() {
         let (name, buffer) = (&symbol.name, symbol.buffer);
         let lowered = execution.artifact.lowered_symbols.get(index).unwrap_or(name);
         let (address, bytes) =
@@ -134,8 +130,8 @@ pub(super) struct Parameters {
 
 impl Parameters {
     /// The arguments must have passed `arguments::check`.
-    pub fn new(execution: &Execution, layout: &Layout, regions: &[u64]) -> Self {
-        let mut address_of = |buffer: usize| regions[buffer] + layout.slots[buffer].data.offset;
+    pub fn new(execution: &Execution, layout: &Layout, areas: &[u64]) -> Self {
+        let mut address_of = |buffer: usize| areas[buffer] + layout.slots[buffer].data.offset;
         let mut values = arguments::pack(&execution.launch, &mut address_of);
         let mut count = values.len();
         if execution.artifact.parameters.is_none() {

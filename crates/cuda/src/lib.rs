@@ -5,6 +5,7 @@ mod device;
 mod driver;
 mod failure;
 mod filler;
+mod fixed;
 mod kernel;
 mod loaded;
 mod memory;
@@ -22,11 +23,7 @@ use archsweep_launcher::{
     },
     {self},
 };
-use archsweep_model::{
-    arguments,
-    execute::{Execution, Status, Usage},
-    fleet::Device,
-};
+use archsweep_model::{Device, Execution, Status, Usage, arguments};
 
 use crate::{
     checker::Checker,
@@ -93,7 +90,7 @@ impl Gpu {
             .map_err(|reason| Failure::new(Status::LaunchFailed, reason))?;
 
         // The arena first: that of an earlier cell may leave no room for the image.
-        let regions = self.memory.place(&layout)?;
+        let areas = self.memory.place(&layout)?;
         let image = Loadable::read(self.driver, &artifact.image, context.blobs)?;
         let kernel = Kernel::load(self.driver, &image, execution, &self.limits)?;
         if kernel.uses_shared && mode.sanitizer.is_none() && self.filler.is_none() {
@@ -121,8 +118,8 @@ impl Gpu {
             context,
             execution,
             image: &image,
-            parameters: Parameters::new(execution, &layout, &regions),
-            regions,
+            parameters: Parameters::new(execution, &layout, &areas.bases),
+            areas,
             kernel: Some(kernel),
             is_running: false,
         };
@@ -136,9 +133,9 @@ impl Gpu {
             context,
         );
         let mut executed = result.unwrap_or_else(|failure| loaded.settle(failure).into());
-        executed.outcome.resources = Some(resources);
         let time_ns = loaded.meter.least_ns().filter(|_| mode.sanitizer.is_none());
-        executed.outcome.usage = Usage { occupancy, time_ns };
+        let run = executed.outcome.kernel_mut();
+        (run.resources, run.usage) = (Some(resources), Usage { occupancy, time_ns });
         executed.spent |= image.uses_heap();
         Ok(executed)
     }

@@ -1,7 +1,7 @@
 //! A GPU with one cell's kernel on it.
 
-use archsweep_launcher::{Context, Failure, Machine, Phase, Region, Span, limits::Limits};
-use archsweep_model::{Digest, execute::Execution};
+use archsweep_launcher::{Area, Context, Failure, Machine, Phase, Span, limits::Limits};
+use archsweep_model::{Digest, Execution};
 
 use crate::{
     checker::Checking,
@@ -10,7 +10,7 @@ use crate::{
     filler::Filler,
     kernel::{Kernel, Parameters},
     memory::{
-        Memory, {self},
+        Areas, Memory, {self},
     },
     meter::Meter,
     module::Loadable,
@@ -30,7 +30,7 @@ pub(super) struct Loaded<'a> {
     pub image: &'a Loadable,
     pub parameters: Parameters,
     /// As `Memory::place` gives them.
-    pub regions: Vec<u64>,
+    pub areas: Areas,
     /// `None` only while it is loaded again.
     pub kernel: Option<Kernel>,
     /// From a launch to the next wait: the only time when an error can be the kernel's.
@@ -49,10 +49,11 @@ impl Loaded<'_> {
 
     fn address(&self, span: Span) -> u64 {
         span.offset
-            + match span.region {
-                Region::Arena => self.regions[0],
-                Region::Alone(index) => self.regions[index],
-                Region::Symbol(index) => loaded(&self.kernel).symbols[index],
+            + match span.area {
+                Area::Arena => self.areas.arena,
+                Area::Fixed => 0,
+                Area::Alone(index) => self.areas.bases[index],
+                Area::Symbol(index) => loaded(&self.kernel).symbols[index],
             }
     }
 

@@ -3,11 +3,12 @@
 
 use std::{ptr, slice};
 
-use archsweep_launcher::{Failure, Layout, Region, Slot, limits::size};
+use archsweep_launcher::{Area, Failure, Layout, Slot, limits::size};
 
 use crate::{
     driver::{Code, Driver, STREAM},
     failure,
+    fixed::Fixed,
 };
 
 const STAGING_BYTES: usize = 8 << 20;
@@ -57,6 +58,14 @@ impl Drop for Allocation {
     }
 }
 
+/// Where a cell's memory lies.
+pub(super) struct Areas {
+    pub arena: u64,
+    /// For each region that is no variable, the address of its area.
+    pub bases: Vec<u64>,
+    _fixed: Fixed,
+}
+
 /// Lives as long as the process, so it frees only an arena that it replaces.
 pub(super) struct Memory {
     driver: &'static Driver,
@@ -94,16 +103,17 @@ impl Memory {
         Ok(address)
     }
 
-    /// For each buffer among the arguments, the address of its region.
-    ///
     /// Buffers that lie alone are never freed: their worker serves one cell.
-    pub fn place(&mut self, layout: &Layout) -> Result<Vec<u64>, Failure> {
-        let base = |slot: &Slot| match slot.data.region {
-            Region::Arena => Some(self.arena(layout.arena_bytes)),
-            Region::Alone(_) => Some(self.allocate(slot.data.len.max(1))),
-            Region::Symbol(_) => None,
+    pub fn place(&mut self, layout: &Layout) -> Result<Areas, Failure> {
+        let fixed = Fixed::new(self.driver, layout)?;
+        let base = |slot: &Slot| match slot.data.area {
+            Area::Arena => Some(self.arena(layout.arena_bytes)),
+            Area::Alone(_) => Some(self.allocate(slot.data.len.max(1))),
+            Area::Fixed => Some(Ok(0)),
+            Area::Symbol(_) => None,
         };
-        layout.slots.iter().filter_map(base).collect()
+        let bases = layout.slots.iter().filter_map(base).collect::<Result<_, _>>()?;
+        Ok(Areas { arena: self.arena.map_or(0, |it| it.0), bases, _fixed: fixed })
     }
 
     fn allocate(&self, wanted: u64) -> Result<u64, Failure> {

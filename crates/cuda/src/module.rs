@@ -7,10 +7,7 @@ use std::{
 };
 
 use archsweep_launcher::{Failure, limits::Limits};
-use archsweep_model::{
-    build::{Image, ImageKind, JitOptions},
-    execute::Status,
-};
+use archsweep_model::{Image, ImageKind, JitOptions, Status};
 use archsweep_store::Blobs;
 use cudarc::driver::sys::{
     CUfunc_cache, CUfunction,
@@ -112,7 +109,7 @@ impl Loadable {
 fn link(driver: &Driver, image: &Image, parts: &mut [Vec<u8>]) -> Result<Vec<u8>, Failure> {
     let kind = match image.kind {
         ImageKind::Cubin => CUjitInputType::CU_JIT_INPUT_CUBIN,
-        ImageKind::Fatbin | ImageKind::Package => CUjitInputType::CU_JIT_INPUT_FATBINARY,
+        ImageKind::Fatbin => CUjitInputType::CU_JIT_INPUT_FATBINARY,
         ImageKind::Ptx => {
             parts.iter_mut().for_each(|part| part.push(0));
             CUjitInputType::CU_JIT_INPUT_PTX

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use archsweep_model::fleet::Details;
+use archsweep_model::Details;
 use nvml_wrapper::{
     Nvml,
     enum_wrappers::device::{EccCounter, MemoryError},

@@ -1,7 +1,7 @@
 //! What a source takes for granted and the PTX no longer shows: that its `__restrict__` pointers
 //! are the only way to their data, and the sign of plain `char`.
 
-use archsweep_model::finding::{Cause, SourceLine};
+use archsweep_model::{Cause, SourceLine};
 
 use crate::{
     change::Step,

@@ -1,7 +1,7 @@
 //! Chooses the experiments for each of a case's findings.
 
 use archsweep_compare::hazards::{cause, describe};
-use archsweep_model::finding::{Cause, Finding, GroupVerdict, Symptom};
+use archsweep_model::{Cause, Finding, GroupVerdict, Symptom};
 
 use crate::{
     assumptions, change,

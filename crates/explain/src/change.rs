@@ -3,10 +3,7 @@
 //! The order matters. Races and miscompiles answer to almost any flag, so a flag is believed only
 //! for a difference of rounding size, or for one that the PTX itself shows.
 
-use archsweep_model::{
-    finding::Cause,
-    hazard::{HazardKind, Openness},
-};
+use archsweep_model::{Cause, HazardKind, Openness};
 
 use crate::{
     claim::{Claim, Notes},

@@ -5,11 +5,7 @@
 use std::collections::HashMap;
 
 use archsweep_compare::hazards::cause;
-use archsweep_model::{
-    finding::{Evidence, Explanation, Finding, Symptom},
-    hazard::Hazard,
-    run::Results,
-};
+use archsweep_model::{Evidence, Explanation, Finding, Hazard, Results, Symptom};
 
 use crate::{
     claim::{Claim, Notes},

@@ -1,9 +1,6 @@
 //! A cause, with the experiments that show it.
 
-use archsweep_model::{
-    Digest,
-    finding::{Axis, Cause, Evidence, SourceLine},
-};
+use archsweep_model::{Axis, Cause, Digest, Evidence, SourceLine};
 
 use crate::trials::Observation;
 

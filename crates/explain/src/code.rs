@@ -1,9 +1,6 @@
 //! Shows a cause in the code: a line of the source, and how two builds' PTX and SASS differ.
 
-use archsweep_model::{
-    build::ImageKind,
-    finding::{Cause, CodeDifference, Language, SourceLine},
-};
+use archsweep_model::{Cause, CodeDifference, ImageKind, Language, SourceLine};
 
 use crate::{
     claim::Claim,
@@ -24,7 +21,7 @@ pub(super) fn fetch_listings<'a>(trials: &CaseTrials<'a>, claims: &mut [Claim<'a
         shown.push(claim.cause);
         let ends = claim.code.insert(ends);
         let is_cubin = |end: &Observation| {
-            end.setup.is_gpu() && end.artifact.is_some_and(|it| it.image.kind == ImageKind::Cubin)
+            end.setup.is_gpu() && end.kernel().is_some_and(|it| it.image.kind == ImageKind::Cubin)
         };
         if trials.resources.disassembler && ends.iter().all(is_cubin) {
             let listed = trials::both(ends.each_ref().map(|end| trials.disassemble(&end.setup)))?;
@@ -51,7 +48,7 @@ pub(super) fn differences(trials: &CaseTrials, ends: &[Observation; 2]) -> Vec<C
         })
     };
     let ptx = ends.each_ref().map(|end| {
-        let own = |&module| Some(own_code(&trials.text(module)?, &end.artifact?.lowered_name));
+        let own = |&module| Some(own_code(&trials.text(module)?, &end.kernel()?.lowered_name));
         end.ptx().iter().map(own).collect::<Option<String>>().filter(|it| !it.is_empty())
     });
     let sass = ends.each_ref().map(|end| trials.text(end.listing?));

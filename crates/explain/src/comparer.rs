@@ -1,11 +1,7 @@
 //! Holds results against each other in one output.
 
 use archsweep_compare::likeness;
-use archsweep_model::{
-    Digest,
-    finding::{Basis, Difference},
-    launch::Buffer,
-};
+use archsweep_model::{Basis, Buffer, Difference, Digest};
 
 use crate::trials::{CaseTrials, Observation};
 

@@ -1,9 +1,6 @@
 //! Runs a cell again before anything is made of it, on a twin of its GPU where there is one.
 
-use archsweep_model::{
-    finding::{Axis, Cause},
-    fleet::Device,
-};
+use archsweep_model::{Axis, Cause, Device};
 
 use crate::{
     claim::{Claim, Notes},
@@ -120,8 +117,8 @@ fn between_twins<'a>(
     notes.add(&[&at_home], format!("{name} again, on {}", called(own)), by.tell(&at_home, cell));
 
     // Sound GPUs disagree too, on a kernel whose result depends on timing.
-    let has_atomics =
-        reference.outcome.open.is_none() && trials.ptx_has(cell, &["atom", "red"]) != Some(false);
+    let has_atomics = reference.outcome.kernel().open.is_none()
+        && trials.ptx_has(cell, &["atom", "red"]) != Some(false);
     let is_steady = |seen| matches!(by, By::Output(comparer) if comparer.value(seen).is_some());
     let is_repeatable = by.alike(&at_home, cell) && (is_steady(cell) == is_steady(twins));
     let is_fixed =

@@ -2,11 +2,7 @@
 
 use archsweep_compare::hazards::describe;
 use archsweep_model::{
-    Arch,
-    execute::Status,
-    finding::{Axis, Cause, Finding, SourceLine, Symptom},
-    hazard::HazardKind,
-    reach::Writers,
+    Arch, Axis, Cause, Finding, HazardKind, SourceLine, Status, Symptom, Writers,
 };
 
 use crate::{
@@ -191,7 +187,8 @@ pub(super) fn unwritten<'a>(comparer: &OutputComparer<'a>, cell: &Observation<'a
         ]);
     }
     let name = &comparer.name;
-    let Some(writers) = reference.outcome.reach.as_ref().and_then(|it| it.written_twice.get(name))
+    let Some(writers) =
+        reference.outcome.kernel().reach.as_ref().and_then(|it| it.written_twice.get(name))
     else {
         let summary = format!(
             "The kernel does not write all of `{name}`, so the rest keeps whatever the memory held."

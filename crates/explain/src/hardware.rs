@@ -1,6 +1,6 @@
 //! Tells a GPU's own arithmetic from its driver's compiler, where one PTX gives two results.
 
-use archsweep_model::{Arch, finding::Cause, fleet::DeviceClass, hazard::Openness};
+use archsweep_model::{Arch, Cause, DeviceClass, Openness};
 
 use crate::{
     change::Step,
@@ -18,7 +18,7 @@ impl<'a> Step<'_, 'a> {
             return Ok(None);
         };
         let reference = &self.references[0];
-        let is_left_open = match reference.outcome.open {
+        let is_left_open = match reference.outcome.kernel().open {
             Some(_) => {
                 hazards::is_open(reference, Openness::Approximate)
                     && hazards::order_of(reference).is_none()
@@ -85,7 +85,7 @@ fn assembled(trials: &CaseTrials, seen: &Observation, classes: [&DeviceClass; 2]
         offer.assembles_ptx && classes.iter().all(fits)
     });
     let compiler = offers.map(|offer| &offer.id).max()?;
-    let (artifact, class) = (seen.artifact?, seen.setup.class.as_ref()?);
+    let (artifact, class) = (seen.kernel()?, seen.setup.class.as_ref()?);
     let arch = Some(Arch::real(class.compute_capability));
     Some(seen.setup.with_ptx(artifact, &artifact.ptx).with_arch(arch).with_compiler(compiler))
 }

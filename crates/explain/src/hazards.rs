@@ -2,10 +2,7 @@
 
 use archsweep_compare::hazards::{cause, describe};
 use archsweep_model::{
-    execute::{Mode, Sanitizer, Status},
-    finding::{Cause, SourceLine},
-    hazard::{Hazard, HazardKind, Lack, Openness},
-    words::spaced,
+    Cause, Hazard, HazardKind, Lack, Mode, Openness, Sanitizer, SourceLine, Status, words::spaced,
 };
 
 use crate::{
@@ -36,7 +33,7 @@ pub(super) fn grave<'s>(seen: &'s Observation) -> impl Iterator<Item = &'s Hazar
 
 /// Whether the reference executor ran to the end, and saw nothing that is a finding.
 pub(super) fn is_clean(reference: &Observation) -> bool {
-    reference.outcome.open.is_some() && grave(reference).next().is_none()
+    reference.outcome.kernel().open.is_some() && grave(reference).next().is_none()
 }
 
 /// Whether a reference run gives the only result that its PTX allows.
@@ -48,12 +45,12 @@ pub(super) fn is_binding(reference: &Observation) -> bool {
 }
 
 pub(super) fn is_open(reference: &Observation, kind: Openness) -> bool {
-    reference.outcome.open.iter().flatten().any(|&open| open == kind)
+    reference.outcome.kernel().open.iter().flatten().any(|&open| open == kind)
 }
 
 /// What leaves a result to the order or place in which threads run.
 pub(super) fn order_of(reference: &Observation) -> Option<Openness> {
-    let open = reference.outcome.open.iter().flatten().copied();
+    let open = reference.outcome.kernel().open.iter().flatten().copied();
     open.into_iter().find(|it| !matches!(it, Openness::Approximate | Openness::Fusable))
 }
 
@@ -65,7 +62,7 @@ pub(super) fn tell(reference: &Observation) -> String {
     } else {
         "no hazard"
     };
-    match (hazard, &reference.outcome.open) {
+    match (hazard, &reference.outcome.kernel().open) {
         (Some(hazard), _) => describe(hazard),
         (None, None) => reference.trouble(),
         (None, Some(open)) if open.is_empty() => format!("exact, {none}"),
@@ -85,8 +82,8 @@ pub(super) fn watch<'a>(
 ) -> Wait<Watched<'a>> {
     let of = |run: &Observation<'a>| Vec::from_iter(grave(run).map(|it| (it.clone(), run.clone())));
     let found = of(reference);
-    if reference.outcome.open.is_some() || !found.is_empty() || !seen.setup.is_gpu() {
-        return Ok(Watched { found, is_complete: reference.outcome.open.is_some() });
+    if reference.outcome.kernel().open.is_some() || !found.is_empty() || !seen.setup.is_gpu() {
+        return Ok(Watched { found, is_complete: reference.outcome.kernel().open.is_some() });
     }
     if !reference.was_tried() {
         notes.lack(format!("Let the reference executor judge it ({}).", reference.trouble()));

@@ -40,10 +40,7 @@ use std::collections::HashMap;
 
 use archsweep_judge::resources::timing;
 use archsweep_model::{
-    arrays::Arrays,
-    experiment::{Place, Trial, TrialResources, TrialResult, TrialStep},
-    finding::{Comparison, Finding},
-    run::Results,
+    Arrays, Comparison, Finding, Place, Results, Trial, TrialResources, TrialResult, TrialStep,
 };
 
 use crate::trials::CaseTrials;

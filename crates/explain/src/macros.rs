@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use archsweep_model::{Arch, finding::Cause, words::list};
+use archsweep_model::{Arch, Cause, words::list};
 use archsweep_ptx::{Constant, Extent, Initial};
 
 use crate::{

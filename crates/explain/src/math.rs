@@ -5,10 +5,7 @@
 
 use std::fmt::Write;
 
-use archsweep_model::{
-    finding::{Cause, SourceLine},
-    words::list,
-};
+use archsweep_model::{Cause, SourceLine, words::list};
 
 use crate::{
     claim::{Claim, Notes},

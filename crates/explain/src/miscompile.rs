@@ -1,10 +1,6 @@
 //! A GPU that contradicts the only result that its own PTX allows, and where the fault lies.
 
-use archsweep_model::{
-    Arch, Release,
-    build::CompilerId,
-    finding::{Axis, Cause},
-};
+use archsweep_model::{Arch, Axis, Cause, CompilerId, Release};
 
 use crate::{
     claim::{Claim, Notes},
@@ -108,7 +104,7 @@ pub(super) fn judge<'a>(
 /// The same PTX by the other way to machine code, and through the oldest and newest other `ptxas`.
 fn other_back_ends(trials: &CaseTrials, bad: &Observation) -> Vec<(String, Setup)> {
     let (Some(arch), Some(class), Some(artifact)) =
-        (bad.setup.build.arch, &bad.setup.class, bad.artifact)
+        (bad.setup.build.arch, &bad.setup.class, bad.kernel())
     else {
         return Vec::new();
     };

@@ -1,10 +1,6 @@
 //! Picks the pairs of cells whose differences, taken together, account for all of a finding's groups.
 
-use archsweep_model::{
-    ArchKind,
-    finding::{Finding, GroupVerdict},
-    plan::CellId,
-};
+use archsweep_model::{ArchKind, CellId, Finding, GroupVerdict};
 
 use crate::{comparer::OutputComparer, trials::CaseTrials};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_model::{Digest, hazard::HazardKind};
+use archsweep_model::{Digest, HazardKind};
 
 use crate::{comparer::OutputComparer, trials::Observation};
 
@@ -19,8 +19,12 @@ pub(super) fn narrowed<'a, const N: usize>(
     }));
     let followed = Vec::from_iter(all.iter().filter_map(|&(side, kind)| {
         // A run that stopped early has not shown all that its hazards reach.
-        let reach =
-            runs[side].outcome.reach.as_ref().filter(|_| comparer.first(&runs[side]).is_some());
+        let reach = runs[side]
+            .outcome
+            .kernel()
+            .reach
+            .as_ref()
+            .filter(|_| comparer.first(&runs[side]).is_some());
         Some(((side, kind), reach?.spans(kind, &comparer.name)?))
     }));
     let Some(arrays) = arrays.filter(|_| !followed.is_empty()) else { return runs };
@@ -70,11 +74,11 @@ pub(super) fn of_failure<'a>(reference: &Observation<'a>) -> Observation<'a> {
 
 /// Whether the run knows all that hazards of this kind can alter.
 pub(super) fn is_followed(run: &Observation, kind: HazardKind) -> bool {
-    run.outcome.reach.as_ref().is_some_and(|it| it.followed.contains_key(&kind))
+    run.outcome.kernel().reach.as_ref().is_some_and(|it| it.followed.contains_key(&kind))
 }
 
 /// Whether any of its hazards were set aside.
 pub(super) fn is_narrowed(run: &Observation) -> bool {
-    let mut followed = run.outcome.reach.iter().flat_map(|it| it.followed.keys());
+    let mut followed = run.outcome.kernel().reach.iter().flat_map(|it| it.followed.keys());
     followed.any(|&kind| run.outcome.hazards.iter().all(|it| it.kind != kind))
 }

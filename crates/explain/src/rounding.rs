@@ -1,6 +1,6 @@
 //! Causes that change how floats are rounded: contraction and fast math.
 
-use archsweep_model::{Digest, finding::Cause};
+use archsweep_model::{Cause, Digest};
 
 use crate::{
     claim::{Claim, Notes},
@@ -121,7 +121,7 @@ fn shaken<'a>(
 ) -> Wait<Option<Observation<'a>>> {
     let trials = comparer.trials;
     let texts: Option<Vec<_>> = plain.ptx().iter().map(|&it| trials.text(it)).collect();
-    let (Some(texts), Some(artifact)) = (texts, plain.artifact) else { return Ok(None) };
+    let (Some(texts), Some(artifact)) = (texts, plain.kernel()) else { return Ok(None) };
     let rounded = |text: &String| {
         let module = archsweep_ptx::parse(text).unwrap_or_default();
         let products = module.instructions().filter_map(|it| {

@@ -3,12 +3,8 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Arch, ArchKind, Digest, Release,
-    build::{Artifact, BuildSpec, CompilerId},
-    experiment::Place,
-    finding::Axis,
-    fleet::DeviceClass,
-    suite::{SourceKind, Sources},
+    Arch, ArchKind, Axis, BuildSpec, CompilerId, DeviceClass, Digest, KernelArtifact, KernelNames,
+    Place, Product, Release, SourceKind, Sources,
 };
 
 use crate::flags::{
@@ -92,14 +88,15 @@ impl Setup {
     }
 
     /// Starts from these modules in place of the sources that gave `artifact`.
-    pub fn with_ptx(&self, artifact: &Artifact, modules: &[Digest]) -> Self {
+    pub fn with_ptx(&self, artifact: &KernelArtifact, modules: &[Digest]) -> Self {
         let units = Vec::from_iter((1..=modules.len()).map(|number| format!("unit-{number}.ptx")));
         let files = units.iter().cloned().zip(modules.iter().copied()).collect();
         let is_back_end = |flag: &Flag| ["Xptxas", "maxrregcount"].contains(&&*flag.name);
         self.without_flags(|flag| !is_back_end(flag)).changed(|it| {
             it.build.sources = Arc::new(Sources { files, workdir: String::new(), units });
-            it.build.entry.clone_from(&artifact.lowered_name);
-            it.build.symbols.clone_from(&artifact.lowered_symbols);
+            let (entry, symbols) =
+                (artifact.lowered_name.clone(), artifact.lowered_symbols.clone());
+            it.build.product = Product::Kernel(KernelNames { entry, symbols });
             it.files.clear();
         })
     }
@@ -149,7 +146,7 @@ impl Setup {
     pub fn name(&self, common: &[String]) -> String {
         let toolkit = self.release().map(|it| format!("CUDA {it}"));
         let own = flags::only(&self.build.flags, common);
-        let host = self.build.program.as_ref().and_then(|it| it.host_compiler.clone());
+        let host = self.build.program().and_then(|it| it.host_compiler.clone());
         let words = toolkit.into_iter().chain(host).chain(own.iter().map(Flag::written));
         let words = Vec::from_iter(words.chain(self.build.arch.map(|it| it.to_string())));
         if words.is_empty() { "the image".to_owned() } else { words.join(" ") }

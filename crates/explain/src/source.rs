@@ -2,7 +2,7 @@
 //!
 //! A word in the text only ever says which experiment is worth trying.
 
-use archsweep_model::finding::SourceLine;
+use archsweep_model::{Product, SourceLine};
 
 use crate::{setup::Setup, trials::CaseTrials};
 
@@ -65,7 +65,9 @@ impl<'s> Source<'s> {
             }
         }
         // The kernel's name may have template arguments.
-        setup.build.entry = replaced("", &self.setup.build.entry, &edit);
+        if let Product::Kernel(names) = &mut setup.build.product {
+            names.entry = replaced("", &names.entry, &edit);
+        }
         setup
     }
 

@@ -3,15 +3,9 @@
 use std::{borrow::Cow, cell::RefCell, collections::HashMap, io::Read};
 
 use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    build::{Artifact, BuildSpec, CompilerId},
-    execute::{Mode, Outcome, Status},
-    experiment::{Place, Trial, TrialResources, TrialResult, TrialStep},
-    fleet::{CompilerOffer, Device, DeviceKind},
-    plan::{BuildId, CellId, Work},
-    run::Results,
-    suite::Case,
+    Arrays, Artifact, BuildId, BuildSpec, Case, CellId, CompilerId, CompilerOffer, Device,
+    DeviceKind, Digest, KernelArtifact, Mode, Outcome, Place, Results, Status, Trial,
+    TrialResources, TrialResult, TrialStep, Work,
     words::{gist, spaced},
 };
 
@@ -50,9 +44,13 @@ pub(super) struct Observation<'a> {
     pub is_over_budget: bool,
 }
 
-impl Observation<'_> {
+impl<'a> Observation<'a> {
+    pub fn kernel(&self) -> Option<&'a KernelArtifact> {
+        Some(self.artifact?.kernel()?)
+    }
+
     pub fn ptx(&self) -> &[Digest] {
-        self.artifact.map_or(&[], |artifact| &artifact.ptx)
+        self.kernel().map_or(&[], |artifact| &artifact.ptx)
     }
 
     pub fn was_tried(&self) -> bool {
@@ -146,7 +144,7 @@ impl<'a> CaseTrials<'a> {
         let device = ran.and_then(|it| devices.get(it as usize)).filter(|_| class.is_some());
         let present =
             device.filter(|it| self.resources.devices.iter().any(|on| on.uuid == it.uuid));
-        let built = builds.get(build as usize).and_then(|it| it.as_ref()?.result.as_deref().ok());
+        let built = builds.get(build as usize).and_then(|it| it.as_ref()?.result.as_ref().ok());
         Some(Observation {
             setup: Setup {
                 build: declared(self.results, build),
@@ -170,7 +168,7 @@ impl<'a> CaseTrials<'a> {
             let class = &plan.classes[plan.cells[cell as usize].class as usize];
             match &setup.class {
                 Some(wanted) => class == wanted,
-                None => self.results.cells[cell as usize].outcome.open.is_some(),
+                None => self.results.cells[cell as usize].outcome.kernel().open.is_some(),
             }
         });
         let mut cells = cells.filter_map(|&cell| self.cell(cell));
@@ -237,7 +235,7 @@ impl<'a> CaseTrials<'a> {
             return Ok(Observation {
                 setup: setup.clone(),
                 outcome: Cow::Borrowed(&result.outcome),
-                artifact: result.artifact.as_deref(),
+                artifact: result.artifact.as_ref(),
                 listing: result.listing,
                 device: result.device.as_ref(),
                 trial: Some(position),

@@ -1,6 +1,6 @@
 //! Differences that the PTX itself has, where the source leaves the result to the compiler.
 
-use archsweep_model::{finding::Cause, hazard::HazardKind};
+use archsweep_model::{Cause, HazardKind};
 
 use crate::{
     change::Step,

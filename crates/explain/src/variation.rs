@@ -1,12 +1,7 @@
 //! Why one image gives more than one result.
 
 use archsweep_compare::likeness;
-use archsweep_model::{
-    Digest,
-    execute::{Mode, POISON_PATTERNS},
-    finding::Cause,
-    hazard::{HazardKind, Openness},
-};
+use archsweep_model::{Cause, Digest, HazardKind, Mode, Openness, POISON_PATTERNS};
 
 use crate::{
     change::note_reference,
@@ -49,8 +44,8 @@ pub(super) fn explain<'a>(
         return Ok(vec![by_order(open, notes).or_tolerate(is_close)]);
     }
     // A sanitizer does not say what its report reaches, and a race seldom keeps to the last bits.
-    let has_atomics =
-        reference.outcome.open.is_none() && trials.ptx_has(cell, &["atom", "red"]) == Some(true);
+    let has_atomics = reference.outcome.kernel().open.is_none()
+        && trials.ptx_has(cell, &["atom", "red"]) == Some(true);
     if has_atomics && is_close && by_patterns.is_none() {
         notes.add(&[], "the repeats and the PTX", "last bits differ, and there are atomics");
         return Ok(vec![by_order(Openness::FloatAtomic, notes).or_tolerate(true)]);

@@ -3,10 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use archsweep_compare::regroup;
-use archsweep_model::{
-    finding::{Cause, Explanation, Finding, GroupVerdict, Symptom},
-    plan::CellId,
-};
+use archsweep_model::{Cause, CellId, Explanation, Finding, GroupVerdict, Symptom};
 
 use crate::{
     claim::{About, Claim, push_new},

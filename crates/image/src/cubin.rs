@@ -5,10 +5,7 @@ use std::{
     iter,
 };
 
-use archsweep_model::{
-    Release,
-    build::{Parameter, ParameterKind, Resources},
-};
+use archsweep_model::{Parameter, ParameterKind, Release, Resources};
 use object::{
     Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind,
     read::elf::{ElfFile64, FileHeader},

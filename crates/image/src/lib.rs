@@ -11,10 +11,7 @@ mod signature;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use archsweep_model::{
-    Release,
-    build::{ImageKind, Parameter, Resources},
-};
+use archsweep_model::{ImageKind, Parameter, Release, Resources};
 pub use ptx::target;
 pub use signature::refine;
 
@@ -47,7 +44,6 @@ impl Contents {
                 ImageKind::Ptx => ptx::read(part, &mut contents)?,
                 ImageKind::Cubin => cubin::read(part, &mut contents)?,
                 ImageKind::Fatbin => fatbin::read(part, &mut contents)?,
-                ImageKind::Package => return Err("it is a whole program".to_owned()),
             }
         }
         Ok(contents)

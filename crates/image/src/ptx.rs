@@ -1,9 +1,6 @@
 //! The kernels and variables that a PTX module declares.
 
-use archsweep_model::{
-    Arch,
-    build::{Parameter, ParameterKind},
-};
+use archsweep_model::{Arch, Parameter, ParameterKind};
 use archsweep_ptx::{Extent, Linkage, Space, Type, Variable};
 
 use crate::{Contents, Kernel};

@@ -1,9 +1,6 @@
 //! The parameter types in a mangled name, which say more than the code does.
 
-use archsweep_model::{
-    ElementType,
-    build::{Parameter, ParameterKind},
-};
+use archsweep_model::{ElementType, Parameter, ParameterKind};
 
 use crate::names::readable;
 

@@ -4,13 +4,8 @@
 use std::collections::HashSet;
 
 use archsweep_model::{
-    arrays::Arrays,
-    execute::Status,
-    finding::{Comparison, Finding},
-    gap::{Gaps, Reason},
-    plan::CellId,
-    run::{Observed, Run, Summary, Verdict},
-    time::Date,
+    Arrays, CellId, Comparison, Date, Finding, Gaps, Observed, Reason, Run, Status, Summary,
+    Verdict,
 };
 
 use crate::{

@@ -2,11 +2,7 @@
 
 use std::path::Path;
 
-use archsweep_model::{
-    Digest,
-    execute::{Execution, Outcome},
-    fleet::Device,
-};
+use archsweep_model::{Device, Digest, Execution, Outcome};
 use archsweep_store::Blobs;
 use serde::{Deserialize, Serialize};
 

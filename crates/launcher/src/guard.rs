@@ -1,6 +1,6 @@
 //! Finds the bytes of a guard band that a kernel changed.
 
-use archsweep_model::{execute::Overrun, words::count};
+use archsweep_model::{Overrun, words::count};
 
 use crate::{
     layout::{Slot, Span},

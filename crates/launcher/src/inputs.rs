@@ -9,11 +9,7 @@ use std::{
     },
 };
 
-use archsweep_model::{
-    Digest, ElementType,
-    execute::Status,
-    launch::{Init, Random},
-};
+use archsweep_model::{Digest, ElementType, Init, Random, Status};
 use archsweep_store::Blobs;
 
 use crate::{Failure, Machine, layout::Slot, transfer::Mover};

@@ -1,9 +1,6 @@
 //! Where a launch's buffers and guard bands lie.
 
-use archsweep_model::{
-    execute::Sanitizer,
-    launch::{Buffer, Init, Launch},
-};
+use archsweep_model::{Buffer, Init, Launch, Placement, Region, Sanitizer};
 
 use crate::transfer::SMALL_BYTES;
 
@@ -14,18 +11,20 @@ const GREATEST_GUARD: u64 = 1 << 20;
 
 /// One allocation on the device.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Region {
-    /// Holds every buffer among the arguments.
+pub enum Area {
+    /// Holds every region that may lie anywhere.
     Arena,
-    /// Holds only the buffer at this index of `Launch::buffers`.
+    /// Holds only the buffer at this index of `Launch::regions`.
     Alone(usize),
-    /// The variable at this index of `Launch::symbols`.
+    /// All of the address space, so that an offset is an address.
+    Fixed,
+    /// The variable at this index of `Launch::variables`.
     Symbol(usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Span {
-    pub region: Region,
+    pub area: Area,
     pub offset: u64,
     pub len: u64,
 }
@@ -40,7 +39,7 @@ pub struct Slot {
     pub name: String,
     pub buffer: Buffer,
     pub data: Span,
-    /// Directly before and behind the data. A variable has none: the driver places it.
+    /// Directly before and behind the data. Only regions in the arena have room for them.
     pub guards: Option<[Span; 2]>,
     /// False where nothing may be written before the kernel runs, not even poison.
     pub is_set: bool,
@@ -54,7 +53,7 @@ impl Slot {
 }
 
 pub struct Layout {
-    /// In the order of `Launch::buffers`.
+    /// In the order of `Launch::regions`.
     pub slots: Vec<Slot>,
     /// Saturates, and no device has that much.
     pub arena_bytes: u64,
@@ -62,26 +61,43 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(launch: &Launch) -> Self {
-        let buffers = launch.buffers();
-        let arguments = buffers.len() - launch.symbols.len();
+        Self::new(launch, true)
+    }
+
+    /// With regions that have an address in the arena too, for a machine that places them itself.
+    pub fn packed(launch: &Launch) -> Self {
+        Self::new(launch, false)
+    }
+
+    fn new(launch: &Launch, heeds_addresses: bool) -> Self {
         let mut arena_bytes = 0;
         let mut take = |len| {
-            let span = Span { region: Region::Arena, offset: arena_bytes, len };
+            let span = Span { area: Area::Arena, offset: arena_bytes, len };
             arena_bytes = span.end();
             span
         };
-        let place = |(index, (name, buffer)): (usize, (String, Buffer))| {
-            let len = buffer.bytes();
-            if let Some(symbol) = index.checked_sub(arguments) {
-                let data = Span { region: Region::Symbol(symbol), offset: 0, len };
-                return Slot { name, buffer, data, guards: None, is_set: true };
+        let place = |(index, region): (usize, &Region)| {
+            let (name, buffer, len) = (region.name.clone(), region.buffer, region.buffer.bytes());
+            let apart = match region.placement {
+                Placement::Variable => Some((Area::Symbol(index - launch.allocations().len()), 0)),
+                Placement::At(address) if heeds_addresses => Some((Area::Fixed, address)),
+                Placement::At(_) | Placement::Anywhere => None,
+            };
+            if let Some((area, offset)) = apart {
+                return Slot {
+                    name,
+                    buffer,
+                    data: Span { area, offset, len },
+                    guards: None,
+                    is_set: true,
+                };
             }
             let guard = (len / 4).clamp(LEAST_GUARD, GREATEST_GUARD).next_multiple_of(ALIGNMENT);
             let padding = len.wrapping_neg() % ALIGNMENT;
             let (before, data, behind) = (take(guard), take(len), take(padding + guard));
             Slot { name, buffer, data, guards: Some([before, behind]), is_set: true }
         };
-        let slots = buffers.into_iter().enumerate().map(place).collect();
+        let slots = launch.regions.iter().enumerate().map(place).collect();
         Self { slots, arena_bytes }
     }
 
@@ -90,7 +106,7 @@ impl Layout {
         let mut layout = Self::of(launch);
         for (index, slot) in layout.slots.iter_mut().enumerate() {
             if slot.guards.take().is_some() {
-                slot.data = Span { region: Region::Alone(index), offset: 0, ..slot.data };
+                slot.data = Span { area: Area::Alone(index), offset: 0, ..slot.data };
                 slot.is_set = tool != Sanitizer::Initcheck || slot.buffer.init != Init::Poison;
             }
         }

@@ -13,15 +13,12 @@ mod transfer;
 
 use std::{collections::HashSet, io};
 
-use archsweep_model::{
-    Digest,
-    execute::{Outcome, Status},
-};
+use archsweep_model::{Digest, KernelRun, Outcome, Status};
 pub use executor::{Array, Context, Executed, Executor, Phase};
 
 pub use self::{
     inputs::Inputs,
-    layout::{Layout, Region, Slot, Span},
+    layout::{Area, Layout, Slot, Span},
     pattern::Patterns,
 };
 use crate::{guard::Band, outputs::Collector, transfer::Mover};
@@ -204,7 +201,8 @@ impl<'a> Checks<'a> {
         let overruns: Vec<_> = self.bands.iter().filter_map(Band::overrun).collect();
         let reason = (!overruns.is_empty()).then(|| guard::describe(&overruns).into());
         let status = if overruns.is_empty() { Status::Ok } else { Status::Fault };
-        let outcome = Outcome { status, reason, overruns, ..Outcome::ok(outputs) };
+        let ran = KernelRun { overruns, ..KernelRun::default() }.into();
+        let outcome = Outcome { status, reason, ran, ..Outcome::ok(outputs) };
         Ok(Executed { outcome, arrays, spent: self.bands.iter().any(Band::is_breached) })
     }
 }

@@ -1,6 +1,6 @@
 //! What a GPU can hold, and the launches that it cannot.
 
-use archsweep_model::{Capability, launch::Launch};
+use archsweep_model::{Capability, Launch};
 
 /// Shared memory is handed out in units of at most this many bytes.
 const SHARED_UNIT: u32 = 256;
@@ -98,8 +98,8 @@ mod tests {
     };
 
     fn check(grid: [u32; 3], block: [u32; 3], shared_bytes: u32, bytes: u64) -> String {
-        let (args, symbols) = (Vec::new(), Vec::new());
-        let launch = Launch { grid, block, shared_bytes, timeout_ms: 1, args, symbols };
+        let (args, regions) = (Vec::new(), Vec::new());
+        let launch = Launch { grid, block, shared_bytes, timeout_ms: 1, args, regions };
         HOPPER.check(&launch, bytes).err().unwrap_or_default()
     }
 

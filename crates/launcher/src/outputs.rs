@@ -10,11 +10,7 @@ use std::{
     os::unix::fs::FileExt,
 };
 
-use archsweep_model::{
-    Digest,
-    execute::{OutputResult, Unwritten},
-    launch::{Buffer, Init},
-};
+use archsweep_model::{Buffer, Digest, Init, OutputResult, Unwritten};
 use tempfile::NamedTempFile;
 
 use crate::{Array, Context, Phase, pattern::is_all};

@@ -1,6 +1,6 @@
 //! The bytes that fill memory which a kernel has no business reading.
 
-use archsweep_model::execute::POISON_PATTERNS;
+use archsweep_model::POISON_PATTERNS;
 
 /// Repeated, none of these is zero or a NaN in any type. The first two are floats of moderate size
 /// and opposite sign at every width, so `out[i] += x` neither swallows them nor is swallowed. The

@@ -3,9 +3,8 @@
 use std::cell::RefCell;
 
 use archsweep_model::{
-    Digest, ElementType,
-    execute::{Overrun, Unwritten},
-    launch::{Argument, Buffer, Init, Launch, Output, Random, Symbol, Value},
+    Argument, Buffer, Digest, ElementType, Init, Launch, Output, Overrun, Placement, Random,
+    Region, Unwritten, Value,
 };
 use archsweep_store::Blobs;
 use proptest::prelude::*;
@@ -57,9 +56,8 @@ impl Lazy<'_> {
     }
 
     fn both(&mut self, span: Span, staged: usize) -> (&mut [u8], &mut [u8]) {
-        let region =
-            if span.region == Region::Arena { &mut self.arena } else { &mut self.variable };
-        (&mut region[span.offset as usize..span.end() as usize], &mut self.staging[staged..])
+        let area = if span.area == Area::Arena { &mut self.arena } else { &mut self.variable };
+        (&mut area[span.offset as usize..span.end() as usize], &mut self.staging[staged..])
     }
 }
 
@@ -143,9 +141,12 @@ fn input(count: u64, init: Init) -> Buffer {
 }
 
 fn launch_of(buffers: &[Buffer]) -> Launch {
-    let argument = |(index, &it)| Argument { name: format!("b{index}"), value: Value::Buffer(it) };
-    let args = buffers.iter().enumerate().map(argument).collect();
-    Launch { grid: [1; 3], block: [1; 3], shared_bytes: 0, timeout_ms: 1, args, symbols: vec![] }
+    let mut regions = Vec::new();
+    let args = Vec::from_iter(buffers.iter().enumerate().map(|(index, &it)| {
+        let name = format!("b{index}");
+        Argument { value: Value::own(name.clone(), it, &mut regions), name }
+    }));
+    Launch { grid: [1; 3], block: [1; 3], shared_bytes: 0, timeout_ms: 1, args, regions }
 }
 
 const BLOB: &[u8] = b"seventeen bytes..";
@@ -273,7 +274,10 @@ fn copying_unset_shared_memory_is_variation() {
 fn an_overrun_is_a_fault_that_keeps_the_outputs() {
     let ran =
         check(&[output(ElementType::I32, 1001)], 3, |it| it.arena[it.at[0]..][..4016].fill(7));
-    assert_eq!(ran.outcome.overruns, [Overrun { buffer: "b0".into(), offset: 4004, bytes: 12 }]);
+    assert_eq!(
+        ran.outcome.kernel().overruns,
+        [Overrun { buffer: "b0".into(), offset: 4004, bytes: 12 }]
+    );
     assert_eq!(
         ran.outcome.reason.unwrap(),
         "the kernel wrote 12 bytes past the end of `b0`".into()
@@ -286,14 +290,20 @@ fn an_overrun_is_a_fault_that_keeps_the_outputs() {
 fn a_copy_that_runs_too_far_is_seen() {
     let buffers = [input(8, Init::Fill(1)), output(ElementType::U8, 8)];
     let ran = check(&buffers, 2, |it| it.arena.copy_within(it.at[0]..it.at[0] + 9, it.at[1]));
-    assert_eq!(ran.outcome.overruns, [Overrun { buffer: "b1".into(), offset: 8, bytes: 1 }]);
+    assert_eq!(
+        ran.outcome.kernel().overruns,
+        [Overrun { buffer: "b1".into(), offset: 8, bytes: 1 }]
+    );
 }
 
 #[test]
 fn a_write_far_into_a_guard_spends_the_worker() {
     for (distance, spent) in [(1, false), (4000, true)] {
         let ran = check(&[input(8, Init::Fill(1))], 1, |it| it.arena[it.at[0] - distance] = 0);
-        assert_eq!((ran.outcome.overruns[0].offset, ran.spent), (-(distance as i64), spent));
+        assert_eq!(
+            (ran.outcome.kernel().overruns[0].offset, ran.spent),
+            (-(distance as i64), spent)
+        );
     }
 }
 
@@ -306,8 +316,8 @@ fn variables_start_afresh_in_every_repeat() {
     assert_eq!(unnamed.arrays, [[[10]]]);
 
     let buffer = Buffer { init: Init::Fill(0x0102), ..output(ElementType::U16, 2) };
-    let symbols = vec![Symbol { name: "v".into(), buffer }];
-    let named = run_on(64, &Launch { symbols, ..launch_of(&[]) }, 3, &|it| it.variable[0] += 1);
+    let regions = vec![Region { name: "v".into(), buffer, placement: Placement::Variable }];
+    let named = run_on(64, &Launch { regions, ..launch_of(&[]) }, 3, &|it| it.variable[0] += 1);
     assert_eq!(named.arrays, [[[3, 1, 2, 1]]]);
 }
 
@@ -405,7 +415,7 @@ proptest! {
             it.arena[it.at[victim] + end as usize] = 0;
         });
         let overrun = Overrun { buffer: format!("b{victim}"), offset: end as i64, bytes: 1 };
-        prop_assert_eq!(ran.outcome.overruns, [overrun]);
+        prop_assert_eq!(&ran.outcome.kernel().overruns, &[overrun]);
         for (buffer, arrays) in buffers.iter().zip(ran.arrays) {
             let mut expected = vec![0; buffer.bytes() as usize];
             random.fill(buffer.element, 0, &mut expected);

@@ -130,9 +130,7 @@ impl<'a, M: Machine> Mover<'a, M> {
         }
         let (offset, len) = (span.offset + done, (span.len - done).min(room as u64));
         match &mut self.batch {
-            Some(Batch { span: open, .. })
-                if open.region == span.region && open.end() == offset =>
-            {
+            Some(Batch { span: open, .. }) if open.area == span.area && open.end() == offset => {
                 open.len += len;
             }
             _ => {

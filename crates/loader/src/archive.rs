@@ -13,7 +13,7 @@ use std::{
     path::Path,
 };
 
-use archsweep_model::{Digest, limits, run::Run};
+use archsweep_model::{Digest, Run, limits};
 use archsweep_store::{Blobs, Home, StoreError, sealed};
 
 use crate::disk;

@@ -12,7 +12,7 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{Digest, baseline::Baseline, gap::GapKind, limits, run::Run};
+use archsweep_model::{Baseline, Digest, GapKind, Run, limits};
 use archsweep_store::Blobs;
 use archsweep_suite::parse::parse_waivers;
 
@@ -47,7 +47,7 @@ fn array_path(folder: &Path, digest: Digest) -> PathBuf {
 
 pub fn read(path: &Path) -> Result<Baseline> {
     let bytes = disk::read(path, limits::BASELINE_BYTES).map_err(at(path))?;
-    archsweep_judge::gate::from_text(&path.to_string_lossy(), &disk::text(&bytes))
+    archsweep_formats::baseline_file::from_text(&path.to_string_lossy(), &disk::text(&bytes))
         .map_err(BaselineError)
 }
 
@@ -72,7 +72,7 @@ fn arrays_beside(path: &Path, baseline: &Baseline) -> Result<BTreeMap<Digest, Pa
 
 impl Bundle {
     /// `cases` are the globs that chose the suite's cases. What they leave out is not lost.
-    pub fn set_baseline(&mut self, path: &Path, cases: &[String]) -> Result<()> {
+    pub fn set_baseline(&mut self, path: &Path) -> Result<()> {
         let mut baseline = read(path)?;
         if baseline.suite != self.suite.name {
             let (theirs, ours) = (&baseline.suite, &self.suite.name);
@@ -80,13 +80,14 @@ impl Bundle {
                 format!("this is a baseline of the suite {theirs:?}, and not of {ours:?}");
             return Err(at(path)(io::Error::other(problem)));
         }
-        let mut selection = Selection::new(cases);
+        let cases = self.suite.request.cases.clone();
+        let mut selection = Selection::new(&cases);
         baseline.cases.retain(|name, _| selection.wants(name));
         let arrays = arrays_beside(path, &baseline)?;
-        let policy = &mut self.suite.policy;
-        policy.arrays = arrays.keys().copied().collect();
-        policy.baseline = Some(Arc::new(baseline));
-        policy.baseline_file = path.display().to_string();
+        let request = &mut self.suite.request;
+        request.arrays = arrays.keys().copied().collect();
+        request.baseline = Some(Arc::new(baseline));
+        request.baseline_file = path.display().to_string();
         for (digest, path) in arrays {
             self.blobs.entry(digest).or_insert(Blob::Raw(path));
         }
@@ -94,13 +95,14 @@ impl Bundle {
     }
 
     /// Adds those of a file of `[[waiver]]` tables.
-    pub fn add_waivers(&mut self, path: &Path, cases: &[String]) -> Result<()> {
+    pub fn add_waivers(&mut self, path: &Path) -> Result<()> {
         let bytes = disk::read(path, limits::SUITE_BYTES).map_err(at(path))?;
         let waivers = parse_waivers(&path.to_string_lossy(), &disk::text(&bytes))
             .map_err(|error| BaselineError(error.to_string()))?;
-        let mut selection = Selection::new(cases);
+        let cases = self.suite.request.cases.clone();
+        let mut selection = Selection::new(&cases);
         self.suite
-            .policy
+            .request
             .waivers
             .extend(waivers.into_iter().filter(|it| selection.wants(&it.case)));
         Ok(())
@@ -193,7 +195,7 @@ fn write(
     arrays: &BTreeSet<Digest>,
     open: impl Fn(Digest) -> io::Result<Box<dyn Read + Send>>,
 ) -> Result<()> {
-    let text = archsweep_judge::gate::to_text(&baseline);
+    let text = archsweep_formats::baseline_file::to_text(&baseline);
     if text.len() as u64 > limits::BASELINE_BYTES {
         let limit = limits::BASELINE_BYTES >> 20;
         return Err(at(path)(io::Error::other(format!("it would pass the limit of {limit} MiB"))));

@@ -10,7 +10,7 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{Digest, suite::Suite};
+use archsweep_model::{Digest, Suite};
 use archsweep_store::npy::Elements;
 
 use crate::disk;

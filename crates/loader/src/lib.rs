@@ -12,4 +12,4 @@ pub mod sources;
 
 pub use bundle::Bundle;
 pub use disk::replace as replace_file;
-pub use load::{LoadError, Overrides, load};
+pub use load::{LoadError, load};

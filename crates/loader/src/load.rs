@@ -7,24 +7,11 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{
-    Digest, ElementType, Release, build::Compiler, limits, matrix::FlagSet, program_run::Layout,
-    selection::Choice, suite::Sources,
-};
+use archsweep_model::{Choice, Digest, ElementType, FlagSet, Layout, Request, Sources, limits};
 use archsweep_store::npy::Elements;
 use archsweep_suite::parse::{Choices, Files, SuiteError, Tree, parse};
 
 use crate::{Bundle, bundle::Blob, disk, folder, npy, sources::Scanner};
-
-/// What the command line changes in a suite.
-#[derive(Debug, Clone, Default)]
-pub struct Overrides {
-    /// Unless empty, these replace the toolkits of the suite and of its cases.
-    pub toolkits: Vec<Release>,
-    /// Unless empty, only cases whose name is one of these, or matches it as a glob, are loaded.
-    pub cases: Vec<String>,
-    pub compiler: Option<Compiler>,
-}
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -42,7 +29,7 @@ pub enum LoadError {
     AllRejected(Vec<String>),
 }
 
-pub fn load(path: &Path, overrides: &Overrides) -> Result<Bundle, LoadError> {
+pub fn load(path: &Path, request: &Request) -> Result<Bundle, LoadError> {
     let unreadable = |problem| LoadError::Unreadable { path: path.to_owned(), problem };
     if path.extension().is_some_and(|it| it == "cu") {
         return Err(LoadError::Source(path.display().to_string()));
@@ -57,11 +44,10 @@ pub fn load(path: &Path, overrides: &Overrides) -> Result<Bundle, LoadError> {
         trees: HashMap::new(),
         blobs: HashMap::new(),
     };
-    let mut selection = Selection::new(&overrides.cases);
+    let mut selection = Selection::new(&request.cases);
     let mut left_out = BTreeSet::new();
     let choices = Choices {
-        toolkits: &overrides.toolkits,
-        compiler: overrides.compiler,
+        request,
         wants_case: &mut |name| {
             let is_wanted = selection.wants(name);
             left_out.extend((!is_wanted).then(|| name.to_owned()));
@@ -77,11 +63,12 @@ pub fn load(path: &Path, overrides: &Overrides) -> Result<Bundle, LoadError> {
     }
     if !left_out.is_empty() {
         let chosen = (suite.cases.len() + suite.rejected.len()) as u64;
-        let (named, total) = (overrides.cases.clone(), chosen + left_out.len() as u64);
+        let (named, total) = (request.cases.clone(), chosen + left_out.len() as u64);
         let cases = Some(Choice { named, chosen, total });
-        suite.policy.selection =
-            Some(archsweep_model::selection::Selection { cases, left_out, ..Default::default() });
+        suite.request.selection =
+            Some(archsweep_model::Selection { cases, left_out, ..Default::default() });
     }
+    suite.select_scope();
     let mut blobs = files.blobs;
     blobs.extend(files.scanner.into_blobs().map(|(digest, bytes)| (digest, Blob::Memory(bytes))));
     Ok(Bundle { suite, blobs })

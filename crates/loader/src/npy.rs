@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use archsweep_model::{ElementType, program_run::Layout};
+use archsweep_model::{ElementType, Layout};
 use archsweep_store::npy::{Elements, type_string};
 use npyz::{DType, WriterBuilder};
 

@@ -1,9 +1,7 @@
 //! Lays a case's arguments out as C++ would, and checks them against the compiled kernel.
 
 use crate::{
-    ElementType,
-    build::{Artifact, Parameter, ParameterKind},
-    launch::{Launch, Value},
+    ElementType, KernelArtifact, Launch, Parameter, ParameterKind, Placement, Region, Value,
     words::count,
 };
 
@@ -11,23 +9,18 @@ const POINTER_BYTES: usize = 8;
 /// CUDA's widest vectors, such as `double4`, are aligned no further.
 const WIDEST_ALIGNMENT: usize = 16;
 
-/// One byte string for each parameter. `address_of` takes an index into `Launch::buffers`.
+/// One byte string for each parameter. `address_of` takes an index into `Launch::regions`.
 pub fn pack(launch: &Launch, address_of: &mut dyn FnMut(usize) -> u64) -> Vec<Vec<u8>> {
-    let mut buffers = 0;
-    let mut next_address = || {
-        buffers += 1;
-        address_of(buffers - 1)
-    };
     let packed = |value| {
         let mut bytes = Vec::new();
-        write(value, &mut next_address, &mut bytes);
+        write(value, address_of, &mut bytes);
         bytes
     };
     launch.args.iter().map(|argument| &argument.value).map(packed).collect()
 }
 
 /// Says what is wrong with the arguments, as far as the compiled kernel shows its parameters.
-pub fn check(launch: &Launch, artifact: &Artifact) -> Result<(), String> {
+pub fn check(launch: &Launch, artifact: &KernelArtifact) -> Result<(), String> {
     artifact.parameters.as_ref().and_then(|it| mismatch(launch, it)).map_or(Ok(()), Err)
 }
 
@@ -44,12 +37,12 @@ pub fn mismatch(launch: &Launch, parameters: &[Parameter]) -> Option<String> {
     let packed = pack(launch, &mut |_| 0);
     for (place, (argument, parameter)) in launch.args.iter().zip(parameters).enumerate() {
         let size = packed[place].len();
-        if size != parameter.size as usize || !suits(&argument.value, parameter.kind) {
+        if size != parameter.size as usize || !suits(launch, &argument.value, parameter.kind) {
             return Some(format!(
                 "argument {} (`{}`) is {}, and the kernel takes {}",
                 place + 1,
                 argument.name,
-                describe_value(&argument.value, size),
+                describe_value(launch, &argument.value, size),
                 describe_parameter(parameter),
             ));
         }
@@ -64,11 +57,12 @@ fn alignment(value: &Value) -> usize {
             _ => element.size(),
         },
         Value::Struct(fields) => fields.iter().map(|it| alignment(&it.value)).max().unwrap_or(1),
-        Value::Null | Value::Buffer(_) => POINTER_BYTES,
+        Value::Null | Value::Pointer { .. } => POINTER_BYTES,
+        Value::Bytes(_) => 1,
     }
 }
 
-fn write(value: &Value, next_address: &mut dyn FnMut() -> u64, bytes: &mut Vec<u8>) {
+fn write(value: &Value, address_of: &mut dyn FnMut(usize) -> u64, bytes: &mut Vec<u8>) {
     let pad = |bytes: &mut Vec<u8>| bytes.resize(bytes.len().next_multiple_of(alignment(value)), 0);
     pad(bytes);
     match value {
@@ -79,10 +73,13 @@ fn write(value: &Value, next_address: &mut dyn FnMut() -> u64, bytes: &mut Vec<u
         }
         Value::Struct(fields) if fields.is_empty() => bytes.push(0),
         Value::Struct(fields) => {
-            fields.iter().for_each(|field| write(&field.value, next_address, bytes));
+            fields.iter().for_each(|field| write(&field.value, address_of, bytes));
         }
         Value::Null => bytes.extend([0; POINTER_BYTES]),
-        Value::Buffer(_) => bytes.extend(next_address().to_le_bytes()),
+        &Value::Pointer { region, offset } => {
+            bytes.extend(address_of(region as usize).wrapping_add(offset).to_le_bytes())
+        }
+        Value::Bytes(raw) => bytes.extend(raw),
     }
     pad(bytes);
 }
@@ -92,17 +89,21 @@ fn is_wide_float(element: ElementType) -> bool {
     matches!(element, ElementType::F32 | ElementType::F64)
 }
 
-fn suits(value: &Value, kind: ParameterKind) -> bool {
+fn suits(launch: &Launch, value: &Value, kind: ParameterKind) -> bool {
     use ParameterKind as Kind;
     match (value, kind) {
-        (_, Kind::Unknown | Kind::Aggregate) => true,
+        (_, Kind::Unknown | Kind::Aggregate) | (Value::Bytes(_), _) => true,
         (Value::Scalar { element, lanes }, Kind::Float) => lanes.len() == 1 && element.is_float(),
         (Value::Scalar { element, lanes }, Kind::Integer | Kind::IntegerOrPointer) => {
             lanes.len() == 1 && !is_wide_float(*element)
         }
-        (Value::Buffer(buffer), Kind::Pointer(Some(pointee))) => may_view(buffer.element, pointee),
-        (Value::Buffer(_) | Value::Null, Kind::Pointer(_) | Kind::IntegerOrPointer) => true,
-        (Value::Buffer(_) | Value::Null, Kind::Integer | Kind::Float)
+        (&Value::Pointer { region, .. }, Kind::Pointer(Some(pointee))) => {
+            let Region { buffer, placement, .. } = &launch.regions[region as usize];
+            // A region at an address may be a pool of arrays of any types.
+            *placement != Placement::Anywhere || may_view(buffer.element, pointee)
+        }
+        (Value::Pointer { .. } | Value::Null, Kind::Pointer(_) | Kind::IntegerOrPointer) => true,
+        (Value::Pointer { .. } | Value::Null, Kind::Integer | Kind::Float)
         | (Value::Scalar { .. }, Kind::Pointer(_))
         | (Value::Struct(_), _) => false,
     }
@@ -115,7 +116,7 @@ fn may_view(element: ElementType, pointee: ElementType) -> bool {
         || element.size() == pointee.size() && !pointee.is_float() && !is_wide_float(element)
 }
 
-fn describe_value(value: &Value, size: usize) -> String {
+fn describe_value(launch: &Launch, value: &Value, size: usize) -> String {
     match value {
         Value::Scalar { element, lanes } if lanes.len() == 1 => {
             format!("a value of type {element}")
@@ -123,7 +124,10 @@ fn describe_value(value: &Value, size: usize) -> String {
         Value::Scalar { element, lanes } => format!("a vector of {} {element}", lanes.len()),
         Value::Struct(_) => format!("a struct of {size} bytes"),
         Value::Null => "a null pointer".to_owned(),
-        Value::Buffer(buffer) => format!("a buffer of {}", buffer.element),
+        &Value::Pointer { region, .. } => {
+            format!("a buffer of {}", launch.regions[region as usize].buffer.element)
+        }
+        Value::Bytes(_) => format!("{size} bytes"),
     }
 }
 

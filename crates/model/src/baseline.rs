@@ -2,31 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    Capability, Digest, Release, Target,
-    execute::Status,
-    finding::{Cause, GroupVerdict, Symptom},
-    fleet::DeviceKind,
+    Capability, Cause, DeviceKind, Digest, GroupVerdict, Release, Status, Symptom, Target,
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Baseline {
     pub suite: String,
     pub cases: BTreeMap<String, BaselineCase>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct BaselineCase {
     /// Of the case's sources, launch and inputs.
     pub fingerprint: Digest,
     /// Of its launch and inputs alone. Without it, no edit can be told from a change of those.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub launch: Option<Digest>,
     /// In the order of their places.
-    pub cells: Vec<Entry>,
+    pub cells: Vec<BaselineCell>,
 }
 
 impl Baseline {
@@ -37,68 +30,53 @@ impl Baseline {
 }
 
 /// Where a cell lies, in words that hold from run to run.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Place {
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CellPlace {
     pub kind: DeviceKind,
     pub compute_capability: Capability,
     pub device: String,
     pub target: Target,
     /// The flags themselves, since a set's name may change or come to mean others.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host_compiler: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub toolkit: Option<Release>,
     pub driver: String,
     /// Under `every_device`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uuid: Option<String>,
 }
 
 /// What one cell gave.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Entry {
-    pub at: Place,
+#[derive(Debug, Clone, PartialEq)]
+pub struct BaselineCell {
+    pub at: CellPlace,
     /// Such as `nvrtc 12.4.127`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compiler: Option<String>,
     pub status: Status,
     /// A reference result that its PTX leaves open.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inexact: bool,
     /// For each output, the distinct arrays of its repeats, sorted.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub outputs: BTreeMap<String, Vec<Digest>>,
     /// For each array of a program, the distinct types and shapes of its repeats, sorted, such as
     /// `f32[2, 3]`. Equal bytes can have two. A file that lacks them holds the bytes alone.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub layouts: BTreeMap<String, Vec<String>>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Mark>,
 }
 
 /// A cell's part in a finding.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark {
     pub symptom: Symptom,
     pub cause: Cause,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<String>,
     /// `wrong` for a cell at fault. One side of a difference may also be `right` or `unknown`.
     pub verdict: GroupVerdict,
     /// Bytes overrun, elements unwritten, or hazards.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<u32>,
     /// Where a limit is crossed, each figure that has one. For a program that faults, how it did.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub figures: BTreeMap<String, u64>,
 }
 
-impl Place {
+impl CellPlace {
     pub fn slot(&self) -> Slot<'_> {
         let host_compiler = self.host_compiler.as_deref();
         (self.kind, self.compute_capability, &self.device, self.target, &self.flags, host_compiler)
@@ -117,7 +95,7 @@ impl Place {
     }
 }
 
-impl Entry {
+impl BaselineCell {
     /// Each coordinate by name, for messages.
     fn coordinates(&self) -> [(&'static str, String); 6] {
         let at = &self.at;

@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    Arch, Digest, ElementType, Release, execute::Status, package::Package, program::ProgramBuild,
-    suite::Sources, word_enum,
+    Arch, Digest, ElementType, Package, ProgramBuild, Release, Sources, Status, word_enum,
 };
 
 word_enum! {
@@ -17,7 +14,7 @@ word_enum! {
 }
 
 /// One compiler of one toolkit. Builders that offer an equal one are interchangeable.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CompilerId {
     pub release: Release,
     pub compiler: Compiler,
@@ -25,31 +22,73 @@ pub struct CompilerId {
     pub version: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct BuildSpec {
     pub sources: Arc<Sources>,
-    pub entry: String,
-    /// The variables that the launch names, as C++ spells them.
-    pub symbols: Vec<String>,
     /// The flag set, then the case's options, in nvcc's spelling.
     pub flags: Vec<String>,
     /// `None` for a prebuilt image that is only read.
     pub compiler: Option<CompilerId>,
     /// `None` for `as_built`.
     pub arch: Option<Arch>,
-    /// For a program, which has no entry or symbols.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub program: Option<ProgramBuild>,
+    pub product: Product,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Artifact {
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Product {
+    Kernel(KernelNames),
+    Program(ProgramBuild),
+}
+
+/// As C++ spells them.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct KernelNames {
+    pub entry: String,
+    /// The variables that the launch names.
+    pub symbols: Vec<String>,
+}
+
+impl KernelNames {
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.entry).chain(&self.symbols)
+    }
+}
+
+impl BuildSpec {
+    pub fn program(&self) -> Option<&ProgramBuild> {
+        match &self.product {
+            Product::Kernel(_) => None,
+            Product::Program(program) => Some(program),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Artifact {
+    Kernel(Arc<KernelArtifact>),
+    Program(Arc<Package>),
+}
+
+/// What the compiler said, and what it was really asked.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct BuildLog {
+    /// The compiler's warnings.
+    pub text: String,
+    /// Flags that were not passed on as written, each with the reason.
+    pub flag_notes: Vec<String>,
+    /// Two builds of one case that have an equal one are one build under two names. `None` in the
+    /// runs of earlier releases.
+    pub recipe: Option<Digest>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct KernelArtifact {
     pub image: Image,
     /// One module for each unit, where the compiler gave PTX.
     pub ptx: Vec<Digest>,
     /// The kernel's name in the image.
     pub lowered_name: String,
-    /// The names in the image of `BuildSpec::symbols`, in that order.
+    /// The names in the image of `KernelNames::symbols`, in that order.
     pub lowered_symbols: Vec<String>,
     /// `None` only where the image cannot be read without a driver.
     pub parameters: Option<Vec<Parameter>>,
@@ -57,24 +96,12 @@ pub struct Artifact {
     pub has_variables: bool,
     /// `None` for PTX, whose machine code only the driver knows.
     pub resources: Option<Resources>,
-    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub code: Code,
-    /// The compiler's warnings.
-    pub log: String,
-    /// Flags that were not passed on as written, each with the reason.
-    pub flag_notes: Vec<String>,
-    /// What was really asked of which compiler. Two builds of one case that have an equal one are
-    /// one build under two names. `None` in the runs of earlier releases.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub recipe: Option<Digest>,
-    /// For a program, whose image is the package's files.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub package: Option<Arc<Package>>,
+    pub log: BuildLog,
 }
 
 /// What an image shows of a kernel's code.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Code {
     /// Of its machine code and that of the functions that it calls. Both are `None` for PTX and
     /// a fatbin.
@@ -83,15 +110,41 @@ pub struct Code {
     /// Whether it was built with `-G`.
     pub debug: bool,
     /// Of its PTX, without the header, comments and source lines.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ptx: Option<Digest>,
 }
 
 impl Artifact {
-    pub fn is_device_debug(&self) -> bool {
-        self.code.debug || self.package.iter().flat_map(|it| &it.code).any(|it| it.debug)
+    pub fn kernel(&self) -> Option<&Arc<KernelArtifact>> {
+        if let Self::Kernel(kernel) = self { Some(kernel) } else { None }
     }
 
+    pub fn package(&self) -> Option<&Arc<Package>> {
+        if let Self::Program(package) = self { Some(package) } else { None }
+    }
+
+    pub fn log(&self) -> &BuildLog {
+        match self {
+            Self::Kernel(kernel) => &kernel.log,
+            Self::Program(package) => &package.log,
+        }
+    }
+
+    pub fn is_device_debug(&self) -> bool {
+        match self {
+            Self::Kernel(kernel) => kernel.code.debug,
+            Self::Program(package) => package.code.iter().any(|it| it.debug),
+        }
+    }
+
+    pub fn blobs(&self) -> Vec<Digest> {
+        match self {
+            Self::Kernel(kernel) => kernel.blobs().collect(),
+            Self::Program(package) => package.blobs().collect(),
+        }
+    }
+}
+
+impl KernelArtifact {
     /// What the reference executor runs. Empty where the compiler gave no PTX.
     pub fn runnable_ptx(&self) -> &[Digest] {
         if self.image.kind == ImageKind::Ptx { &self.image.parts } else { &self.ptx }
@@ -107,13 +160,11 @@ word_enum! {
         Cubin = "cubin",
         Ptx = "ptx",
         Fatbin = "fatbin",
-        /// The files of a program.
-        Package = "package",
     }
 }
 
 /// What the driver loads.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Image {
     pub kind: ImageKind,
     pub parts: Vec<Digest>,
@@ -123,22 +174,21 @@ pub struct Image {
 }
 
 /// The back-end flags, which PTX does not carry, as options of the driver's compiler.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct JitOptions {
     pub optimization_level: Option<u32>,
     pub max_registers: Option<u32>,
 }
 
 /// A parameter of the compiled kernel.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Parameter {
     pub size: u32,
     pub kind: ParameterKind,
 }
 
 /// As much of a parameter's type as the compiled code shows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ParameterKind {
     Unknown,
     /// PTX gives both the same type.
@@ -151,7 +201,7 @@ pub enum ParameterKind {
     Aggregate,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Resources {
     pub registers: u32,
     pub stack_bytes: u32,
@@ -161,7 +211,7 @@ pub struct Resources {
 }
 
 /// Why there is no artifact; every cell of the build ends this way.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct BuildFailure {
     /// `BuildFailed` (the code or flags), `Unsupported` (cannot exist) or `NotRun` (a missing tool).
     pub status: Status,
@@ -169,7 +219,6 @@ pub struct BuildFailure {
     pub message: String,
     /// Whether the same build would fail alike, so that the failure may be cached. A compiler that
     /// crashed or ran out of room might not.
-    #[serde(default)]
     pub repeatable: bool,
 }
 
@@ -180,9 +229,9 @@ impl BuildFailure {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct BuildOutcome {
-    pub result: Result<Arc<Artifact>, BuildFailure>,
+    pub result: Result<Artifact, BuildFailure>,
     /// True when no compiler ran.
     pub cached: bool,
 }

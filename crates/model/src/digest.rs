@@ -49,4 +49,4 @@ impl FromStr for Digest {
     }
 }
 
-serde_as_text!(Digest);
+serde_as_text!(Digest, { "type": "string", "pattern": "^[0-9a-f]{64}$" });

@@ -1,25 +1,17 @@
 //! What a device is asked to run, and what came of it.
 
-use std::sync::Arc;
-
-use serde::{Deserialize, Serialize};
+use std::sync::{Arc, LazyLock};
 
 use crate::{
-    Capability, Digest,
-    build::{Artifact, Resources},
-    hazard::{Check, Hazard, Openness},
-    launch::Launch,
-    program_run::ProgramRun,
-    reach::Reach,
-    word_enum,
+    Capability, Check, Digest, Hazard, KernelArtifact, Launch, Openness, ProgramRun, Reach,
+    Resources, word_enum,
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Execution {
-    pub artifact: Arc<Artifact>,
+    pub artifact: Arc<KernelArtifact>,
     pub launch: Arc<Launch>,
     pub repeats: u32,
-    #[serde(default)]
     pub mode: Mode,
 }
 
@@ -27,8 +19,7 @@ pub struct Execution {
 pub const POISON_PATTERNS: u32 = 13;
 
 /// How an experiment runs a kernel. The default is how planned cells run.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Mode {
     pub sanitizer: Option<Sanitizer>,
     /// The number of the first repeat's poison pattern. Each repeat takes the next.
@@ -36,7 +27,6 @@ pub struct Mode {
     /// The byte that shared memory holds before every repeat, in place of the repeat's pattern.
     pub fixed_shared: Option<u8>,
     /// Asks the reference executor for a `Check` on behalf of such a GPU, in place of outputs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<Capability>,
 }
 
@@ -86,42 +76,51 @@ impl Status {
 }
 
 /// How a cell ended.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Outcome {
     pub status: Status,
     /// For every status but `Ok`. Shared, since one compile error can end thousands of cells.
     pub reason: Option<Arc<str>>,
     /// In the order of `Launch::outputs`. Empty unless every repeat ran to its end.
     pub outputs: Vec<OutputResult>,
+    /// From the reference executor or a sanitizer.
+    pub hazards: Vec<Hazard>,
+    /// How long it kept its device busy, in microseconds.
+    pub device_us: u64,
+    pub ran: Ran,
+}
+
+/// What only a launch or only a program shows.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Ran {
+    Nothing,
+    Kernel(KernelRun),
+    Program(Arc<ProgramRun>),
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct KernelRun {
     /// Guard bands that the kernel wrote to, which makes the status `Fault`.
     pub overruns: Vec<Overrun>,
     /// As the driver reported them for the loaded kernel.
     pub resources: Option<Resources>,
-    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub usage: Usage,
-    /// From the reference executor or a sanitizer.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub hazards: Vec<Hazard>,
-    /// Of a kernel on a GPU. `None` in the runs of earlier releases.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// On a GPU. `None` in the runs of earlier releases.
     pub check: Option<Arc<Check>>,
     /// On a reference run with hazards, what they can alter.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reach: Option<Arc<Reach>>,
     /// On a reference run, what left its result open: nothing when it is exact.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub open: Option<Vec<Openness>>,
-    /// How long it kept its device busy, in microseconds.
-    #[serde(default)]
-    pub device_us: u64,
-    /// For a program that was started.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub program: Option<Arc<ProgramRun>>,
+}
+
+impl From<KernelRun> for Ran {
+    fn from(run: KernelRun) -> Self {
+        if run == KernelRun::default() { Self::Nothing } else { Self::Kernel(run) }
+    }
 }
 
 /// What only a launch on a GPU shows.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage {
     /// The percentage of a multiprocessor's warps that the kernel's blocks can fill.
     pub occupancy: Option<u32>,
@@ -132,20 +131,27 @@ pub struct Usage {
 impl Outcome {
     /// Work that ran to its end.
     pub fn ok(outputs: Vec<OutputResult>) -> Self {
-        Self {
-            status: Status::Ok,
-            reason: None,
-            outputs,
-            overruns: Vec::new(),
-            resources: None,
-            usage: Usage::default(),
-            hazards: Vec::new(),
-            check: None,
-            reach: None,
-            open: None,
-            device_us: 0,
-            program: None,
+        let (status, hazards) = (Status::Ok, Vec::new());
+        Self { status, reason: None, outputs, hazards, device_us: 0, ran: Ran::Nothing }
+    }
+
+    /// Empty unless a kernel was launched.
+    pub fn kernel(&self) -> &KernelRun {
+        static EMPTY: LazyLock<KernelRun> = LazyLock::new(KernelRun::default);
+        if let Ran::Kernel(run) = &self.ran { run } else { &EMPTY }
+    }
+
+    /// Makes it the outcome of a launch.
+    pub fn kernel_mut(&mut self) -> &mut KernelRun {
+        if !matches!(self.ran, Ran::Kernel(_)) {
+            self.ran = Ran::Kernel(KernelRun::default());
         }
+        let Ran::Kernel(run) = &mut self.ran else { unreachable!("it was just made one") };
+        run
+    }
+
+    pub fn program(&self) -> Option<&ProgramRun> {
+        if let Ran::Program(run) = &self.ran { Some(run) } else { None }
     }
 
     /// A cell that gave no output.
@@ -155,18 +161,21 @@ impl Outcome {
 
     /// Whether PTX allows this result alone. `None` unless the reference executor gave it.
     pub fn exact(&self) -> Option<bool> {
-        self.open.as_ref().map(Vec::is_empty)
+        self.kernel().open.as_ref().map(Vec::is_empty)
     }
 
     /// Those of the run itself, and those of its check.
     pub fn all_hazards(&self) -> impl Iterator<Item = &Hazard> {
-        self.hazards.iter().chain(self.check.iter().flat_map(|it| &it.hazards))
+        self.hazards.iter().chain(self.kernel().check.iter().flat_map(|it| &it.hazards))
     }
 
     /// Whether the reference executor saw every thread to its end. Nothing else shows that a
     /// hazard is absent.
     pub fn is_watched(&self) -> bool {
-        self.check.as_ref().map_or(self.open.is_some(), |it| it.unchecked.is_none())
+        self.kernel()
+            .check
+            .as_ref()
+            .map_or(self.kernel().open.is_some(), |it| it.unchecked.is_none())
     }
 
     pub fn arrays(&self) -> impl Iterator<Item = Digest> {
@@ -174,7 +183,7 @@ impl Outcome {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct OutputResult {
     /// The distinct arrays over the repeats, in the order first seen: one when stable. A program's
     /// digest stands once for each layout that it came in.
@@ -184,13 +193,13 @@ pub struct OutputResult {
     pub unwritten: Option<Unwritten>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Unwritten {
     pub count: u64,
     pub first: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Overrun {
     pub buffer: String,
     /// Of the first changed byte, from the buffer's start: negative before it.

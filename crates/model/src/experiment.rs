@@ -2,31 +2,23 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    Digest,
-    build::{Artifact, BuildSpec},
-    execute::{Mode, Outcome},
-    fleet::{CompilerOffer, Device, DeviceClass},
-    launch::Launch,
+    Artifact, BuildSpec, CompilerOffer, Device, DeviceClass, Digest, Launch, Mode, Outcome,
 };
 
 /// A build, and one thing to do with its artifact.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Trial {
     /// Index into `Suite::cases`.
     pub case: u32,
     pub label: String,
     pub build: BuildSpec,
     /// Generated sources that `build` names by digest. They are stored before it starts.
-    #[serde(default)]
     pub files: Vec<String>,
     pub task: TrialStep,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq)]
 pub enum TrialStep {
     /// Nothing after the build.
     Build,
@@ -40,8 +32,7 @@ pub enum TrialStep {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Place {
     /// Any member; with a sanitizer, any member whose agent has one.
     Class(DeviceClass),
@@ -51,11 +42,11 @@ pub enum Place {
     Reference,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct TrialResult {
     pub trial: Trial,
     /// `None` if the build gave none.
-    pub artifact: Option<Arc<Artifact>>,
+    pub artifact: Option<Artifact>,
     /// A failed build's status and message; `NotRun` with the reason if the trial could not be
     /// done; `Ok` with no outputs after `TrialStep::Build` and `TrialStep::Disassemble`.
     pub outcome: Outcome,
@@ -66,7 +57,7 @@ pub struct TrialResult {
 }
 
 /// What experiments can use.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct TrialResources {
     pub compilers: Vec<CompilerOffer>,
     pub devices: Vec<Device>,

@@ -1,27 +1,26 @@
 //! What is known of the cost of one cell's kernel.
 
-use serde::Serialize;
-
-use crate::{build::Resources, execute::Usage, limit::Figure, plan::CellId, run::Results};
+use crate::{Artifact, CellId, Figure, Resources, Results, Usage};
 
 /// All that is known of one cell's kernel.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Figures {
-    #[serde(flatten)]
     pub resources: Resources,
     pub code_bytes: Option<u32>,
-    #[serde(flatten)]
     pub usage: Usage,
 }
 
 impl Figures {
     /// `None` for PTX that no driver has compiled.
     pub fn of(results: &Results, cell: CellId) -> Option<Self> {
-        let (outcome, built) = (&results.cells.get(cell as usize)?.outcome, results.artifact(cell));
+        let (outcome, built) = (
+            &results.cells.get(cell as usize)?.outcome,
+            results.artifact(cell).and_then(Artifact::kernel),
+        );
         // The compiler's figures include spills; the driver's are all there is for PTX.
-        let resources = built.and_then(|it| it.resources).or(outcome.resources)?;
+        let resources = built.and_then(|it| it.resources).or(outcome.kernel().resources)?;
         let code_bytes = built.and_then(|it| it.code.bytes);
-        Some(Self { resources, code_bytes, usage: outcome.usage })
+        Some(Self { resources, code_bytes, usage: outcome.kernel().usage })
     }
 
     pub fn get(&self, figure: Figure) -> Option<u64> {

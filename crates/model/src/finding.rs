@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-pub use crate::hazard::SourceLine;
-use crate::{Digest, ElementType, execute::Status, plan::CellId, word_enum};
+pub use crate::SourceLine;
+use crate::{CellId, Digest, ElementType, Status, word_enum};
 
 word_enum! {
     /// Something whose value changes a result.
@@ -75,35 +73,27 @@ word_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
     pub case: String,
     pub symptom: Symptom,
     /// The outputs that it concerns; all of them split the cells in the same way.
-    #[serde(default)]
     pub outputs: Vec<String>,
     /// Empty when every cell shares the fault.
     pub axes: Vec<Axis>,
     /// Those of `axes` that change together in this run, so that it cannot tell which one matters.
-    #[serde(default)]
     pub confounded: Vec<Axis>,
     pub cause: Cause,
-    #[serde(default)]
     pub waived: bool,
     /// `None` in a run with no baseline.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub standing: Option<Standing>,
     /// Why it is new, where the baseline has one like it or cannot speak for its case.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub new_because: Option<String>,
     pub groups: Vec<Group>,
-    #[serde(default)]
     pub evidence: Vec<Evidence>,
     /// Where in the user's source the fault lies, if that is known.
-    #[serde(default)]
     pub line: Option<SourceLine>,
     /// `None` if no experiments were asked for.
-    #[serde(default)]
     pub explanation: Option<Explanation>,
 }
 
@@ -125,8 +115,7 @@ impl Finding {
 }
 
 /// What the experiments add up to.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Explanation {
     /// The cause in one plain sentence.
     pub summary: String,
@@ -143,7 +132,7 @@ pub struct Explanation {
 }
 
 /// How the code of two builds differs, with names of registers and labels left out of account.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CodeDifference {
     pub language: Language,
     /// The build whose lines start with `-`.
@@ -163,20 +152,17 @@ word_enum! {
 }
 
 /// Cells that behave alike.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Group {
     /// The shortest condition that picks out these cells, such as `toolkit 13.0, without -G`.
     pub when: String,
     pub cells: Vec<CellId>,
     pub verdict: GroupVerdict,
     /// How the cells failed, if they did.
-    #[serde(default)]
     pub status: Option<Status>,
     /// The distinct things that went wrong in these cells, commonest first.
-    #[serde(default)]
     pub messages: Vec<Arc<str>>,
     /// One for each output; none for the group that the others are measured from.
-    #[serde(default)]
     pub differences: Vec<Difference>,
 }
 
@@ -195,7 +181,7 @@ word_enum! {
 }
 
 /// How one array differs from another.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Difference {
     pub output: String,
     pub element: ElementType,
@@ -223,12 +209,11 @@ pub struct Difference {
     /// Elements that are NaN on both sides, with other bits.
     pub nan_payload: u64,
     /// `None` when no element differs, and in the records of older releases.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spread: Option<Spread>,
 }
 
 /// How far apart the differing elements are and where they lie, in a size that no output changes.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Spread {
     /// Entry `k` counts the finite distances of at least `2^k` ULP and less than twice that.
     pub ulp: Vec<u64>,
@@ -262,7 +247,7 @@ impl Spread {
 }
 
 /// One element on both sides. The values are text, which holds any `u64`, NaN and `-0.0` exactly.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Sample {
     pub index: u64,
     pub value: String,
@@ -270,7 +255,7 @@ pub struct Sample {
 }
 
 /// An experiment, and what it showed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Evidence {
     pub experiment: String,
     pub observed: String,
@@ -295,7 +280,7 @@ word_enum! {
 }
 
 /// Worth telling, but no failure.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Note {
     pub case: String,
     pub kind: NoteKind,

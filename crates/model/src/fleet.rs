@@ -2,14 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use crate::{
-    Capability, Release,
-    build::{Compiler, CompilerId},
-    platform::Platform,
-    word_enum,
-};
+use crate::{Capability, Compiler, CompilerId, Platform, Release, word_enum};
 
 word_enum! {
     DeviceKind {
@@ -19,7 +12,7 @@ word_enum! {
 }
 
 /// Devices that are interchangeable until proven otherwise.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeviceClass {
     pub kind: DeviceKind,
     pub compute_capability: Capability,
@@ -43,22 +36,19 @@ impl DeviceClass {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Device {
     pub class: DeviceClass,
     pub uuid: String,
     pub host: String,
     pub memory_bytes: u64,
     /// Its host's, from [`Offer::spread_system`].
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub platform: Option<Platform>,
-    #[serde(default, skip_serializing_if = "crate::is_default")]
     pub details: Box<Details>,
 }
 
 /// What is known of some devices only.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Details {
     /// The Slurm pool of its agent, or the one that the agent's settings name.
     pub pool: Option<String>,
@@ -71,7 +61,7 @@ pub struct Details {
 }
 
 /// A working compiler on some builder.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CompilerOffer {
     pub id: CompilerId,
     /// What the compiler itself says that it targets, in rising order.
@@ -79,24 +69,20 @@ pub struct CompilerOffer {
     /// Where it is installed, for people to read.
     pub location: String,
     /// Whether it has a back end that takes PTX, also another toolkit's.
-    #[serde(default)]
     pub assembles_ptx: bool,
     /// For nvcc, its builder's, from [`Offer::spread_system`].
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub system: Option<System>,
 }
 
 /// All that one agent brings.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Offer {
     pub host: String,
     pub devices: Vec<Device>,
     pub compilers: Vec<CompilerOffer>,
     /// Builds that it runs at once.
     pub build_slots: u32,
-    #[serde(default)]
     pub tools: Tools,
-    #[serde(default)]
     pub system: System,
 }
 
@@ -112,8 +98,7 @@ impl Offer {
 }
 
 /// What a whole program depends on, besides its toolkit. A text is empty where it is not known.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct System {
     /// Such as `x86_64` or `aarch64`.
     pub cpu: String,
@@ -124,7 +109,7 @@ pub struct System {
 }
 
 /// A C++ compiler on some builder. Whether a toolkit's nvcc takes it is known only by trying.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct HostCompiler {
     /// As suites name it: its command, such as `g++-12`, or what the site calls it.
     pub name: String,
@@ -135,8 +120,7 @@ pub struct HostCompiler {
 }
 
 /// The toolkit programs that an agent has for experiments.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Tools {
     pub sanitizer: bool,
     pub disassembler: bool,

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-pub use crate::gap_reason::{Idle, Reason, Slice, Void};
 use crate::word_enum;
+use crate::Reason;
 
 word_enum! {
     GapKind {
@@ -31,7 +29,7 @@ word_enum! {
 }
 
 /// A gap as a finished run keeps and shows it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Gap {
     pub kind: GapKind,
     /// One plain sentence, which does not name the cases. It is for people: nothing decides by it.

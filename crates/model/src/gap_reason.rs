@@ -5,8 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use bytesize::ByteSize;
 
 use crate::{
-    Capability, Release, Target, build::Compiler, fleet::DeviceClass, gap::GapKind, limit::Figure,
-    time::Date, words::list,
+    Capability, Compiler, Date, DeviceClass, Figure, GapKind, Release, Target, words::list,
 };
 
 /// Texts in it are names, or what a tool or an agent said.

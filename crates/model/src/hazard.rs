@@ -2,9 +2,6 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
-pub use crate::hazard_check::{Check, Unchecked};
 use crate::word_enum;
 
 word_enum! {
@@ -50,7 +47,7 @@ impl HazardKind {
 }
 
 /// What the reference executor or a sanitizer saw at one place in a kernel.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Hazard {
     pub kind: HazardKind,
     /// The first time that it happened: thread, address and buffer.
@@ -59,7 +56,6 @@ pub struct Hazard {
     /// How often it happened.
     pub count: u64,
     /// For a race between threads that do signal to each other, why that orders nothing.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lacks: Option<Lack>,
 }
 
@@ -82,7 +78,7 @@ word_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceLine {
     pub file: String,
     pub line: u32,

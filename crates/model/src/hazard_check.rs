@@ -1,23 +1,17 @@
 //! The look for hazards that the reference executor takes at what a GPU runs.
 
-use serde::{Deserialize, Serialize};
-
-use crate::hazard::Hazard;
+use crate::Hazard;
 
 /// What the executor saw in a GPU cell's PTX, with the cell's launch and inputs.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Check {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hazards: Vec<Hazard>,
     /// `None` if every thread ran to its end.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub unchecked: Option<Unchecked>,
 }
 
 /// Why a check does not cover the whole launch.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", tag = "kind")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Unchecked {
     NoPtx,
     /// Of so many `blocks`, some ran to their end, and some until they had had their share of work.

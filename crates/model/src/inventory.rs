@@ -2,22 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use crate::{Device, DeviceKind, Observed, Scope, Status};
 
-use crate::{
-    execute::Status,
-    fleet::{Device, DeviceKind},
-    run::Observed,
-    scope::Scope,
-};
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Inventory {
     /// By UUID.
     pub devices: BTreeMap<String, Listed>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Listed {
     /// As it was last seen.
     pub device: Device,
@@ -25,7 +18,6 @@ pub struct Listed {
     pub tested_ms: Option<u64>,
     /// Since it was last seen, another device of its class has come with a new driver. So its
     /// class was upgraded rather than lost, and any driver on its model stands for it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_outdated: bool,
 }
 

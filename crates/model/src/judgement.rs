@@ -1,15 +1,8 @@
 //! What a run's baseline and waivers made of it. Each finding has its own `standing` and `waived`.
 
-use serde::{Deserialize, Serialize};
+use crate::{Cause, Symptom, Waiver, word_enum};
 
-use crate::{
-    finding::{Cause, Symptom},
-    policy::Waiver,
-    word_enum,
-};
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Judgement {
     /// `None` for a run with no baseline.
     pub baseline: Option<AgainstBaseline>,
@@ -20,8 +13,7 @@ pub struct Judgement {
 }
 
 /// Coverage that was lost since the baseline is among the run's gaps.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct AgainstBaseline {
     pub file: String,
     /// Cells whose outputs were held against the baseline's.
@@ -39,7 +31,7 @@ pub struct AgainstBaseline {
 }
 
 /// A finding of the baseline that the run does not have.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Gone {
     pub case: String,
     pub symptom: Symptom,
@@ -54,7 +46,7 @@ word_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct WaiverUse {
     pub waiver: Waiver,
     pub state: WaiverState,
@@ -74,7 +66,7 @@ word_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Upgrade {
     /// Such as `toolkit 12.4`, or `the baseline (toolkit 12.4, driver 550.54)`.
     pub from: String,
@@ -101,7 +93,7 @@ word_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Change {
     pub kind: ChangeKind,
     pub case: String,

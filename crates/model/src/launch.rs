@@ -2,11 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Digest, ElementType};
 
-#[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Launch {
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -14,39 +12,54 @@ pub struct Launch {
     pub shared_bytes: u32,
     /// For each repeat.
     pub timeout_ms: u64,
+    /// All the memory that is set or read. Variables come last.
+    pub regions: Vec<Region>,
     pub args: Vec<Argument>,
-    pub symbols: Vec<Symbol>,
 }
 
-#[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Argument {
     pub name: String,
     pub value: Value,
 }
 
-#[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub enum Value {
     /// By value. Several lanes make a vector such as `uint3`. Each lane holds one element's bits.
     Scalar {
         element: ElementType,
         lanes: Vec<u64>,
     },
-    /// By value, laid out as C++ would. A buffer among the fields is a pointer.
+    /// By value, laid out as C++ would.
     Struct(Vec<Argument>),
     Null,
-    Buffer(Buffer),
+    /// So many bytes into one of `Launch::regions`.
+    Pointer {
+        region: u32,
+        offset: u64,
+    },
+    /// A whole parameter as it lies in memory.
+    Bytes(Vec<u8>),
 }
 
-/// A `__constant__` or `__device__` variable that the case sets, reads or both.
-#[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize)]
-pub struct Symbol {
-    /// As C++ spells it.
+#[derive(Debug, Clone, PartialEq, Hash)]
+pub struct Region {
+    /// That of a struct's field is `params.field`, and that of a variable is as C++ spells it.
     pub name: String,
     pub buffer: Buffer,
+    pub placement: Placement,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Placement {
+    Anywhere,
+    /// So that pointers to it can lie in memory and in raw parameters.
+    At(u64),
+    /// A `__constant__` or `__device__` variable.
+    Variable,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Hash)]
 pub struct Buffer {
     pub element: ElementType,
     pub count: u64,
@@ -54,8 +67,7 @@ pub struct Buffer {
     pub output: Option<Output>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Init {
     /// Another pattern in every repeat, so that an element left unwritten shows.
     Poison,
@@ -67,26 +79,25 @@ pub enum Init {
 }
 
 /// Seeded values between two bounds, each held as one element's bits.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Random {
     pub seed: u64,
     pub min: u64,
     pub max: u64,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Hash)]
 pub struct Output {
     /// `None` compares bit for bit.
     pub tolerance: Option<Tolerance>,
     /// The right answer's raw elements.
     pub expected: Option<Digest>,
     /// NaN may be its result.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allow_nan: bool,
 }
 
 /// Within any one bound is within.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Tolerance {
     pub ulp: Option<u64>,
     pub abs: Option<f64>,
@@ -101,6 +112,14 @@ impl Hash for Tolerance {
     }
 }
 
+impl Value {
+    /// A pointer to a new region.
+    pub fn own(name: String, buffer: Buffer, regions: &mut Vec<Region>) -> Self {
+        regions.push(Region { name, buffer, placement: Placement::Anywhere });
+        Self::Pointer { region: regions.len() as u32 - 1, offset: 0 }
+    }
+}
+
 impl Buffer {
     pub fn bytes(&self) -> u64 {
         self.count.saturating_mul(self.element.size() as u64)
@@ -108,28 +127,45 @@ impl Buffer {
 }
 
 impl Launch {
-    /// The arguments' buffers, depth first, then the symbols. A struct's field is `params.field`.
-    pub fn buffers(&self) -> Vec<(String, Buffer)> {
-        fn collect(args: &[Argument], prefix: &str, found: &mut Vec<(String, Buffer)>) {
+    pub fn variables(&self) -> &[Region] {
+        &self.regions[self.allocations().len()..]
+    }
+
+    /// The regions that are no variables.
+    pub fn allocations(&self) -> &[Region] {
+        &self.regions[..self.regions.partition_point(|it| it.placement != Placement::Variable)]
+    }
+
+    /// Each pointer among the arguments, depth first: its name, its region and its offset.
+    pub fn pointers(&self) -> Vec<(String, u32, u64)> {
+        fn collect(args: &[Argument], prefix: &str, found: &mut Vec<(String, u32, u64)>) {
             for Argument { name, value } in args {
                 match value {
-                    Value::Buffer(buffer) => found.push((format!("{prefix}{name}"), *buffer)),
+                    &Value::Pointer { region, offset } => {
+                        found.push((format!("{prefix}{name}"), region, offset))
+                    }
                     Value::Struct(fields) => collect(fields, &format!("{prefix}{name}."), found),
-                    Value::Scalar { .. } | Value::Null => {}
+                    Value::Scalar { .. } | Value::Null | Value::Bytes(_) => {}
                 }
             }
         }
         let mut found = Vec::new();
         collect(&self.args, "", &mut found);
-        found.extend(self.symbols.iter().map(|symbol| (symbol.name.clone(), symbol.buffer)));
         found
     }
 
-    /// The buffers that are compared, in the order of a result's outputs.
+    /// Whether each pointer has a region of its own name, anywhere, and there is no other.
+    pub fn pointers_own_regions(&self) -> bool {
+        let own = |(at, it): (u32, &Region)| {
+            (it.placement == Placement::Anywhere).then(|| (it.name.clone(), at, 0))
+        };
+        (0..).zip(self.allocations()).map(own).eq(self.pointers().into_iter().map(Some))
+    }
+
+    /// The regions that are compared, in the order of a result's outputs.
     pub fn outputs(&self) -> Vec<(String, Buffer)> {
-        let mut buffers = self.buffers();
-        buffers.retain(|(_, buffer)| buffer.output.is_some());
-        buffers
+        let outputs = self.regions.iter().filter(|it| it.buffer.output.is_some());
+        outputs.map(|it| (it.name.clone(), it.buffer)).collect()
     }
 
     /// How often a device runs the kernel. Only a second poison tells an unwritten element from
@@ -141,10 +177,10 @@ impl Launch {
 
     /// The blobs that a device needs for this launch.
     pub fn input_blobs(&self) -> Vec<Digest> {
-        let blob = |(_, buffer): (String, Buffer)| match buffer.init {
+        let blob = |region: &Region| match region.buffer.init {
             Init::Blob(digest) => Some(digest),
             Init::Poison | Init::Random(_) | Init::Fill(_) => None,
         };
-        self.buffers().into_iter().filter_map(blob).collect()
+        self.regions.iter().filter_map(blob).collect()
     }
 }

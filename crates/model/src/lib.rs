@@ -1,57 +1,55 @@
 //! The words that all of archsweep shares.
 //!
-//! Everything here is pure: no I/O, clock, async or CUDA.
+//! Everything here is pure: no I/O, clock, async or CUDA. Only single words such as a status can be
+//! serialised. Files, messages and reports have types of their own.
 
-pub mod arch;
+mod arch;
 pub mod arguments;
-pub mod arrays;
-pub mod baseline;
-pub mod build;
-pub mod compact;
-pub mod digest;
-pub mod element;
-pub mod execute;
-pub mod experiment;
-pub mod figures;
-pub mod finding;
-pub mod fleet;
-pub mod gap;
-pub mod gap_reason;
-pub mod gather;
-pub mod hazard;
-pub mod hazard_check;
-pub mod inventory;
-pub mod judgement;
+mod arrays;
+mod baseline;
+mod build;
+mod digest;
+mod element;
+mod execute;
+mod experiment;
+mod figures;
+mod finding;
+mod fleet;
+mod gap;
+mod gap_reason;
+mod gather;
+mod hazard;
+mod hazard_check;
+mod inventory;
+mod judgement;
 pub mod launch;
-pub mod limit;
+mod limit;
 pub mod limits;
-pub mod matrix;
+mod matrix;
 pub mod number;
-pub mod package;
-pub mod plan;
-pub mod platform;
-pub mod policy;
-pub mod program;
-pub mod program_run;
+mod package;
+mod plan;
+mod platform;
+mod program;
+mod program_run;
 mod random;
-pub mod reach;
+mod reach;
 mod release;
-pub mod run;
-pub mod scope;
-pub mod selection;
-pub mod suite;
-pub mod table;
+pub mod request;
+mod run;
+mod scope;
+mod selection;
+mod suite;
 mod text_form;
-pub mod time;
+mod time;
 pub mod typed;
+mod waiver;
 pub mod words;
 
-pub use arch::{Arch, ArchKind, Capability, Target};
-pub use digest::{Arrival, Digest};
-pub use element::ElementType;
-pub use release::{Label, Release};
-pub use text_form::ParseError;
-
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
+pub use self::{
+    arch::*, arrays::*, baseline::*, build::*, digest::*, element::*, execute::*, experiment::*,
+    figures::*, finding::*, fleet::*, gap::*, gap_reason::*, gather::*, hazard::*, hazard_check::*,
+    inventory::*, judgement::*, launch::*, limit::*, matrix::*, package::*, plan::*, platform::*,
+    program::*, program_run::*, reach::*, release::*, request::*, run::*, scope::*, selection::*,
+    suite::*, text_form::*, time::*, waiver::*,
+};

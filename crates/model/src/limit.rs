@@ -2,8 +2,6 @@
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
-use serde::{Deserialize, Serialize};
-
 use crate::word_enum;
 
 /// Events and the launch itself add this much to a time or not, as it happens.
@@ -41,8 +39,7 @@ impl Figure {
 }
 
 /// The most that a figure may be; for occupancy, the least.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Limit {
     Absolute(u64),
     /// In hundredths of a percent of the figure of the case's first cell on the same device class.

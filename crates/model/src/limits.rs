@@ -32,3 +32,5 @@ pub const TIMEOUT_MS: u64 = 7 * 24 * 60 * 60 * 1000;
 pub const TEXT_BYTES: u64 = 16 << 20;
 /// Bytes in what a program's build makes for its run.
 pub const PACKAGE_BYTES: u64 = 4 << 30;
+/// A region's address lies below this.
+pub const ADDRESSES: u64 = 1 << 57;

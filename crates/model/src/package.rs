@@ -2,34 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    Arch, ArchKind, Capability, Digest, Release,
-    build::{BuildSpec, Resources},
-    program_run::ProgramRun,
+    Arch, ArchKind, BuildLog, BuildSpec, Capability, Digest, ProgramRun, Release, Resources,
 };
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Package {
     /// What the run needs besides the sources, by its path in the program's folder.
-    pub entries: BTreeMap<String, Entry>,
+    pub entries: BTreeMap<String, PackageEntry>,
     pub stamps: BTreeSet<Stamp>,
     pub code: Vec<DeviceCode>,
     /// Why the build is not the one that was asked for, on whatever device.
     pub mismatch: Option<String>,
     /// Whether a toolkit was chosen, and the build neither compiled nor linked anything with it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub toolkit_unused: bool,
     /// Which of the build's folders it was made in, whose path its files may hold.
-    #[serde(skip_serializing_if = "crate::is_default")]
     pub slot: u8,
+    pub log: BuildLog,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Entry {
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PackageEntry {
     File(Digest),
     Executable(Digest),
     Folder,
@@ -37,7 +30,7 @@ pub enum Entry {
 }
 
 /// What nvcc said of itself while it compiled a source.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stamp {
     /// Such as `13.0.88`.
     pub nvcc: String,
@@ -46,8 +39,7 @@ pub struct Stamp {
 }
 
 /// One fatbin that has kernels.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct DeviceCode {
     /// The executable or library that holds it.
     pub file: String,
@@ -61,6 +53,15 @@ pub struct DeviceCode {
 }
 
 impl Package {
+    /// Each once.
+    pub fn blobs(&self) -> impl Iterator<Item = Digest> {
+        let files = self.entries.values().filter_map(|entry| match entry {
+            PackageEntry::File(digest) | PackageEntry::Executable(digest) => Some(*digest),
+            PackageEntry::Folder | PackageEntry::Link(_) => None,
+        });
+        BTreeSet::from_iter(files).into_iter()
+    }
+
     /// Whether the cell's toolkit had a part in this run of the program: it compiled some of it,
     /// or one of its libraries was linked or loaded.
     pub fn uses_toolkit(&self, run: Option<&ProgramRun>) -> bool {
@@ -112,7 +113,7 @@ fn is_like(a: Arch, b: Arch) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::suite::Sources;
+    use crate::Sources;
 
     #[test]
     fn a_target_is_covered_only_if_the_driver_would_run_it() {
@@ -139,12 +140,11 @@ mod tests {
             let sources = Sources { files: <_>::default(), workdir: "".into(), units: vec![] };
             let spec = BuildSpec {
                 sources: sources.into(),
-                entry: String::new(),
-                symbols: Vec::new(),
+
                 flags: Vec::new(),
                 compiler: None,
                 arch: wanted.parse().ok(),
-                program: None,
+                product: crate::Product::Program(crate::ProgramBuild::default()),
             };
             let package = Package { code, stamps, ..Package::default() };
             match (package.shortfall(&spec, device.parse().unwrap()), words) {

@@ -3,17 +3,10 @@
 use std::sync::Arc;
 
 use archsweep_nvcc_flags::Flags;
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    Arch, Capability, Release, Target,
-    build::{BuildSpec, CompilerId},
-    execute::{Outcome, Status},
-    fleet::{Device, DeviceClass, DeviceKind},
-    platform::Platform,
-    program::ProgramBuild,
-    scope::Scope,
-    suite::Suite,
+    Arch, Body, BuildSpec, Capability, CompilerId, Device, DeviceClass, DeviceKind, Outcome,
+    Platform, Product, ProgramBuild, Release, Scope, Status, Suite, Target,
 };
 
 /// A cell's place in `Plan::cells`. It never changes as the plan grows.
@@ -22,18 +15,17 @@ pub type CellId = u32;
 pub type BuildId = u32;
 
 /// The cells of a run. Its lists only ever grow at the end.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Plan {
     pub compilers: Vec<CompilerId>,
     /// What each of `compilers` targets. Only an inspection keeps it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub targeted: Vec<Vec<Capability>>,
     pub classes: Vec<DeviceClass>,
     pub builds: Vec<PlannedBuild>,
     pub cells: Vec<PlannedCell>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct PlannedBuild {
     /// Index into `Suite::cases` of the first case that needs it; others may share it.
     pub case: u32,
@@ -43,17 +35,14 @@ pub struct PlannedBuild {
     pub compiler: Option<u32>,
     pub arch: Option<Arch>,
     /// Whether the PTX is to name its source lines, for the hazards that a reference device finds.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lines: bool,
     /// Index into that case's `Matrix::host_compilers`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host_compiler: Option<u32>,
     /// The builder's, for a program that is compiled.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub platform: Option<Platform>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct PlannedCell {
     /// Index into `Suite::cases`.
     pub case: u32,
@@ -62,7 +51,6 @@ pub struct PlannedCell {
     /// Index into the case's `Matrix::flags`.
     pub flags: u32,
     /// Index into the case's `Matrix::host_compilers`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host_compiler: Option<u32>,
     pub target: Target,
     pub built_for: Option<Arch>,
@@ -72,13 +60,11 @@ pub struct PlannedCell {
     /// run it, and otherwise the name of `within`.
     pub pinned: Option<String>,
     /// The host or pool that must run it, in a run that names several.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub within: Option<Arc<Scope>>,
     pub work: Work,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Work {
     Build(BuildId),
     /// Known when planning: `Unsupported`, or `NotRun` because a named compiler is missing.
@@ -115,17 +101,17 @@ impl Plan {
         if build.lines && !Flags::parse(&flags).give_lines() {
             flags.push("-lineinfo".to_owned());
         }
-        let symbols = case.kernel().into_iter().flat_map(|kernel| &kernel.launch.symbols);
         let host_compiler = build.host_compiler.map(|it| &case.matrix.host_compilers[it as usize]);
         BuildSpec {
             sources: Arc::clone(case.sources()),
-            entry: case.kernel().map(|kernel| kernel.entry.clone()).unwrap_or_default(),
-            symbols: symbols.map(|it| it.name.clone()).collect(),
-            program: case.program().map(|program| ProgramBuild {
-                recipe: program.recipe.clone(),
-                host_compiler: host_compiler.cloned(),
-                platform: build.platform,
-            }),
+            product: match &case.body {
+                Body::Kernel(kernel) => Product::Kernel(kernel.names()),
+                Body::Program(program) => Product::Program(ProgramBuild {
+                    recipe: program.recipe.clone(),
+                    host_compiler: host_compiler.cloned(),
+                    platform: build.platform,
+                }),
+            },
             flags,
             compiler: build.compiler.map(|index| self.compilers[index as usize].clone()),
             arch: build.arch,

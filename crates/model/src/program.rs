@@ -5,13 +5,9 @@ use std::{
     sync::Arc,
 };
 
-use serde::{Deserialize, Serialize};
+use crate::{Digest, ElementType, Layout, Platform, Sources, Tolerance};
 
-use crate::{
-    Digest, ElementType, launch::Tolerance, platform::Platform, program_run::Layout, suite::Sources,
-};
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Program {
     /// The files of `dir`. It has no units, and its `workdir` is where the build runs.
     pub sources: Arc<Sources>,
@@ -20,8 +16,7 @@ pub struct Program {
 }
 
 /// What a build needs besides its files and its cell.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Recipe {
     /// Shell text. `None` for a program that is already built.
     pub command: Option<String>,
@@ -34,7 +29,7 @@ pub struct Recipe {
 }
 
 /// The part of a build's specification that only a program has.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ProgramBuild {
     pub recipe: Arc<Recipe>,
     /// `None` leaves the choice to nvcc.
@@ -44,8 +39,7 @@ pub struct ProgramBuild {
 }
 
 /// How a program is run, and what is asked of the run.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Invocation {
     /// Shell text.
     pub command: String,
@@ -63,7 +57,7 @@ pub struct Invocation {
     pub outputs: Vec<ProgramOutput>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct ProgramOutput {
     pub name: String,
     pub origin: Origin,
@@ -73,12 +67,10 @@ pub struct ProgramOutput {
     /// The right answer: raw elements, or text that has been through the output's filter.
     pub expected: Option<(Digest, Option<Layout>)>,
     /// NaN may be its result.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allow_nan: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Origin {
     Stdout,
     Stderr,
@@ -86,8 +78,7 @@ pub enum Origin {
     File(String),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Format {
     Text(Filter),
     Npy,
@@ -96,8 +87,7 @@ pub enum Format {
 }
 
 /// Regular expressions that choose the part of a text that is compared.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Filter {
     /// Lines that match one are dropped.
     pub ignore: Vec<String>,

@@ -2,34 +2,25 @@
 
 use std::{fmt, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use crate::{BuildSpec, Digest, ElementType, Invocation, Package, Sanitizer, word_enum};
 
-use crate::{
-    Digest, ElementType,
-    build::{Artifact, BuildSpec},
-    execute::Sanitizer,
-    program::Invocation,
-    word_enum,
-};
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct ProgramExecution {
     pub build: BuildSpec,
-    pub artifact: Arc<Artifact>,
+    pub package: Arc<Package>,
     pub invocation: Arc<Invocation>,
     pub repeats: u32,
-    #[serde(default)]
     pub sanitizer: Option<Sanitizer>,
 }
 
 impl ProgramExecution {
     /// The blobs that must be on the device's machine.
     pub fn blobs(&self) -> impl Iterator<Item = Digest> {
-        self.build.sources.files.values().copied().chain(self.artifact.blobs())
+        self.build.sources.files.values().copied().chain(self.package.blobs())
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ProgramRun {
     /// The paths of the driver and the CUDA libraries that it loaded.
     pub libraries: Vec<String>,
@@ -37,7 +28,6 @@ pub struct ProgramRun {
     /// For each output, the layout of each of its digests. A text has none.
     pub layouts: Vec<Vec<Layout>>,
     /// For each output that has any.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub timings: Vec<Timings>,
 }
 
@@ -53,7 +43,7 @@ word_enum! {
 }
 
 /// What an array's raw bytes stand for.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub element: ElementType,
     /// Slowest first, as the elements are stored.
@@ -77,8 +67,7 @@ impl fmt::Display for Layout {
 }
 
 /// What was left out of one output of a cell.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Timings {
     pub output: String,
     /// How many figures.

@@ -8,7 +8,7 @@
 //!   `f64` operation. The sum is kept within the bounds and rounded to the element's type, to
 //!   nearest with ties to even.
 
-use crate::{ElementType, launch::Random, number};
+use crate::{ElementType, Random, number};
 
 impl Random {
     /// Writes the elements from index `first` on, as many as fit in `out`.

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use crate::hazard::HazardKind;
+use crate::{HazardKind, word_enum};
 
 /// The bytes of one output, as rising ranges from a start to an end.
 pub type Spans = Vec<[u64; 2]>;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reach {
     /// For each kind that was followed to its end, the outputs that it can alter, by name. A kind
     /// that is not here may alter anything, as one that decides a branch does.
@@ -19,12 +16,12 @@ pub struct Reach {
     pub written_twice: BTreeMap<String, Writers>,
 }
 
-/// How far apart two threads are.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Writers {
-    OneBlock,
-    TwoBlocks,
+word_enum! {
+    /// How far apart two threads are.
+    Writers {
+        OneBlock = "one_block",
+        TwoBlocks = "two_blocks",
+    }
 }
 
 impl Reach {

@@ -1,21 +1,11 @@
 //! The record of a finished run, from which every report is made.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    build::{Artifact, BuildOutcome},
-    execute::Outcome,
-    experiment::TrialResult,
-    finding::{Comparison, Finding, Note},
-    fleet::Device,
-    gap::{Gap, GapKind},
-    judgement::Judgement,
-    plan::{CellId, Plan, Work},
-    suite::Suite,
-    word_enum,
+    Artifact, BuildOutcome, CellId, Comparison, Device, Finding, Gap, GapKind, Judgement, Note,
+    Outcome, Plan, Suite, TrialResult, Work, word_enum,
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Run {
     pub summary: Summary,
     pub results: Results,
@@ -23,14 +13,12 @@ pub struct Run {
     pub notes: Vec<Note>,
     pub gaps: Vec<Gap>,
     /// In the order in which they were asked for.
-    #[serde(default)]
     pub experiments: Vec<TrialResult>,
-    #[serde(default)]
     pub judgement: Judgement,
 }
 
 /// What happened, before anything is made of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Results {
     pub suite: Suite,
     pub plan: Plan,
@@ -45,14 +33,13 @@ impl Results {
     /// `None` unless the cell was built.
     pub fn artifact(&self, cell: CellId) -> Option<&Artifact> {
         let Work::Build(build) = self.plan.cells.get(cell as usize)?.work else { return None };
-        self.builds.get(build as usize)?.as_ref()?.result.as_deref().ok()
+        self.builds.get(build as usize)?.as_ref()?.result.as_ref().ok()
     }
 
     /// False for a program that its cell's toolkit had no part in.
     pub fn uses_toolkit(&self, cell: CellId) -> bool {
-        let package = self.artifact(cell).and_then(|it| it.package.as_ref());
-        package
-            .is_none_or(|it| it.uses_toolkit(self.cells[cell as usize].outcome.program.as_deref()))
+        let package = self.artifact(cell).and_then(Artifact::package);
+        package.is_none_or(|it| it.uses_toolkit(self.cells[cell as usize].outcome.program()))
     }
 
     /// One list for each of `Suite::cases`, in the plan's order.
@@ -67,7 +54,7 @@ impl Results {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct CellResult {
     pub outcome: Outcome,
     /// Index into `Results::devices`; `None` if the cell reached no device.
@@ -85,7 +72,7 @@ word_enum! {
 }
 
 /// One line of `archsweep runs`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Summary {
     pub id: String,
     pub suite: String,
@@ -99,12 +86,11 @@ pub struct Summary {
     pub cells_ok: u64,
     pub findings: u64,
     /// What the run was narrowed to, in words.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selection: Option<String>,
 }
 
 /// How far a live run has come.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Progress {
     pub id: String,
     pub suite: String,
@@ -114,9 +100,7 @@ pub struct Progress {
     pub cells: u64,
     pub cells_done: u64,
     /// Above zero once it is explaining its findings. The total grows round by round.
-    #[serde(default)]
     pub experiments: u64,
-    #[serde(default)]
     pub experiments_done: u64,
     /// What it waits for, if anything.
     pub waiting: Option<String>,

@@ -2,13 +2,10 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
-use crate::fleet::Device;
+use crate::Device;
 
 /// An empty list narrows nothing. A name that ends in `*` stands for all that start so.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Scope {
     pub hosts: Vec<String>,
     pub pools: Vec<String>,
@@ -72,10 +69,9 @@ impl fmt::Display for Scope {
     }
 }
 
-impl crate::suite::Suite {
-    /// It comes from the command line, so all cases have the same.
+impl crate::Suite {
     pub fn scope(&self) -> &Scope {
-        self.cases.first().map_or(Scope::WHOLE_FLEET, |case| &case.matrix.scope)
+        &self.request.scope
     }
 }
 

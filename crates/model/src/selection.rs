@@ -2,32 +2,24 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    suite::Suite,
+    Suite,
     words::{count, list},
 };
 
 const MOST_NAMED: usize = 4;
 
 /// A run has one only if the command line narrowed it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Selection {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cases: Option<Choice>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hosts: Option<Choice>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pools: Option<Choice>,
     /// The suite's cases that `--case` did not choose.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub left_out: BTreeSet<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Choice {
     /// The names and patterns, as they were given.
     pub named: Vec<String>,
@@ -94,7 +86,7 @@ impl fmt::Display for Selection {
 
 impl Suite {
     pub fn selection(&self) -> Option<&Selection> {
-        self.policy.selection.as_ref()
+        self.request.selection.as_ref()
     }
 
     /// Adds the hosts and pools of its scope to its selection.
@@ -102,7 +94,7 @@ impl Suite {
         let scope = self.scope();
         if scope.is_narrow() {
             let named = (Choice::uncounted(&scope.hosts), Choice::uncounted(&scope.pools));
-            let selection = self.policy.selection.get_or_insert_default();
+            let selection = self.request.selection.get_or_insert_default();
             (selection.hosts, selection.pools) = named;
         }
     }

@@ -2,36 +2,27 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    Digest,
-    build::Compiler,
-    launch::{Buffer, Launch},
-    limit::Limits,
-    matrix::{Matrix, Requires},
-    policy::Policy,
-    program::Program,
+    Buffer, Compiler, Digest, Goal, KernelNames, Launch, Limits, Matrix, Program, Request, Requires,
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Suite {
     pub name: String,
     pub cases: Vec<Case>,
     /// Cases with a mistake in them. The others still run, and the run can never be green.
     pub rejected: Vec<RejectedCase>,
-    #[serde(default)]
-    pub policy: Policy,
+    pub request: Request,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct RejectedCase {
     pub name: String,
     /// Starts with the file and line.
     pub message: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Case {
     pub name: String,
     /// Where the case is declared, as `suite.toml:12`, for messages.
@@ -39,12 +30,10 @@ pub struct Case {
     /// The suite's matrix with the case's own keys and the command line applied.
     pub matrix: Arc<Matrix>,
     pub requires: Requires,
-    #[serde(flatten)]
     pub body: Body,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Body {
     Kernel(Kernel),
     Program(Program),
@@ -100,7 +89,7 @@ impl Case {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Kernel {
     pub sources: Arc<Sources>,
     /// The kernel's name as C++ spells it.
@@ -110,12 +99,18 @@ pub struct Kernel {
     /// `None` leaves the choice to the planner.
     pub compiler: Option<Compiler>,
     pub launch: Arc<Launch>,
-    #[serde(default, skip_serializing_if = "Limits::is_empty")]
     pub limits: Limits,
 }
 
+impl Kernel {
+    pub fn names(&self) -> KernelNames {
+        let symbols = self.launch.variables().iter().map(|it| it.name.clone()).collect();
+        KernelNames { entry: self.entry.clone(), symbols }
+    }
+}
+
 /// The files of a case, as a small tree that a builder lays out again.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Sources {
     /// The units and all that they include. Keys are relative to the tree's root and have no `..`.
     pub files: BTreeMap<String, Digest>,
@@ -170,7 +165,7 @@ impl Sources {
 impl Suite {
     /// Whether it is only to be built.
     pub fn is_inspection(&self) -> bool {
-        self.cases.first().is_some_and(|case| case.matrix.build_only)
+        self.request.goal == Goal::Inspect
     }
 
     /// Every blob that the suite names, possibly more than once.
@@ -180,6 +175,6 @@ impl Suite {
             let expected = case.outputs().into_iter().filter_map(|(_, expected)| expected);
             case.sources().files.values().copied().chain(inputs).chain(expected)
         });
-        of_cases.chain(self.policy.arrays.iter().copied())
+        of_cases.chain(self.request.arrays.iter().copied())
     }
 }

@@ -18,6 +18,19 @@ impl ParseError {
 #[macro_export]
 macro_rules! serde_as_text {
     ($type:ty) => {
+        $crate::serde_as_text!($type, { "type": "string" });
+    };
+    ($type:ty, $schema:tt) => {
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!($schema)
+            }
+        }
+
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
@@ -67,6 +80,6 @@ macro_rules! word_enum {
             }
         }
 
-        $crate::serde_as_text!($name);
+        $crate::serde_as_text!($name, { "enum": [$($word),+] });
     };
 }

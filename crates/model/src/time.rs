@@ -41,7 +41,7 @@ impl FromStr for Date {
     }
 }
 
-serde_as_text!(Date);
+serde_as_text!(Date, { "type": "string", "format": "date" });
 
 /// Milliseconds since the Unix epoch.
 pub type Time = u64;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Arch, Capability, ParseError, Release, Target, arch::Specificity};
+use crate::{Arch, Capability, ParseError, Release, Specificity, Target};
 
 /// `12.4`, `12.4@ngc`, or `13` for 13.0.
 pub fn toolkit(text: &str) -> Result<Release, ParseError> {

@@ -1,16 +1,22 @@
 //! Layouts as nvcc gives them, and the mistakes that the check must catch.
 
 use archsweep_model::{
-    ElementType,
-    ElementType::*,
-    arguments::*,
-    build::{Parameter, ParameterKind},
-    launch::Value,
+    Argument, ElementType, ElementType::*, Launch, Parameter, ParameterKind, Value, arguments::*,
 };
-use archsweep_testkit::small_suites::{launch, output};
+use archsweep_testkit::small_suites;
 
 fn scalar(element: ElementType, lanes: &[u64]) -> Value {
     Value::Scalar { element, lanes: lanes.to_vec() }
+}
+
+/// Its first region holds f32, and its second u32.
+fn launch(values: Vec<Value>) -> Launch {
+    let args = values.into_iter().map(|value| Argument { name: "a".to_owned(), value }).collect();
+    Launch { args, ..small_suites::launch([F32, U32].map(|it| small_suites::output(it, None))) }
+}
+
+fn pointer(region: u32) -> Value {
+    Value::Pointer { region, offset: 0 }
 }
 
 fn structure(fields: Vec<Value>) -> Value {
@@ -20,8 +26,13 @@ fn structure(fields: Vec<Value>) -> Value {
 #[test]
 fn pads_structs_as_cpp_does() {
     let inner = structure(vec![scalar(U16, &[3]), scalar(U8, &[4])]);
-    let outer = structure(vec![scalar(U8, &[1]), output(F32, None), inner, scalar(U8, &[5])]);
-    let packed = pack(&launch(vec![output(F32, None), outer]), &mut |index| 0x10 + index as u64);
+    let outer = structure(vec![
+        scalar(U8, &[1]),
+        Value::Pointer { region: 0, offset: 1 },
+        inner,
+        scalar(U8, &[5]),
+    ]);
+    let packed = pack(&launch(vec![pointer(0), outer]), &mut |index| 0x10 + index as u64);
     assert_eq!(packed[0], [0x10, 0, 0, 0, 0, 0, 0, 0]);
     assert_eq!(
         packed[1],
@@ -54,11 +65,11 @@ fn names_the_argument_that_does_not_fit() {
         (scalar(F32, &[1]), 4, Integer, false),
         (scalar(U64, &[1]), 8, Pointer(None), false),
         (scalar(U32, &[1, 2]), 8, Integer, false),
-        (output(F32, None), 8, Pointer(Some(F64)), false),
-        (output(F32, None), 8, Pointer(Some(I32)), false),
-        (output(F32, None), 8, Integer, false),
-        (output(F32, None), 8, Pointer(Some(U8)), true),
-        (output(U32, None), 8, Pointer(Some(I32)), true),
+        (pointer(0), 8, Pointer(Some(F64)), false),
+        (pointer(0), 8, Pointer(Some(I32)), false),
+        (pointer(0), 8, Integer, false),
+        (pointer(0), 8, Pointer(Some(U8)), true),
+        (pointer(1), 8, Pointer(Some(I32)), true),
         (scalar(F16, &[1]), 2, Aggregate, true),
         (scalar(U32, &[1, 2, 3]), 12, Aggregate, true),
         (Value::Null, 8, IntegerOrPointer, true),

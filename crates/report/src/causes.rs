@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use archsweep_model::finding::{
+use archsweep_model::{
     Cause, CodeDifference, Explanation, Finding, GroupVerdict, Language, Symptom,
 };
 use console::Style;

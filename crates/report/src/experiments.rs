@@ -1,18 +1,19 @@
 //! The experiments of a run, which are listed apart from its planned cells.
 
+use std::collections::BTreeMap;
+
 use archsweep_model::{
-    Arch, Digest, Release,
-    execute::{Sanitizer, Status},
-    experiment::{Place, TrialResult, TrialStep},
-    fleet::Device,
-    hazard::Hazard,
-    run::Run,
+    Arch, Device, Digest, Hazard, Place, Release, Run, Sanitizer, Status, TrialResult, TrialStep,
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::words;
+use crate::{
+    forms::{Shown, shown},
+    words,
+};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct Experiment<'a> {
     id: usize,
     case: Option<&'a str>,
@@ -22,12 +23,12 @@ pub(crate) struct Experiment<'a> {
     flags: &'a [String],
     built_for: Option<Arch>,
     sanitizer: Option<Sanitizer>,
-    device: Option<&'a Device>,
+    device: Shown<Option<Device>>,
     status: Status,
     reason: Option<&'a str>,
-    outputs: serde_json::Map<String, serde_json::Value>,
+    outputs: BTreeMap<String, Vec<Digest>>,
     exact: Option<bool>,
-    hazards: &'a [Hazard],
+    hazards: Shown<Vec<Hazard>>,
     device_us: u64,
 }
 
@@ -36,9 +37,8 @@ pub(crate) fn listed(run: &Run) -> Vec<Experiment<'_>> {
         let TrialResult { trial, outcome, device, .. } = result;
         let case = run.results.suite.cases.get(trial.case as usize);
         let names = case.into_iter().flat_map(|case| case.outputs());
-        let outputs = names.zip(&outcome.outputs).map(|((name, _), output)| {
-            (name, output.digests.iter().map(Digest::to_string).collect())
-        });
+        let outputs =
+            names.zip(&outcome.outputs).map(|((name, _), output)| (name, output.digests.clone()));
         Experiment {
             id,
             case: case.map(|case| &*case.name),
@@ -51,12 +51,12 @@ pub(crate) fn listed(run: &Run) -> Vec<Experiment<'_>> {
                 TrialStep::Execute { mode, .. } => mode.sanitizer,
                 TrialStep::Build | TrialStep::Disassemble => None,
             },
-            device: device.as_ref(),
+            device: shown(device),
             status: outcome.status,
             reason: outcome.reason.as_deref().map(words::gist),
             outputs: outputs.collect(),
             exact: outcome.exact(),
-            hazards: &outcome.hazards,
+            hazards: shown(&outcome.hazards),
             device_us: outcome.device_us,
         }
     });

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 
 use archsweep_model::{
-    execute::Status,
-    finding::{Axis, Basis, Cause, Difference, Finding, Group, GroupVerdict, Symptom},
-    plan::Plan,
+    Axis, Basis, Cause, Difference, Finding, Group, GroupVerdict, Plan, Status, Symptom,
 };
 use console::Style;
 

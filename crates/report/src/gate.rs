@@ -1,11 +1,8 @@
 //! On the terminal: what the baseline and the waivers made of a run, and the verdict on an upgrade.
 
 use archsweep_model::{
-    finding::{Cause, Finding, Standing},
-    judgement::{
-        AgainstBaseline, Change, ChangeKind, Gone, Upgrade, UpgradeVerdict, WaiverState, WaiverUse,
-    },
-    run::Run,
+    AgainstBaseline, Cause, Change, ChangeKind, Finding, Gone, Run, Standing, Upgrade,
+    UpgradeVerdict, WaiverState, WaiverUse,
 };
 use console::Style;
 

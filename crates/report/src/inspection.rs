@@ -1,26 +1,13 @@
 //! The terminal and JSON reports of a run that only built.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    io::{
-        Write, {self},
-    },
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use archsweep_model::{
-    execute::Status,
-    finding::{Axis, Finding},
-    gap::Gap,
-    limit::Figure,
-    run::{Run, Verdict},
-};
+use archsweep_model::{Axis, Figure, Run, Status, Verdict};
 use console::Style;
-use serde::Serialize;
 
 use crate::{
     findings,
     inspected::{Build, Change, Inspection, ToolkitTargets, inspect},
-    json::{FORMAT, Header, flag_notes, write_pretty},
     page::Page,
     resources::range,
     terminal,
@@ -34,28 +21,6 @@ const MOST_LINES: usize = 20;
 const MOST_BUILDS: usize = 40;
 pub(crate) const HEADER: [&str; 10] =
     ["CASE", "TARGET", "TOOLKIT", "FLAGS", "REGISTERS", "STACK", "SPILLS", "SHARED", "CODE", ""];
-
-#[derive(Serialize)]
-struct Report<'a> {
-    format: u32,
-    run: Header<'a>,
-    inspection: Inspection<'a>,
-    findings: &'a [Finding],
-    flag_notes: BTreeSet<&'a str>,
-    gaps: &'a [Gap],
-}
-
-pub(crate) fn json(run: &Run, out: &mut dyn Write) -> io::Result<()> {
-    let report = Report {
-        format: FORMAT,
-        run: Header::of(run),
-        inspection: inspect(&run.results),
-        findings: &run.findings,
-        flag_notes: flag_notes(&run.results),
-        gaps: &run.gaps,
-    };
-    write_pretty(&report, out)
-}
 
 pub(crate) fn write(page: &mut Page, run: &Run) {
     let inspection = inspect(&run.results);

@@ -8,75 +8,82 @@ use std::{
 };
 
 use archsweep_model::{
-    Arch, Capability, Digest, Release, Target,
-    build::Compiler,
-    execute::{Overrun, Status},
-    figures::Figures,
-    finding::{Finding, Note},
-    fleet::{Details, DeviceKind},
-    gap::Gap,
-    hazard::{Check, Hazard, Openness},
-    judgement::{AgainstBaseline, Upgrade, WaiverUse},
-    package::{DeviceCode, Stamp},
-    plan::{CellId, PlannedCell, Work},
-    program_run::{ErrorCheck, Timings},
-    run::{CellResult, Results, Run, Verdict},
-    selection::Selection,
+    AgainstBaseline, Arch, Capability, CellId, CellResult, Check, Compiler, Details, DeviceCode,
+    DeviceKind, Digest, ErrorCheck, Figures, Finding, Gap, Hazard, Note, Openness, Overrun,
+    PlannedCell, Release, Results, Run, Selection, Stamp, Status, Target, Timings, Upgrade,
+    Verdict, WaiverUse, Work,
 };
+use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, Serializer};
 
-use crate::{experiments, reference, words};
+use crate::{
+    experiments,
+    forms::{Shown, shown},
+    inspected::{Inspection, inspect},
+    reference, words,
+};
 
 pub(crate) const FORMAT: u32 = 1;
 
 /// Writes the whole run, a cell at a time.
 pub fn json(run: &Run, out: &mut dyn Write) -> io::Result<()> {
-    if run.results.suite.is_inspection() {
-        return crate::inspection::json(run, out);
-    }
+    let (results, judgement) = (&run.results, &run.judgement);
+    let ran = !results.suite.is_inspection();
     let report = Report {
         format: FORMAT,
         run: Header::of(run),
-        cells: &run.results,
-        findings: &run.findings,
-        experiments: experiments::listed(run),
-        notes: &run.notes,
-        flag_notes: flag_notes(&run.results),
-        gaps: &run.gaps,
-        baseline: run.judgement.baseline.as_ref(),
-        waivers: &run.judgement.waivers,
-        upgrades: &run.judgement.upgrades,
+        cells: ran.then_some(Cells(results)),
+        inspection: (!ran).then(|| inspect(results)),
+        findings: shown(&run.findings),
+        experiments: ran.then(|| experiments::listed(run)),
+        notes: ran.then(|| shown(&run.notes)),
+        flag_notes: flag_notes(results),
+        gaps: shown(&run.gaps),
+        baseline: shown(&judgement.baseline),
+        waivers: shown(&judgement.waivers),
+        upgrades: shown(&judgement.upgrades),
     };
-    write_pretty(&report, out)
-}
-
-pub(crate) fn write_pretty(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     let mut out = BufWriter::new(out);
-    serde_json::to_writer_pretty(&mut out, report)?;
+    serde_json::to_writer_pretty(&mut out, &report)?;
     writeln!(out)?;
     out.flush()
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    format: u32,
-    run: Header<'a>,
-    #[serde(serialize_with = "cells")]
-    cells: &'a Results,
-    findings: &'a [Finding],
-    experiments: Vec<experiments::Experiment<'a>>,
-    notes: &'a [Note],
-    flag_notes: BTreeSet<&'a str>,
-    gaps: &'a [Gap],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    baseline: Option<&'a AgainstBaseline>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    waivers: &'a [WaiverUse],
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    upgrades: &'a [Upgrade],
+/// The schema of what [`json`] writes. Its objects are open, because later releases add fields.
+pub fn report_schema() -> serde_json::Value {
+    let generator = SchemaSettings::draft07().for_serialize().into_generator();
+    generator.into_root_schema_for::<Report>().to_value()
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(title = "archsweep report")]
+struct Report<'a> {
+    #[schemars(extend("const" = FORMAT))]
+    format: u32,
+    run: Header<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Vec<Cell<'a>>")]
+    cells: Option<Cells<'a>>,
+    /// In place of the cells, if nothing was run
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inspection: Option<Inspection<'a>>,
+    findings: Shown<Vec<Finding>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    experiments: Option<Vec<experiments::Experiment<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notes: Option<Shown<Vec<Note>>>,
+    flag_notes: BTreeSet<&'a str>,
+    /// What was asked for and not covered
+    gaps: Shown<Vec<Gap>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Shown<Option<AgainstBaseline>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    waivers: Shown<Vec<WaiverUse>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    upgrades: Shown<Vec<Upgrade>>,
+}
+
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct Header<'a> {
     id: &'a str,
     suite: &'a str,
@@ -85,7 +92,7 @@ pub(crate) struct Header<'a> {
     duration_ms: u64,
     stopped: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    selection: Option<&'a Selection>,
+    selection: Shown<Option<Selection>>,
     builds: Builds,
     #[serde(skip_serializing_if = "Option::is_none")]
     reference: Option<&'a str>,
@@ -101,7 +108,7 @@ impl<'a> Header<'a> {
             started: words::moment(summary.started_ms),
             duration_ms: summary.finished_ms.saturating_sub(summary.started_ms),
             stopped: summary.stopped.as_deref(),
-            selection: run.results.suite.selection(),
+            selection: shown(&run.results.suite.selection()),
             builds: Builds::of(&run.results),
             reference: reference::limits(&run.results.plan),
         }
@@ -109,7 +116,7 @@ impl<'a> Header<'a> {
 }
 
 /// Builds that are neither compiled nor cached are prebuilt images, or were never tried.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct Builds {
     total: usize,
     pub compiled: usize,
@@ -135,10 +142,10 @@ impl Builds {
 /// What was said of flags that did not reach the compiler as written.
 pub(crate) fn flag_notes(results: &Results) -> BTreeSet<&str> {
     let artifacts = results.builds.iter().flatten().filter_map(|build| build.result.as_ref().ok());
-    artifacts.flat_map(|artifact| &artifact.flag_notes).map(String::as_str).collect()
+    artifacts.flat_map(|artifact| &artifact.log().flag_notes).map(String::as_str).collect()
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Cell<'a> {
     id: CellId,
     case: &'a str,
@@ -153,41 +160,43 @@ struct Cell<'a> {
     device: CellDevice<'a>,
     status: Status,
     reason: Option<&'a str>,
+    /// For each output, the BLAKE3 of each distinct array of the repeats
     #[serde(serialize_with = "as_map")]
+    #[schemars(with = "std::collections::BTreeMap<String, Vec<Digest>>")]
     outputs: Vec<(&'a str, &'a [Digest])>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    overruns: &'a [Overrun],
-    resources: Option<Figures>,
+    overruns: Shown<Vec<Overrun>>,
+    resources: Shown<Option<Figures>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     device_debug: bool,
     same_as: Option<CellId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     program: Option<OfProgram<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    hazard_check: Option<&'a Check>,
+    hazard_check: Shown<Option<Check>>,
     #[serde(flatten)]
     reference: Option<OnReference<'a>>,
 }
 
 /// What a program's build really made, and what its run loaded.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct OfProgram<'a> {
-    compiled_by: &'a BTreeSet<Stamp>,
-    code: &'a [DeviceCode],
+    compiled_by: Shown<Vec<Stamp>>,
+    code: Shown<Vec<DeviceCode>>,
     libraries: &'a [String],
     error_check: Option<ErrorCheck>,
-    timings: &'a [Timings],
+    timings: Shown<Vec<Timings>>,
 }
 
 /// What only the cells of reference devices have.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct OnReference<'a> {
     exact: bool,
     open: &'a [Openness],
-    hazards: &'a [Hazard],
+    hazards: Shown<Vec<Hazard>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct CellDevice<'a> {
     kind: DeviceKind,
     name: &'a str,
@@ -196,12 +205,15 @@ struct CellDevice<'a> {
     uuid: Option<&'a str>,
     host: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    details: Option<&'a Details>,
+    details: Shown<Option<Details>>,
 }
 
 fn as_map<S: Serializer>(pairs: &[(&str, &[Digest])], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(pairs.iter().copied())
 }
+
+#[derive(Serialize)]
+struct Cells<'a>(#[serde(serialize_with = "cells")] &'a Results);
 
 fn cells<S: Serializer>(results: &Results, serializer: S) -> Result<S::Ok, S::Error> {
     use serde::ser::{Error, SerializeSeq};
@@ -234,7 +246,7 @@ fn cell<'a>(
         Work::Impossible { .. } => None,
     };
     let compiler = build.and_then(|it| plan.compilers.get(plan.builds.get(it)?.compiler? as usize));
-    let package = results.artifact(id).and_then(|it| it.package.as_ref());
+    let package = results.artifact(id).and_then(|it| it.package());
     let outputs = output_names[planned.case as usize].iter().zip(&outcome.outputs);
     Some(Cell {
         id,
@@ -253,7 +265,7 @@ fn cell<'a>(
             name: &class.name,
             compute_capability: class.compute_capability,
             driver: &class.driver,
-            details: device.map(|it| &*it.details).filter(|it| **it != Details::default()),
+            details: shown(&device.map(|it| &*it.details).filter(|it| **it != Details::default())),
             uuid: device.map(|it| &*it.uuid).or(planned.uuid()),
             host: device.map(|it| &*it.host),
         },
@@ -264,23 +276,23 @@ fn cell<'a>(
             _ => reason,
         }),
         outputs: outputs.map(|(name, output)| (&**name, &*output.digests)).collect(),
-        overruns: &outcome.overruns,
-        resources: Figures::of(results, id),
+        overruns: shown(&outcome.kernel().overruns),
+        resources: shown(&Figures::of(results, id)),
         device_debug: results.artifact(id).is_some_and(|it| it.is_device_debug()),
         same_as: result.same_as,
-        hazard_check: outcome.check.as_deref(),
+        hazard_check: shown(&outcome.kernel().check),
         program: package.map(|package| OfProgram {
-            compiled_by: &package.stamps,
-            code: &package.code,
-            libraries: outcome.program.as_ref().map_or(&[], |it| &it.libraries),
-            error_check: outcome.program.as_ref().map(|it| it.error_check),
-            timings: outcome.program.as_ref().map_or(&[], |it| &it.timings),
+            compiled_by: shown(&package.stamps),
+            code: shown(&package.code),
+            libraries: outcome.program().map_or(&[], |it| &it.libraries),
+            error_check: outcome.program().map(|it| it.error_check),
+            timings: outcome.program().map_or(Vec::new(), |it| shown(&it.timings)),
         }),
         reference: (class.kind == DeviceKind::Reference && case.kernel().is_some()).then(|| {
             OnReference {
                 exact: outcome.exact() == Some(true),
-                open: outcome.open.as_deref().unwrap_or_default(),
-                hazards: &outcome.hazards,
+                open: outcome.kernel().open.as_deref().unwrap_or_default(),
+                hazards: shown(&outcome.hazards),
             }
         }),
     })

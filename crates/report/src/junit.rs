@@ -8,13 +8,7 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::{
-    execute::Status,
-    finding::Finding,
-    gap::{Gap, GapKind},
-    judgement::{Upgrade, UpgradeVerdict},
-    run::{Run, Verdict},
-};
+use archsweep_model::{Finding, Gap, GapKind, Run, Status, Upgrade, UpgradeVerdict, Verdict};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::{

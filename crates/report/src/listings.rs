@@ -1,9 +1,6 @@
 //! Tables of runs, of a fleet's devices and of toolkits.
 
-use archsweep_model::{
-    fleet::{CompilerOffer, Device, DeviceKind, HostCompiler, Offer},
-    run::{Progress, Summary},
-};
+use archsweep_model::{CompilerOffer, Device, DeviceKind, HostCompiler, Offer, Progress, Summary};
 
 use crate::{
     page::Page,

@@ -4,7 +4,7 @@ use std::io::{
     Write, {self},
 };
 
-use archsweep_model::{finding::Finding, gap::Gap, run::Run};
+use archsweep_model::{Finding, Gap, Run};
 
 use crate::{
     overview::{

@@ -1,10 +1,7 @@
 //! For sweeps that nobody watches: a suite's history, and the message for a webhook.
 
 use archsweep_judge::gate::{History, Night, Sighting};
-use archsweep_model::{
-    finding::{Axis, Cause, Symptom},
-    run::Run,
-};
+use archsweep_model::{Axis, Cause, Run, Symptom};
 use serde::Serialize;
 
 use crate::{gate::brief, page::Page, terminal::narrowed, words::count};

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use archsweep_model::{finding::Finding, run::Run};
+use archsweep_model::{Finding, Run};
 use serde::Serialize;
 
 use crate::{

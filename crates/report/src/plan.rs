@@ -3,12 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use archsweep_judge::coverage::unplanned;
-use archsweep_model::{
-    Release, Target,
-    build::Compiler,
-    plan::{Plan, Work},
-    suite::Suite,
-};
+use archsweep_model::{Compiler, Plan, Release, Suite, Target, Work};
 
 use crate::{page::Page, reference, terminal::reason_for, words::count};
 

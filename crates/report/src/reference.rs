@@ -1,9 +1,6 @@
 //! The labels that keep a result of the CPU from being taken for a GPU's.
 
-use archsweep_model::{
-    fleet::{DeviceClass, DeviceKind},
-    plan::{CellId, Plan},
-};
+use archsweep_model::{CellId, DeviceClass, DeviceKind, Plan};
 
 use crate::words::{
     count, list, {self},

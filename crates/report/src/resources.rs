@@ -1,6 +1,6 @@
 //! What each case's kernel costs, over all of its cells.
 
-use archsweep_model::{figures::Figures, limit::Figure, run::Results};
+use archsweep_model::{Figure, Figures, Results};
 
 use crate::{page::Page, words::count};
 

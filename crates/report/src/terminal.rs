@@ -2,12 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use archsweep_model::{
-    execute::Status,
-    finding::{Note, NoteKind},
-    gap::Gap,
-    run::{Results, Run, Summary, Verdict},
-};
+use archsweep_model::{Gap, Note, NoteKind, Results, Run, Status, Summary, Verdict};
 use console::Style;
 
 use crate::{

@@ -1,9 +1,7 @@
 //! What a run has to say besides its findings: upgrades, the baseline, waivers and builds.
 
 use archsweep_model::{
-    finding::Standing,
-    judgement::{AgainstBaseline, Change, ChangeKind, Gone, Upgrade, WaiverState, WaiverUse},
-    run::Run,
+    AgainstBaseline, Change, ChangeKind, Gone, Run, Standing, Upgrade, WaiverState, WaiverUse,
 };
 use serde::Serialize;
 

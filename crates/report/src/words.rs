@@ -6,10 +6,7 @@ use std::{
 };
 
 pub(crate) use archsweep_model::words::{count, gist, is_error, list, spaced};
-use archsweep_model::{
-    build::CompilerId,
-    fleet::{DeviceClass, DeviceKind},
-};
+use archsweep_model::{CompilerId, DeviceClass, DeviceKind};
 
 pub(crate) fn class(class: &DeviceClass) -> String {
     let DeviceClass { name, compute_capability, driver, .. } = class;

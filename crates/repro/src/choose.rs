@@ -4,16 +4,8 @@ use std::{cmp::Reverse, collections::HashMap};
 
 use archsweep_compare::differing_elements;
 use archsweep_model::{
-    ArchKind, Digest,
-    arrays::Arrays,
-    build::Compiler,
-    execute::Status,
-    finding::{Axis, Basis, Cause, Finding, Group, GroupVerdict, Symptom},
-    fleet::DeviceKind,
-    launch::Buffer,
-    plan::{CellId, PlannedCell},
-    run::{Results, Run},
-    suite::{Case, Kernel},
+    ArchKind, Arrays, Axis, Basis, Buffer, Case, Cause, CellId, Compiler, DeviceKind, Digest,
+    Finding, Group, GroupVerdict, Kernel, PlannedCell, Results, Run, Status, Symptom,
 };
 
 use crate::{ReproError, Reproducer, Side, Sign, lies_in_ptx, read, side::compiler_of};

@@ -10,11 +10,7 @@ use std::{
 };
 
 use archsweep_loader::npy;
-use archsweep_model::{
-    Digest, ElementType,
-    arrays::Arrays,
-    launch::{Buffer, Init, Random},
-};
+use archsweep_model::{Arrays, Buffer, Digest, ElementType, Init, Random};
 use tempfile::TempDir;
 
 use crate::{ReproError, Reproducer, io_error};

@@ -1,10 +1,6 @@
 //! Writes `case.h`, the launch as tables for the host program.
 
-use archsweep_model::{
-    ElementType, arguments,
-    execute::Status,
-    launch::{Buffer, Init, Value},
-};
+use archsweep_model::{ElementType, Init, Placement, Region, Status, Value, arguments};
 
 use crate::{Reproducer, Sign};
 
@@ -30,7 +26,8 @@ impl Reproducer {
             sides.any(|side| self.compared.iter().any(|it| self.arrays(side, &it.0).len() > 1));
         let least = if varies || self.sign == Sign::Hazard { REPEATS_FOR_VARIATION } else { 2 };
         let buffers = self.buffers();
-        let rows = buffers.iter().map(|(name, stem, buffer)| self.buffer_row(name, stem, buffer));
+        let rows =
+            buffers.iter().zip(&launch.regions).map(|((_, stem, _), it)| self.buffer_row(it, stem));
         format!(
             "// The launch that host.cpp makes.\n\n\
              const Sign SIGN = {sign};\n\
@@ -38,7 +35,7 @@ impl Reproducer {
              const bool NOISY = {noisy};  // only a shift beyond the variation between repeats counts\n\
              const unsigned GRID[] = {{{grid}}}, BLOCK[] = {{{block}}}, SHARED_BYTES = {shared};\n\
              const unsigned REPEATS = {repeats}, TIMEOUT_SECONDS = {seconds};\n\n\
-             // Name, file, kind, element size, count, start, fill, compared, ulp, abs, rel.\n\
+             // Name, file, kind, element size, count, start, fill, compared, ulp, abs, rel, address.\n\
              const std::vector<Buffer> BUFFERS = {{\n{buffers}}};\n\
              const size_t SYMBOLS = {symbols};  // the last of the buffers are variables of the module\n\n\
              const std::vector<Parameter> PARAMETERS = {{\n{parameters}}};\n",
@@ -50,12 +47,13 @@ impl Reproducer {
             repeats = self.case.matrix.repeats.max(least),
             seconds = launch.timeout_ms.div_ceil(1000).clamp(1, u32::MAX.into()),
             buffers = rows.collect::<String>(),
-            symbols = launch.symbols.len(),
+            symbols = launch.variables().len(),
             parameters = self.parameter_rows(),
         )
     }
 
-    fn buffer_row(&self, name: &str, stem: &str, buffer: &Buffer) -> String {
+    fn buffer_row(&self, Region { name, buffer, placement }: &Region, stem: &str) -> String {
+        let address = if let Placement::At(address) = placement { *address } else { 0 };
         let kind = match buffer.element {
             ElementType::F16 => "F16",
             ElementType::Bf16 => "BF16",
@@ -74,7 +72,7 @@ impl Reproducer {
         let bound =
             |it: Option<f64>| it.map_or("-1".to_owned(), |it| format!("{:e}", it.min(f64::MAX)));
         format!(
-            "    {{{}, \"{stem}\", {kind}, {}, {}, {start}, {fill:#x}, {}, {ulp}, {}, {}}},\n",
+            "    {{{}, \"{stem}\", {kind}, {}, {}, {start}, {fill:#x}, {}, {ulp}, {}, {}, {address:#x}}},\n",
             literal(name),
             buffer.element.size(),
             buffer.count,
@@ -93,14 +91,21 @@ impl Reproducer {
         for ((argument, bytes), marked) in launch.args.iter().zip(packed).zip(marked) {
             let words = bytes.as_chunks::<8>().0.iter().zip(marked.as_chunks::<8>().0).enumerate();
             let pointers =
-                words.filter(|(_, (plain, marked))| plain != marked).map(|(at, (_, word))| {
-                    format!("{{{}, {}}}", at * 8, u64::from_le_bytes(*word) - 1)
+                words.filter(|(_, (plain, marked))| plain != marked).map(|(at, (offset, word))| {
+                    format!(
+                        "{{{}, {}}}",
+                        at * 8,
+                        u64::from_le_bytes(*word) - u64::from_le_bytes(*offset) - 1
+                    )
                 });
             let kind = match &argument.value {
                 Value::Scalar { element, .. } => element.to_string(),
                 Value::Struct(_) => "a struct".to_owned(),
                 Value::Null => "null".to_owned(),
-                Value::Buffer(buffer) => format!("{}*", buffer.element),
+                Value::Pointer { region, .. } => {
+                    format!("{}*", launch.regions[*region as usize].buffer.element)
+                }
+                Value::Bytes(_) => "bytes".to_owned(),
             };
             let name = literal(&argument.name);
             rows += &format!(

@@ -37,13 +37,14 @@ struct Buffer {
     uint64_t fill;
     bool compared;
     long double ulp, abs, rel;  // within any one is within; negative where there is no such bound
+    uint64_t address;           // 0 for anywhere
     size_t bytes() const { return size * count; }
 };
 
 struct Pointer { size_t offset, buffer; };
 struct Parameter {
     std::vector<unsigned char> bytes;
-    std::vector<Pointer> pointers;  // where the buffers' addresses go
+    std::vector<Pointer> pointers;  // where the buffers' addresses are added
 };
 
 #include "case.h"
@@ -326,7 +327,7 @@ void launch(CUfunction kernel, const std::vector<CUdeviceptr>& addresses, unsign
     std::vector<Parameter> parameters = PARAMETERS;
     std::vector<void*> pointers;
     for (Parameter& parameter : parameters) {
-        for (Pointer at : parameter.pointers) memcpy(&parameter.bytes[at.offset], &addresses[at.buffer], 8);
+        for (Pointer at : parameter.pointers) *(CUdeviceptr*)&parameter.bytes[at.offset] += addresses[at.buffer];
         pointers.push_back(parameter.bytes.data());
     }
     // A size that the GPU lacks makes the launch fail, which says so.
@@ -341,6 +342,27 @@ void launch(CUfunction kernel, const std::vector<CUdeviceptr>& addresses, unsign
                                                        SHARED_BYTES, nullptr, pointers.data(), nullptr));
     watch(FAULT, "the kernel", CU(cuCtxSynchronize)());
     alarm(0);
+}
+
+// Puts memory at a buffer's own address, if it has one. The driver heeds an address only in whole blocks.
+CUdeviceptr place(const Buffer& buffer) {
+    const size_t block = 32 << 20;
+    static std::vector<CUdeviceptr> mapped;
+    for (CUdeviceptr at = buffer.address / block * block; buffer.address && at < buffer.address + buffer.bytes(); at += block) {
+        if (std::count(mapped.begin(), mapped.end(), at)) continue;
+        mapped.push_back(0);
+        CHECK(CU(cuMemAddressReserve)(&mapped.back(), block, 0, at, 0));
+        if (mapped.back() != at) give_up(std::string("this GPU cannot give its address to ") + buffer.name);
+        CUmemAllocationProp properties = {};
+        properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+        properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+        CUmemGenericAllocationHandle handle;
+        CHECK(CU(cuMemCreate)(&handle, block, &properties, 0));
+        CHECK(CU(cuMemMap)(at, block, 0, handle, 0));
+        const CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+        CHECK(CU(cuMemSetAccess)(at, block, &access, 1));
+    }
+    return buffer.address;
 }
 
 // The results of one buffer over the repeats.
@@ -383,7 +405,9 @@ int run(const std::vector<std::string>& words) {
     const bool bare = getenv("UNDER_SANITIZER");
     const size_t guard = bare ? 0 : 1 << 20;
     std::vector<CUdeviceptr> addresses(BUFFERS.size());
+    for (size_t at = 0; at < arguments; at++) addresses[at] = place(BUFFERS[at]);
     for (size_t at = 0; at < arguments; at++) {
+        if (addresses[at]) continue;
         CHECK(CU(cuMemAlloc)(&addresses[at], std::max<size_t>(BUFFERS[at].bytes() + 2 * guard, 1)));
         addresses[at] += guard;
     }
@@ -399,7 +423,7 @@ int run(const std::vector<std::string>& words) {
             if (at >= arguments) {
                 find(words[5 + at - arguments], images,
                      [&](const char* name) { return CU(cuModuleGetGlobal)(&addresses[at], nullptr, module, name); });
-            } else if (guard) {
+            } else if (guard && !BUFFERS[at].address) {
                 CHECK(CU(cuMemsetD8)(addresses[at] - guard, guard_byte(at), BUFFERS[at].bytes() + 2 * guard));
             }
             if (!bare || BUFFERS[at].start != POISONED) upload(BUFFERS[at], addresses[at], poison);
@@ -410,7 +434,7 @@ int run(const std::vector<std::string>& words) {
         for (size_t at = 0; at < BUFFERS.size(); at++) {
             const Buffer& buffer = BUFFERS[at];
             if (buffer.compared) results[at].add(buffer, download(addresses[at], buffer.bytes()), poison);
-            if (at >= arguments) continue;
+            if (at >= arguments || buffer.address) continue;
             const Bytes guards = download(addresses[at] - guard, guard) + download(addresses[at] + buffer.bytes(), guard);
             if (size_t changed = guards.size() - std::count(guards.begin(), guards.end(), guard_byte(at)))
                 report(OVERRUN, std::to_string(changed) + " bytes were written outside " + buffer.name);

@@ -12,14 +12,8 @@ use std::{collections::BTreeSet, io, io::Read};
 
 use archsweep_client::RemoteError;
 use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    build::BuildSpec,
-    execute::Status,
-    finding::{Cause, Finding},
-    fleet::{DeviceClass, DeviceKind},
-    launch::Buffer,
-    suite::{Case, Kernel},
+    Arrays, Buffer, BuildSpec, Case, Cause, DeviceClass, DeviceKind, Digest, Finding, Kernel,
+    Product, Region, Status,
 };
 pub use choose::Findings;
 pub use folder::check_vacant;
@@ -126,23 +120,21 @@ impl Reproducer {
         let as_ptx = side.artifact.is_some() && (side.is_reference() || self.uses_ptx());
         BuildSpec {
             sources: kernel.sources.clone(),
-            entry: kernel.entry.clone(),
-            symbols: kernel.launch.symbols.iter().map(|it| it.name.clone()).collect(),
             flags: side.flags.flags.iter().chain(&kernel.options).cloned().collect(),
             compiler: side.compiler.clone(),
             arch: side.built_for.map(|arch| if as_ptx { arch.to_virtual() } else { arch }),
-            program: None,
+            product: Product::Kernel(kernel.names()),
         }
     }
 
     /// Each buffer with the name of its files, which is safe whatever the user called it.
     fn buffers(&self) -> Vec<(String, String, Buffer)> {
-        let named = |(index, (name, buffer)): (usize, (String, Buffer))| {
+        let named = |(index, Region { name, buffer, .. })| {
             let plain = |it: char| if it.is_ascii_alphanumeric() { it } else { '_' };
             let stem: String = name.chars().take(40).map(plain).collect();
-            (name, format!("{}-{stem}", index + 1), buffer)
+            (name, format!("{}-{stem}", index + 1usize), buffer)
         };
-        self.kernel.launch.buffers().into_iter().enumerate().map(named).collect()
+        self.kernel.launch.regions.iter().cloned().enumerate().map(named).collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Writes `repro.sh`: a fixed script around the commands of this case.
 
-use archsweep_model::{Target, build::BuildSpec, execute::Status, suite::SourceKind};
+use archsweep_model::{BuildSpec, SourceKind, Status, Target};
 use archsweep_toolchain::{NvccSteps, check_nvcc_paths};
 
 use crate::{ReproError, Reproducer, Side, Sign};
@@ -66,7 +66,8 @@ impl Reproducer {
             None => vec!["\"$out/src/$workdir/${units[0]}\"".to_owned()],
         };
 
-        let spelled = Vec::from_iter(std::iter::once(&spec.entry).chain(&spec.symbols));
+        let names = self.kernel.names();
+        let spelled = Vec::from_iter(names.all());
         let lowered = match &side.artifact {
             Some(it) => {
                 Vec::from_iter(std::iter::once(&it.lowered_name).chain(&it.lowered_symbols))

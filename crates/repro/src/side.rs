@@ -3,14 +3,8 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Arch, Target,
-    build::{Artifact, CompilerId},
-    execute::Outcome,
-    finding::GroupVerdict,
-    fleet::{Device, DeviceClass, DeviceKind},
-    matrix::FlagSet,
-    plan::{CellId, Work},
-    run::Results,
+    Arch, CellId, CompilerId, Device, DeviceClass, DeviceKind, FlagSet, GroupVerdict,
+    KernelArtifact, Outcome, Results, Target, Work,
 };
 
 #[derive(Debug, Clone)]
@@ -24,7 +18,7 @@ pub(super) struct Side {
     pub built_for: Option<Arch>,
     pub class: DeviceClass,
     pub device: Option<Device>,
-    pub artifact: Option<Arc<Artifact>>,
+    pub artifact: Option<Arc<KernelArtifact>>,
     pub outcome: Outcome,
 }
 
@@ -52,7 +46,7 @@ impl Side {
             built_for: planned.built_for,
             class: results.plan.classes[planned.class as usize].clone(),
             device: result.device.map(|it| results.devices[it as usize].clone()),
-            artifact: built.and_then(|it| it.result.clone().ok()),
+            artifact: built.and_then(|it| it.result.as_ref().ok()?.kernel().cloned()),
             outcome: result.outcome.clone(),
         }
     }

@@ -1,13 +1,7 @@
 //! Writes what people read: the bug report and the versions.
 
 use archsweep_compare::differing_elements;
-use archsweep_model::{
-    arrays::Arrays,
-    build::Compiler,
-    execute::Status,
-    finding::{Cause, Evidence, GroupVerdict},
-    suite::SourceKind,
-};
+use archsweep_model::{Arrays, Cause, Compiler, Evidence, GroupVerdict, SourceKind, Status};
 
 use crate::{ReproError, Reproducer, Side, Sign, read, script::words};
 

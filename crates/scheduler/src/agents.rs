@@ -2,13 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use archsweep_model::fleet::Offer;
+use archsweep_model::Offer;
 
 use crate::{
-    Action, AgentKey, Lease, Report, Scheduler, Timer,
+    Action, Scheduler, Timer,
     dispatch::{Leased, Seat, SlotId, Task},
+    fit,
     fleet::Agent,
-    sweep::Answer,
+    task::{AgentKey, Lease, Report},
 };
 
 impl Scheduler {
@@ -91,11 +92,11 @@ impl Scheduler {
         };
         self.touched.insert(task.run);
         let device = slot.seat.device(&agent.offer);
-        run.accept(Answer { purpose: task.purpose, device, report }, &mut self.out).map_err(
-            |flaw| {
-                format!("a result from the agent on {} was refused, as {flaw}", agent.offer.host)
-            },
-        )
+        fit::check(run.job(task.purpose, device, &self.out).as_ref(), &report).map_err(|flaw| {
+            format!("a result from the agent on {} was refused, as {flaw}", agent.offer.host)
+        })?;
+        run.accept(task.purpose, device, report, &mut self.out);
+        Ok(())
     }
 
     pub(super) fn retry(&mut self, mut task: Task, reason: &str) {

@@ -2,31 +2,23 @@
 
 use std::sync::Arc;
 
+use archsweep_formats::Stored;
 use archsweep_model::{
-    Digest,
-    build::{Artifact, BuildOutcome},
-    execute::Outcome,
-    experiment::{Trial, TrialResources, TrialResult},
-    fleet::{CompilerOffer, Device},
-    hazard::Check,
-    plan::{BuildId, CellId},
-    run::CellResult,
-    suite::Suite,
+    Artifact, BuildId, BuildOutcome, CellId, CellResult, Check, CompilerOffer, Device, Digest,
+    Outcome, Suite, Trial, TrialResources, TrialResult,
 };
-use archsweep_proto::submission::Terms;
-use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Proposal {
     pub trial: Trial,
     /// What an equal build of this run gave, so that the trial tests the very same code.
-    pub artifact: Option<Arc<Artifact>>,
+    pub artifact: Option<Artifact>,
 }
 
 /// A [`TrialResult`] without its trial.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Ending {
-    pub artifact: Option<Arc<Artifact>>,
+    pub artifact: Option<Artifact>,
     pub outcome: Outcome,
     pub listing: Option<Digest>,
     pub device: Option<Device>,
@@ -46,7 +38,6 @@ pub enum Entry {
     Submitted {
         run: Arc<str>,
         started_ms: u64,
-        terms: Terms,
         suite: Arc<Suite>,
     },
     Planned {
@@ -110,5 +101,13 @@ impl Entry {
             | Self::Tried { run, .. }
             | Self::Dropped { run } => run,
         }
+    }
+}
+
+archsweep_formats::forms! {
+    Stored, [derive(serde::Deserialize)]:
+    struct Proposal { trial: Trial, artifact: Option<Artifact>, }
+    struct Ending {
+        artifact: Option<Artifact>, outcome: Outcome, listing: Option<Digest>, device: Option<Device>,
     }
 }

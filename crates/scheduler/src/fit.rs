@@ -3,29 +3,51 @@
 use std::collections::HashSet;
 
 use archsweep_model::{
-    build::{BuildOutcome, BuildSpec},
-    execute::{Outcome, Status},
-    launch::Launch,
-    limits,
-    program::{Format, Invocation},
+    Artifact, BuildOutcome, BuildSpec, Format, Invocation, Launch, Outcome, Product, Status, limits,
 };
 
-pub const OTHER_KIND: &str = "it answers another kind of task";
+use crate::task::{Job, Report};
 
-pub fn build(outcome: &BuildOutcome, spec: &BuildSpec) -> Result<(), String> {
-    let symbols = spec.symbols.len();
-    match &outcome.result {
-        Ok(artifact) if artifact.package.is_some() != spec.program.is_some() => {
-            Err(OTHER_KIND.to_owned())
+const OTHER_KIND: &str = "it answers another kind of task";
+
+pub fn check(job: Option<&Job>, report: &Report) -> Result<(), String> {
+    match (job.ok_or(OTHER_KIND)?, report) {
+        (_, Report::Unusable(reason)) => Err(reason.clone()),
+        (Job::Build { spec, .. }, Report::Built(outcome)) => build(outcome, spec),
+        (Job::List(_), Report::Listed(_)) => Ok(()),
+        (Job::Execute { execution: asked, .. }, Report::Ran(outcome, sizes)) => {
+            match asked.mode.check {
+                Some(_) => Ok(()),
+                None => execution(outcome, sizes, &asked.launch, asked.repeats),
+            }
         }
-        Ok(artifact) if artifact.package.is_some() => Ok(()),
-        Ok(artifact) if artifact.image.parts.is_empty() => Err("its image is empty".to_owned()),
-        Ok(artifact) if artifact.lowered_symbols.len() != symbols => {
-            let (given, wanted) = (artifact.lowered_symbols.len(), symbols);
-            Err(format!("it names {given} variables where the launch has {wanted}"))
+        // A sanitizer's run has hazards in place of outputs.
+        (Job::Run { execution, .. }, Report::Ran(outcome, _))
+            if execution.sanitizer.is_some() && outcome.outputs.is_empty() =>
+        {
+            Ok(())
         }
-        Ok(_) => Ok(()),
-        Err(failure) => match failure.status {
+        (Job::Run { execution, .. }, Report::Ran(outcome, sizes)) => {
+            program(outcome, sizes, &execution.invocation)
+        }
+        _ => Err(OTHER_KIND.to_owned()),
+    }
+}
+
+fn build(outcome: &BuildOutcome, spec: &BuildSpec) -> Result<(), String> {
+    match (&outcome.result, &spec.product) {
+        (Ok(Artifact::Program(_)), Product::Program(_)) => Ok(()),
+        (Ok(Artifact::Kernel(kernel)), Product::Kernel(names)) => {
+            match (kernel.lowered_symbols.len(), names.symbols.len()) {
+                _ if kernel.image.parts.is_empty() => Err("its image is empty".to_owned()),
+                (given, wanted) if given == wanted => Ok(()),
+                (given, wanted) => {
+                    Err(format!("it names {given} variables where the launch has {wanted}"))
+                }
+            }
+        }
+        (Ok(_), _) => Err(OTHER_KIND.to_owned()),
+        (Err(failure), _) => match failure.status {
             Status::BuildFailed | Status::Unsupported | Status::NotRun => Ok(()),
             Status::Ok | Status::LaunchFailed | Status::Fault | Status::Timeout => {
                 Err(format!("a failed build cannot have the status {}", failure.status))
@@ -35,14 +57,14 @@ pub fn build(outcome: &BuildOutcome, spec: &BuildSpec) -> Result<(), String> {
 }
 
 /// `sizes` are those of the outcome's arrays.
-pub fn execution(
+fn execution(
     outcome: &Outcome,
     sizes: &[u64],
     launch: &Launch,
     repeats: u32,
 ) -> Result<(), String> {
     if outcome.status == Status::Ok {
-        if !outcome.overruns.is_empty() {
+        if !outcome.kernel().overruns.is_empty() {
             return Err("it is ok though a guard band was written to".to_owned());
         }
     } else if outcome.reason.is_none() {
@@ -76,14 +98,14 @@ pub fn execution(
 }
 
 /// `sizes` are those of the outcome's outputs.
-pub fn program(outcome: &Outcome, sizes: &[u64], invocation: &Invocation) -> Result<(), String> {
+fn program(outcome: &Outcome, sizes: &[u64], invocation: &Invocation) -> Result<(), String> {
     if outcome.status != Status::Ok {
         return match outcome.reason.is_some() && outcome.outputs.is_empty() {
             true => Ok(()),
             false => Err(format!("the status {} needs a reason and no output", outcome.status)),
         };
     }
-    let run = outcome.program.as_ref().ok_or(OTHER_KIND)?;
+    let run = outcome.program().ok_or(OTHER_KIND)?;
     if outcome.outputs.len() != invocation.outputs.len() {
         return Err("it does not have the program's outputs".to_owned());
     }

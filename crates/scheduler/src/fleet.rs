@@ -3,13 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet, btree_map};
 
 use archsweep_model::{
-    build::CompilerId,
-    experiment::TrialResources,
-    fleet::{CompilerOffer, Device, DeviceClass, Offer, System},
-    time::Time,
+    CompilerId, CompilerOffer, Device, DeviceClass, Offer, System, Time, TrialResources,
 };
 
-use crate::{AgentKey, dispatch::Need};
+use crate::{dispatch::Need, task::AgentKey};
 
 pub struct Agent {
     pub identity: String,

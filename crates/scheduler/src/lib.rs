@@ -8,16 +8,19 @@ mod agents;
 mod dispatch;
 mod entry;
 mod events;
+mod experiments;
 mod fit;
 mod fleet;
-mod inquiry;
+mod graph;
 mod pool_visits;
+mod progress;
 mod resume;
 mod review;
 mod run;
 mod supply;
 mod suspects;
 mod sweep;
+mod task;
 #[cfg(test)]
 mod tests;
 mod timers;
@@ -29,18 +32,14 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::{
-    fleet::{Device, Offer},
-    suite::Suite,
-    time::Time,
-};
-use archsweep_proto::submission::Terms;
+use archsweep_model::{Device, Offer, Suite, Time};
 use archsweep_slurm::pools::Pools;
 pub use entry::{Ending, Entry, Proposal};
-pub use events::{Action, AgentKey, Event, Job, Lease, Receipt, Report, RunKey};
+pub use events::{Action, Event, Receipt};
 pub use review::{Decision, Explainer, Next, Review};
+pub use task::{AgentKey, Job, Lease, Report, RunKey};
 
-use crate::{dispatch::Dispatcher, fleet::Fleet, run::LiveRun, sweep::Outbox, timers::Timers};
+use crate::{dispatch::Dispatcher, fleet::Fleet, graph::Outbox, run::LiveRun, timers::Timers};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Policy {
@@ -93,7 +92,7 @@ impl Scheduler {
             run_keys: HashMap::new(),
             last_run: 0,
             timers: Timers::default(),
-            out: Outbox { dispatcher, entries: Vec::new() },
+            out: Outbox { dispatcher, ..Outbox::default() },
             unwritten: 0,
             touched: BTreeSet::new(),
             actions: Vec::new(),
@@ -105,7 +104,7 @@ impl Scheduler {
     pub fn handle(&mut self, now: Time, event: Event) {
         self.now = self.now.max(now);
         match event {
-            Event::Submitted { run, suite, terms } => self.submit(run, suite, terms),
+            Event::Submitted { run, suite } => self.submit(run, suite),
             Event::Cancelled { run, reason } => {
                 if let Some(&key) = self.run_keys.get(&run) {
                     self.stop(key, reason);
@@ -137,6 +136,7 @@ impl Scheduler {
                 if let Some(key) = self.run_keys.remove(&run) {
                     self.out.dispatcher.close_run(key);
                     self.runs.remove(&key);
+                    self.out.graphs.remove(&key);
                     self.suspects.forget(key);
                     self.out.entries.extend(stored.then_some(Entry::Dropped { run }));
                 }
@@ -185,24 +185,24 @@ impl Scheduler {
         self.fleet.agents.values().map(|agent| agent.offer.clone()).collect()
     }
 
-    fn submit(&mut self, id: Arc<str>, suite: Arc<Suite>, terms: Terms) {
+    fn submit(&mut self, id: Arc<str>, suite: Arc<Suite>) {
         let started_ms = self.now;
-        let key = self.open_run(id.clone(), suite.clone(), started_ms, terms);
-        self.out.entries.push(Entry::Submitted { run: id, started_ms, terms, suite });
+        let key = self.open_run(id.clone(), suite.clone(), started_ms);
+        self.out.entries.push(Entry::Submitted { run: id, started_ms, suite });
         if let Some(run) = self.runs.get_mut(&key) {
             run.try_planning(&self.fleet, &mut self.out);
         }
     }
 
-    fn open_run(&mut self, id: Arc<str>, suite: Arc<Suite>, started: Time, terms: Terms) -> RunKey {
+    fn open_run(&mut self, id: Arc<str>, suite: Arc<Suite>, started: Time) -> RunKey {
         self.last_run += 1;
-        let key = self.last_run;
+        let (key, timeout_ms) = (self.last_run, suite.request.timeout_ms);
         self.run_keys.insert(id.clone(), key);
-        self.runs.insert(key, LiveRun::new(key, id, suite, started, terms));
+        self.runs.insert(key, LiveRun::new(key, id, suite, started));
         self.out.dispatcher.open_run(self.now, key);
         self.timers
             .set(self.now.saturating_add(self.policy.wait_for_agents_ms), Timer::Patience(key));
-        if let Some(allowed) = terms.timeout_ms {
+        if let Some(allowed) = timeout_ms {
             self.timers.set(started.saturating_add(allowed), Timer::Timeout(key, allowed));
         }
         self.touched.insert(key);
@@ -252,7 +252,8 @@ impl Scheduler {
         for (lease, leased) in self.out.dispatcher.grant(self.now, unwritten) {
             let (task, slot) = (leased.task, leased.slot);
             let device = slot.seat.device(&self.fleet.agents[&slot.agent].offer);
-            let job = self.runs.get(&task.run).and_then(|run| run.job(task.purpose, device));
+            let job =
+                self.runs.get(&task.run).and_then(|run| run.job(task.purpose, device, &self.out));
             let job = job.expect("only a working run has tasks, and each comes after its build");
             batches.entry(slot.agent).or_default().push((lease, job));
         }

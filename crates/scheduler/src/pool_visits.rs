@@ -4,11 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use archsweep_judge::fleet::{Places, Visit};
 use archsweep_model::{
-    Release,
-    experiment::TrialResources,
-    fleet::{Device, DeviceClass, DeviceKind, Gpus, JobRequest},
-    scope::Scope,
-    suite::Suite,
+    Device, DeviceClass, DeviceKind, Gpus, JobRequest, Release, Scope, Suite, TrialResources,
 };
 use archsweep_slurm::{Node, Pool};
 use archsweep_suite::plan::is_asked_of;
@@ -64,8 +60,9 @@ impl PoolVisits {
     pub fn consider(&mut self, name: &str, pool: &Pool, suite: &Suite) -> bool {
         self.places.pools.insert(name.to_owned());
         let device = stand_in(pool);
-        let cases =
-            Vec::from_iter(suite.cases.iter().filter(|case| is_asked_of(case, &device, &[])));
+        let cases = Vec::from_iter(
+            suite.cases.iter().filter(|case| is_asked_of(&suite.request, case, &device, &[])),
+        );
         if cases.is_empty() || suite.is_inspection() || !suite.scope().admits_pool(Some(name)) {
             return false;
         }
@@ -99,7 +96,7 @@ impl PoolVisits {
             let any_node = JobRequest { pool: pool.clone(), node: None };
             if self.planned.contains_key(&any_node)
                 && !self.failed.contains_key(&any_node)
-                && suite.cases.iter().any(|case| is_asked_of(case, device, &[]))
+                && suite.cases.iter().any(|case| is_asked_of(&suite.request, case, device, &[]))
             {
                 let nodes = sought.entry(pool).or_default().entry(device.class.clone());
                 nodes.or_default().insert(device.host.clone());

@@ -2,17 +2,16 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use archsweep_model::{fleet::CompilerOffer, suite::Suite, time::Time};
-use archsweep_proto::submission::Terms;
+use archsweep_model::{CompilerOffer, Suite, Time};
 
-use crate::{Entry, Scheduler, inquiry, sweep::Recorded};
+use crate::{Entry, Scheduler, experiments, sweep::Recorded};
 
 #[derive(Default)]
 struct History {
-    submitted: Option<(Time, Terms, Arc<Suite>)>,
+    submitted: Option<(Time, Arc<Suite>)>,
     compilers: Option<Vec<CompilerOffer>>,
     recorded: Recorded,
-    experiments: inquiry::Recorded,
+    experiments: experiments::Recorded,
 }
 
 impl Scheduler {
@@ -34,8 +33,8 @@ impl Scheduler {
     }
 
     fn resume_run(&mut self, id: &Arc<str>, history: History) -> Result<(), String> {
-        let (started, terms, suite) = history.submitted.ok_or("its suite is missing")?;
-        let key = self.open_run(id.clone(), suite, started, terms);
+        let (started, suite) = history.submitted.ok_or("its suite is missing")?;
+        let key = self.open_run(id.clone(), suite, started);
         let Some(run) = self.runs.get_mut(&key) else { return Ok(()) };
         match history.compilers {
             Some(compilers) => {
@@ -52,8 +51,8 @@ fn histories(entries: Vec<Entry>) -> Result<BTreeMap<Arc<str>, History>, String>
     let mut runs = BTreeMap::<Arc<str>, History>::new();
     for entry in entries {
         match entry {
-            Entry::Submitted { run, started_ms, terms, suite } => {
-                runs.entry(run).or_default().submitted = Some((started_ms, terms, suite));
+            Entry::Submitted { run, started_ms, suite } => {
+                runs.entry(run).or_default().submitted = Some((started_ms, suite));
             }
             Entry::Planned { run, compilers } => {
                 runs.entry(run).or_default().compilers = Some(compilers);

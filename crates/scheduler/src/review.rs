@@ -1,30 +1,21 @@
-//! What is done with a run whenever it has no task left: compare, then ask for experiments or
+//! What is done with a run whenever a round or a case ends: compare, then ask for experiments or
 //! conclude. It takes time in proportion to the run, so the scheduler hands it to another thread.
 
-use std::{
-    collections::HashMap,
-    panic::{
-        AssertUnwindSafe, {self},
-    },
-    sync::Arc,
+use std::panic::{
+    AssertUnwindSafe, {self},
 };
 
 use archsweep_compare::compare;
 use archsweep_explain::Step;
 use archsweep_model::{
-    arrays::Arrays,
-    build::{Artifact, BuildSpec},
-    experiment::{Trial, TrialResources, TrialResult, TrialStep},
-    finding::Comparison,
+    Arrays, Comparison, Header, Observed, Results, Trial, TrialResources, TrialResult, TrialStep,
     limits::REPEATS,
-    run::{Header, Observed, Results},
 };
 
-use crate::{Proposal, sweep::Sweep};
+use crate::sweep::Sweep;
 
-/// The most experiments of one run, and the most rounds of them.
+/// The most experiments of one run.
 const TRIALS: usize = 100_000;
-pub const ROUNDS: u32 = 100;
 
 /// [`archsweep_explain::step`], or one like it.
 pub type Explainer =
@@ -36,19 +27,23 @@ pub struct Review {
     pub visits: Vec<archsweep_judge::fleet::Visit>,
     /// For a narrowed run, the hosts and pools that it might have had.
     pub places: archsweep_judge::fleet::Places,
-    pub(super) dossier: Dossier,
+    pub(super) known: RunResults,
     /// `None` if no cause is wanted.
     pub(super) resources: Option<TrialResources>,
 }
 
 /// All that a run has learnt. It passes to and fro between the scheduler and the reviews.
-pub(super) struct Dossier {
+pub(super) struct RunResults {
     pub cells: Cells,
     pub trials: Vec<TrialResult>,
+    /// Whether it is of some cases only, and so cannot end the run.
+    pub is_early: bool,
 }
 
 pub(super) enum Cells {
     Swept(Box<Sweep>),
+    /// Of some cases, while the sweep goes on.
+    Settled(Box<Results>),
     Compared(Box<(Results, Comparison)>),
 }
 
@@ -58,9 +53,10 @@ pub enum Decision {
 }
 
 pub struct Next {
-    pub(super) dossier: Dossier,
+    pub(super) known: RunResults,
     pub(super) resources: TrialResources,
-    pub(super) proposals: Vec<Proposal>,
+    /// Empty when an early review has no more to ask.
+    pub(super) round: Vec<Trial>,
 }
 
 impl Review {
@@ -71,7 +67,7 @@ impl Review {
         arrays: &dyn Arrays,
         store: impl FnOnce(&[&[u8]]) -> Result<(), String>,
     ) -> Decision {
-        let Self { header, dossier: Dossier { cells, trials }, resources, .. } = self;
+        let Self { header, known: RunResults { cells, trials, is_early }, resources, .. } = self;
         let (results, comparison) = cells.compared(&header, arrays);
         let ask = |resources: &TrialResources| {
             let step = || explainer(&results, &comparison, &trials, resources, arrays);
@@ -86,14 +82,19 @@ impl Review {
             let files = round.iter().flat_map(|trial| &trial.files).map(String::as_bytes);
             match check(&round, &results, &trials).and_then(|()| store(&Vec::from_iter(files))) {
                 Ok(()) => {
-                    let proposals = propose(round, &results, &trials);
                     let cells = Cells::Compared(Box::new((results, comparison)));
-                    let dossier = Dossier { cells, trials };
-                    return Decision::Try(Box::new(Next { dossier, resources, proposals }));
+                    let known = RunResults { cells, trials, is_early };
+                    return Decision::Try(Box::new(Next { known, resources, round }));
                 }
                 Err(why) => complain(&why),
             }
             step = ask(&TrialResources { budget_us: 0, ..resources });
+        }
+        if is_early {
+            let known = RunResults { cells: Cells::Settled(results.into()), trials, is_early };
+            return Decision::Try(
+                Next { known, resources: <_>::default(), round: Vec::new() }.into(),
+            );
         }
         let comparison = match step {
             Some(Step::Done(explained)) => explained,
@@ -109,14 +110,13 @@ impl Review {
 
 impl Cells {
     fn compared(self, header: &Header, arrays: &dyn Arrays) -> (Results, Comparison) {
-        match self {
-            Self::Compared(compared) => *compared,
-            Self::Swept(sweep) => {
-                let results = sweep.into_results(&why_unfinished(header.stopped.as_deref()));
-                let comparison = compare(&results, arrays);
-                (results, comparison)
-            }
-        }
+        let results = match self {
+            Self::Compared(compared) => return *compared,
+            Self::Settled(results) => *results,
+            Self::Swept(sweep) => sweep.into_results(&why_unfinished(header.stopped.as_deref())),
+        };
+        let comparison = compare(&results, arrays);
+        (results, comparison)
     }
 }
 
@@ -139,20 +139,4 @@ fn check(round: &[Trial], results: &Results, earlier: &[TrialResult]) -> Result<
         None if earlier.len() + round.len() > TRIALS => Err(format!("a run may have {TRIALS}")),
         None => Ok(()),
     }
-}
-
-/// Gives each trial the artifact that an equal build of this run made.
-fn propose(round: Vec<Trial>, results: &Results, earlier: &[TrialResult]) -> Vec<Proposal> {
-    let mut known = HashMap::<BuildSpec, &Arc<Artifact>>::new();
-    for (build, outcome) in (0..).zip(&results.builds) {
-        if let Some(Ok(artifact)) = outcome.as_ref().map(|it| &it.result) {
-            known.insert(results.plan.build_spec(&results.suite, build), artifact);
-        }
-    }
-    for TrialResult { trial, artifact, .. } in earlier {
-        known.extend(artifact.as_ref().map(|artifact| (trial.build.clone(), artifact)));
-    }
-    let proposal =
-        |trial: Trial| Proposal { artifact: known.get(&trial.build).copied().cloned(), trial };
-    round.into_iter().map(proposal).collect()
 }

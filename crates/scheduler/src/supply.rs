@@ -2,16 +2,13 @@
 
 use std::mem;
 
-use archsweep_model::{
-    fleet::JobRequest,
-    time::{Time, millis},
-};
+use archsweep_model::{JobRequest, Time, millis};
 use archsweep_slurm::{
     Slurm,
     pools::{Demand, News, Order, Pools},
 };
 
-use crate::{RunKey, Scheduler, dispatch::Task, run::LiveRun, sweep::Outbox};
+use crate::{Scheduler, dispatch::Task, graph::Outbox, run::LiveRun, task::RunKey};
 
 /// Each time that this many tasks wait for a pool, one more job is worth its start.
 const TASKS_FOR_A_JOB: usize = 256;
@@ -83,7 +80,7 @@ fn ask(
     demand: &mut Demand,
     out: &mut Outbox,
 ) -> Vec<(Task, String)> {
-    let (is_building, is_explaining) = (run.is_building_ahead(), run.inquiry.is_some());
+    let (is_building, is_explaining) = (run.is_building_ahead(), run.experiments.rounds > 0);
     let (pool_visits, mut hopeless, mut waits) = (&mut run.pool_visits, Vec::new(), Vec::new());
     demand.pools.extend(pool_visits.pools.keys().cloned());
     let mut want_jobs = |request: JobRequest, count: usize| {

@@ -5,18 +5,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use archsweep_model::{
-    execute::Status,
-    fleet::{Device, DeviceKind, Offer},
-    plan::CellId,
-    time::Time,
-};
+use archsweep_model::{CellId, Device, DeviceKind, Offer, Status, Time};
 
 use crate::{
-    Report, RunKey, Scheduler, Timer,
+    Scheduler, Timer,
     dispatch::{Leased, Need, Seat, SlotId, Task},
+    fit,
     run::LiveRun,
-    sweep::Purpose,
+    task::{Purpose, Report, RunKey},
 };
 
 /// Faults that a twin does not share, with no cell passed between them.
@@ -54,7 +50,7 @@ impl Scheduler {
         let Leased { task, slot, .. } = leased;
         let device = self.fleet.agents.get(&slot.agent).and_then(|it| slot.seat.device(&it.offer));
         let device = device.filter(|it| it.class.kind == DeviceKind::Gpu);
-        let (Purpose::Cell(cell), Some(device), Report::Ran(outcome, sizes)) =
+        let (Purpose::Cell(cell), Some(device), Report::Ran(outcome, _)) =
             (task.purpose, device, &report)
         else {
             return Some(report);
@@ -79,10 +75,13 @@ impl Scheduler {
         let strikes = |it: &&Device| self.suspects.strikes.get(&it.uuid).copied();
         let twin = may_move.then(|| self.fleet.devices().filter(is_twin).min_by_key(strikes));
         let Some(twin) = twin.flatten() else { return Some(report) };
-        let sweep = self.runs.get_mut(&task.run).and_then(LiveRun::sweep_mut);
-        if !sweep.is_some_and(|it| it.hold(cell, device, (outcome, sizes), &mut self.out)) {
+        let Some(sweep) = self.runs.get_mut(&task.run).and_then(LiveRun::sweep_mut) else {
+            return Some(report);
+        };
+        if fit::check(sweep.job(cell, Some(device)).as_ref(), &report).is_err() {
             return Some(report);
         }
+        sweep.hold(cell, device, outcome, &mut self.out);
         let pool = self.out.dispatcher.pool(Need::Device(twin.class.clone(), twin.uuid.clone()));
         self.out.dispatcher.requeue(Task { pool, ..task });
         self.suspects.doubts.insert((task.run, cell), device.clone());

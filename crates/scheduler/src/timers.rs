@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_model::time::Time;
+use archsweep_model::Time;
 
 pub struct Timers<T>(BTreeSet<(Time, T)>);
 

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::{Digest, fleet::JobRequest};
+use archsweep_model::{Digest, JobRequest};
 use tokio::{
     io::AsyncWriteExt,
     process::{Child, Command},

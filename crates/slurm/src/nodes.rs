@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use archsweep_model::fleet::Gpus;
+use archsweep_model::Gpus;
 
 use crate::Pool;
 

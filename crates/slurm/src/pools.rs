@@ -5,10 +5,7 @@ use std::{
     mem,
 };
 
-use archsweep_model::{
-    fleet::JobRequest,
-    time::{Time, millis},
-};
+use archsweep_model::{JobRequest, Time, millis};
 
 use crate::{Node, Slurm};
 

@@ -1,11 +1,7 @@
 //! Starter suites.
 
-use archsweep_loader::{Overrides, load};
-use archsweep_model::{
-    build::Compiler,
-    launch::{Argument, Init, Value},
-    suite::{Kernel, Suite},
-};
+use archsweep_loader::load;
+use archsweep_model::{Argument, Compiler, Init, Kernel, Launch, Request, Suite, Value};
 use archsweep_starter::starter_suite;
 use archsweep_testkit::{
     cases_dir,
@@ -46,17 +42,19 @@ fn start(project: &Project, source: &std::path::Path) -> Option<(String, Suite)>
     let text = starter_suite(source, &project.path("suites")).ok()?;
     project.write("suites/suite.toml", &text);
     let suite =
-        load(&path, &Overrides::default()).unwrap_or_else(|error| panic!("{error}\n{text}")).suite;
+        load(&path, &Request::default()).unwrap_or_else(|error| panic!("{error}\n{text}")).suite;
     assert_eq!(suite.rejected, [], "{text}");
     Some((text, suite))
 }
 
-fn sketch(args: &[Argument]) -> String {
+fn sketch(launch: &Launch, args: &[Argument]) -> String {
     let one = |argument: &Argument| match &argument.value {
         Value::Scalar { element, lanes } => format!("{element}x{}", lanes.len()),
-        Value::Struct(fields) => format!("{{{}}}", sketch(fields)),
+        Value::Struct(fields) => format!("{{{}}}", sketch(launch, fields)),
         Value::Null => "null".to_owned(),
-        Value::Buffer(buffer) => {
+        Value::Bytes(_) => panic!("`init` writes no raw parameter"),
+        &Value::Pointer { region, .. } => {
+            let buffer = launch.regions[region as usize].buffer;
             let input = if buffer.init == Init::Poison { "" } else { "in" };
             format!("{}*{input}{}", buffer.element, buffer.output.map_or("", |_| "out"))
         }
@@ -71,7 +69,9 @@ fn signatures_become_cases() {
     let (text, suite) = start(&project, &project.write("k.cu", KERNELS)).unwrap();
     let kernels = suite.cases.iter().map(|case| case.kernel().unwrap());
     let found: Vec<_> = kernels
-        .map(|it| format!("{} {:?} {}", it.entry, it.launch.block, sketch(&it.launch.args)))
+        .map(|it| {
+            format!("{} {:?} {}", it.entry, it.launch.block, sketch(&it.launch, &it.launch.args))
+        })
         .collect();
     assert_eq!(
         found,
@@ -120,7 +120,7 @@ fn sizes_follow_from_what_a_kernel_does() {
             Value::Scalar { lanes, .. } => Some(format!("{}={}", it.name, lanes[0])),
             _ => None,
         });
-        let buffers = launch.buffers().into_iter();
+        let buffers = launch.regions.iter().map(|it| (&it.name, it.buffer));
         let counts = buffers.map(|(name, it)| format!("{name}:{}x{}", it.element, it.count));
         let all = Vec::from_iter(counts.chain(values)).join(" ");
         format!("{:?} {:?} {all}", &launch.grid[..2], &launch.block[..2])
@@ -143,15 +143,15 @@ fn sizes_follow_from_what_a_kernel_does() {
 #[test]
 fn the_recorded_kernels_get_the_types_of_their_own_suite() {
     let project = Project::new();
-    let types = |args| sketch(args).replace("in", "");
-    let recorded = load(&cases_dir().join("suite.toml"), &Overrides::default()).unwrap().suite;
+    let types = |it: &Launch| sketch(it, &it.args).replace("in", "");
+    let recorded = load(&cases_dir().join("suite.toml"), &Request::default()).unwrap().suite;
     for case in &recorded.cases {
         let (_, started) =
             start(&project, &cases_dir().join(&case.kernel().unwrap().sources.units[0])).unwrap();
         assert_eq!(started.cases[0].kernel().unwrap().entry, case.kernel().unwrap().entry);
         assert_eq!(
-            sketch(&started.cases[0].kernel().unwrap().launch.args).replace("in", ""),
-            types(&case.kernel().unwrap().launch.args)
+            types(&started.cases[0].kernel().unwrap().launch),
+            types(&case.kernel().unwrap().launch)
         );
     }
 }

@@ -15,7 +15,7 @@ mod retention;
 mod run_id;
 mod runs;
 pub mod sealed;
-mod tokens;
+pub mod tokens;
 
 pub use blobs::{BlobWriter, Blobs};
 pub use cache::Cache;

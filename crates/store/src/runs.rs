@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use archsweep_model::run::{Run, Summary};
+use archsweep_model::{Run, Summary};
 
 use crate::{
     Result, StoreError,

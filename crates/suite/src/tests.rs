@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Digest,
+    Argument, Buffer, Digest,
     ElementType::{
         *, {self},
     },
-    launch::{Argument, Buffer, Init, Launch, Output, Random, Symbol, Value},
-    matrix::Requires,
-    number,
-    suite::*,
+    Init, Launch, Output, Random, Requires, Value, number, *,
 };
 
 fn draw(random: Random, element: ElementType, first: u64, count: usize) -> Vec<u64> {
@@ -77,15 +74,13 @@ fn narrow_floats_are_rounded_once() {
 fn sound_suite() -> Suite {
     let buffer =
         Buffer { element: F32, count: 4, init: Init::Poison, output: Some(Output::default()) };
-    let args = vec![Argument { name: "out".into(), value: Value::Buffer(buffer) }];
-    let launch = Launch {
-        grid: [1; 3],
-        block: [1; 3],
-        shared_bytes: 0,
-        timeout_ms: 1,
-        args,
-        symbols: vec![],
-    };
+    let mut regions = Vec::new();
+    let args = vec![Argument {
+        name: "out".into(),
+        value: Value::own("out".into(), buffer, &mut regions),
+    }];
+    let launch =
+        Launch { grid: [1; 3], block: [1; 3], shared_bytes: 0, timeout_ms: 1, args, regions };
     let files = [("a/k.cu".to_owned(), Digest::of(b""))].into();
     let sources = Sources { files, workdir: "b".into(), units: vec!["../a/k.cu".into()] };
     let kernel = Kernel {
@@ -103,7 +98,7 @@ fn sound_suite() -> Suite {
         requires: Requires::default(),
         body: Body::Kernel(kernel),
     };
-    Suite { name: "s".into(), cases: vec![case], rejected: vec![], policy: Default::default() }
+    Suite { name: "s".into(), cases: vec![case], rejected: vec![], request: Default::default() }
 }
 
 #[test]
@@ -119,7 +114,11 @@ fn validation_refuses_what_a_parser_would() {
     }
     fn add_symbol(suite: &mut Suite, count: u64, init: Init) {
         let buffer = Buffer { element: F32, count, init, output: None };
-        launch(suite).symbols.push(Symbol { name: "w".into(), buffer });
+        launch(suite).regions.push(Region {
+            name: "w".into(),
+            buffer,
+            placement: Placement::Variable,
+        });
     }
     type Damage = fn(&mut Suite);
     let damages: [(Damage, &str); 15] = [

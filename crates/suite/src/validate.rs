@@ -3,12 +3,10 @@
 use std::{collections::HashSet, hash::Hash, sync::Arc};
 
 use archsweep_model::{
-    ElementType,
-    launch::{Argument, Buffer, Init, Launch, Value},
-    limits,
-    matrix::Matrix,
-    number,
-    suite::{Body, Case, SourceKind, Sources, Suite},
+    Argument, Body, Buffer, Case, ElementType, Init, Launch, Matrix, SourceKind, Sources, Suite,
+    Value,
+    launch::{Placement, Region},
+    limits, number,
 };
 
 macro_rules! ensure {
@@ -63,13 +61,27 @@ pub(super) fn check_launch(launch: &Launch) -> Result<(), String> {
         "the arguments take {bytes} bytes; the limit is {}",
         limits::ARGUMENT_BYTES
     );
-    let buffers = launch.buffers();
-    check_names("buffer or symbol", buffers.iter().map(|(name, _)| name))?;
-    for (name, buffer) in &buffers {
-        check_buffer(&buffer).map_err(|problem| format!("`{name}`: {problem}"))?;
+    check_names("buffer or symbol", launch.regions.iter().map(|it| &it.name))?;
+    let mut fixed = Vec::new();
+    for Region { name, buffer, placement } in &launch.regions {
+        check_buffer(buffer).map_err(|problem| format!("`{name}`: {problem}"))?;
+        if let &Placement::At(address) = placement {
+            let is_sound = (1..limits::ADDRESSES).contains(&address)
+                && address % buffer.element.size() as u64 == 0;
+            ensure!(is_sound, "`{name}`: no element of {} can lie at {address:#x}", buffer.element);
+            fixed.push((address, address + buffer.bytes(), name));
+        }
+    }
+    fixed.sort_unstable();
+    for pair in fixed.windows(2) {
+        ensure!(pair[0].1 <= pair[1].0, "the regions `{}` and `{}` overlap", pair[0].2, pair[1].2);
+    }
+    for (name, region, offset) in launch.pointers() {
+        let size = launch.allocations().get(region as usize).map(|it| it.buffer.bytes());
+        ensure!(size >= Some(offset), "`{name}` points outside its region");
     }
     ensure!(
-        buffers.iter().any(|(_, buffer)| buffer.output.is_some()),
+        launch.regions.iter().any(|it| it.buffer.output.is_some()),
         "nothing would be compared: mark a buffer with `output = true`"
     );
     Ok(())
@@ -220,7 +232,11 @@ fn check_arguments(args: &[Argument], depth: usize) -> Result<usize, String> {
             ensure!(!fields.is_empty(), "`{name}` has no fields");
             check_arguments(fields, depth + 1)
         }
-        Value::Null | Value::Buffer(_) => Ok(POINTER_BYTES),
+        Value::Null | Value::Pointer { .. } => Ok(POINTER_BYTES),
+        Value::Bytes(bytes) => {
+            ensure!(!bytes.is_empty(), "`{name}` has no value");
+            Ok(bytes.len())
+        }
     });
     bytes.sum()
 }

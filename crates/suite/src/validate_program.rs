@@ -2,10 +2,7 @@
 
 use std::collections::HashSet;
 
-use archsweep_model::{
-    limits,
-    program::{Format, Invocation, Origin, Program},
-};
+use archsweep_model::{Format, Invocation, Origin, Program, limits};
 use archsweep_text::text::pattern;
 
 fn check_invocation(invocation: &Invocation) -> Result<(), String> {

@@ -2,6 +2,7 @@
 
 pub mod project;
 pub mod recording;
+pub mod regions;
 pub mod replay;
 pub mod samples;
 pub mod script;

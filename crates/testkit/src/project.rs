@@ -2,8 +2,8 @@
 
 use std::{fs, io::Read, path::PathBuf};
 
-use archsweep_loader::{Bundle, LoadError, Overrides, load};
-use archsweep_model::Digest;
+use archsweep_loader::{Bundle, LoadError, load};
+use archsweep_model::{Digest, Request};
 
 pub const OUT: &str = r#"{ name = "out", type = "f32", count = 4, output = true }"#;
 
@@ -28,14 +28,14 @@ impl Project {
     }
 
     pub fn load(&self, suite: impl AsRef<[u8]>) -> Result<Bundle, LoadError> {
-        self.load_with(suite, &Overrides::default())
+        self.load_with(suite, &Request::default())
     }
 
     /// Whatever loads must also pass the coordinator's check.
     pub fn load_with(
         &self,
         suite: impl AsRef<[u8]>,
-        overrides: &Overrides,
+        overrides: &Request,
     ) -> Result<Bundle, LoadError> {
         load(&self.write("suite.toml", suite), overrides)
             .inspect(|it| archsweep_suite::validate(&it.suite).unwrap())

@@ -14,13 +14,8 @@ use std::{
 use archsweep_compare::compare;
 use archsweep_explain::{Step, step};
 use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    execute::{Outcome, Status},
-    experiment::{Trial, TrialResources, TrialResult, TrialStep},
-    fleet::CompilerOffer,
-    run::Run,
-    suite::SourceKind,
+    Arrays, CompilerOffer, Digest, Outcome, Run, SourceKind, Status, Trial, TrialResources,
+    TrialResult, TrialStep,
 };
 use archsweep_store::{Home, sealed};
 
@@ -49,7 +44,7 @@ impl Recording {
         let built = results.builds.iter().flatten().filter_map(|it| it.result.as_ref().ok());
         let artifacts = built.chain(trials.iter().filter_map(|it| it.artifact.as_ref()));
         let digests = (outcomes.flat_map(Outcome::arrays))
-            .chain(artifacts.flat_map(|it| it.ptx.iter().copied()))
+            .chain(artifacts.filter_map(|it| it.kernel()).flat_map(|it| it.ptx.iter().copied()))
             .chain(trials.iter().filter_map(|it| it.listing))
             .chain(results.suite.blobs());
         let blobs = digests.filter_map(|digest| Some((digest, store.read(digest).ok()?))).collect();

@@ -2,11 +2,7 @@
 
 use std::fs;
 
-use archsweep_model::{
-    ElementType,
-    execute::{Overrun, Status},
-    launch::Output,
-};
+use archsweep_model::{ElementType, Output, Overrun, Status};
 use npyz::NpyFile;
 
 use crate::{
@@ -51,7 +47,11 @@ pub fn replay(keep: impl Fn(&str, &str) -> bool) -> Sketch {
         if case == "oob_write" {
             outcome.status = Status::Fault;
             outcome.reason = Some("wrote past the end of `out`".into());
-            outcome.overruns.push(Overrun { buffer: "out".to_owned(), offset: 4004, bytes: 12 });
+            outcome.kernel_mut().overruns.push(Overrun {
+                buffer: "out".to_owned(),
+                offset: 4004,
+                bytes: 12,
+            });
         }
     }
     sketch

@@ -3,16 +3,10 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Capability, Digest, ElementType, Release,
-    build::{
-        Artifact, BuildFailure, BuildOutcome, BuildSpec, Compiler, CompilerId, Image, ImageKind,
-        Parameter, ParameterKind,
-    },
-    execute::{Execution, Outcome, OutputResult, Status},
-    fleet::{CompilerOffer, Device, DeviceClass, DeviceKind, Offer},
-    launch::{Argument, Buffer, Init, Launch, Output, Value},
-    matrix::{FlagSet, Matrix},
-    suite::{Body, Case, Kernel, Sources, Suite},
+    Artifact, Body, Buffer, BuildFailure, BuildOutcome, BuildSpec, Capability, Case, Compiler,
+    CompilerId, CompilerOffer, Device, DeviceClass, DeviceKind, Digest, ElementType, Execution,
+    FlagSet, Image, ImageKind, Init, Kernel, KernelArtifact, Launch, Matrix, Offer, Outcome,
+    Output, OutputResult, Parameter, ParameterKind, Product, Release, Sources, Status, Suite,
 };
 
 pub const SOURCE: &[u8] = b"__global__ void k(unsigned *out) {}";
@@ -88,11 +82,7 @@ pub fn suite(cases: u32, matrix: Matrix) -> Suite {
             compiler: None,
             launch: Arc::new(Launch {
                 grid: [number, 1, 1],
-                block: [1; 3],
-                shared_bytes: 0,
-                timeout_ms: 1000,
-                args: vec![Argument { name: "out".to_owned(), value: Value::Buffer(out) }],
-                symbols: Vec::new(),
+                ..crate::small_suites::launch([("out", out)])
             }),
         }),
     };
@@ -100,7 +90,7 @@ pub fn suite(cases: u32, matrix: Matrix) -> Suite {
         name: "sample".to_owned(),
         cases: (1..=cases).map(case).collect(),
         rejected: vec![],
-        policy: Default::default(),
+        request: Default::default(),
     }
 }
 
@@ -108,7 +98,8 @@ pub fn suite(cases: u32, matrix: Matrix) -> Suite {
 pub fn build(spec: &BuildSpec) -> (BuildOutcome, Vec<u8>) {
     let flags: Vec<_> = spec.flags.iter().filter(|flag| *flag != IDLE_FLAG).collect();
     let bytes = format!("{:?} {:?} {flags:?}", spec.compiler, spec.arch).into_bytes();
-    let artifact = Artifact {
+    let Product::Kernel(names) = &spec.product else { panic!("no program is sampled") };
+    let artifact = KernelArtifact {
         image: Image {
             kind: ImageKind::Cubin,
             parts: vec![Digest::of(&bytes)],
@@ -116,21 +107,18 @@ pub fn build(spec: &BuildSpec) -> (BuildOutcome, Vec<u8>) {
             jit: Default::default(),
         },
         ptx: Vec::new(),
-        lowered_name: spec.entry.clone(),
+        lowered_name: names.entry.clone(),
         lowered_symbols: Vec::new(),
         parameters: Some(vec![Parameter { size: 8, kind: ParameterKind::IntegerOrPointer }]),
         has_variables: false,
         resources: None,
-        log: String::new(),
-        flag_notes: Vec::new(),
-        recipe: None,
+        log: Default::default(),
         code: Default::default(),
-        package: None,
     };
     let result = if flags.iter().any(|flag| *flag == BAD_FLAG) {
         Err(BuildFailure::new(Status::BuildFailed, "unknown option"))
     } else {
-        Ok(Arc::new(artifact))
+        Ok(Artifact::Kernel(artifact.into()))
     };
     (BuildOutcome { result, cached: false }, bytes)
 }
@@ -142,6 +130,6 @@ pub fn execute(execution: &Execution) -> (Outcome, Vec<u8>) {
     (Outcome { device_us: DEVICE_US, ..Outcome::ok(outputs) }, bytes)
 }
 
-pub fn listing(artifact: &Artifact) -> Vec<u8> {
+pub fn listing(artifact: &KernelArtifact) -> Vec<u8> {
     format!("the machine code of {}", artifact.image.parts[0]).into_bytes()
 }

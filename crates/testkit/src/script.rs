@@ -4,13 +4,8 @@ use std::sync::Arc;
 
 use archsweep_explain::Step;
 use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    execute::{Mode, Sanitizer, Status},
-    experiment::{Place, Trial, TrialResources, TrialResult, TrialStep},
-    finding::{Comparison, Note, NoteKind},
-    fleet::{Offer, Tools},
-    run::Results,
+    Arrays, Comparison, Digest, Mode, Note, NoteKind, Offer, Place, Results, Sanitizer, Status,
+    Tools, Trial, TrialResources, TrialResult, TrialStep,
 };
 
 use crate::samples::BAD_FLAG;

@@ -14,17 +14,10 @@ use std::{
 use archsweep_compare::compare;
 use archsweep_judge::verdict::{FleetCoverage, conclude};
 use archsweep_model::{
-    Digest, ElementType, Release, Target,
-    arrays::Arrays,
-    build::{BuildFailure, BuildOutcome, Compiler, CompilerId},
-    execute::{Outcome, OutputResult, Status},
-    finding::Comparison,
-    fleet::{Device, DeviceClass, DeviceKind},
-    launch::{Argument, Buffer, Init, Launch, Output, Value},
-    matrix::{FlagSet, Matrix},
-    plan::{Plan, PlannedBuild, PlannedCell, Work},
-    run::{CellResult, Header, Observed, Results, Run},
-    suite::{Body, Case, Kernel, Sources, Suite},
+    Arrays, Body, Buffer, BuildFailure, BuildOutcome, Case, CellResult, Comparison, Compiler,
+    CompilerId, Device, DeviceClass, DeviceKind, Digest, ElementType, FlagSet, Header, Init,
+    Kernel, Matrix, Observed, Outcome, Output, OutputResult, Plan, PlannedBuild, PlannedCell,
+    Release, Results, Run, Sources, Status, Suite, Target, Work,
 };
 
 const FLAG_SETS: [(&str, &str); 9] = [
@@ -63,7 +56,7 @@ impl Sketch {
             name: name.to_owned(),
             cases: Vec::new(),
             rejected: Vec::new(),
-            policy: Default::default(),
+            request: Default::default(),
         };
         let plan = Plan::default();
         let results = Results { suite, plan, devices: vec![], builds: vec![], cells: vec![] };
@@ -78,23 +71,10 @@ impl Sketch {
 
     /// Starts a case of three repeats. Each output has a name, a type, a count and its rules.
     pub fn case(&mut self, name: &str, outputs: &[(&str, ElementType, u64, Output)]) {
-        let argument = |&(name, element, count, output): &(&str, _, _, _)| Argument {
-            name: name.to_owned(),
-            value: Value::Buffer(Buffer {
-                element,
-                count,
-                init: Init::Poison,
-                output: Some(output),
-            }),
-        };
-        let launch = Launch {
-            grid: [1; 3],
-            block: [1; 3],
-            shared_bytes: 0,
-            timeout_ms: 1000,
-            args: outputs.iter().map(argument).collect(),
-            symbols: Vec::new(),
-        };
+        let launch =
+            crate::small_suites::launch(outputs.iter().map(|&(name, element, count, output)| {
+                (name, Buffer { element, count, init: Init::Poison, output: Some(output) })
+            }));
         let units = vec!["kernel.cu".to_owned()];
         let kernel = Kernel {
             limits: Default::default(),

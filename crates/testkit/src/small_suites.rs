@@ -3,12 +3,9 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Capability, Digest, ElementType, Release,
-    build::{Compiler, CompilerId},
-    fleet::{CompilerOffer, Device, DeviceClass, DeviceKind},
-    launch::{Argument, Buffer, Init, Launch, Output, Value},
-    matrix::Matrix,
-    suite::{Body, Case, Kernel, Sources, Suite},
+    Argument, Body, Buffer, Capability, Case, Compiler, CompilerId, CompilerOffer, Device,
+    DeviceClass, DeviceKind, Digest, ElementType, Init, Kernel, Launch, Matrix, Output, Release,
+    Sources, Suite, Value,
 };
 
 pub fn list<T: std::str::FromStr<Err: std::fmt::Debug>>(words: &str) -> Vec<T> {
@@ -48,14 +45,19 @@ pub fn device(capability: &str, uuid: &str) -> Device {
     }
 }
 
-pub fn launch(values: Vec<Value>) -> Launch {
-    let args = values.into_iter().map(|value| Argument { name: "a".to_owned(), value }).collect();
-    Launch { grid: [1; 3], block: [1; 3], shared_bytes: 0, timeout_ms: 1, args, symbols: vec![] }
+/// One thread, with a pointer to each of these buffers.
+pub fn launch(buffers: impl IntoIterator<Item = (impl ToString, Buffer)>) -> Launch {
+    let mut regions = Vec::new();
+    let args = Vec::from_iter(buffers.into_iter().map(|(name, buffer)| Argument {
+        name: name.to_string(),
+        value: Value::own(name.to_string(), buffer, &mut regions),
+    }));
+    Launch { grid: [1; 3], block: [1; 3], shared_bytes: 0, timeout_ms: 1000, args, regions }
 }
 
-pub fn output(element: ElementType, expected: Option<Digest>) -> Value {
+pub fn output(element: ElementType, expected: Option<Digest>) -> (&'static str, Buffer) {
     let output = Some(Output { tolerance: None, expected, allow_nan: false });
-    Value::Buffer(Buffer { element, count: 1, init: Init::Poison, output })
+    ("a", Buffer { element, count: 1, init: Init::Poison, output })
 }
 
 pub fn case(source: &str, matrix: Matrix) -> Case {
@@ -84,6 +86,6 @@ pub fn suite(cases: Vec<Case>) -> Arc<Suite> {
         name: "sample".to_owned(),
         cases,
         rejected: Vec::new(),
-        policy: Default::default(),
+        request: Default::default(),
     })
 }

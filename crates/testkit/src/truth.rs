@@ -2,10 +2,7 @@
 
 use std::{collections::BTreeSet, fmt::Write, path::Path};
 
-use archsweep_model::{
-    finding::{Cause, Finding},
-    run::Run,
-};
+use archsweep_model::{Cause, Finding, Run};
 
 #[derive(Default)]
 pub struct Score {

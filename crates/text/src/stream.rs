@@ -4,7 +4,7 @@ use std::io::{
     Read, {self},
 };
 
-use archsweep_model::{limits::TEXT_BYTES, program::Filter};
+use archsweep_model::{Filter, limits::TEXT_BYTES};
 use regex::{Captures, Regex};
 
 use crate::text;

@@ -90,7 +90,7 @@ fn number(token: &regex::Captures) -> Option<(Number, usize)> {
 
 #[cfg(test)]
 mod tests {
-    use archsweep_model::program::Filter;
+    use archsweep_model::Filter;
     use proptest::prelude::*;
 
     use super::*;

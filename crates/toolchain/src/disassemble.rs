@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::build::{BuildFailure, Image, ImageKind};
+use archsweep_model::{BuildFailure, Image, ImageKind};
 use archsweep_process::Environment;
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use archsweep_model::{build::BuildFailure, execute::Status};
+use archsweep_model::{BuildFailure, Status};
 use regex::Regex;
 
 /// A compiler exits alike for a mistake in the code and for a part of it that crashed or is absent,

@@ -20,10 +20,7 @@ mod workspace;
 
 use std::io;
 
-use archsweep_model::{
-    Digest,
-    build::{BuildFailure, BuildSpec, Image},
-};
+use archsweep_model::{BuildFailure, BuildSpec, Digest, Image, Product};
 pub use build::{
     artifact::Built,
     by_hand::{NvccStep, NvccSteps},
@@ -41,7 +38,7 @@ pub use site::{Site, SiteCompiler, SiteToolkit};
 impl Toolchain {
     /// Equal for two builds only if they give the same artifact from the same [`Inputs`].
     pub fn key(&self, spec: &BuildSpec) -> Digest {
-        match &spec.program {
+        match spec.program() {
             Some(_) => program::key(self, spec),
             None => build::effect::key(spec, self.compiler_for(spec)),
         }
@@ -68,9 +65,13 @@ impl Toolchain {
         cancelled: &dyn Fn() -> bool,
         inputs: &InputLog,
     ) -> Result<Built, BuildFailure> {
-        match &spec.program {
-            Some(program) => program::build(self, spec, program, read, cancelled, inputs),
-            None => build::build(spec, self.compiler_for(spec), read, cancelled, inputs),
+        match &spec.product {
+            Product::Program(program) => {
+                program::build(self, spec, program, read, cancelled, inputs)
+            }
+            Product::Kernel(names) => {
+                build::build(spec, names, self.compiler_for(spec), read, cancelled, inputs)
+            }
         }
     }
 

@@ -2,10 +2,7 @@
 
 use std::path::PathBuf;
 
-use archsweep_model::{
-    build::{BuildFailure, BuildSpec, CompilerId},
-    fleet::{CompilerOffer, HostCompiler},
-};
+use archsweep_model::{BuildFailure, BuildSpec, CompilerId, CompilerOffer, HostCompiler};
 use archsweep_process::Environment;
 
 use crate::{

@@ -14,11 +14,8 @@ use std::{
     time::SystemTime,
 };
 
-use archsweep_model::{
-    Digest,
-    build::{BuildFailure, BuildSpec},
-    suite::Sources,
-};
+use archsweep_formats::As;
+use archsweep_model::{BuildFailure, BuildSpec, Digest, Sources};
 use archsweep_process::folder::Folder;
 
 use crate::failure::{failed, not_run};
@@ -46,7 +43,7 @@ impl Workspace {
         {
             return Err(failed(format!("{path} lies outside the case's files")));
         }
-        let root = Folder::claim(crate::key::of(spec), 0).map_err(disk)?;
+        let root = Folder::claim(crate::key::of(&As(spec)), 0).map_err(disk)?;
         let tree = root.path.join("tree");
         let workspace = Self { workdir: tree.join(&sources.workdir), root };
         fs::create_dir(workspace.outputs()).map_err(disk)?;

@@ -1,9 +1,10 @@
 //! Sources, artifacts and build failures.
 
+use std::sync::Arc;
+
 use archsweep_model::{
-    build::{Artifact, BuildFailure, Code, Image, JitOptions, Parameter, ParameterKind, Resources},
-    execute::Status,
-    suite::Sources,
+    Artifact, BuildFailure, BuildLog, Code, Image, JitOptions, KernelArtifact, Parameter,
+    ParameterKind, Resources, Sources, Status,
 };
 
 use super::{all, digest, digest_bytes, digests, each, from_json, required, to_json, word};
@@ -34,6 +35,28 @@ impl TryFrom<v1::Sources> for Sources {
 
 impl From<&Artifact> for v1::Artifact {
     fn from(artifact: &Artifact) -> Self {
+        match artifact {
+            Artifact::Kernel(kernel) => Self::from(&**kernel),
+            Artifact::Program(package) => {
+                Self { package: Some(to_json(package)), ..Self::default() }
+            }
+        }
+    }
+}
+
+impl TryFrom<v1::Artifact> for Artifact {
+    type Error = WireError;
+
+    fn try_from(wire: v1::Artifact) -> Result<Self, WireError> {
+        match &wire.package {
+            Some(package) => from_json(package).map(Self::Program),
+            None => Ok(Self::Kernel(Arc::new(wire.try_into()?))),
+        }
+    }
+}
+
+impl From<&KernelArtifact> for v1::Artifact {
+    fn from(artifact: &KernelArtifact) -> Self {
         let Image { kind, parts, needs_link, jit } = &artifact.image;
         Self {
             image: Some(v1::Image {
@@ -55,15 +78,15 @@ impl From<&Artifact> for v1::Artifact {
                 debug: artifact.code.debug,
                 ptx: artifact.code.ptx.map(|it| it.0.to_vec()),
             }),
-            log: artifact.log.clone(),
-            flag_notes: artifact.flag_notes.clone(),
-            recipe: artifact.recipe.map(|it| it.0.to_vec()),
-            package: artifact.package.as_ref().map(to_json),
+            log: artifact.log.text.clone(),
+            flag_notes: artifact.log.flag_notes.clone(),
+            recipe: artifact.log.recipe.map(|it| it.0.to_vec()),
+            package: None,
         }
     }
 }
 
-impl TryFrom<v1::Artifact> for Artifact {
+impl TryFrom<v1::Artifact> for KernelArtifact {
     type Error = WireError;
 
     fn try_from(wire: v1::Artifact) -> Result<Self, WireError> {
@@ -91,10 +114,11 @@ impl TryFrom<v1::Artifact> for Artifact {
                 debug: code.debug,
                 ptx: code.ptx.as_deref().map(digest).transpose()?,
             },
-            log: wire.log,
-            flag_notes: wire.flag_notes,
-            recipe: wire.recipe.as_deref().map(digest).transpose()?,
-            package: wire.package.as_deref().map(from_json).transpose()?,
+            log: BuildLog {
+                text: wire.log,
+                flag_notes: wire.flag_notes,
+                recipe: wire.recipe.as_deref().map(digest).transpose()?,
+            },
         })
     }
 }

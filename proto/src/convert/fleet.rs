@@ -1,8 +1,7 @@
 //! Offers, devices and compilers.
 
 use archsweep_model::{
-    build::CompilerId,
-    fleet::{CompilerOffer, Details, Device, DeviceClass, HostCompiler, Offer, System, Tools},
+    CompilerId, CompilerOffer, Details, Device, DeviceClass, HostCompiler, Offer, System, Tools,
 };
 
 use super::{all, each, required, word};

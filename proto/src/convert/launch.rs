@@ -1,7 +1,7 @@
 //! Launches with their arguments and buffers.
 
-use archsweep_model::launch::{
-    Argument, Buffer, Init, Launch, Output, Random, Symbol, Tolerance, Value,
+use archsweep_model::{
+    Argument, Buffer, Init, Launch, Output, Placement, Random, Region, Tolerance, Value,
 };
 
 use super::{all, digest, each, optional, required, word};
@@ -13,10 +13,12 @@ use crate::{
 };
 
 impl From<&Launch> for v1::Launch {
-    fn from(Launch { grid, block, shared_bytes, timeout_ms, args, symbols }: &Launch) -> Self {
-        let symbol = |Symbol { name, buffer }: &Symbol| v1::Symbol {
+    fn from(Launch { grid, block, shared_bytes, timeout_ms, regions, args }: &Launch) -> Self {
+        let region = |Region { name, buffer, placement }: &Region| v1::Region {
             name: name.clone(),
             buffer: Some(buffer.into()),
+            address: if let Placement::At(address) = placement { Some(*address) } else { None },
+            is_variable: *placement == Placement::Variable,
         };
         Self {
             grid: grid.to_vec(),
@@ -24,7 +26,7 @@ impl From<&Launch> for v1::Launch {
             shared_bytes: *shared_bytes,
             timeout_ms: *timeout_ms,
             args: each(args),
-            symbols: symbols.iter().map(symbol).collect(),
+            regions: regions.iter().map(region).collect(),
         }
     }
 }
@@ -34,17 +36,23 @@ impl TryFrom<v1::Launch> for Launch {
 
     fn try_from(wire: v1::Launch) -> Result<Self, WireError> {
         let not_three = |_| WireError::malformed("a grid or block does not have three sizes");
-        let symbol = |v1::Symbol { name, buffer }| {
-            Ok(Symbol { name, buffer: required(buffer, "Symbol.buffer")?.try_into()? })
+        let region = |v1::Region { name, buffer, address, is_variable }| {
+            let unplaced = if is_variable { Placement::Variable } else { Placement::Anywhere };
+            let placement = address.map_or(unplaced, Placement::At);
+            Ok(Region { name, buffer: required(buffer, "Region.buffer")?.try_into()?, placement })
         };
-        Ok(Self {
+        let launch = Self {
             grid: wire.grid.try_into().map_err(not_three)?,
             block: wire.block.try_into().map_err(not_three)?,
             shared_bytes: wire.shared_bytes,
             timeout_ms: wire.timeout_ms,
             args: all(wire.args)?,
-            symbols: wire.symbols.into_iter().map(symbol).collect::<Result<_, WireError>>()?,
-        })
+            regions: wire.regions.into_iter().map(region).collect::<Result<_, WireError>>()?,
+        };
+        match launch.pointers().iter().all(|it| (it.1 as usize) < launch.allocations().len()) {
+            true => Ok(launch),
+            false => Err(WireError::malformed("an argument points into no region")),
+        }
     }
 }
 
@@ -59,7 +67,10 @@ impl From<&Argument> for v1::Argument {
                 argument::Value::Record(argument::Struct { fields: each(fields) })
             }
             Value::Null => argument::Value::Null(argument::Null {}),
-            Value::Buffer(buffer) => argument::Value::Buffer(buffer.into()),
+            &Value::Pointer { region, offset } => {
+                argument::Value::Pointer(argument::Pointer { region, offset })
+            }
+            Value::Bytes(bytes) => argument::Value::Raw(bytes.clone()),
         };
         Self { name: name.clone(), value: Some(value) }
     }
@@ -76,7 +87,10 @@ impl TryFrom<v1::Argument> for Argument {
             }
             argument::Value::Record(record) => Value::Struct(all(record.fields)?),
             argument::Value::Null(_) => Value::Null,
-            argument::Value::Buffer(buffer) => Value::Buffer(buffer.try_into()?),
+            argument::Value::Pointer(argument::Pointer { region, offset }) => {
+                Value::Pointer { region, offset }
+            }
+            argument::Value::Raw(bytes) => Value::Bytes(bytes),
         };
         Ok(Self { name: wire.name, value })
     }

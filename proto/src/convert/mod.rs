@@ -8,8 +8,8 @@ mod run;
 
 use std::str::FromStr;
 
+use archsweep_formats::{As, Convert, Restore, Stored};
 use archsweep_model::{Digest, ParseError};
-use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{WireError, limits::DIGESTS, v1};
 
@@ -31,13 +31,15 @@ fn each<T: Into<W>, W>(values: impl IntoIterator<Item = T>) -> Vec<W> {
     values.into_iter().map(Into::into).collect()
 }
 
-/// The parts of a program travel as the suite's document spells them.
-pub(crate) fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("the model's maps have text keys")
+/// The parts of a program travel as JSON, in their stored forms.
+pub(crate) fn to_json(value: &impl Convert<Stored>) -> String {
+    serde_json::to_string(&value.form()).expect("the model's maps have text keys")
 }
 
-pub(crate) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T, WireError> {
-    serde_json::from_str(text).map_err(|error| WireError::malformed(error.to_string()))
+pub(crate) fn from_json<T: Restore>(text: &str) -> Result<T, WireError> {
+    serde_json::from_str(text)
+        .map(|As(it)| it)
+        .map_err(|error| WireError::malformed(error.to_string()))
 }
 
 pub(crate) fn word<T: FromStr<Err = ParseError>>(text: &str) -> Result<T, WireError> {

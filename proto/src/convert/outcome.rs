@@ -1,8 +1,7 @@
 //! How a cell is run, and how it ended.
 
 use archsweep_model::{
-    execute::{Mode, Outcome, OutputResult, Overrun, Unwritten, Usage},
-    hazard::{Hazard, SourceLine},
+    Hazard, KernelRun, Mode, Outcome, OutputResult, Overrun, Ran, SourceLine, Unwritten, Usage,
 };
 
 use super::{all, digest_bytes, digests, each, from_json, to_json, word};
@@ -15,20 +14,9 @@ use crate::{
 
 impl From<Outcome> for v1::Outcome {
     fn from(outcome: Outcome) -> Self {
-        let Outcome {
-            status,
-            reason,
-            outputs,
-            overruns,
-            resources,
-            usage,
-            hazards,
-            check,
-            reach,
-            open,
-            device_us,
-            program,
-        } = outcome;
+        let KernelRun { overruns, resources, usage, check, reach, open } = outcome.kernel().clone();
+        let program = outcome.program().map(to_json);
+        let Outcome { status, reason, outputs, hazards, device_us, ran: _ } = outcome;
         let reasons = open.map(|open| open.iter().map(ToString::to_string).collect());
         let overrun = |Overrun { buffer, offset, bytes }| v1::Overrun { buffer, offset, bytes };
         Self {
@@ -44,7 +32,7 @@ impl From<Outcome> for v1::Outcome {
             reach: reach.as_ref().map(to_json),
             open: reasons.map(|reasons| outcome::Open { reasons }),
             device_us,
-            program: program.as_ref().map(to_json),
+            program,
         }
     }
 }
@@ -54,22 +42,27 @@ impl TryFrom<v1::Outcome> for Outcome {
 
     fn try_from(wire: v1::Outcome) -> Result<Self, WireError> {
         let overrun = |v1::Overrun { buffer, offset, bytes }| Overrun { buffer, offset, bytes };
+        let open = wire.open.map(|open| open.reasons.iter().map(|it| word(it)).collect());
+        let kernel = KernelRun {
+            overruns: wire.overruns.into_iter().map(overrun).collect(),
+            resources: wire.resources.map(Into::into),
+            usage: Usage { occupancy: wire.occupancy, time_ns: wire.time_ns },
+            check: wire.check.as_deref().map(from_json).transpose()?,
+            reach: wire.reach.as_deref().map(from_json).transpose()?,
+            open: open.transpose()?,
+        };
         Ok(Self {
             status: word(&wire.status)?,
             reason: wire.reason.map(Into::into),
             outputs: all(wire.outputs)?,
-            overruns: wire.overruns.into_iter().map(overrun).collect(),
-            resources: wire.resources.map(Into::into),
-            usage: Usage { occupancy: wire.occupancy, time_ns: wire.time_ns },
             hazards: all(wire.hazards)?,
-            check: wire.check.as_deref().map(from_json).transpose()?,
-            reach: wire.reach.as_deref().map(from_json).transpose()?,
-            open: wire
-                .open
-                .map(|open| open.reasons.iter().map(|it| word(it)).collect())
-                .transpose()?,
             device_us: wire.device_us,
-            program: wire.program.as_deref().map(from_json).transpose()?,
+            ran: wire
+                .program
+                .as_deref()
+                .map(from_json)
+                .transpose()?
+                .map_or(kernel.into(), Ran::Program),
         })
     }
 }

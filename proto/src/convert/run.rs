@@ -1,6 +1,6 @@
 //! The progress and summary of a run.
 
-use archsweep_model::run::{Progress, Summary};
+use archsweep_model::{Progress, Summary};
 
 use super::{required, word};
 use crate::{

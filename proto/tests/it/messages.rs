@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use archsweep_model::execute::{Outcome, Status};
+use archsweep_model::{Outcome, Status};
 use archsweep_proto::{
     DialError, WireError, dial,
     limits::BATCH_BYTES,
@@ -119,7 +119,7 @@ fn a_result_too_large_for_a_message_costs_only_itself() {
 #[test]
 fn a_failed_build_cannot_claim_to_be_ok() {
     let failure = v1::BuildFailure { status: "ok".to_owned(), ..<_>::default() };
-    assert!(archsweep_model::build::BuildFailure::try_from(failure).is_err());
+    assert!(archsweep_model::BuildFailure::try_from(failure).is_err());
 }
 
 #[test]

@@ -3,17 +3,9 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Capability, Digest, ElementType, Release,
-    build::*,
-    execute::*,
-    fleet::*,
-    hazard::{Check, Hazard, HazardKind, Lack, Openness, SourceLine},
-    launch::{Argument, Buffer, Init, Launch, Output, Random, Symbol, Tolerance, Value},
-    limit::{Figure, Limit},
-    matrix::{Matrix, Requires},
-    reach::{Reach, Writers},
-    run::{Progress, Summary, Verdict},
-    suite::*,
+    Argument, Buffer, Capability, Check, Digest, ElementType, Figure, Hazard, HazardKind, Init,
+    Lack, Launch, Limit, Matrix, Openness, Output, Progress, Random, Reach, Release, Requires,
+    SourceLine, Summary, Tolerance, Value, Verdict, Writers, *,
 };
 use archsweep_proto::{PROTOCOL, messages::*};
 
@@ -82,7 +74,7 @@ impl Samples {
             host: self.text(),
             memory_bytes: self.large(),
             platform: None,
-            details: Box::new(archsweep_model::fleet::Details {
+            details: Box::new(archsweep_model::Details {
                 pool: Some(self.text()),
                 job: Some(self.text()),
                 vbios: Some(self.text()),
@@ -146,7 +138,7 @@ impl Samples {
         Parameter { size: self.small(), kind }
     }
 
-    fn artifact(&mut self) -> Arc<Artifact> {
+    fn artifact(&mut self) -> Arc<KernelArtifact> {
         let image = Image {
             kind: self.pick(ImageKind::ALL),
             parts: self.few(Self::digest),
@@ -156,7 +148,7 @@ impl Samples {
                 max_registers: self.maybe(Self::small),
             },
         };
-        Arc::new(Artifact {
+        Arc::new(KernelArtifact {
             code: Code {
                 bytes: self.maybe(Self::small),
                 digest: self.maybe(Self::digest),
@@ -170,10 +162,11 @@ impl Samples {
             parameters: self.maybe(|it| it.few(Self::parameter)),
             has_variables: self.0.bool(),
             resources: self.maybe(Self::resources),
-            log: self.text(),
-            flag_notes: self.few(Self::text),
-            recipe: self.maybe(Self::digest),
-            package: None,
+            log: BuildLog {
+                text: self.text(),
+                flag_notes: self.few(Self::text),
+                recipe: self.maybe(Self::digest),
+            },
         })
     }
 
@@ -200,13 +193,14 @@ impl Samples {
     }
 
     fn argument(&mut self) -> Argument {
-        let value = match self.0.u8(..4) {
+        let value = match self.0.u8(..5) {
             0 => {
                 Value::Scalar { element: self.pick(ElementType::ALL), lanes: self.few(Self::large) }
             }
             1 => Value::Struct(self.few(Self::argument)),
             2 => Value::Null,
-            _ => Value::Buffer(self.buffer()),
+            3 => Value::Bytes(self.few(|it| it.0.u8(..))),
+            _ => Value::Pointer { region: self.0.u32(..2), offset: self.large() },
         };
         Argument { name: self.text(), value }
     }
@@ -218,7 +212,9 @@ impl Samples {
             shared_bytes: self.small(),
             timeout_ms: self.large(),
             args: self.few(Self::argument),
-            symbols: self.few(|it| Symbol { name: it.text(), buffer: it.buffer() }),
+            regions: [Placement::Anywhere, Placement::At(self.large()), Placement::Variable]
+                .map(|placement| Region { name: self.text(), buffer: self.buffer(), placement })
+                .into(),
         })
     }
 
@@ -231,12 +227,13 @@ impl Samples {
                 |it: &mut Self| it.pick(&["sm_35", "sm_90a", "compute_120f"]).parse().unwrap();
             let spec = BuildSpec {
                 sources: sources[self.0.usize(..2)].clone(),
-                entry: self.text(),
-                symbols: self.few(Self::text),
                 flags: self.few(Self::text),
                 compiler: self.maybe(Self::compiler),
                 arch: self.maybe(arch),
-                program: None,
+                product: Product::Kernel(KernelNames {
+                    entry: self.text(),
+                    symbols: self.few(Self::text),
+                }),
             };
             BuildTask { lease, run: format!("run-{}", self.0.u8(..3)).into(), spec }
         };
@@ -275,28 +272,33 @@ impl Samples {
                 count: it.large(),
                 lacks: it.maybe(|it| it.pick(Lack::ALL)),
             }),
-            check: self.maybe(|it| Check::lost(&it.text()).into()),
-            reach: self.maybe(|it| {
-                let outputs = [(it.text(), it.few(|it| [it.large(), it.large()]))].into();
-                let written_twice = [(it.text(), Writers::TwoBlocks)].into();
-                Reach { followed: [(it.pick(HazardKind::ALL), outputs)].into(), written_twice }
-                    .into()
-            }),
-            open: self.maybe(|it| it.few(|it| it.pick(Openness::ALL))),
             device_us: self.large(),
-            usage: Usage { occupancy: self.maybe(Self::small), time_ns: self.maybe(Self::large) },
             reason: self.maybe(|it| it.text().into()),
             outputs: self.few(|it| OutputResult {
                 digests: [vec![it.digest()], it.few(Self::digest)].concat(),
                 unwritten: it.maybe(|it| Unwritten { count: it.large(), first: it.large() }),
             }),
-            overruns: self.few(|it| Overrun {
-                buffer: it.text(),
-                offset: it.0.i64(..),
-                bytes: it.large(),
-            }),
-            resources: self.maybe(Self::resources),
-            program: None,
+            ran: KernelRun {
+                check: self.maybe(|it| Check::lost(&it.text()).into()),
+                reach: self.maybe(|it| {
+                    let outputs = [(it.text(), it.few(|it| [it.large(), it.large()]))].into();
+                    let written_twice = [(it.text(), Writers::TwoBlocks)].into();
+                    Reach { followed: [(it.pick(HazardKind::ALL), outputs)].into(), written_twice }
+                        .into()
+                }),
+                open: self.maybe(|it| it.few(|it| it.pick(Openness::ALL))),
+                usage: Usage {
+                    occupancy: self.maybe(Self::small),
+                    time_ns: self.maybe(Self::large),
+                },
+                overruns: self.few(|it| Overrun {
+                    buffer: it.text(),
+                    offset: it.0.i64(..),
+                    bytes: it.large(),
+                }),
+                resources: self.maybe(Self::resources),
+            }
+            .into(),
         }
     }
 
@@ -304,7 +306,7 @@ impl Samples {
         let build = |lease| {
             let status = self.pick(&[Status::BuildFailed, Status::Unsupported, Status::NotRun]);
             let failure = BuildFailure { status, message: self.text(), repeatable: self.0.bool() };
-            let result = self.maybe(Self::artifact).ok_or(failure);
+            let result = self.maybe(Self::artifact).map(Artifact::Kernel).ok_or(failure);
             BuildDone { lease, outcome: BuildOutcome { result, cached: self.0.bool() } }
         };
         let builds = (0..builds).map(build).collect();
@@ -376,7 +378,7 @@ impl Samples {
             }),
         });
         let rejected = self.few(|it| RejectedCase { name: it.text(), message: it.text() });
-        Suite { name: self.text(), cases, rejected, policy: Default::default() }
+        Suite { name: self.text(), cases, rejected, request: Default::default() }
     }
 
     /// Changes, drops or adds a few bytes.

@@ -1,19 +1,10 @@
 //! The suite document is compact, versioned and read the same for ever.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use archsweep_model::{
-    Digest,
-    build::Compiler,
-    launch::Init,
-    suite::{Case, Suite},
-};
-use archsweep_proto::{
-    submission::{
-        Submission, Terms, {self},
-    },
-    suite_document::{decode, encode},
-};
+use archsweep_formats::suite_document::{decode, encode};
+use archsweep_model::{Case, Compiler, Digest, Init, Request, Suite};
+use archsweep_proto::submission::{self};
 
 use crate::samples::Samples;
 
@@ -23,7 +14,7 @@ const FORMAT_1: &str = include_str!("../fixtures/suite-1.json");
 fn copies(count: usize) -> Suite {
     let case = || -> Case { decode(FORMAT_1.as_bytes()).unwrap().cases.remove(0) };
     let cases = (0..count).map(|_| case()).collect();
-    Suite { name: "copies".to_owned(), cases, rejected: Vec::new(), policy: Default::default() }
+    Suite { name: "copies".to_owned(), cases, rejected: Vec::new(), request: Default::default() }
 }
 
 #[test]
@@ -48,8 +39,11 @@ fn format_1_is_still_read() {
     assert_eq!(second.kernel().unwrap().compiler, Some(Compiler::Nvcc));
     assert_eq!(second.requires.memory_bytes, Some(1024));
     assert_eq!(first.matrix.flags[1].flags, ["-G"]);
-    let buffers = first.kernel().unwrap().launch.buffers();
-    assert_eq!((&*buffers[0].0, buffers[0].1.init), ("p.x", Init::Blob(Digest([0x22; 32]))));
+    let buffers = &first.kernel().unwrap().launch.regions;
+    assert_eq!(
+        (&*buffers[0].name, buffers[0].buffer.init),
+        ("p.x", Init::Blob(Digest([0x22; 32])))
+    );
     assert_eq!(suite.rejected[0].name, "typo");
 }
 
@@ -74,11 +68,13 @@ fn equal_parts_are_written_once_and_shared_again() {
 #[tokio::test]
 async fn a_submission_of_several_parts_arrives_whole() {
     let suite = Suite { name: "x".repeat(3 << 20), ..copies(1) };
-    let seconds = |count| Some(Duration::from_secs(count));
-    for terms in [Terms::new(seconds(90), seconds(0)), Terms::new(None, None), Terms::default()] {
-        let parts = submission::parts(&suite, terms).unwrap();
+    for (timeout_ms, explain_budget_ms) in [(Some(90_000), Some(0)), (None, None), (None, Some(9))]
+    {
+        let request = Request { timeout_ms, explain_budget_ms, ..Request::default() };
+        let suite = Suite { request, ..suite.clone() };
+        let parts = submission::parts(&suite).unwrap();
         assert_eq!(parts.len(), 4);
         let received = submission::receive(tokio_stream::iter(parts.into_iter().map(Ok))).await;
-        assert!(received.unwrap() == Submission { suite: suite.clone(), terms });
+        assert!(received.unwrap() == suite);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use archsweep_model::hazard::{Hazard, HazardKind, SourceLine};
+use archsweep_model::{Hazard, HazardKind, SourceLine};
 use regex::Regex;
 
 const PREFIX: &str = "=========";

@@ -6,7 +6,7 @@ mod tests;
 
 use std::{ffi::OsString, path::Path, time::Duration};
 
-use archsweep_model::execute::Sanitizer;
+use archsweep_model::Sanitizer;
 
 pub(crate) use self::log::hazards;
 

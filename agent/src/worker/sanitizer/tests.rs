@@ -1,4 +1,4 @@
-use archsweep_model::hazard::HazardKind;
+use archsweep_model::HazardKind;
 use proptest::prelude::*;
 
 use super::hazards;

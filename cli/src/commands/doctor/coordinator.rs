@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use archsweep_model::fleet::Offer;
+use archsweep_model::Offer;
 use archsweep_proto::{describe, dial_trusting, v1};
 use tokio::time::timeout;
 use tonic::Code;

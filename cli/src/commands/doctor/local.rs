@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Result;
 use archsweep_agent::{Agent, Settings};
-use archsweep_model::fleet::{CompilerOffer, Device, DeviceKind};
+use archsweep_model::{CompilerOffer, Device, DeviceKind};
 use archsweep_store::Home;
 use archsweep_toolchain::Toolchain;
 use bytesize::ByteSize;

@@ -2,7 +2,7 @@
 
 mod source;
 
-use archsweep_model::finding::{Cause, GroupVerdict};
+use archsweep_model::{Cause, GroupVerdict};
 use archsweep_testkit::{
     cases_dir, causes_dir,
     recording::Recording,
@@ -11,7 +11,7 @@ use archsweep_testkit::{
 
 use crate::site;
 
-fn replayed(folder: &std::path::Path, most_unknown: usize) -> archsweep_model::run::Run {
+fn replayed(folder: &std::path::Path, most_unknown: usize) -> archsweep_model::Run {
     let (run, missing) = Recording::load(&folder.join("hopper.recording")).replay();
     let score = score(&run, folder);
     println!("{}\n{}", archsweep_report::terminal(&run, false), score.table);

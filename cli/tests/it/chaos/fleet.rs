@@ -3,7 +3,7 @@
 use std::fs;
 
 use archsweep_client::Remote;
-use archsweep_model::run::{Progress, Summary};
+use archsweep_model::{Progress, Summary};
 use archsweep_testkit::{Background, Site};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::runtime::Runtime;

@@ -6,7 +6,7 @@ mod proxy;
 
 use std::{thread::sleep, time::Duration};
 
-use archsweep_model::run::Progress;
+use archsweep_model::Progress;
 use archsweep_testkit::{Background, Swept, wait_until};
 use serde_json::Value;
 

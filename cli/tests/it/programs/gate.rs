@@ -8,7 +8,7 @@ use archsweep_testkit::{Site, sketch::floats};
 use super::{RUN, script, site};
 use crate::{fixtures, write_suite};
 
-/// Has a suite, and two baselines of it in which `field` is `f32[2, 3]`. Only one says so.
+/// Has a suite, and a baseline of it in which `field` is `f32[2, 3]`.
 fn stored_site(energy: &str) -> Site {
     let site = site().set("ENERGY", energy);
     site.copy(&fixtures("programs"), "");
@@ -56,27 +56,6 @@ fn a_baseline_holds_an_array_to_its_type_and_shape() {
     }
     site.run("baseline save latest other.toml").expect(0, "cells: 1");
     site.run("baseline merge same.toml other.toml -o both.toml").expect(2, "other results");
-}
-
-#[test]
-fn a_stored_baseline_without_layouts_holds_the_values_alone() {
-    let against = |energy, shape, first| {
-        let site = stored_site(energy);
-        give_field(&site, "<f4", shape, first);
-        site.run(&format!("{RUN} --baseline baseline-1.toml"))
-    };
-    against("1.0", "3, 2", 1.0).expect(0, "1 cell compared; none of them changed");
-    against("1.0001", "2, 3", 1.25).expect(0, "Changed within tolerance");
-    against("1.1", "2, 3", 2.0).expect(1, "stdout[0] is 1.1").expect(1, "field[0] is 2");
-
-    let site = stored_site("1.0");
-    let text = |name| fs::read_to_string(site.path(name)).unwrap();
-    for files in
-        ["baseline-1.toml baseline-1-layouts.toml", "baseline-1-layouts.toml baseline-1.toml"]
-    {
-        site.run(&format!("baseline merge {files} -o both.toml")).expect(0, "cells: 1");
-        assert_eq!(text("both.toml"), text("baseline-1-layouts.toml"));
-    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Comparing what programs print and write.
 
 use archsweep_loader::npy;
-use archsweep_model::{ElementType, program_run::Layout};
+use archsweep_model::{ElementType, Layout};
 
 use super::{RUN, script, site, sweep};
 

@@ -10,13 +10,7 @@ use std::{
     sync::{Arc, mpsc},
 };
 
-use archsweep_model::{
-    Digest,
-    execute::{Outcome, Status},
-    run::CellResult,
-    suite::Suite,
-};
-use archsweep_proto::submission::Terms;
+use archsweep_model::{CellResult, Digest, Outcome, Status, Suite};
 use archsweep_scheduler::Entry;
 
 use super::{Journal, JournalError};
@@ -26,10 +20,13 @@ fn submitted(run: &str) -> Entry {
         name: "solver".into(),
         cases: Vec::new(),
         rejected: Vec::new(),
-        policy: Default::default(),
+        request: archsweep_model::Request {
+            timeout_ms: Some(60_000),
+            explain_budget_ms: None,
+            ..Default::default()
+        },
     });
-    let terms = Terms { timeout_ms: Some(60_000), explain_budget_ms: None };
-    Entry::Submitted { run: run.into(), started_ms: 5, terms, suite }
+    Entry::Submitted { run: run.into(), started_ms: 5, suite }
 }
 
 fn finished(run: &str, cell: u32, reason: impl Into<Arc<str>>) -> Entry {

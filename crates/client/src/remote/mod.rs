@@ -5,12 +5,7 @@ mod error;
 use std::time::Duration;
 
 use archsweep_loader::Bundle;
-use archsweep_model::{
-    Digest,
-    fleet::Offer,
-    run::{Progress, Run, Summary},
-};
-pub use archsweep_proto::submission::{EXPLAIN_BUDGET, Terms};
+use archsweep_model::{Digest, Offer, Progress, Run, Summary};
 use archsweep_proto::{
     Connection, Trust, WireError, dial_trusting,
     messages::RunEvent,
@@ -53,8 +48,8 @@ impl Remote {
     }
 
     /// Sends the files that the coordinator lacks, starts a run and returns its id.
-    pub async fn submit(&self, bundle: &Bundle, terms: Terms) -> Result<String, RemoteError> {
-        let parts = submission::parts(&bundle.suite, terms)
+    pub async fn submit(&self, bundle: &Bundle) -> Result<String, RemoteError> {
+        let parts = submission::parts(&bundle.suite)
             .map_err(|error| RemoteError::Rejected(error.to_string()))?;
         let (digests, files) = (distinct(bundle.suite.blobs()), bundle.clone());
         let unreadable = transfer::upload(&self.connection, &digests, move |it| files.open(it))

@@ -2,16 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_model::{
-    finding::{Axis, Finding, Note, NoteKind},
-    plan::CellId,
-    program_run::ErrorCheck,
-};
+use archsweep_model::{Axis, CellId, ErrorCheck, Finding, Note, NoteKind};
 
 use crate::scope::Scope;
 
 pub(super) fn unchecked(scope: &Scope) -> Option<Note> {
-    let runs = scope.cells.iter().filter_map(|&cell| scope.outcome(cell).program.as_ref());
+    let runs = scope.cells.iter().filter_map(|&cell| scope.outcome(cell).program());
     let count = runs.filter(|it| it.error_check == ErrorCheck::NotChecked).count();
     (count > 0).then(|| Note {
         case: scope.case.name.clone(),

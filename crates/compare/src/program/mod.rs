@@ -9,13 +9,7 @@ mod timings;
 
 use std::collections::BTreeSet;
 
-use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    finding::{Comparison, Finding, GroupVerdict, Symptom},
-    gather::gather,
-    plan::CellId,
-};
+use archsweep_model::{Arrays, CellId, Comparison, Digest, Finding, GroupVerdict, Symptom, gather};
 
 pub use self::reading::{Gap, Reading};
 use crate::{axes, measure::Subject, output, scope::Scope, variant};

@@ -8,14 +8,8 @@ use std::{
 };
 
 use archsweep_model::{
-    Digest, ElementType,
-    arrays::Arrays,
-    execute::Outcome,
-    finding::{Basis, Difference},
-    launch::{Buffer, Init, Output},
-    limits,
-    program::ProgramOutput,
-    program_run::Layout,
+    Arrays, Basis, Buffer, Difference, Digest, ElementType, Init, Layout, Outcome, Output,
+    ProgramOutput, limits,
 };
 use archsweep_text::{
     text::{
@@ -109,7 +103,7 @@ impl<'a> Reading<'a> {
     /// The distinct values over an outcome's repeats.
     pub fn of<'o>(&self, outcome: &'o Outcome) -> impl Iterator<Item = Value<'o>> + use<'o> {
         let index = self.index;
-        let layouts = outcome.program.as_ref().and_then(|it| it.layouts.get(index));
+        let layouts = outcome.program().and_then(|it| it.layouts.get(index));
         let digests = outcome.outputs.get(index).into_iter().flat_map(|it| &it.digests);
         let digests = Vec::from_iter(digests.map(|it| *self.twins.get(it).unwrap_or(it)));
         let digests = digests.into_iter().enumerate();

@@ -2,18 +2,14 @@
 
 use std::collections::HashSet;
 
-use archsweep_model::{
-    finding::{Note, NoteKind},
-    gather::gather,
-    words::list,
-};
+use archsweep_model::{Note, NoteKind, gather, words::list};
 
 use crate::scope::Scope;
 
 const MOST_LINES: usize = 6;
 
 pub(super) fn notes(scope: &Scope) -> Vec<Note> {
-    let runs = scope.cells.iter().filter_map(|&cell| scope.outcome(cell).program.as_ref());
+    let runs = scope.cells.iter().filter_map(|&cell| scope.outcome(cell).program());
     let all = runs.flat_map(|it| &it.timings).filter(|it| it.count > 0);
     let by_output = gather(all.map(|it| (&it.output, it))).into_iter();
     let notes = by_output.map(|(output, each)| {

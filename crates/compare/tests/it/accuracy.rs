@@ -1,6 +1,6 @@
 //! What is told of arrays that lie within the tolerance of the expected output.
 
-use archsweep_model::{finding::NoteKind, launch::Tolerance};
+use archsweep_model::{NoteKind, Tolerance};
 use archsweep_testkit::sketch::{Sketch, floats};
 
 use super::sketch;

@@ -1,6 +1,6 @@
 //! Axes and conditions, on fleets of several shapes.
 
-use archsweep_model::finding::Axis;
+use archsweep_model::Axis;
 use archsweep_testkit::sketch::floats;
 
 use super::{abs, only_finding, outline, sketch};

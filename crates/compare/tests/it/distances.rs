@@ -1,10 +1,7 @@
 //! Tolerances, expected outputs, special values, and how arrays are read.
 
 use archsweep_model::{
-    Digest, ElementType,
-    execute::OutputResult,
-    finding::{GroupVerdict, NoteKind, Symptom},
-    launch::{Output, Tolerance},
+    Digest, ElementType, GroupVerdict, NoteKind, Output, OutputResult, Symptom, Tolerance,
 };
 use archsweep_testkit::sketch::{Sketch, floats};
 

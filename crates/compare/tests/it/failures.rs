@@ -1,10 +1,6 @@
 //! Failed cells, overruns and unwritten elements.
 
-use archsweep_model::{
-    execute::{Status, Unwritten},
-    finding::Cause,
-    program_run::{ErrorCheck, ProgramRun},
-};
+use archsweep_model::{Cause, ErrorCheck, ProgramRun, Status, Unwritten};
 use archsweep_testkit::sketch::{Sketch, floats};
 
 use super::{only_finding, outline, outlines, sketch};
@@ -80,7 +76,7 @@ fn what_a_program_prints_names_a_cause_only_in_the_words_of_cuda() {
         sketch.case("k", &[]);
         sketch.ended("", Status::Fault, reason);
         let run = ProgramRun { libraries: vec![], error_check, layouts: vec![], timings: vec![] };
-        sketch.results.cells[0].outcome.program = Some(run.into());
+        sketch.results.cells[0].outcome.ran = archsweep_model::Ran::Program(run.into());
         assert_eq!(sketch.compare().findings[0].cause, cause, "{reason}");
     }
 }

@@ -9,11 +9,7 @@ mod recorded;
 mod reference;
 mod variation;
 
-use archsweep_model::{
-    ElementType,
-    finding::Finding,
-    launch::{Output, Tolerance},
-};
+use archsweep_model::{ElementType, Finding, Output, Tolerance};
 use archsweep_testkit::sketch::Sketch;
 
 /// A case with one output of `f32`.

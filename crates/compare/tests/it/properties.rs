@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_model::finding::Axis;
+use archsweep_model::Axis;
 use archsweep_testkit::sketch::floats;
 use fastrand::Rng;
 

@@ -1,6 +1,6 @@
 //! What a real GPU gave, against what the cases' README says of it.
 
-use archsweep_model::finding::{Cause, GroupVerdict};
+use archsweep_model::{Cause, GroupVerdict};
 use archsweep_testkit::replay::replay;
 
 use super::outline;

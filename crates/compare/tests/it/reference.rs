@@ -1,10 +1,8 @@
 //! Hazards, and results that their PTX leaves open.
 
 use archsweep_model::{
-    execute::{Outcome, Status},
-    finding::{Cause, GroupVerdict, NoteKind},
-    hazard::{Hazard, HazardKind, Openness, SourceLine},
-    run::Verdict,
+    Cause, GroupVerdict, Hazard, HazardKind, NoteKind, Openness, Outcome, SourceLine, Status,
+    Verdict,
 };
 use archsweep_testkit::sketch::{Sketch, floats};
 
@@ -21,7 +19,7 @@ fn reference<'a>(
 ) -> &'a mut Outcome {
     let repeats = Vec::from_iter(repeats.iter().map(|&it| floats(&[it])));
     let outcome = &mut sketch.ran(&format!("kind=reference {at}"), &repeats).outcome;
-    outcome.open = Some(open.to_vec());
+    outcome.kernel_mut().open = Some(open.to_vec());
     outcome
 }
 

@@ -1,6 +1,6 @@
 //! Variation between repeats: what it must not be blamed for, and what it must not hide.
 
-use archsweep_model::finding::{Axis, GroupVerdict, NoteKind};
+use archsweep_model::{Axis, GroupVerdict, NoteKind};
 use archsweep_testkit::sketch::{Sketch, floats};
 use fastrand::Rng;
 

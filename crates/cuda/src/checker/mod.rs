@@ -6,7 +6,7 @@
 mod blake3;
 
 use archsweep_launcher::limits::Limits;
-use archsweep_model::{Capability, Digest, build::JitOptions};
+use archsweep_model::{Capability, Digest, JitOptions};
 
 use crate::{
     checker::blake3::{CHUNK, SEGMENT},

@@ -10,8 +10,7 @@ mod tests;
 
 use std::{collections::HashMap, fmt};
 
-use archsweep_model::{finding::Language, word_enum};
-use serde::{Deserialize, Serialize};
+use archsweep_model::Language;
 use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
 use crate::listing::normalise::{Normal, normalise};
@@ -22,15 +21,14 @@ const SHOWN_LINES: usize = 200;
 const SHOWN_LINE_BYTES: usize = 200;
 const CONTEXT_LINES: usize = 2;
 
-word_enum! {
-    Change {
-        Same = "same",
-        Removed = "removed",
-        Added = "added",
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    Same,
+    Removed,
+    Added,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Line {
     pub change: Change,
     /// With its own listing's registers and labels, numbered in the order of their first use.
@@ -38,7 +36,7 @@ pub struct Line {
 }
 
 /// Displays as a unified difference, with `...` between the hunks.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Difference {
     pub language: Language,
     /// The first changes, each with the lines around it. Empty if the listings are the same.
@@ -47,7 +45,6 @@ pub struct Difference {
     pub removed: u64,
     pub added: u64,
     /// Whether there are changes that `hunks` does not show.
-    #[serde(default)]
     pub cut_short: bool,
 }
 

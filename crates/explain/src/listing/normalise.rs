@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use archsweep_model::finding::Language;
+use archsweep_model::Language;
 
 const SASS_REGISTERS: [&str; 5] = ["R", "UR", "P", "UP", "B"];
 /// Instructions whose last operand cuobjdump prints as an address in the code.

@@ -1,6 +1,6 @@
 //! Noise is no difference, and a real change is shown alone.
 
-use archsweep_model::finding::Language::*;
+use archsweep_model::Language::*;
 
 use super::*;
 

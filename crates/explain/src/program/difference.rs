@@ -1,7 +1,7 @@
 //! Walks from one group of a program's cells to another by single changes, and names the cause at
 //! each that alters the output.
 
-use archsweep_model::{Arch, execute::Mode, finding::Finding, plan::CellId};
+use archsweep_model::{Arch, CellId, Finding, Mode, Product};
 
 use super::{
     cell,
@@ -116,7 +116,9 @@ fn route(from: &Setup, to: &Setup, uses_gpu: bool) -> Vec<Setup> {
     go(&|it| {
         it.changed(|it| {
             (it.class, it.device) = (to.class.clone(), to.device.clone());
-            if let (Some(ours), Some(theirs)) = (&mut it.build.program, &to.build.program) {
+            if let (Product::Program(ours), Some(theirs)) =
+                (&mut it.build.product, to.build.program())
+            {
                 ours.platform = theirs.platform;
             }
         })
@@ -126,7 +128,7 @@ fn route(from: &Setup, to: &Setup, uses_gpu: bool) -> Vec<Setup> {
     }
     go(&|it| it.with_arch(to.build.arch));
     go(&|it| it.changed(|it| it.build.compiler.clone_from(&to.build.compiler)));
-    go(&|it| it.changed(|it| it.build.program.clone_from(&to.build.program)));
+    go(&|it| it.changed(|it| it.build.product.clone_from(&to.build.product)));
     let added = flags::only(&to.build.flags, &from.build.flags);
     for flag in &added {
         go(&|it| {

@@ -2,11 +2,7 @@
 //! it is a finding of its own, and a cause only where another experiment ties it to the output.
 
 use archsweep_compare::hazards::{cause, describe};
-use archsweep_model::{
-    execute::{Mode, Sanitizer},
-    finding::Finding,
-    hazard::Hazard,
-};
+use archsweep_model::{Finding, Hazard, Mode, Sanitizer};
 
 use super::uses_gpu;
 use crate::{

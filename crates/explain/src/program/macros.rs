@@ -3,7 +3,7 @@
 //! A macro's name in the sources only says which experiment to try. Both builds are made again with
 //! one value for it, and it is the cause if they then agree.
 
-use archsweep_model::{finding::Cause, words::list};
+use archsweep_model::{Cause, words::list};
 
 use super::step::Step;
 use crate::{
@@ -111,7 +111,7 @@ fn held(step: &Step) -> Vec<(&'static str, Option<u32>)> {
         ];
         held.extend(names.into_iter().zip([major, minor, build, joined, joined].map(Some)));
     }
-    let stamps = first.artifact.iter().flat_map(|it| &it.package).flat_map(|it| &it.stamps);
+    let stamps = first.artifact.iter().filter_map(|it| it.package()).flat_map(|it| &it.stamps);
     let host = stamps.filter_map(|it| it.host.as_deref()).next();
     if let Some(host) = host.filter(|_| step.has_other_host_compiler()) {
         let names = ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"];

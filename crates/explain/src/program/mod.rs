@@ -8,12 +8,7 @@ mod scale;
 mod step;
 mod variation;
 
-use archsweep_model::{
-    execute::Status,
-    finding::{Cause, Explanation, Finding, Symptom},
-    hazard::HazardKind,
-    plan::CellId,
-};
+use archsweep_model::{Cause, CellId, Explanation, Finding, HazardKind, Status, Symptom};
 
 use crate::{
     claim::{Claim, Notes, push_new},
@@ -78,7 +73,7 @@ fn of_failure<'a>(
             )
         }
         Status::LaunchFailed => {
-            let code = cell.artifact.iter().flat_map(|it| &it.package).flat_map(|it| &it.code);
+            let code = cell.artifact.iter().filter_map(|it| it.package()).flat_map(|it| &it.code);
             let device = cell.setup.class.as_ref().map(|it| it.compute_capability);
             let mut unfit = code.filter(|code| {
                 device.is_some_and(|device| !code.targets.iter().any(|it| it.runs_on(device)))

@@ -1,7 +1,7 @@
 //! Holds a program's runs against each other, in the outputs of one finding.
 
 use archsweep_compare::program::{Gap, Reading};
-use archsweep_model::{execute::Outcome, finding::Finding, program::ProgramOutput};
+use archsweep_model::{Finding, Outcome, ProgramOutput};
 use archsweep_text::timing::Suspicion;
 
 use crate::trials::{CaseTrials, Observation};
@@ -18,7 +18,7 @@ impl<'a> Scale<'a> {
         let all = trials.case.program()?.invocation.outputs.iter().enumerate();
         let outputs = Vec::from_iter(all.filter(|it| finding.outputs.contains(&it.1.name)));
         let count = |it: &&Outcome| {
-            it.program.iter().flat_map(|it| &it.timings).map(|it| it.count).sum::<u64>()
+            it.program().iter().flat_map(|it| &it.timings).map(|it| it.count).sum::<u64>()
         };
         let outcomes = trials.cells.iter().map(|&it| &trials.results.cells[it as usize].outcome);
         let most_marked = outcomes.filter(|it| count(it) > 0).max_by_key(count);

@@ -3,7 +3,7 @@
 //! Races, miscompiles and seeds answer to almost any flag. So a flag is believed for a difference
 //! of rounding size, or for one that is still there when the machine code is not optimised.
 
-use archsweep_model::{finding::Cause, hazard::HazardKind};
+use archsweep_model::{Cause, HazardKind};
 use archsweep_text::timing::Suspicion;
 
 use super::{
@@ -42,7 +42,7 @@ pub(super) struct Step<'s, 'a> {
 }
 
 fn host_compiler(setup: &Setup) -> &str {
-    setup.build.program.as_ref().and_then(|it| it.host_compiler.as_deref()).unwrap_or_default()
+    setup.build.program().and_then(|it| it.host_compiler.as_deref()).unwrap_or_default()
 }
 
 pub(super) fn describe(a: &Setup, b: &Setup) -> String {

@@ -2,7 +2,7 @@
 //!
 //! Most that do draw their own input from the clock, so each cause needs more than the variation.
 
-use archsweep_model::finding::Cause;
+use archsweep_model::Cause;
 use archsweep_text::timing::Suspicion;
 
 use super::{hazards, macros::is_code, scale::Scale};

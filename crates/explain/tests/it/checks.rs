@@ -1,10 +1,7 @@
 //! Hazards that the checks beside the GPUs saw, in cases that have experiments too.
 
 use archsweep_explain::{Step, step};
-use archsweep_model::{
-    finding::{Cause, Finding, Symptom},
-    hazard::{Check, Hazard, HazardKind, Openness},
-};
+use archsweep_model::{Cause, Check, Finding, Hazard, HazardKind, Openness, Symptom};
 
 use super::world::{Does, Kernel, Where, World, gives};
 
@@ -15,7 +12,8 @@ fn explained(kernel: &Kernel, kind: HazardKind) -> [Vec<Finding>; 2] {
     let hazards =
         vec![Hazard { kind, text: "the check saw it".into(), line: None, count: 1, lacks: None }];
     for cell in &mut world.sketch.results.cells {
-        cell.outcome.check = Some(Check { hazards: hazards.clone(), unchecked: None }.into());
+        cell.outcome.kernel_mut().check =
+            Some(Check { hazards: hazards.clone(), unchecked: None }.into());
     }
     let World { sketch, trials, resources, .. } = &world;
     match step(&sketch.results, &sketch.compare(), trials, resources, sketch) {

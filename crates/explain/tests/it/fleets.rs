@@ -1,9 +1,6 @@
 //! Causes that take more than one GPU, driver or toolkit to show.
 
-use archsweep_model::{
-    finding::{Axis, Cause, GroupVerdict},
-    hazard::{HazardKind, Openness},
-};
+use archsweep_model::{Axis, Cause, GroupVerdict, HazardKind, Openness};
 
 use super::world::{Does, Where, World, causes, gives, sizes, words};
 

@@ -3,13 +3,8 @@
 use archsweep_explain::{Step, step};
 use archsweep_judge::verdict::conclude;
 use archsweep_model::{
-    ElementType,
-    build::Resources,
-    execute::Outcome,
-    experiment::{TrialResources, TrialResult},
-    launch::Output,
-    limit::{Figure, Limit},
-    run::{Observed, Run, Verdict},
+    ElementType, Figure, Limit, Observed, Outcome, Output, Resources, Run, TrialResources,
+    TrialResult, Verdict,
 };
 use archsweep_testkit::sketch::Sketch;
 
@@ -31,7 +26,8 @@ fn run(limit: Limit, swept: [u64; 2], budget_us: u64, rerun: fn(bool, usize) -> 
     sketch.results.suite.cases[0].kernel_mut().unwrap().limits.insert(Figure::Time, limit);
     for (at, us) in ["flags=default", "flags=debug"].into_iter().zip(swept) {
         let outcome = &mut sketch.ran(at, &[[1]]).outcome;
-        (outcome.resources, outcome.usage.time_ns) = (Some(Resources::default()), Some(us * 1000));
+        let run = outcome.kernel_mut();
+        (run.resources, run.usage.time_ns) = (Some(Resources::default()), Some(us * 1000));
     }
     let resources = TrialResources {
         devices: sketch.results.devices.clone(),
@@ -46,7 +42,8 @@ fn run(limit: Limit, swept: [u64; 2], budget_us: u64, rerun: fn(bool, usize) -> 
         };
         for trial in round {
             let mut outcome = Outcome::ok(Vec::new());
-            outcome.usage.time_ns = Some(1000 * rerun(!trial.build.flags.is_empty(), trials.len()));
+            outcome.kernel_mut().usage.time_ns =
+                Some(1000 * rerun(!trial.build.flags.is_empty(), trials.len()));
             trials.push(TrialResult {
                 trial,
                 artifact: None,

@@ -1,10 +1,6 @@
 //! What looks like one cause and is another, and what cannot be known.
 
-use archsweep_model::{
-    experiment::{Place, TrialStep},
-    finding::{Cause, GroupVerdict},
-    hazard::{HazardKind, Openness},
-};
+use archsweep_model::{Cause, GroupVerdict, HazardKind, Openness, Place, TrialStep};
 use archsweep_testkit::sketch::floats;
 
 use super::world::{Does, Kernel, Where, World, causes, gives, sizes, words};

@@ -4,19 +4,11 @@ use std::sync::Arc;
 
 use archsweep_explain::{Step, step};
 use archsweep_model::{
-    ArchKind, ElementType, Release,
-    build::{Artifact, BuildOutcome, BuildSpec, Compiler, CompilerId, Image, ImageKind},
-    execute::{Outcome, OutputResult, Status},
-    experiment::{Place, TrialResources, TrialResult, TrialStep},
-    finding::{Cause, Finding, GroupVerdict},
-    fleet::{CompilerOffer, Device, DeviceClass, DeviceKind},
-    hazard::{Hazard, HazardKind, Openness},
-    launch::Output,
-    matrix::{FlagSet, Matrix},
-    plan::Work,
-    reach::Reach,
-    run::CellResult,
-    suite::SourceKind,
+    ArchKind, Artifact, BuildOutcome, BuildSpec, Cause, CellResult, Compiler, CompilerId,
+    CompilerOffer, Device, DeviceClass, DeviceKind, ElementType, Finding, FlagSet, GroupVerdict,
+    Hazard, HazardKind, Image, ImageKind, KernelArtifact, Matrix, Openness, Outcome, Output,
+    OutputResult, Place, Product, Reach, Release, SourceKind, Status, TrialResources, TrialResult,
+    TrialStep, Work,
 };
 use archsweep_suite::plan::Planner;
 use archsweep_testkit::sketch::{Sketch, floats};
@@ -195,7 +187,7 @@ impl World {
         build: &BuildSpec,
         device: Option<&Device>,
         tool: Option<&str>,
-    ) -> (Arc<Artifact>, Outcome) {
+    ) -> (Artifact, Outcome) {
         let release = build.compiler.as_ref().map(|it| it.version.clone()).unwrap_or_default();
         let (back_end, front_end): (Vec<_>, Vec<_>) =
             build.flags.iter().cloned().partition(|it| it.starts_with("-Xptxas"));
@@ -224,16 +216,17 @@ impl World {
         let mut outcome = Outcome::without_output(Status::NotRun, "it lacks an instruction");
         if !digests.is_empty() {
             outcome = Outcome::ok(vec![OutputResult { digests, unwritten: None }]);
-            outcome.open = device.is_none().then(|| Vec::from_iter(does.open));
+            outcome.kernel_mut().open = device.is_none().then(|| Vec::from_iter(does.open));
             outcome.device_us = if tool.is_some() { 1_500_000 } else { 1000 };
         }
         let hazard = does.hazard.filter(|_| device.is_none() || tool.is_some());
         outcome.hazards.extend(hazard.map(|kind| Hazard::new(kind, kind.to_string())));
         if let Some(kind) = hazard.filter(|_| does.is_harmless && device.is_none()) {
             let followed = [(kind, Default::default())].into();
-            outcome.reach = Some(Reach { followed, ..Reach::default() }.into());
+            outcome.kernel_mut().reach = Some(Reach { followed, ..Reach::default() }.into());
         }
-        let artifact = Artifact {
+        let Product::Kernel(names) = &build.product else { panic!("a program") };
+        let artifact = KernelArtifact {
             code: Default::default(),
             image: Image {
                 kind: ImageKind::Cubin,
@@ -242,17 +235,14 @@ impl World {
                 jit: Default::default(),
             },
             ptx: vec![self.sketch.store(ptx.as_bytes())],
-            lowered_name: build.entry.clone(),
+            lowered_name: names.entry.clone(),
             lowered_symbols: Vec::new(),
             parameters: None,
             has_variables: false,
-            package: None,
             resources: None,
-            log: String::new(),
-            flag_notes: Vec::new(),
-            recipe: None,
+            log: Default::default(),
         };
-        (Arc::new(artifact), outcome)
+        (Artifact::Kernel(artifact.into()), outcome)
     }
 }
 

@@ -2,20 +2,14 @@
 //!
 //! What is beyond the executor is told. A check that could have run, and did not, blocks.
 
-use archsweep_model::{
-    fleet::DeviceKind,
-    gap::{Gaps, Reason},
-    hazard::Unchecked,
-    plan::Plan,
-    suite::Case,
-};
+use archsweep_model::{Case, DeviceKind, Gaps, Plan, Reason, Unchecked};
 
 use super::Cell;
 
 pub(super) fn find(case: &Case, cells: &[Cell], plan: &Plan, gaps: &mut Gaps) {
     let is_gpu_program = case.program().is_some_and(|it| it.invocation.gpu);
     for Cell { planned, outcome, .. } in cells {
-        let reason = match outcome.check.as_ref().and_then(|it| it.unchecked.as_ref()) {
+        let reason = match outcome.kernel().check.as_ref().and_then(|it| it.unchecked.as_ref()) {
             Some(Unchecked::NoPtx) => Reason::HazardsNoPtx,
             Some(Unchecked::History) => Reason::HazardsForgotten,
             Some(&Unchecked::Sample { abandoned, .. }) => {
@@ -24,7 +18,7 @@ pub(super) fn find(case: &Case, cells: &[Cell], plan: &Plan, gaps: &mut Gaps) {
             Some(Unchecked::Executor { reason }) => Reason::HazardsBeyondExecutor(reason.clone()),
             Some(Unchecked::Lost { reason }) => Reason::HazardsLost(reason.clone()),
             None if is_gpu_program
-                && outcome.program.is_some()
+                && outcome.program().is_some()
                 && plan.classes[planned.class as usize].kind == DeviceKind::Gpu =>
             {
                 Reason::HazardsInProgram

@@ -1,20 +1,19 @@
 //! Says why a case has no cell, or none for a capability that it names.
 
-use archsweep_model::{
-    Capability,
-    fleet::{DeviceClass, DeviceKind},
-    gap::{Gaps, Reason},
-    plan::Plan,
-    suite::Case,
-};
+use archsweep_model::{Capability, Case, DeviceClass, DeviceKind, Gaps, Plan, Reason, Request};
 use archsweep_suite::plan::compilers_for;
 
-pub(super) fn find(case: &Case, has_cells: bool, plan: &Plan, gaps: &mut Gaps) {
+pub(super) fn find(
+    (case, request): (&Case, &Request),
+    has_cells: bool,
+    plan: &Plan,
+    gaps: &mut Gaps,
+) {
     let mut add = |reason, blocks| gaps.add(reason, &case.name, 0, blocks);
     let classes = &plan.classes;
-    let absent = absent(case, classes.iter());
+    let absent = absent((case, request), classes.iter());
     absent.iter().for_each(|reason| add(reason.clone(), true));
-    let is_reference = case.matrix.reference.is_some();
+    let is_reference = request.reference.is_some();
     if has_cells || !absent.is_empty() {
         return;
     }
@@ -29,17 +28,17 @@ pub(super) fn find(case: &Case, has_cells: bool, plan: &Plan, gaps: &mut Gaps) {
     {
         add(Reason::NoDeviceFrom(least), !case.matrix.allow_unsupported || plan.cells.is_empty());
     } else {
-        add(ruled_out(case, plan), true);
+        add(ruled_out(case, request, plan), true);
     }
 }
 
 /// A reason for each capability that the case names and that none of these classes has.
 pub(crate) fn absent<'a>(
-    case: &Case,
+    (case, request): (&'a Case, &'a Request),
     classes: impl Iterator<Item = &'a DeviceClass> + Clone,
 ) -> Vec<Reason> {
-    let is_reference = case.matrix.reference.is_some();
-    let lacking = case.matrix.lacks(classes).filter(|&it| is_enough(case, it));
+    let is_reference = request.reference.is_some();
+    let lacking = case.matrix.lacks(request, classes).filter(|&it| is_enough(case, it));
     lacking.map(|capability| Reason::NoDeviceOf { capability, is_reference }).collect()
 }
 
@@ -57,8 +56,8 @@ fn no_toolkit(case: &Case, plan: &Plan) -> Option<Reason> {
 }
 
 /// Which of the case's own keys leave it nothing of the devices and toolkits on offer.
-fn ruled_out(case: &Case, plan: &Plan) -> Reason {
-    let mut admitted = plan.classes.iter().filter(|it| case.matrix.admits(it));
+fn ruled_out(case: &Case, request: &Request, plan: &Plan) -> Reason {
+    let mut admitted = plan.classes.iter().filter(|it| case.matrix.admits(request, it));
     if !admitted.any(|it| is_enough(case, it.compute_capability)) {
         return Reason::NoAdmittedDevice;
     }

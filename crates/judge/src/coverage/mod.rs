@@ -13,15 +13,8 @@ mod values;
 use std::collections::{BTreeMap, HashSet};
 
 use archsweep_model::{
-    Capability,
-    arrays::Arrays,
-    build::Artifact,
-    execute::{Outcome, Status},
-    finding::Finding,
-    gap::{Gaps, Reason, Slice},
-    plan::{CellId, Plan, PlannedCell},
-    run::Results,
-    suite::{Case, SourceKind, Suite},
+    Arrays, Artifact, Capability, Case, CellId, Finding, Gaps, Outcome, Plan, PlannedCell, Reason,
+    Results, Slice, SourceKind, Status, Suite,
 };
 
 pub(crate) use self::missing::absent;
@@ -31,7 +24,7 @@ pub fn unplanned(suite: &Suite, plan: &Plan) -> Gaps {
     let planned = HashSet::<_>::from_iter(plan.cells.iter().map(|it| it.case));
     let mut gaps = Gaps::default();
     for (index, case) in (0..).zip(&suite.cases) {
-        missing::find(case, planned.contains(&index), plan, &mut gaps);
+        missing::find((case, &suite.request), planned.contains(&index), plan, &mut gaps);
     }
     gaps
 }
@@ -77,12 +70,12 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
     let cases = results.suite.cases.iter().zip(results.cells_by_case());
     for (index, (case, ids)) in cases.enumerate() {
         let cells = Vec::from_iter(ids.into_iter().map(cell));
-        missing::find(case, !cells.is_empty(), &results.plan, gaps);
+        missing::find((case, &results.suite.request), !cells.is_empty(), &results.plan, gaps);
         untried(case, &cells, gaps);
         hazards::find(case, &cells, &results.plan, gaps);
         uncovered(case, &cells, gaps);
         timings::find(case, &cells, gaps);
-        if !basis.held.contains(&index) {
+        if !basis.held.contains(&index) && !results.suite.is_inspection() {
             uncompared::find(case, &cells, gaps);
         }
         values::find(case, &cells, arrays, gaps);

@@ -3,16 +3,8 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Digest, ElementType,
-    build::Compiler,
-    execute::{Outcome, Status},
-    finding::Comparison,
-    gap::GapKind,
-    hazard::Openness,
-    matrix::{Exclusion, Matrix},
-    plan::PlannedCell,
-    run::{CellResult, Header, Observed, Results, Run, Verdict},
-    suite::Case,
+    Case, CellResult, Comparison, Compiler, Digest, ElementType, Exclusion, GapKind, Header,
+    Matrix, Observed, Openness, Outcome, PlannedCell, Results, Run, Status, Verdict,
 };
 use archsweep_suite::plan::Planner;
 use archsweep_testkit::small_suites::*;
@@ -43,7 +35,7 @@ fn judge(results: Results) -> Run {
 
 struct NoArrays;
 
-impl archsweep_model::arrays::Arrays for NoArrays {
+impl archsweep_model::Arrays for NoArrays {
     fn open(&self, _: Digest) -> std::io::Result<Box<dyn std::io::Read + '_>> {
         Err(std::io::ErrorKind::NotFound.into())
     }
@@ -91,7 +83,10 @@ fn a_lost_device_hides_no_unchecked_output() {
     swept.kernel_mut().unwrap().launch =
         Arc::new(launch(vec![output(ElementType::U8, Some(Digest::of(b"1")))]));
     let mut results = run(swept, "13.0.88", "7.5 8.0 9.0", Status::Ok).results;
-    results.cells.iter_mut().for_each(|it| it.outcome.open = Some(vec![Openness::Clock]));
+    results
+        .cells
+        .iter_mut()
+        .for_each(|it| it.outcome.kernel_mut().open = Some(vec![Openness::Clock]));
     results.cells[0].outcome = Outcome::without_output(Status::NotRun, "its agent was lost");
     let gaps = judge(results).gaps;
     let gaps = Vec::from_iter(gaps.iter().map(|it| (it.kind, it.cells, it.blocks)));

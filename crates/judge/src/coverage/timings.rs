@@ -1,10 +1,6 @@
 //! Finds the programs that print how long they took, and nothing of what they computed.
 
-use archsweep_model::{
-    execute::Status,
-    gap::{Gaps, Reason},
-    suite::Case,
-};
+use archsweep_model::{Case, Gaps, Reason, Status};
 
 use super::Cell;
 
@@ -12,7 +8,7 @@ use super::Cell;
 pub(super) fn find(case: &Case, cells: &[Cell], gaps: &mut Gaps) {
     let outputs = case.program().map_or(0, |it| it.invocation.outputs.len());
     let ran = cells.iter().filter(|it| it.outcome.status == Status::Ok);
-    let runs = ran.filter_map(|it| it.outcome.program.as_ref());
+    let runs = ran.filter_map(|it| it.outcome.program());
     let empty = runs.filter(|run| run.timings.iter().filter(|it| it.is_all).count() == outputs);
     let count = empty.count() as u64;
     if outputs > 0 && count > 0 {

@@ -2,11 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use archsweep_model::{
-    Release,
-    gap::{Gaps, Idle, Reason},
-    suite::Case,
-};
+use archsweep_model::{Case, Gaps, Idle, Reason, Release};
 
 use super::Cell;
 

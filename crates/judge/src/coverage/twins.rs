@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use archsweep_model::{Digest, plan::Work, suite::Case};
+use archsweep_model::{Case, Digest, Work};
 use archsweep_nvcc_flags::Flags;
 
 use super::Cell;
@@ -48,11 +48,11 @@ fn makings<'a>(case: &'a Case, cell: &Cell<'a>) -> Vec<Making<'a>> {
         all.push(Making::Build(build));
     }
     let Some(artifact) = cell.artifact else { return all };
-    all.extend(artifact.recipe.map(Making::Recipe));
+    all.extend(artifact.log().recipe.map(Making::Recipe));
     if !cell.uses_toolkit {
         all.push(Making::WithoutToolkit(planned.flags, planned.host_compiler));
     }
-    if cell.outcome.exact().is_some() {
+    if let (Some(_), Some(artifact)) = (cell.outcome.exact(), artifact.kernel()) {
         let flags = front_end_flags(&case.matrix.flags[planned.flags as usize].flags);
         all.push(Making::FrontEnd {
             toolkit: planned.toolkit,

@@ -1,10 +1,6 @@
 //! Finds the cases whose results nothing independent bears out.
 
-use archsweep_model::{
-    execute::{Outcome, Status},
-    gap::{Gaps, Reason},
-    suite::Case,
-};
+use archsweep_model::{Case, Gaps, Outcome, Reason, Status};
 
 use super::{Cell, twins};
 
@@ -24,7 +20,7 @@ pub(super) fn find(case: &Case, cells: &[Cell], gaps: &mut Gaps) {
         _ => true,
     });
     let is_told = |it: &&Cell| it.status() != Status::Ok && !it.is_accepted;
-    if case.matrix.build_only || possible.is_empty() || possible.iter().any(is_told) {
+    if possible.is_empty() || possible.iter().any(is_told) {
         return;
     }
     let outputs = case.outputs();

@@ -4,12 +4,7 @@ use std::collections::HashSet;
 
 use archsweep_compare::content;
 use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    execute::{Outcome, Status},
-    gap::{Gaps, Reason, Void},
-    launch::{Buffer, Init, Output},
-    suite::Case,
+    Arrays, Buffer, Case, Digest, Gaps, Init, Outcome, Output, Reason, Status, Void,
 };
 
 use super::Cell;
@@ -28,7 +23,7 @@ pub(super) fn find(case: &Case, cells: &[Cell], arrays: &dyn Arrays, gaps: &mut 
                 (Some((_, buffer)), _) => content::of_array(arrays, digest, buffer),
                 (None, Some(program)) => {
                     let declared = &program.invocation.outputs[index];
-                    let layouts = outcome.program.as_ref().and_then(|it| it.layouts.get(index));
+                    let layouts = outcome.program().and_then(|it| it.layouts.get(index));
                     match layouts.and_then(|it| it.first()) {
                         None => content::of_text(arrays, digest, declared),
                         Some(layout) => {

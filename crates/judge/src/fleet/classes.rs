@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use archsweep_model::{fleet::Device, gap::Reason, inventory::Inventory, run::Results};
+use archsweep_model::{Device, Inventory, Reason, Results};
 use archsweep_suite::plan::is_asked_of;
 
 use super::{Visit, places};
@@ -30,7 +30,9 @@ pub fn untested(
             || met.contains(&(class, part(device)))
             || listed.is_outdated && part(device).is_none() && is_model_met()
             || details.pool.as_ref().is_some_and(|pool| barren.contains(pool));
-        if !is_accounted_for && suite.cases.iter().any(|it| is_asked_of(it, device, &toolkits)) {
+        if !is_accounted_for
+            && suite.cases.iter().any(|it| is_asked_of(&suite.request, it, device, &toolkits))
+        {
             absent.entry(class).or_default().insert(host.clone());
         }
     }

@@ -3,13 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use archsweep_model::{
-    execute::Status,
-    fleet::{Device, Gpus},
-    gap::Reason,
-    inventory::Inventory,
-    plan::{CellId, PlannedCell},
-    run::Results,
-    time::Date,
+    CellId, Date, Device, Gpus, Inventory, PlannedCell, Reason, Results, Status,
 };
 use archsweep_suite::plan::is_asked_of;
 
@@ -51,7 +45,7 @@ pub fn count(
     for (uuid, device) in BTreeMap::from_iter(known.clone().map(|it| (&*it.uuid, it))) {
         if ran.contains(uuid) && !lacking.contains(uuid) {
             tested += 1;
-        } else if swept.iter().any(|case| is_asked_of(case, device, &toolkits)) {
+        } else if swept.iter().any(|case| is_asked_of(&suite.request, case, device, &toolkits)) {
             missed += 1;
             untested.push(Reason::UntestedDevice {
                 host: device.host.clone(),

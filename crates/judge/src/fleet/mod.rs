@@ -4,12 +4,7 @@ mod classes;
 mod devices;
 mod places;
 
-use archsweep_model::{
-    fleet::{Gpus, JobRequest},
-    gap::Reason,
-    inventory::Inventory,
-    run::Results,
-};
+use archsweep_model::{Gpus, Inventory, JobRequest, Reason, Results};
 pub use places::Places;
 
 use crate::verdict::FleetCoverage;

@@ -2,14 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_model::{
-    execute::Status,
-    fleet::{Device, JobRequest},
-    gap::Reason,
-    run::Results,
-    scope::Scope,
-    selection::{Choice, Selection},
-};
+use archsweep_model::{Choice, Device, JobRequest, Reason, Results, Scope, Selection, Status};
 
 use super::Visit;
 

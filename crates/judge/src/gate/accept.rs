@@ -3,11 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, btree_map};
 
 use archsweep_model::{
-    Digest,
-    baseline::{Baseline, BaselineCase, Entry},
-    execute::Status,
-    finding::{Axis, Cause, Finding, Symptom},
-    run::Run,
+    Axis, Baseline, BaselineCase, BaselineCell, Cause, Digest, Finding, Run, Status, Symptom,
 };
 
 use super::{
@@ -37,7 +33,7 @@ pub fn baseline_of(run: &Run) -> (Baseline, BTreeMap<Digest, bool>) {
         let outputs = case.outputs().into_iter().map(|it| it.0);
         let mut loose: BTreeSet<_> = outputs.filter(|it| drift::has_tolerance(case, it)).collect();
         // A later run may see more of its timings move, and then has another digest.
-        let runs = surveyed.cells.iter().filter_map(|it| it.outcome.program.as_ref());
+        let runs = surveyed.cells.iter().filter_map(|it| it.outcome.program());
         loose.extend(runs.flat_map(|it| &it.timings).map(|it| it.output.clone()));
         let entries = surveyed.cells.into_iter().map(|it| it.entry);
         let mut cells: Vec<_> = entries.filter(|it| it.status != Status::NotRun).collect();
@@ -88,7 +84,7 @@ pub fn inherit(baseline: &mut Baseline, earlier: Baseline, run: &Run) -> Vec<Str
         let ran_slots = HashSet::<_>::from_iter(ran.iter().map(|it| it.0));
         let idle_slots = HashSet::<_>::from_iter(not_run.iter().map(|it| it.0));
         let devices = HashSet::<_>::from_iter(entries().map(|it| it.at.device_name()));
-        let is_unspoken = |Entry { at, .. }: &Entry| {
+        let is_unspoken = |BaselineCell { at, .. }: &BaselineCell| {
             let place = (at.slot(), at.toolkit);
             (not_run.contains(&place) && !ran.contains(&place))
                 || (idle_slots.contains(&place.0) && !ran_slots.contains(&place.0))
@@ -142,8 +138,11 @@ pub fn merge(mut baseline: Baseline, other: Baseline) -> Result<Baseline, String
 }
 
 /// Whether both tell of one result. An output that varies gains the other's repeats.
-fn absorb(ours: &mut Entry, theirs: &Entry) -> bool {
-    if ours.status != theirs.status || !ours.outputs.keys().eq(theirs.outputs.keys()) {
+fn absorb(ours: &mut BaselineCell, theirs: &BaselineCell) -> bool {
+    if ours.status != theirs.status
+        || !ours.outputs.keys().eq(theirs.outputs.keys())
+        || !ours.layouts.keys().eq(theirs.layouts.keys())
+    {
         return false;
     }
     for (ours, theirs) in ours.outputs.values_mut().zip(theirs.outputs.values()) {
@@ -152,8 +151,7 @@ fn absorb(ours: &mut Entry, theirs: &Entry) -> bool {
         }
         ours.truncate(MOST_DIGESTS);
     }
-    for (name, theirs) in &theirs.layouts {
-        let ours = ours.layouts.entry(name.clone()).or_insert_with(|| theirs.clone());
+    for (ours, theirs) in ours.layouts.values_mut().zip(theirs.layouts.values()) {
         if !join_repeats(ours, theirs) {
             return false;
         }

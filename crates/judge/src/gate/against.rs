@@ -7,14 +7,8 @@ use std::{
 
 use archsweep_compare::regroup;
 use archsweep_model::{
-    arrays::Arrays,
-    baseline::{Entry, Mark},
-    execute::Status,
-    finding::{Axis, Evidence, Finding, GroupVerdict, Standing, Symptom},
-    judgement::{AgainstBaseline, Gone},
-    limit::Figure,
-    plan::CellId,
-    run::Results,
+    AgainstBaseline, Arrays, Axis, BaselineCell, CellId, Evidence, Figure, Finding, Gone,
+    GroupVerdict, Mark, Results, Standing, Status, Symptom,
 };
 
 use super::{
@@ -28,7 +22,7 @@ use super::{
 /// A cell, and the earlier one that it is held against.
 pub(super) struct Pair<'a> {
     pub cell: &'a Cell<'a>,
-    pub before: Option<&'a Entry>,
+    pub before: Option<&'a BaselineCell>,
     /// Whether they differ in nothing but toolkit and driver.
     pub is_like: bool,
     pub drifts: Vec<Rc<Drift>>,
@@ -48,7 +42,7 @@ impl Pair<'_> {
 
 pub(super) fn pairs<'a>(
     measurer: &mut DriftMeasurer,
-    earlier: &'a [Entry],
+    earlier: &'a [BaselineCell],
     cells: impl Iterator<Item = &'a Cell<'a>>,
 ) -> Vec<Pair<'a>> {
     let index = Earlier::new(earlier);
@@ -66,7 +60,7 @@ pub(super) fn rank(
     results: &Results,
     case: &Surveyed,
     pairs: &[Pair],
-    (earlier, is_edited): (&[Entry], bool),
+    (earlier, is_edited): (&[BaselineCell], bool),
     findings: &mut [Finding],
 ) {
     let by_id: HashMap<CellId, &Pair> = pairs.iter().map(|it| (it.cell.id, it)).collect();
@@ -242,7 +236,12 @@ fn since(observed: String) -> Evidence {
 }
 
 /// Sorts the baseline's findings that the run lacks into the fixed and the unchecked.
-pub(super) fn gone(case: &Surveyed, pairs: &[Pair], earlier: &[Entry], into: &mut AgainstBaseline) {
+pub(super) fn gone(
+    case: &Surveyed,
+    pairs: &[Pair],
+    earlier: &[BaselineCell],
+    into: &mut AgainstBaseline,
+) {
     let current: BTreeSet<&Mark> = case.cells.iter().flat_map(|it| &it.entry.findings).collect();
     let mut heirs = HashMap::<_, Vec<&Cell>>::new();
     for pair in pairs.iter().filter(|it| it.is_like) {

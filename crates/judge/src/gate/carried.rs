@@ -3,12 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use archsweep_model::{
-    finding::{Axis, Cause, Finding},
-    gap::{GapKind, Gaps, Reason},
-    policy::Policy,
-    run::Run,
-};
+use archsweep_model::{Axis, Cause, Finding, GapKind, Gaps, Reason, Request, Run};
 
 /// Adds those of the runs' own findings that `whole` lacks, as their runs judged them.
 pub(crate) fn add_findings(whole: &mut Vec<Finding>, own: Vec<Finding>) {
@@ -33,10 +28,10 @@ fn shows(whole: &Finding, own: &Finding) -> bool {
 }
 
 /// Adds what a run lacked of its own baseline, where the whole is held against another.
-pub(super) fn add_gaps(run: &Run, whole: &Policy, gaps: &mut Gaps) {
+pub(super) fn add_gaps(run: &Run, whole: &Request, gaps: &mut Gaps) {
     let is_other = |case: &&String| {
-        let [own, whole] = [&run.results.suite.policy, whole]
-            .map(|policy| policy.baseline.as_ref().and_then(|it| it.cases.get(*case)));
+        let [own, whole] = [&run.results.suite.request, whole]
+            .map(|request| request.baseline.as_ref().and_then(|it| it.cases.get(*case)));
         own != whole
     };
     for gap in run.gaps.iter().filter(|it| matches!(it.kind, GapKind::Lost | GapKind::Stale)) {
@@ -47,25 +42,26 @@ pub(super) fn add_gaps(run: &Run, whole: &Policy, gaps: &mut Gaps) {
     }
 }
 
-/// The newest run's policy. For a case that `--case` kept from it, that of the newest run with the case.
-pub(super) fn policy(newest_first: &[Run]) -> Policy {
-    let Some((newest, older)) = newest_first.split_first() else { return Policy::default() };
-    let mut policy = newest.results.suite.policy.clone();
+/// The newest run's request. For a case that `--case` kept from it, that of the newest run with the case.
+pub(super) fn request(newest_first: &[Run]) -> Request {
+    let Some((newest, older)) = newest_first.split_first() else { return Request::default() };
+    let mut request = newest.results.suite.request.clone();
     let mut taken = HashSet::new();
     for suite in older.iter().map(|it| &it.results.suite) {
         let names = suite.cases.iter().map(|it| &it.name);
         let own = HashSet::<_>::from_iter(
             names.filter(|&it| newest.results.suite.leaves_out(it) && taken.insert(it)),
         );
-        policy
+        request
             .waivers
-            .extend(suite.policy.waivers.iter().filter(|it| own.contains(&it.case)).cloned());
-        if let Some((ours, theirs)) = policy.baseline.as_mut().zip(suite.policy.baseline.as_ref()) {
+            .extend(suite.request.waivers.iter().filter(|it| own.contains(&it.case)).cloned());
+        if let Some((ours, theirs)) = request.baseline.as_mut().zip(suite.request.baseline.as_ref())
+        {
             let cases = theirs.cases.iter().filter(|it| own.contains(it.0));
             std::sync::Arc::make_mut(ours)
                 .cases
                 .extend(cases.map(|it| (it.0.clone(), it.1.clone())));
         }
     }
-    policy
+    request
 }

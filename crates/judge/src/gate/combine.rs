@@ -7,16 +7,8 @@ use std::{
 
 use archsweep_compare::compare;
 use archsweep_model::{
-    arrays::Arrays,
-    execute::Outcome,
-    finding::{Axis, Cause, Finding, Symptom},
-    gap::GapKind,
-    limits,
-    matrix::Matrix,
-    plan::{CellId, Plan, Work},
-    run::{Header, Observed, Results, Run},
-    selection::Selection,
-    suite::Suite,
+    Arrays, Axis, Cause, CellId, Finding, GapKind, Header, Matrix, Observed, Outcome, Plan,
+    Results, Run, Selection, Suite, Symptom, Work, limits,
 };
 
 use super::{carried, fingerprint::fingerprint, survey, unfilled};
@@ -46,9 +38,10 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
     let name = &newest.results.suite.name;
     let suites = || runs.iter().map(|it| &it.results.suite);
     let cases = suites().flat_map(|it| &it.cases).map(|it| &*it.name).collect();
-    let mut policy = carried::policy(&runs);
-    policy.selection = Selection::of_several(suites().map(Suite::selection), &cases);
-    let suite = Suite { name: name.clone(), cases: vec![], rejected: vec![], policy };
+    let mut request = carried::request(&runs);
+    request.selection = Selection::of_several(suites().map(Suite::selection), &cases);
+    request.reference = suites().all(|it| it.request.reference.is_some()).then(Vec::new);
+    let suite = Suite { name: name.clone(), cases: vec![], rejected: vec![], request };
     let mut all =
         Results { suite, plan: Plan::default(), devices: vec![], builds: vec![], cells: vec![] };
     let unfilled = unfilled::of_cases(&runs);
@@ -57,7 +50,7 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
     for run in runs {
         let first = all.cells.len() as CellId;
         unfilled::add_of_fleet(&run, &mut fleet.gaps);
-        carried::add_gaps(&run, &all.suite.policy, &mut fleet.gaps);
+        carried::add_gaps(&run, &all.suite.request, &mut fleet.gaps);
         // Only `--min-coverage` lets a run do without a cell.
         if !run.gaps.iter().any(|it| it.kind == GapKind::NotRun && it.blocks) {
             fleet.spared.extend(first..first + run.results.cells.len() as CellId);
@@ -130,7 +123,12 @@ fn append(all: &mut Results, results: Results) -> Result<Vec<u32>, String> {
     }
     let known: HashMap<_, _> = all.suite.cases.iter().map(|it| it.name.clone()).zip(0..).collect();
     let mut maps = Vec::new();
-    for case in suite.cases {
+    // The whole has one request, so each case keeps the capabilities that its own run named.
+    let named = suite.request.reference.filter(|it| !it.is_empty());
+    for mut case in suite.cases {
+        if named.is_some() && case.matrix.compute_capabilities.is_none() {
+            Arc::make_mut(&mut case.matrix).compute_capabilities.clone_from(&named);
+        }
         let matrix = Arc::clone(&case.matrix);
         let at = match known.get(&case.name) {
             Some(&at) if fingerprint(&all.suite.cases[at]) == fingerprint(&case) => at,
@@ -183,10 +181,6 @@ fn widen(all: &mut Matrix, more: &Matrix) -> (Vec<u32>, Vec<u32>) {
     }
     named(&mut all.toolkits, &more.toolkits);
     named(&mut all.compute_capabilities, &more.compute_capabilities);
-    all.reference = all.reference.take().filter(|_| more.reference.is_some());
-    if all.reference.is_some() {
-        named(&mut all.reference, &more.reference);
-    }
     positions(&mut all.targets, &more.targets);
     all.allow_unsupported &= more.allow_unsupported;
     all.repeats = all.repeats.min(more.repeats);
@@ -222,7 +216,7 @@ fn with_causes(all: &Results, compared: Vec<Finding>, parts: &[Part]) -> Vec<Fin
         let cells = finding.groups.iter().flat_map(|it| &it.cells);
         let outcomes = cells.map(|&it| &all.cells[it as usize].outcome);
         let result = |it: &Outcome| {
-            let layouts = it.program.iter().flat_map(|run| &run.layouts).flatten();
+            let layouts = it.program().into_iter().flat_map(|run| &run.layouts).flatten();
             let layouts = BTreeSet::from_iter(layouts.map(ToString::to_string));
             (it.status, BTreeSet::from_iter(it.arrays()), layouts)
         };

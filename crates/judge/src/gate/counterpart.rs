@@ -2,19 +2,16 @@
 
 use std::collections::HashMap;
 
-use archsweep_model::{
-    baseline::{Entry, Place, Slot},
-    execute::Status,
-};
+use archsweep_model::{BaselineCell, CellPlace, Slot, Status};
 
 pub(super) struct Earlier<'a> {
-    entries: &'a [Entry],
-    by_place: HashMap<&'a Place, usize>,
+    entries: &'a [BaselineCell],
+    by_place: HashMap<&'a CellPlace, usize>,
     by_slot: HashMap<Slot<'a>, Vec<usize>>,
 }
 
 impl<'a> Earlier<'a> {
-    pub fn new(entries: &'a [Entry]) -> Self {
+    pub fn new(entries: &'a [BaselineCell]) -> Self {
         let mut by_slot = HashMap::<_, Vec<_>>::new();
         for (index, entry) in entries.iter().enumerate() {
             by_slot.entry(entry.at.slot()).or_default().push(index);
@@ -23,7 +20,7 @@ impl<'a> Earlier<'a> {
     }
 
     /// In the same slot: with the cell's own toolkit, else the next older, else the next newer.
-    pub fn like(&self, at: &Place) -> Option<usize> {
+    pub fn like(&self, at: &CellPlace) -> Option<usize> {
         let nearest = || {
             let candidates = self.by_slot.get(&at.slot())?.iter().copied();
             candidates.min_by_key(|&it| within_slot(&self.entries[it].at, at))
@@ -32,13 +29,13 @@ impl<'a> Earlier<'a> {
     }
 
     /// For a cell in a new slot, the most similar one that gave outputs fit to compare with it.
-    pub fn nearest(&self, entry: &Entry) -> Option<usize> {
+    pub fn nearest(&self, entry: &BaselineCell) -> Option<usize> {
         let at = &entry.at;
-        let is_fit = |it: &Entry| {
+        let is_fit = |it: &BaselineCell| {
             it.status == Status::Ok && (it.at.kind == at.kind || !(it.inexact || entry.inexact))
         };
         let candidates = self.entries.iter().enumerate().filter(|(_, it)| is_fit(it));
-        let nearest = candidates.min_by_key(|(_, Entry { at: other, .. })| {
+        let nearest = candidates.min_by_key(|(_, BaselineCell { at: other, .. })| {
             let build = (other.flags != at.flags, other.target != at.target);
             let [theirs, ours] = [other, at].map(|it| it.compute_capability.number());
             let device = (other.kind != at.kind, below_first(theirs, ours));
@@ -49,9 +46,10 @@ impl<'a> Earlier<'a> {
     }
 }
 
-fn within_slot(other: &Place, at: &Place) -> ((bool, u32), [bool; 3]) {
-    let number =
-        |it: &Place| it.toolkit.map_or(0, |it| (u32::from(it.major) << 8) + u32::from(it.minor));
+fn within_slot(other: &CellPlace, at: &CellPlace) -> ((bool, u32), [bool; 3]) {
+    let number = |it: &CellPlace| {
+        it.toolkit.map_or(0, |it| (u32::from(it.major) << 8) + u32::from(it.minor))
+    };
     let rest = [other.toolkit != at.toolkit, other.driver != at.driver, other.uuid != at.uuid];
     (below_first(number(other), number(at)), rest)
 }

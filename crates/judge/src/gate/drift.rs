@@ -8,14 +8,7 @@ use archsweep_compare::{
         Noise, {self},
     },
 };
-use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    baseline::Entry,
-    finding::{Basis, Difference},
-    launch::Buffer,
-    suite::Case,
-};
+use archsweep_model::{Arrays, BaselineCell, Basis, Buffer, Case, Difference, Digest};
 
 use super::{numbers::Numbers, survey::Cell};
 
@@ -49,7 +42,7 @@ pub(super) struct Reshaped {
 }
 
 impl Reshaped {
-    fn between(name: &str, before: &Entry, now: &Entry) -> Option<Self> {
+    fn between(name: &str, before: &BaselineCell, now: &BaselineCell) -> Option<Self> {
         let (before, now) = (before.layouts.get(name)?, now.layouts.get(name)?);
         let is_new = now.iter().any(|it| !before.contains(it));
         is_new.then(|| Self { before: before.clone(), now: now.clone() })
@@ -70,7 +63,7 @@ impl<'a> DriftMeasurer<'a> {
         Self { case, arrays, measured: HashMap::new() }
     }
 
-    pub fn drifts(&mut self, before: &Entry, cell: &Cell) -> Vec<Rc<Drift>> {
+    pub fn drifts(&mut self, before: &BaselineCell, cell: &Cell) -> Vec<Rc<Drift>> {
         let mut drifts = Vec::new();
         if before.outputs.is_empty() {
             return drifts;

@@ -4,11 +4,8 @@
 //! field. Neither covers how results are judged, or how long they may take.
 
 use archsweep_model::{
-    Digest,
-    baseline::BaselineCase,
-    launch::{Argument, Buffer, Init, Value},
-    program::{Format, Origin, ProgramOutput},
-    suite::{Body, Case},
+    Argument, BaselineCase, Body, Buffer, Case, Digest, Format, Init, Launch, Origin, Placement,
+    ProgramOutput, Region, Value,
 };
 
 /// How a case stands to what a baseline has of it.
@@ -53,9 +50,16 @@ fn launch_text(case: &Case) -> String {
         Body::Kernel(kernel) => {
             let launch = &kernel.launch;
             let mut text = format!("{:?}\n", (launch.grid, launch.block, launch.shared_bytes));
-            arguments(&launch.args, &mut text);
-            for symbol in &launch.symbols {
+            arguments(launch, &launch.args, &mut text);
+            for symbol in launch.variables() {
                 text += &format!("{:?} {}\n", symbol.name, buffer(&symbol.buffer));
+            }
+            if !launch.pointers_own_regions() {
+                for Region { name, buffer: own, placement } in launch.allocations() {
+                    let address = if let Placement::At(address) = placement { *address } else { 0 };
+                    text += &format!("{name:?} {} at {address}\n", buffer(own));
+                }
+                text += &format!("{:?}\n", launch.pointers());
             }
             text
         }
@@ -68,14 +72,17 @@ fn launch_text(case: &Case) -> String {
     }
 }
 
-fn arguments(args: &[Argument], text: &mut String) {
+fn arguments(launch: &Launch, args: &[Argument], text: &mut String) {
     for Argument { name, value } in args {
         *text += &format!("{name:?} ");
         match value {
             Value::Scalar { element, lanes } => *text += &format!("{element} {lanes:?}"),
-            Value::Struct(fields) => arguments(fields, text),
+            Value::Struct(fields) => arguments(launch, fields, text),
             Value::Null => *text += "null",
-            Value::Buffer(it) => *text += &buffer(it),
+            Value::Pointer { region, .. } => {
+                *text += &buffer(&launch.regions[*region as usize].buffer)
+            }
+            Value::Bytes(bytes) => *text += &format!("{bytes:?}"),
         }
         text.push('\n');
     }

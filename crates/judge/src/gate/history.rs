@@ -2,11 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use archsweep_model::{
-    execute::Status,
-    finding::{Axis, Cause, Finding},
-    run::{Run, Summary},
-};
+use archsweep_model::{Axis, Cause, Finding, Run, Status, Summary};
 
 /// The runs of one suite, taken oldest first. It keeps little of each, so it can span many.
 #[derive(Default)]

@@ -3,16 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use archsweep_model::{
-    Release,
-    arrays::Arrays,
-    baseline::{Baseline, Entry},
-    execute::Status,
-    finding::{Axis, Finding, Standing},
-    gap::{Gaps, Reason},
-    judgement::{AgainstBaseline, Judgement, WaiverUse},
-    plan::CellId,
-    run::Results,
-    time::Date,
+    AgainstBaseline, Arrays, Axis, Baseline, BaselineCell, CellId, Date, Finding, Gaps, Goal,
+    Judgement, Reason, Release, Results, Standing, Status, WaiverUse,
 };
 
 use super::{
@@ -60,7 +52,7 @@ pub(crate) fn apply(
     today: Date,
     arrays: &dyn Arrays,
 ) -> Applied {
-    let policy = &results.suite.policy;
+    let policy = &results.suite.request;
     let span = toolkit_span(results).filter(|_| !results.suite.is_inspection());
     if span.is_none() && policy.baseline.is_none() && policy.waivers.is_empty() {
         return Applied::default();
@@ -119,7 +111,7 @@ impl CaseJudge<'_> {
         gaps: &mut Gaps,
     ) -> (AgainstBaseline, Tally) {
         let source = (self.results, self.arrays);
-        let file = self.results.suite.policy.baseline_file.clone();
+        let file = self.results.suite.request.baseline_file.clone();
         let mut against = AgainstBaseline { file, ..AgainstBaseline::default() };
         let mut tally = Tally::default();
         for (index, case) in cases.iter().enumerate() {
@@ -168,7 +160,7 @@ impl CaseJudge<'_> {
             let is_held = |it: &&Pair| it.is_like && it.cell.entry.status == Status::Unsupported;
             self.held.extend(unkept().filter(is_held).map(|it| it.cell.id));
             against.compared += pairs.iter().filter(|it| it.is_compared()).count() as u64;
-            let has_result = |it: &Entry| it.status == Status::Ok || !it.outputs.is_empty();
+            let has_result = |it: &BaselineCell| it.status == Status::Ok || !it.outputs.is_empty();
             let ran = Vec::from_iter(pairs.iter().filter(|it| has_result(&it.cell.entry)));
             let is_compared =
                 !ran.is_empty() && ran.iter().all(|it| it.before.is_some_and(has_result));
@@ -185,7 +177,7 @@ impl CaseJudge<'_> {
         for case in cases {
             let of =
                 |toolkit| case.cells.iter().filter(move |it| it.entry.at.toolkit == Some(toolkit));
-            let earlier: Vec<Entry> = of(oldest).map(|it| it.entry.clone()).collect();
+            let earlier: Vec<BaselineCell> = of(oldest).map(|it| it.entry.clone()).collect();
             let mut pairs = against::pairs(
                 &mut DriftMeasurer::new(case.case, self.arrays),
                 &earlier,
@@ -201,7 +193,7 @@ impl CaseJudge<'_> {
             let ran = earlier.iter().filter(|it| it.status == Status::Ok);
             tally.uncompared += ran.filter(|it| !slots.contains(&it.at.slot())).count() as u64;
             tally.add(case, &pairs);
-            if self.results.suite.policy.judges_upgrade {
+            if self.results.suite.request.goal == Goal::Upgrade {
                 self.add_lost(case, pairs.iter(), Axis::Toolkit);
             }
         }
@@ -216,7 +208,7 @@ impl CaseJudge<'_> {
     ) {
         let lost = pairs.filter(|it| it.is_lost() && !self.held.contains(&it.cell.id));
         let lost = Vec::from_iter(lost.map(|it| it.cell));
-        let standing = self.results.suite.policy.baseline.as_ref().map(|_| Standing::New);
+        let standing = self.results.suite.request.baseline.as_ref().map(|_| Standing::New);
         let findings = lost::findings((self.results, self.arrays), case, &lost, axis);
         self.findings.extend(findings.into_iter().map(|it| Finding { standing, ..it }));
     }

@@ -3,13 +3,7 @@
 use std::collections::BTreeMap;
 
 use archsweep_compare::regroup;
-use archsweep_model::{
-    arrays::Arrays,
-    execute::Status,
-    finding::{Axis, Cause, Explanation, Finding, Symptom},
-    run::Results,
-    suite::Case,
-};
+use archsweep_model::{Arrays, Axis, Case, Cause, Explanation, Finding, Results, Status, Symptom};
 
 use super::survey::{Cell, Surveyed, distinct};
 
@@ -54,7 +48,7 @@ impl Loss {
     /// A program that was started is unsupported by its `skip_exit`, or for PTX that is newer than
     /// the driver.
     fn of(results: &Results, case: &Case, cell: &Cell) -> Self {
-        let started = case.program().filter(|_| cell.outcome.program.is_some());
+        let started = case.program().filter(|_| cell.outcome.program().is_some());
         let Some(program) = started.filter(|it| it.invocation.skip_exit.is_some()) else {
             return Self::Software;
         };

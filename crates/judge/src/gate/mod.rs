@@ -16,7 +16,6 @@ mod judge;
 mod lost;
 mod numbers;
 mod survey;
-mod text;
 mod uncovered;
 mod unfilled;
 mod upgrade;
@@ -24,7 +23,6 @@ mod waive;
 mod within;
 
 pub use accept::{baseline_of, inherit, merge};
-pub use text::{from_text, to_text};
 
 pub(crate) use self::judge::apply;
 pub use self::{

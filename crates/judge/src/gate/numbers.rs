@@ -1,14 +1,7 @@
 //! One output of a case as arrays of numbers, whether a kernel wrote them or a program printed them.
 
 use archsweep_compare::program::Reading;
-use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    execute::Outcome,
-    launch::{Buffer, Init, Output},
-    program::Format,
-    suite::Case,
-};
+use archsweep_model::{Arrays, Buffer, Case, Digest, Format, Init, Outcome, Output};
 
 pub(super) struct Numbers<'a> {
     pub buffer: Buffer,
@@ -37,7 +30,7 @@ impl<'a> Numbers<'a> {
             let buffer = texts.buffer(first);
             return is_alike.then_some(Self { buffer, stored, texts: Some(texts) });
         }
-        let layout = outcome.program.as_ref()?.layouts.get(index)?.first()?;
+        let layout = outcome.program()?.layouts.get(index)?.first()?;
         let output = Some(Output { tolerance: declared.tolerance, ..Output::default() });
         let (element, count) = (layout.element, layout.count());
         Some(Self {

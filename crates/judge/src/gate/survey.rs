@@ -4,14 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use archsweep_compare::hazards;
 use archsweep_model::{
-    Digest,
-    baseline::{Entry, Mark, Place},
-    execute::{Outcome, Status},
-    figures::Figures,
-    finding::{Finding, GroupVerdict, Symptom},
-    plan::{CellId, Work},
-    run::Results,
-    suite::Case,
+    BaselineCell, Case, CellId, CellPlace, Digest, Figures, Finding, GroupVerdict, Mark, Outcome,
+    Results, Status, Symptom, Work,
 };
 use archsweep_text::timing;
 
@@ -26,7 +20,7 @@ pub(super) struct Surveyed<'a> {
 pub(super) struct Cell<'a> {
     pub id: CellId,
     pub outcome: &'a Outcome,
-    pub entry: Entry,
+    pub entry: BaselineCell,
 }
 
 /// Only the findings that are `marked` show in the entries.
@@ -59,9 +53,10 @@ pub(super) fn survey<'a>(
         let names = || outputs[planned.case as usize].iter().map(|it| it.0.clone());
         let arrays = outcome.outputs.iter().map(|it| distinct(it.digests.iter().copied()));
         // A program that failed part of the way has layouts, and no outputs.
-        let layouts = outcome.program.iter().flat_map(|it| &it.layouts).take(outcome.outputs.len());
+        let layouts =
+            outcome.program().into_iter().flat_map(|it| &it.layouts).take(outcome.outputs.len());
         let layouts = layouts.map(|it| distinct(it.iter().map(ToString::to_string)));
-        let entry = Entry {
+        let entry = BaselineCell {
             at: place(results, id),
             compiler: compiler.map(|it| format!("{} {}", it.compiler, it.version)),
             status: outcome.status,
@@ -80,11 +75,11 @@ pub(super) fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     BTreeSet::from_iter(items).into_iter().collect()
 }
 
-pub(super) fn place(results: &Results, cell: CellId) -> Place {
+pub(super) fn place(results: &Results, cell: CellId) -> CellPlace {
     let planned = &results.plan.cells[cell as usize];
     let class = &results.plan.classes[planned.class as usize];
     let matrix = &results.suite.cases[planned.case as usize].matrix;
-    Place {
+    CellPlace {
         kind: class.kind,
         compute_capability: class.compute_capability,
         device: class.name.clone(),
@@ -115,7 +110,7 @@ pub(super) fn mark(
     });
     let size: Option<u64> = match finding.symptom {
         Symptom::Overruns => {
-            Some(outcome.overruns.iter().map(|it| it.bytes).fold(0, u64::saturating_add))
+            Some(outcome.kernel().overruns.iter().map(|it| it.bytes).fold(0, u64::saturating_add))
         }
         Symptom::Unwritten => {
             let counts = outcome.outputs.iter().filter_map(|it| Some(it.unwritten?.count));
@@ -127,7 +122,7 @@ pub(super) fn mark(
         }
         // A finding stands for the checks' hazards of its cause too, and accepts no further one.
         _ => {
-            let seen = outcome.check.iter().flat_map(|it| &it.hazards);
+            let seen = outcome.kernel().check.iter().flat_map(|it| &it.hazards);
             let own = seen.filter(|it| hazards::cause(it.kind) == Some(finding.cause));
             let places = HashSet::<_>::from_iter(own.map(|it| (it.kind, &it.line)));
             (!places.is_empty()).then_some(places.len() as u64)

@@ -2,12 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use archsweep_model::{
-    baseline::{Baseline, Entry},
-    execute::Status,
-    gap::{Gaps, Reason},
-    suite::Suite,
-};
+use archsweep_model::{Baseline, BaselineCell, Gaps, Reason, Status, Suite};
 
 use super::survey::Surveyed;
 
@@ -24,7 +19,7 @@ pub(super) fn find(suite: &Suite, cases: &[Surveyed], baseline: &Baseline, gaps:
         let slots: HashSet<_> = case.cells.iter().map(|it| it.entry.at.slot()).collect();
         let devices: HashSet<_> = slots.iter().map(|it| (it.0, it.1, it.2)).collect();
         let ran = stored.cells.iter().filter(|it| it.status != Status::Unsupported);
-        for Entry { at, .. } in ran.filter(|it| !slots.contains(&it.at.slot())) {
+        for BaselineCell { at, .. } in ran.filter(|it| !slots.contains(&it.at.slot())) {
             if devices.contains(&(at.kind, at.compute_capability, &*at.device)) {
                 let (flags, host_compiler) = (at.flags.clone(), at.host_compiler.clone());
                 gaps.add(

@@ -2,13 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use archsweep_model::{
-    fleet::DeviceClass,
-    gap::{GapKind, Gaps, Reason},
-    matrix::Matrix,
-    run::{Results, Run},
-    suite::Case,
-};
+use archsweep_model::{Case, DeviceClass, GapKind, Gaps, Matrix, Reason, Results, Run};
 
 use crate::coverage;
 
@@ -33,8 +27,12 @@ pub(super) fn of_cases(runs: &[Run]) -> Vec<Unfilled> {
                 let others = others.filter(|it| asks_as_much(&it.0.matrix, &case.matrix));
                 let others = others.filter(|it| !std::ptr::eq(it.0, *case));
                 let classes = BTreeSet::from_iter(others.flat_map(|it| it.1.iter().copied()));
-                classes.iter().any(|it| case.matrix.admits(it))
-                    && !coverage::absent(case, classes.iter().copied()).contains(reason)
+                classes.iter().any(|it| case.matrix.admits(&run.results.suite.request, it))
+                    && !coverage::absent(
+                        (case, &run.results.suite.request),
+                        classes.iter().copied(),
+                    )
+                    .contains(reason)
             };
             unfilled.extend(cases.iter().filter(|it| !is_filled(it)).map(|case| Unfilled {
                 run: run.summary.id.clone(),

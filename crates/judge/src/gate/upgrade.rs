@@ -3,12 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use archsweep_model::{
-    baseline::{Entry, Mark},
-    execute::Status,
-    finding::{Cause, Finding, GroupVerdict, Symptom},
-    fleet::DeviceKind,
-    judgement::{Change, ChangeKind, Upgrade, UpgradeVerdict},
-    plan::CellId,
+    BaselineCell, Cause, CellId, Change, ChangeKind, DeviceKind, Finding, GroupVerdict, Mark,
+    Status, Symptom, Upgrade, UpgradeVerdict,
     words::{gist, spaced},
 };
 
@@ -36,7 +32,7 @@ struct Changed {
 impl Tally {
     pub fn add(&mut self, case: &Surveyed, pairs: &[Pair]) {
         // Repeats can agree by luck, so one cell does not show that variation came or went.
-        let varies = |it: &Entry| it.findings.iter().any(|it| it.symptom == Symptom::Varies);
+        let varies = |it: &BaselineCell| it.findings.iter().any(|it| it.symptom == Symptom::Varies);
         let always_varied = pairs.iter().any(|it| it.before.is_some_and(varies))
             && pairs.iter().any(|it| varies(&it.cell.entry));
         let expected = case.case.outputs().into_iter().filter(|it| it.1.is_some());
@@ -118,7 +114,7 @@ fn classify(
         Symptom::Differs => it.is_wrong() && !pair.drifts.is_empty(),
         _ => it.is_wrong(),
     };
-    let lacks = |entry: &Entry, mark: &Mark| {
+    let lacks = |entry: &BaselineCell, mark: &Mark| {
         !entry.findings.iter().any(|it| it.is_wrong() && it.is_like(mark))
     };
     if let Some(mark) = now.findings.iter().filter(counts).find(|it| lacks(before, it)) {
@@ -156,7 +152,7 @@ fn classify(
     }
 }
 
-fn is_shown_right(entry: &Entry) -> bool {
+fn is_shown_right(entry: &BaselineCell) -> bool {
     entry
         .findings
         .iter()
@@ -172,9 +168,9 @@ fn name(mark: &Mark) -> String {
 }
 
 /// Such as `toolkit 12.4, driver 550.54`.
-pub(super) fn software<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
+pub(super) fn software<'a>(entries: impl Iterator<Item = &'a BaselineCell>) -> String {
     let (mut toolkits, mut drivers) = (BTreeSet::new(), BTreeSet::new());
-    for Entry { at, .. } in entries {
+    for BaselineCell { at, .. } in entries {
         toolkits.extend(at.toolkit);
         drivers.extend((at.kind == DeviceKind::Gpu).then_some(&at.driver));
     }

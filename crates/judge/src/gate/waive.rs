@@ -3,15 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use archsweep_model::{
-    arrays::Arrays,
-    execute::Status,
-    finding::{Axis, Cause, Finding, GroupVerdict, Symptom},
-    judgement::{WaiverState, WaiverUse},
-    matrix::Exclusion,
-    plan::CellId,
-    policy::Waiver,
-    run::Results,
-    time::Date,
+    Arrays, Axis, Cause, CellId, Date, Exclusion, Finding, GroupVerdict, Results, Status, Symptom,
+    Waiver, WaiverState, WaiverUse,
 };
 
 use super::{survey, within};
@@ -52,7 +45,7 @@ pub(super) fn apply(
         let miss = covered.is_empty().then(|| nearest.unwrap_or(absence.into()));
         WaiverUse { waiver: waiver.clone(), state, findings: covered, miss }
     };
-    results.suite.policy.waivers.iter().map(apply).collect()
+    results.suite.request.waivers.iter().map(apply).collect()
 }
 
 /// Why the waiver does not cover a finding of its case.

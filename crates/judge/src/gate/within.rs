@@ -4,13 +4,8 @@ use std::collections::BTreeSet;
 
 use archsweep_compare::noise;
 use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    finding::{Axis, Basis, Difference, Finding, Group, GroupVerdict, Symptom},
-    launch::{Buffer, Output, Tolerance},
-    program::Format,
-    run::Results,
-    suite::Case,
+    Arrays, Axis, Basis, Buffer, Case, Difference, Digest, Finding, Format, Group, GroupVerdict,
+    Output, Results, Symptom, Tolerance,
 };
 
 use super::numbers::Numbers;

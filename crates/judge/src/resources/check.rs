@@ -3,14 +3,8 @@
 use std::collections::HashMap;
 
 use archsweep_model::{
-    execute::Status,
-    figures::Figures,
-    finding::{Explanation, Finding, Symptom},
-    gap::{Gaps, Reason},
-    limit::{Figure, Limit},
-    plan::CellId,
-    run::Results,
-    suite::Case,
+    Case, CellId, Explanation, Figure, Figures, Finding, Gaps, Limit, Reason, Results, Status,
+    Symptom,
 };
 
 use super::{
@@ -123,7 +117,7 @@ impl Subject<'_> {
             _ => "for PTX or a fatbin, only a run on a GPU tells it",
         };
         // An inspection was not asked for more than builds can show.
-        let blocks = !self.case.matrix.build_only;
+        let blocks = !self.results.suite.is_inspection();
         self.note(unchecked, why, ok - measured.len(), blocks);
         if self.limit.is_relative() {
             let mut sizes = HashMap::<CellId, usize>::new();

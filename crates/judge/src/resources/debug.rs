@@ -1,11 +1,6 @@
 //! Device-debug code that its flag set did not ask for.
 
-use archsweep_model::{
-    finding::{Explanation, Finding, Symptom},
-    plan::CellId,
-    run::Results,
-    suite::{Case, SourceKind},
-};
+use archsweep_model::{Case, CellId, Explanation, Finding, Results, SourceKind, Symptom};
 use archsweep_nvcc_flags::Flags;
 
 /// `-G`, or its counterpart among the flags that are handed to `ptxas`.
@@ -26,7 +21,7 @@ pub(super) fn find(results: &Results, case: &Case, cells: &[CellId]) -> Option<F
     let built = cells.iter().filter(|&&cell| results.artifact(cell).is_some());
     let (stray, rest) = built.partition(|&&cell| is_stray(results, cell));
     let sources = case.sources();
-    let (message, next) = if let Some(package) = &results.artifact(first)?.package {
+    let (message, next) = if let Some(package) = results.artifact(first)?.package() {
         let file = package.code.iter().find(|it| it.debug).map_or("", |it| &it.file);
         (format!("{file} was built with -G"), "Look for -G in the program's build files.")
     } else if asks(case.options()) {

@@ -9,12 +9,7 @@ pub mod timing;
 
 use archsweep_compare::regroup;
 use archsweep_model::{
-    experiment::TrialResult,
-    finding::{Cause, Explanation, Finding, Symptom},
-    gap::Gaps,
-    plan::CellId,
-    run::Results,
-    suite::Case,
+    Case, Cause, CellId, Explanation, Finding, Gaps, Results, Symptom, TrialResult,
 };
 
 pub(crate) use self::check::{Comparable, comparables};

@@ -6,12 +6,8 @@
 use std::collections::{HashMap, HashSet};
 
 use archsweep_model::{
-    execute::{Mode, Status},
-    experiment::{Place, Trial, TrialResources, TrialResult, TrialStep},
-    finding::Evidence,
-    limit::{Figure, Limit},
-    plan::{CellId, Work},
-    run::Results,
+    CellId, Evidence, Figure, Limit, Mode, Place, Results, Status, Trial, TrialResources,
+    TrialResult, TrialStep, Work,
 };
 
 use super::{Comparable, comparables, name};
@@ -76,7 +72,7 @@ impl<'a> Reruns<'a> {
 
     fn time(&self, label: &str) -> Option<u64> {
         let outcome = &self.0.get(label)?.1.outcome;
-        outcome.usage.time_ns.filter(|_| outcome.status == Status::Ok)
+        outcome.kernel().usage.time_ns.filter(|_| outcome.status == Status::Ok)
     }
 
     fn looks_slow(&self, results: &Results, it: Comparable, limit: Limit) -> bool {
@@ -129,8 +125,7 @@ pub fn wanted(
     resources: &TrialResources,
     mut left_us: u64,
 ) -> Vec<Trial> {
-    let limit_of =
-        |case: &archsweep_model::suite::Case| case.kernel()?.limits.get(&Figure::Time).copied();
+    let limit_of = |case: &archsweep_model::Case| case.kernel()?.limits.get(&Figure::Time).copied();
     if left_us == 0 || results.suite.cases.iter().all(|case| limit_of(case).is_none()) {
         return Vec::new();
     }

@@ -1,11 +1,5 @@
 use archsweep_judge::gate::merge;
-use archsweep_model::{
-    execute::Status,
-    gap::GapKind,
-    program::{Invocation, Program},
-    program_run::{ErrorCheck, ProgramRun},
-    suite::Body,
-};
+use archsweep_model::{Body, ErrorCheck, GapKind, Invocation, Program, ProgramRun, Ran, Status};
 
 use super::*;
 
@@ -96,7 +90,7 @@ fn an_edit_is_judged_by_the_baseline_and_another_launch_is_not() {
     let mut relaunched = sketch(moved);
     Arc::make_mut(&mut relaunched.results.suite.cases[0].kernel_mut().unwrap().launch).grid[0] = 2;
     let mut older = with_baseline(&before, edited(moved));
-    let stored = Arc::make_mut(older.results.suite.policy.baseline.as_mut().unwrap());
+    let stored = Arc::make_mut(older.results.suite.request.baseline.as_mut().unwrap());
     stored.cases.get_mut("k").unwrap().launch = None;
     for run in [against(&before, relaunched), older.conclude()] {
         assert_eq!((&*gist(&run), run.gaps[0].kind), ("incomplete", GapKind::Stale));
@@ -116,7 +110,7 @@ fn saving_keeps_what_the_run_could_not_speak_for() {
     assert_eq!(devices(part()), (1, 1));
     let (mut interrupted, mut narrowed) = (part(), part());
     interrupted.ended(SPLIT[1].0, Status::NotRun, "its agent was lost");
-    Arc::make_mut(&mut narrowed.results.suite.cases[0].matrix).scope.pools.push("old".into());
+    narrowed.results.suite.request.scope.pools.push("old".into());
     assert_eq!([devices(interrupted), devices(narrowed)], [(2, 0); 2]);
 }
 
@@ -136,8 +130,8 @@ fn nothing_untested_turns_green() {
 
     let inexact = |rules: fn(&mut Sketch) -> Output| {
         let mut sketch = sketch_with(rules, &[]);
-        sketch.ran("kind=reference", &[floats(&[1.0])]).outcome.open =
-            Some(vec![archsweep_model::hazard::Openness::Fusable]);
+        sketch.ran("kind=reference", &[floats(&[1.0])]).outcome.kernel_mut().open =
+            Some(vec![archsweep_model::Openness::Fusable]);
         sketch
     };
     assert_eq!(gist(&against(&inexact(loose), sketch(&[("", &[1.0])]))), "incomplete");
@@ -171,8 +165,9 @@ fn a_program_that_skips_itself_is_told_from_one_that_is_lost() {
                 layouts: vec![],
                 timings: vec![],
             };
-            sketch.results.cells.last_mut().unwrap().outcome.program =
-                is_started.then(|| run.into());
+            if is_started {
+                sketch.results.cells.last_mut().unwrap().outcome.ran = Ran::Program(run.into());
+            }
         }
         sketch
     };
@@ -202,8 +197,10 @@ fn merging_is_the_same_in_any_order_and_refuses_a_conflict() {
     let merged = merge(a.clone(), b.clone()).unwrap();
     assert_eq!(merged.cases["k"].cells.len(), 2);
     assert_eq!(
-        archsweep_judge::gate::to_text(&merge(merge(b, a.clone()).unwrap(), a.clone()).unwrap()),
-        archsweep_judge::gate::to_text(&merged)
+        archsweep_formats::baseline_file::to_text(
+            &merge(merge(b, a.clone()).unwrap(), a.clone()).unwrap()
+        ),
+        archsweep_formats::baseline_file::to_text(&merged)
     );
     let other = saved(&sketch(&[(SPLIT[0].0, &[7.0])]));
     assert!(merge(a, other).unwrap_err().contains("other results for `k` on GPU-7.0"));
@@ -213,10 +210,10 @@ fn merging_is_the_same_in_any_order_and_refuses_a_conflict() {
 fn any_names_survive_the_text_and_no_damage_to_it_panics() {
     let mut sketch = sketch(SPLIT);
     sketch.results.suite.cases[0].name = "a.\"b\" 'é' \\ [x]".into();
-    let text = archsweep_judge::gate::to_text(&saved(&sketch));
+    let text = archsweep_formats::baseline_file::to_text(&saved(&sketch));
     assert_eq!(text.lines().filter(|it| it.starts_with("  {")).count(), 2);
     assert_eq!(
-        archsweep_judge::gate::from_text("b", &text.replace('\n', "\r\n")),
+        archsweep_formats::baseline_file::from_text("b", &text.replace('\n', "\r\n")),
         Ok(saved(&sketch))
     );
     let mut random = fastrand::Rng::with_seed(1);
@@ -224,11 +221,13 @@ fn any_names_survive_the_text_and_no_damage_to_it_panics() {
         let mut bytes = text.clone().into_bytes();
         let at = random.usize(..bytes.len());
         bytes[at] = random.u8(..);
-        if let Err(error) = archsweep_judge::gate::from_text("b", &String::from_utf8_lossy(&bytes))
+        if let Err(error) =
+            archsweep_formats::baseline_file::from_text("b", &String::from_utf8_lossy(&bytes))
         {
             assert!(error.starts_with("b:"), "{error}");
         }
     }
-    let newer = archsweep_judge::gate::from_text("b", "format = 2\nother = 1").unwrap_err();
+    let newer =
+        archsweep_formats::baseline_file::from_text("b", "format = 2\nother = 1").unwrap_err();
     assert!(newer.contains("has format 2"), "{newer}");
 }

@@ -9,12 +9,7 @@ mod waivers;
 
 use std::sync::Arc;
 
-use archsweep_model::{
-    ElementType,
-    baseline::Baseline,
-    launch::{Output, Tolerance},
-    run::Run,
-};
+use archsweep_model::{Baseline, ElementType, Output, Run, Tolerance};
 use archsweep_testkit::sketch::{Sketch, floats};
 
 /// Each cell's place, and the value that each of its repeats gave.
@@ -50,15 +45,18 @@ fn checked(sketch: &mut Sketch) -> Output {
 fn saved(sketch: &Sketch) -> Baseline {
     let baseline = archsweep_judge::gate::baseline_of(&sketch.conclude()).0;
     assert_eq!(
-        archsweep_judge::gate::from_text("b.toml", &archsweep_judge::gate::to_text(&baseline))
-            .as_ref(),
+        archsweep_formats::baseline_file::from_text(
+            "b.toml",
+            &archsweep_formats::baseline_file::to_text(&baseline)
+        )
+        .as_ref(),
         Ok(&baseline)
     );
     baseline
 }
 
 fn with_baseline(before: &Sketch, mut now: Sketch) -> Sketch {
-    now.results.suite.policy.baseline = Some(Arc::new(saved(before)));
+    now.results.suite.request.baseline = Some(Arc::new(saved(before)));
     now.arrays.extend(before.arrays.clone());
     now
 }

@@ -4,14 +4,7 @@ use archsweep_judge::{
     gate::combine,
     verdict::{FleetCoverage, conclude},
 };
-use archsweep_model::{
-    execute::{Outcome, Status},
-    finding::{Cause, Finding},
-    gap::Reason,
-    hazard::Openness,
-    judgement::UpgradeVerdict,
-    run::Verdict,
-};
+use archsweep_model::{Cause, Finding, Openness, Outcome, Reason, Status, UpgradeVerdict, Verdict};
 use archsweep_suite::parse::parse_waivers;
 use fastrand::Rng;
 
@@ -42,7 +35,8 @@ fn fleet(seed: u64, drift: u64) -> Sketch {
         };
         let cell = sketch.ran(place, &Vec::from_iter(repeats.iter().map(|&it| floats(&[it]))));
         if place == "kind=reference" {
-            cell.outcome.open = Some(Vec::from_iter(shape.bool().then_some(Openness::Fusable)));
+            cell.outcome.kernel_mut().open =
+                Some(Vec::from_iter(shape.bool().then_some(Openness::Fusable)));
         }
     }
     sketch
@@ -59,7 +53,7 @@ fn with_policy(seed: u64) -> Sketch {
         let text = format!(
             "[[waiver]]\ncase = 'k'\ncause = 'unknown'\nreason = 'r'\nuntil = 2030-01-01\n{keys}"
         );
-        sketch.results.suite.policy.waivers = parse_waivers("w", &text).unwrap();
+        sketch.results.suite.request.waivers = parse_waivers("w", &text).unwrap();
     }
     sketch
 }

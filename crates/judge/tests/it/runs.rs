@@ -1,8 +1,5 @@
 use archsweep_judge::gate::{History, combine};
-use archsweep_model::{
-    gap::{Gap, GapKind},
-    judgement::UpgradeVerdict,
-};
+use archsweep_model::{Gap, GapKind, UpgradeVerdict};
 
 use super::*;
 

@@ -1,4 +1,4 @@
-use archsweep_model::execute::Status;
+use archsweep_model::{Goal, Status};
 
 use super::*;
 
@@ -41,7 +41,7 @@ fn what_no_longer_runs_blocks_and_what_did_not_run_leaves_it_open() {
         let mut sketch = sketch(both);
         sketch.ended("toolkit=13.0 cc=7.0", status, "no");
         assert_eq!(verdict(&sketch.conclude()), wanted);
-        sketch.results.suite.policy.judges_upgrade = true;
+        sketch.results.suite.request.goal = Goal::Upgrade;
         assert_eq!(sketch.conclude().findings.len(), usize::from(status != Status::NotRun));
     }
 }
@@ -52,7 +52,7 @@ fn a_gpu_that_the_old_toolkit_still_runs_blocks_the_upgrade_and_is_no_finding() 
     let both = |dropped: &str, judges_upgrade| {
         let mut now = sketch(&[old[0], old[1], ("toolkit=13.0", &[1.0])]);
         now.ended(&format!("toolkit=13.0 cc=7.0 {dropped}"), Status::Unsupported, "no");
-        now.results.suite.policy.judges_upgrade = judges_upgrade;
+        now.results.suite.request.goal = if judges_upgrade { Goal::Upgrade } else { Goal::Sweep };
         against(&sketch(old), now)
     };
     let mut run = both("", false);

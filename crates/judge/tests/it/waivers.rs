@@ -1,10 +1,4 @@
-use archsweep_model::{
-    execute::{Overrun, Status},
-    gap::GapKind,
-    hazard::Openness,
-    judgement::WaiverState,
-    run::Verdict,
-};
+use archsweep_model::{GapKind, Openness, Overrun, Status, Verdict, WaiverState};
 use archsweep_suite::parse::parse_waivers;
 
 use super::*;
@@ -14,7 +8,7 @@ const SPLIT: Cells =
 
 fn waived(mut sketch: Sketch, keys: &str) -> Sketch {
     let text = format!("[[waiver]]\ncase = 'k'\nreason = 'accepted'\n{keys}");
-    sketch.results.suite.policy.waivers = parse_waivers("w.toml", &text).unwrap();
+    sketch.results.suite.request.waivers = parse_waivers("w.toml", &text).unwrap();
     sketch
 }
 
@@ -117,7 +111,8 @@ fn a_waived_fault_leaves_the_other_cells_to_be_enough() {
 
     let mut inexact = sketch_with(checked, &[]);
     for at in ["kind=reference cc=8.0", "kind=reference cc=9.0"] {
-        inexact.ran(at, &[floats(&[1.0])]).outcome.open = Some(vec![Openness::Fusable]);
+        inexact.ran(at, &[floats(&[1.0])]).outcome.kernel_mut().open =
+            Some(vec![Openness::Fusable]);
     }
     assert_eq!(beside_a_fault(inexact), lacking(2));
 }
@@ -128,7 +123,8 @@ fn the_outputs_of_an_accepted_overrun_need_something_to_compare_with() {
         let mut sketch = sketch(&[]);
         let outcome = &mut sketch.ran("", &[floats(&[1.0])]).outcome;
         (outcome.status, outcome.reason) = (Status::Fault, Some("it wrote too far".into()));
-        outcome.overruns = vec![Overrun { buffer: "out".to_owned(), offset: 4, bytes: 4 }];
+        outcome.kernel_mut().overruns =
+            vec![Overrun { buffer: "out".to_owned(), offset: 4, bytes: 4 }];
         sketch
     };
     let run = waived(overrun(), "cause = 'out_of_bounds'\nuntil = 2030-01-01").conclude();

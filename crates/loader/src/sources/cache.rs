@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{Digest, limits, suite::SourceKind};
+use archsweep_model::{Digest, SourceKind, limits};
 
 use super::directives::Directives;
 use crate::disk;

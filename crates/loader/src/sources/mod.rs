@@ -17,7 +17,7 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{Digest, matrix::FlagSet, suite::Sources};
+use archsweep_model::{Digest, FlagSet, Sources};
 
 pub(crate) use self::flags::portable_flags;
 pub use self::paths::relative;

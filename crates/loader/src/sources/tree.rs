@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{Digest, limits, suite::Sources};
+use archsweep_model::{Digest, Sources, limits};
 
 use super::{
     cache::{File, SourceCache},

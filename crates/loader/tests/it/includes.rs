@@ -2,7 +2,8 @@
 
 use std::{os::unix::fs::symlink, path::Path, process::Command};
 
-use archsweep_loader::{Overrides, load};
+use archsweep_loader::load;
+use archsweep_model::Request;
 use archsweep_testkit::project::{OUT, Project, blob, case};
 
 fn preprocess(folder: &Path, unit: &str, flags: &[String]) -> String {
@@ -21,7 +22,7 @@ fn bundled(project: Project, options: &[&str]) -> Vec<String> {
     let options: Vec<_> = options.iter().map(|&it| it.to_owned()).collect();
     let suite =
         project.write("suite/suite.toml", case("a", OUT, &format!("options = {options:?}")));
-    let bundle = load(&suite, &Overrides::default()).unwrap();
+    let bundle = load(&suite, &Request::default()).unwrap();
     let original = preprocess(&project.path("suite"), "k.cu", &options);
     drop(project);
 

@@ -1,7 +1,7 @@
 //! Suites with mistakes, and what the user is told.
 
-use archsweep_loader::{Overrides, load};
-use archsweep_model::limits;
+use archsweep_loader::load;
+use archsweep_model::{Request, limits};
 use archsweep_testkit::project::{OUT, Project, case};
 
 #[track_caller]
@@ -150,7 +150,7 @@ fn mistakes_in_an_argument() {
 
 #[test]
 fn a_source_in_place_of_a_suite_points_to_init() {
-    let error = load(&Project::new().path("k.cu"), &Overrides::default()).unwrap_err();
+    let error = load(&Project::new().path("k.cu"), &Request::default()).unwrap_err();
     assert!(error.to_string().contains("`archsweep init "), "{error}");
 }
 
@@ -163,7 +163,7 @@ fn files_past_their_limits_are_not_read() {
     grow("k.cu", limits::SOURCE_BYTES);
     assert!(project.error(&case("a", OUT, "")).contains("the limit is 256 MiB"));
     grow("suite.toml", limits::SUITE_BYTES);
-    let error = load(&project.path("suite.toml"), &Overrides::default()).unwrap_err();
+    let error = load(&project.path("suite.toml"), &Request::default()).unwrap_err();
     assert!(error.to_string().contains("the limit is 16 MiB"));
     assert!(
         project.error(&"[[kernel]]\n".repeat(limits::CASES + 1)).contains("limit is 100000 cases")

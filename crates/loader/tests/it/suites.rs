@@ -2,15 +2,10 @@
 
 use std::{path::Path, sync::Arc};
 
-use archsweep_loader::{Overrides, load, npy};
+use archsweep_loader::{load, npy};
 use archsweep_model::{
-    Capability,
-    ElementType::*,
-    Release,
-    build::Compiler,
-    launch::{Argument, Buffer, Init, Output, Random, Tolerance, Value},
-    matrix::{Exclusion, FlagSet, Matrix, Requires},
-    suite::*,
+    Argument, Buffer, Capability, Compiler, ElementType::*, Exclusion, FlagSet, Init, Matrix,
+    Output, Random, Release, Requires, Tolerance, Value, *,
 };
 use archsweep_testkit::{
     cases_dir,
@@ -64,10 +59,7 @@ fn every_key_has_its_meaning() {
         toolkits: Some(vec![Release::new(12, 10), Release::new(13, 0)]),
         targets: ["native", "as_built", "sm_90a"].map(|it| it.parse().unwrap()).into(),
         compute_capabilities: Some([7, 9, 12].map(|it| Capability::new(it, 0)).into()),
-        reference: None,
-        build_only: false,
         every_device: true,
-        scope: Default::default(),
         exclude: vec![Exclusion {
             toolkit: Some(Release::new(13, 0)),
             compute_capability: volta,
@@ -100,20 +92,14 @@ fn every_key_has_its_meaning() {
                 field("q", Value::Null),
             ]),
         ),
-        field(
-            "u",
-            Value::Buffer(Buffer {
-                element: U64,
-                count: 2,
-                init: Init::Fill(u64::MAX),
-                output: None,
-            }),
-        ),
-        field(
-            "r",
-            Value::Buffer(Buffer { element: F32, count: 4, init: Init::Random(random), output }),
-        ),
+        field("u", Value::Pointer { region: 0, offset: 0 }),
+        field("r", Value::Pointer { region: 1, offset: 0 }),
     ];
+    let buffers = [
+        Buffer { element: U64, count: 2, init: Init::Fill(u64::MAX), output: None },
+        Buffer { element: F32, count: 4, init: Init::Random(random), output },
+    ];
+    assert_eq!(Vec::from_iter(launch.allocations().iter().map(|it| it.buffer)), buffers);
     assert_eq!(launch.args, args);
 }
 
@@ -185,7 +171,7 @@ fn an_expected_text_in_utf_16_is_the_same_text() {
 
 #[test]
 fn the_recorded_cases_load() {
-    let bundle = load(&cases_dir().join("suite.toml"), &Overrides::default()).unwrap();
+    let bundle = load(&cases_dir().join("suite.toml"), &Request::default()).unwrap();
     let suite = &bundle.suite;
     assert_eq!(
         (suite.cases.len(), suite.rejected.len(), archsweep_suite::validate(&suite)),
@@ -203,7 +189,7 @@ fn the_recorded_cases_load() {
 #[test]
 fn the_example_loads() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../configs/examples/suite.toml");
-    let suite = load(&path, &Overrides::default()).unwrap().suite;
+    let suite = load(&path, &Request::default()).unwrap().suite;
     assert_eq!((suite.cases.len(), suite.rejected.len()), (2, 0));
     assert!(suite.cases[0].kernel().unwrap().sources.files.keys().eq(["axpy.cu", "index.cuh"]));
 }
@@ -214,10 +200,11 @@ fn the_command_line_replaces_toolkits_and_compiler_and_selects_cases() {
     let own = "compiler = 'nvrtc'\nmatrix = { toolkits = [11.8], exclude = { toolkit = 11.8, flags = 'default' } }";
     let suite = [case("a1", OUT, ""), case("a[", OUT, own), case("b", "", "")].concat();
     let toolkit = Release::new(12, 4);
-    let mut overrides = Overrides {
+    let mut overrides = Request {
         toolkits: vec![toolkit; 2],
         cases: vec!["?1".into(), "a[".into()],
         compiler: Some(Compiler::Nvcc),
+        ..Request::default()
     };
     let loaded = project.load_with(&suite, &overrides).unwrap().suite;
     assert_eq!((loaded.cases.len(), loaded.rejected.len()), (2, 0));

@@ -1,7 +1,9 @@
 //! The machine's addresses. Every object lies in the middle of a window of its own, so that an
 //! access past either end meets no neighbour and can be blamed on the right object.
 
-use super::{buffer_address, code::Space};
+use std::ops::Range;
+
+use super::{Error, Launch, buffer_address, code::Space};
 
 /// Where the 32-bit shared and local spaces, and the functions, lie among generic addresses.
 pub const SHARED: u64 = 1 << 40;
@@ -82,5 +84,51 @@ pub fn locate(address: u64) -> (Object, i64) {
         (SHARED, Some(index)) => (Object::Shared(index), offset),
         (LOCAL, Some(depth)) => (Object::Frame(depth), offset),
         _ => (Object::Nothing, 0),
+    }
+}
+
+/// The buffers that lie where their launch says: each one's bytes and index, in rising order.
+pub struct Fixed(Vec<(Range<u64>, usize)>);
+
+impl Fixed {
+    /// An access this near to a buffer is blamed on it.
+    const MARGIN: u64 = 1 << 20;
+
+    pub fn of(launch: &Launch) -> Result<Self, Error> {
+        let ranges = launch.buffers.iter().enumerate().filter_map(|(index, buffer)| {
+            let bytes = buffer.source.as_ref().map_or(buffer.bytes.len(), |it| it.bytes);
+            Some((buffer.address?..buffer.address?.saturating_add(bytes as u64), index))
+        });
+        let mut fixed = Self(ranges.collect());
+        fixed.0.sort_by_key(|it| it.0.start);
+        let own = (0..launch.buffers.len()).filter(|&it| launch.buffers[it].address.is_none());
+        let is_taken = fixed.0.iter().any(|(it, _)| it.start < 2 * SHARED && it.end > SHARED)
+            || own.map(buffer_address).any(|it| fixed.near(it).is_some());
+        match is_taken {
+            true => {
+                Err(Error::Limit("a region lies at addresses that the executor uses itself".into()))
+            }
+            false => Ok(fixed),
+        }
+    }
+
+    /// As [`locate`], with these buffers too.
+    #[inline]
+    pub fn locate(&self, address: u64) -> (Object, i64) {
+        match if self.0.is_empty() { None } else { self.near(address) } {
+            Some((range, index)) => {
+                (Object::Allocation(*index), address.wrapping_sub(range.start) as i64)
+            }
+            None => locate(address),
+        }
+    }
+
+    pub fn near(&self, address: u64) -> Option<&(Range<u64>, usize)> {
+        let next = self.0.partition_point(|it| it.0.start <= address);
+        let distance = |it: &Range<u64>| {
+            it.start.saturating_sub(address).max(address.saturating_add(1).saturating_sub(it.end))
+        };
+        let around = self.0[next.saturating_sub(1)..].iter().take(2);
+        around.min_by_key(|it| distance(&it.0)).filter(|it| distance(&it.0) <= Self::MARGIN)
     }
 }

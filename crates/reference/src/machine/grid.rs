@@ -83,9 +83,16 @@ fn run_once(
     let index = *program.kernels.get(&launch.entry).ok_or_else(missing)?;
     let kernel = &program.functions[index];
     check(kernel, &launch).map_err(Error::Launch)?;
+    let fixed = super::address::Fixed::of(&launch)?;
     let memory = Memory::new(program, kernel, &mut launch)?;
     let mut grid = Grid {
-        machine: Machine::new(program, &launch, index, memory, Watch::new(program, &launch)),
+        machine: Machine::new(
+            program,
+            &launch,
+            index,
+            memory,
+            Watch::new(program, &launch, &fixed),
+        ),
         sample: samples.then(|| Sample::new(launch.grid)),
         started: 0,
         spare: Vec::new(),

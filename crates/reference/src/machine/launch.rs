@@ -25,6 +25,8 @@ pub struct Launch {
 pub struct Buffer {
     /// What hazards call it.
     pub name: String,
+    /// Where the kernel finds it, in place of its [`buffer_address`].
+    pub address: Option<u64>,
     pub bytes: Vec<u8>,
     /// Stands in for `bytes`.
     pub source: Option<Source>,

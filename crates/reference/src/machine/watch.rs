@@ -66,9 +66,9 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(program: &'a Program, launch: &'a Launch) -> Self {
+    pub fn new(program: &'a Program, launch: &'a Launch, fixed: &'a address::Fixed) -> Self {
         Self {
-            names: Names { program, launch },
+            names: Names { program, launch, fixed },
             tracer: Tracer::default(),
             hazards: Vec::new(),
             listed: HashMap::new(),
@@ -109,8 +109,8 @@ impl<'a> Watch<'a> {
 
     /// Two stores with no order between them.
     pub fn written_twice(&mut self, address: u64, [a, b]: [Stamp; 2]) {
-        let Names { program, launch } = self.names;
-        let buffer = match address::locate(address).0 {
+        let Names { program, launch, fixed } = self.names;
+        let buffer = match fixed.locate(address).0 {
             Object::Allocation(index) => launch.buffers.get(index),
             Object::Variable(index) => {
                 let name = program.variables.get(index).map(|it| &it.name);
@@ -320,6 +320,7 @@ impl<'a> Watch<'a> {
 pub struct Names<'a> {
     program: &'a Program,
     launch: &'a Launch,
+    pub fixed: &'a address::Fixed,
 }
 
 impl Names<'_> {
@@ -343,7 +344,7 @@ impl Names<'_> {
     }
 
     pub fn place(self, address: u64) -> String {
-        let (object, offset) = address::locate(address);
+        let (object, offset) = self.fixed.locate(address);
         let name = match object {
             Object::Allocation(index) => Some(match self.launch.buffers.get(index) {
                 Some(buffer) => format!("`{}`", buffer.name),

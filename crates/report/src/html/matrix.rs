@@ -3,11 +3,7 @@
 use std::{collections::BTreeMap, io};
 
 use archsweep_model::{
-    Capability, Release, Target,
-    execute::{Outcome, Status},
-    fleet::DeviceKind,
-    plan::PlannedCell,
-    run::Results,
+    Capability, DeviceKind, Outcome, PlannedCell, Release, Results, Status, Target,
 };
 use serde::Serialize;
 
@@ -95,7 +91,7 @@ fn column<'a>(results: &'a Results, planned: &PlannedCell) -> Option<Column<'a>>
 }
 
 fn ending(outcome: &Outcome) -> Ending {
-    let open = outcome.open.as_deref().unwrap_or_default();
+    let open = outcome.kernel().open.as_deref().unwrap_or_default();
     let detail = match &outcome.reason {
         Some(reason) => words::gist(reason).to_owned(),
         None if open.is_empty() => String::new(),

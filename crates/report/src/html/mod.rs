@@ -6,15 +6,12 @@ use std::io::{
     Write, {self},
 };
 
-use archsweep_model::{
-    finding::{Finding, Group},
-    gap::Gap,
-    run::{Results, Run},
-};
+use archsweep_model::{Finding, Gap, Group, Results, Run};
 use serde::Serialize;
 
 use crate::{
     findings,
+    forms::{Shown, shown},
     inspected::inspect,
     inspection,
     markup::escaped,
@@ -43,10 +40,10 @@ struct Data<'a> {
     #[serde(flatten)]
     overview: &'a Overview,
     only_built: bool,
-    findings: Vec<WordedFinding<'a>>,
+    findings: Vec<WordedFinding>,
     matrix: matrix::Matrix<'a>,
     figures: Figures,
-    gaps: &'a [Gap],
+    gaps: Shown<Vec<Gap>>,
 }
 
 /// The resources of each case, or in an inspection, of each build.
@@ -57,9 +54,9 @@ struct Figures {
 }
 
 #[derive(Serialize)]
-struct WordedFinding<'a> {
+struct WordedFinding {
     #[serde(flatten)]
-    finding: &'a Finding,
+    finding: Shown<Finding>,
     headline: String,
     fails: bool,
     badge: Option<&'static str>,
@@ -86,7 +83,7 @@ pub fn html(run: &Run, out: &mut dyn Write) -> io::Result<()> {
         matrix: matrix::of(&run.results)?,
         only_built: run.results.suite.is_inspection(),
         figures: figures(&run.results),
-        gaps: &run.gaps,
+        gaps: shown(&run.gaps),
     };
     // With no `<` in it, nothing in the data can end its element.
     let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
@@ -137,7 +134,7 @@ fn figures(results: &Results) -> Figures {
     Figures { header: &resources::HEADER, rows }
 }
 
-fn worded<'a>(run: &Run, position: usize, finding: &'a Finding) -> WordedFinding<'a> {
+fn worded(run: &Run, position: usize, finding: &Finding) -> WordedFinding {
     let group = |group: &Group| {
         let state = findings::state(finding, group);
         let distances = group.differences.iter().map(|difference| {
@@ -151,7 +148,7 @@ fn worded<'a>(run: &Run, position: usize, finding: &'a Finding) -> WordedFinding
         }
     };
     WordedFinding {
-        finding,
+        finding: shown(finding),
         headline: overview::symptom(finding),
         fails: overview::fails(finding),
         badge: overview::standing(finding),

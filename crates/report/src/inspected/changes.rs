@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use archsweep_model::{execute::Status, finding::Axis, limit::Figure};
+use archsweep_model::{Axis, Figure, Status};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Build;
 
 /// From the toolkit before it in the matrix, or from the first flag set.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Change<'a> {
     /// `Toolkit` or `Flags`.
     pub axis: Axis,
@@ -24,7 +25,7 @@ pub struct Change<'a> {
     pub new_warnings: Vec<&'a str>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Delta {
     pub figure: Figure,
     pub from: u64,

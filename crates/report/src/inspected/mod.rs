@@ -6,18 +6,13 @@ mod targets;
 use std::collections::HashSet;
 
 use archsweep_judge::resources::{self};
-use archsweep_model::{
-    Arch, Digest, Release,
-    execute::{Status, Usage},
-    figures::Figures,
-    plan::CellId,
-    run::Results,
-};
+use archsweep_model::{Arch, CellId, Digest, Figures, Release, Results, Status, Usage};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::{changes::Change, targets::ToolkitTargets};
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Inspection<'a> {
     /// Oldest first.
     pub toolkits: Vec<ToolkitTargets>,
@@ -27,7 +22,7 @@ pub struct Inspection<'a> {
 }
 
 /// One kernel, built in one way. A program has one of these for each of its kernels.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Build<'a> {
     pub case: &'a str,
     /// Only for a program.
@@ -40,6 +35,8 @@ pub struct Build<'a> {
     pub built_for: Option<Arch>,
     pub status: Status,
     pub reason: Option<&'a str>,
+    #[serde(serialize_with = "crate::forms::show")]
+    #[schemars(with = "crate::forms::Shown<Option<Figures>>")]
     pub resources: Option<Figures>,
     /// Equal where the machine code is. `None` for PTX, a fatbin and a program.
     pub code: Option<Digest>,
@@ -68,7 +65,7 @@ pub fn inspect(results: &Results) -> Inspection<'_> {
         cells.retain(|cell| fitting.contains(cell));
         cells.sort_by_key(|cell| planned(cell).built_for);
         // One build can serve several capabilities and targets.
-        let alike = archsweep_model::gather::gather(cells.iter().map(|cell| {
+        let alike = archsweep_model::gather(cells.iter().map(|cell| {
             let it = planned(cell);
             ((it.built_for, it.toolkit, it.flags, it.host_compiler), *cell)
         }));
@@ -94,13 +91,13 @@ fn rows(results: &Results, cells: Vec<CellId>) -> Vec<Build<'_>> {
         status: outcome.status,
         reason: outcome.reason.as_deref(),
         resources: Figures::of(results, cell),
-        code: artifact.and_then(|it| it.code.digest),
+        code: artifact.and_then(|it| it.kernel()?.code.digest),
         device_debug: artifact.is_some_and(|it| it.is_device_debug()),
         stray_debug: resources::is_stray(results, cell),
-        warnings: artifact.map(|it| changes::warnings(&it.log)).unwrap_or_default(),
+        warnings: artifact.map(|it| changes::warnings(&it.log().text)).unwrap_or_default(),
     };
     let mut rows = Vec::new();
-    for code in artifact.iter().flat_map(|it| &it.package).flat_map(|it| &it.code) {
+    for code in artifact.iter().filter_map(|it| it.package()).flat_map(|it| &it.code) {
         let figures = |resources| Figures { resources, code_bytes: None, usage: Usage::default() };
         rows.extend(code.kernels.iter().map(|(name, resources)| Build {
             kernel: Some(name),

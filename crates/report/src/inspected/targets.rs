@@ -1,16 +1,13 @@
 //! The GPUs and drivers that each toolkit serves, and those that it leaves behind.
 
-use archsweep_model::{
-    Arch, Capability, Release,
-    fleet::{DeviceClass, DeviceKind},
-    plan::{Plan, obstacle},
-};
+use archsweep_model::{Arch, Capability, DeviceClass, DeviceKind, Plan, Release, obstacle};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The first Linux driver of each major release. No toolkit states it, so a later one has none here.
 const LEAST_DRIVERS: [(u8, u32); 3] = [(11, 450), (12, 525), (13, 580)];
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct ToolkitTargets {
     pub toolkit: Release,
     /// What its compiler says that it targets.

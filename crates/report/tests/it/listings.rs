@@ -1,10 +1,6 @@
 //! The tables of runs, fleets, toolkits and plans.
 
-use archsweep_model::{
-    Capability,
-    fleet::{CompilerOffer, Offer},
-    run::Progress,
-};
+use archsweep_model::{Capability, CompilerOffer, Offer, Progress};
 use archsweep_report::{fleet, plan, runs, toolkits};
 use insta::assert_snapshot;
 

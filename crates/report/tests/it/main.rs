@@ -12,12 +12,7 @@ use std::io::{
 };
 
 use archsweep_model::{
-    ElementType,
-    execute::{Status, Unwritten},
-    finding::Standing,
-    launch::{Output, Tolerance},
-    run::Run,
-    suite::RejectedCase,
+    ElementType, Output, RejectedCase, Run, Standing, Status, Tolerance, Unwritten,
 };
 use archsweep_testkit::sketch::{Sketch, floats};
 use serde_json::json;
@@ -104,6 +99,6 @@ fn gated() -> Run {
             "compared": 5, "uncompared": 1, "changes": [change],
         }],
     });
-    run.judgement = serde_json::from_value(judgement).unwrap();
+    run.judgement = serde_json::from_value::<archsweep_formats::As<_>>(judgement).unwrap().0;
     run
 }

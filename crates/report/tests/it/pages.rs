@@ -1,6 +1,6 @@
 //! The HTML, Markdown and JUnit reports, as far as they can be checked with no other program.
 
-use archsweep_model::{execute::Status, launch::Output};
+use archsweep_model::{Output, Status};
 use archsweep_report::{html, junit, markdown};
 use archsweep_testkit::sketch::{Sketch, floats};
 use pulldown_cmark::{Event, Options, Parser, Tag};
@@ -16,7 +16,7 @@ fn markdown_and_junit_of_trouble_of_most_kinds() {
 }
 
 /// What the one case of a run is in JUnit, and then the tests that follow it.
-fn outcomes(sketch: &Sketch, change: impl FnOnce(&mut archsweep_model::run::Run)) -> Vec<String> {
+fn outcomes(sketch: &Sketch, change: impl FnOnce(&mut archsweep_model::Run)) -> Vec<String> {
     let mut run = sketch.conclude();
     change(&mut run);
     let xml = written(junit, &run);

@@ -1,9 +1,6 @@
 //! Every report labels what ran on the CPU.
 
-use archsweep_model::{
-    hazard::{Hazard, HazardKind, Openness, SourceLine},
-    launch::Output,
-};
+use archsweep_model::{Hazard, HazardKind, Openness, Output, SourceLine};
 use archsweep_report::{json, plan, terminal};
 use archsweep_testkit::sketch::{Sketch, floats};
 use serde_json::{Value, json};
@@ -16,9 +13,10 @@ fn a_fleet_of_both_kinds() {
     start(&mut sketch, "sum", 1, Output::default());
     sketch.ran("toolkit=12.4", &[floats(&[1.0])]);
     sketch.ran("toolkit=13.0", &[floats(&[2.0])]);
-    sketch.ran("kind=reference toolkit=12.4", &[floats(&[1.0])]).outcome.open = Some(Vec::new());
+    sketch.ran("kind=reference toolkit=12.4", &[floats(&[1.0])]).outcome.kernel_mut().open =
+        Some(Vec::new());
     let racy = &mut sketch.ran("kind=reference", &[floats(&[1.0])]).outcome;
-    racy.open = Some(vec![Openness::FloatAtomic]);
+    racy.kernel_mut().open = Some(vec![Openness::FloatAtomic]);
     let line = Some(SourceLine { file: "sum.cu".into(), line: 9 });
     let text = "thread 0 reads what thread 1 writes".to_owned();
     racy.hazards.push(Hazard { line, count: 31, ..Hazard::new(HazardKind::Race, &text) });

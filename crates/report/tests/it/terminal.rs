@@ -1,6 +1,6 @@
 //! The terminal report.
 
-use archsweep_model::{execute::Status, launch::Output};
+use archsweep_model::{Output, Status};
 use archsweep_report::terminal;
 use archsweep_testkit::{
     replay::replay,

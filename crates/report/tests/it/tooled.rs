@@ -3,10 +3,7 @@
 use std::{fs, path::Path, process::Command};
 
 use archsweep_model::{
-    execute::Status,
-    finding::{Cause, CodeDifference, Evidence, Explanation, Language},
-    launch::Output,
-    run::Run,
+    Cause, CodeDifference, Evidence, Explanation, Language, Output, Run, Status,
 };
 use archsweep_report::{html, junit};
 use archsweep_testkit::{

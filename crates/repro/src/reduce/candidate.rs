@@ -2,13 +2,7 @@
 
 use std::{collections::HashMap, fmt, sync::Arc};
 
-use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    launch::{Buffer, Launch, Value},
-    suite::Kernel,
-    words::count,
-};
+use archsweep_model::{Arrays, Buffer, Digest, Kernel, Launch, Value, words::count};
 
 use crate::{ReproError, Reproducer, read};
 
@@ -71,7 +65,7 @@ impl Candidate {
                 .iter()
                 .chain(&launch.block)
                 .fold(1, |all: u128, &it| all.saturating_mul(it.into())),
-            bytes: launch.buffers().iter().map(|it| it.1.bytes()).fold(0, u64::saturating_add),
+            bytes: launch.regions.iter().map(|it| it.buffer.bytes()).fold(0, u64::saturating_add),
         }
     }
 }
@@ -92,16 +86,16 @@ impl fmt::Display for Size {
 
 /// A launch's buffers, in the order of `Launch::buffers`, and its whole numbers.
 pub(super) fn parts(launch: &mut Launch) -> (Vec<&mut Buffer>, Vec<&mut u64>) {
-    fn collect<'a>(value: &'a mut Value, parts: &mut (Vec<&'a mut Buffer>, Vec<&'a mut u64>)) {
+    fn collect<'a>(value: &'a mut Value, numbers: &mut Vec<&'a mut u64>) {
         match value {
-            Value::Buffer(buffer) => parts.0.push(buffer),
-            Value::Struct(fields) => fields.iter_mut().for_each(|it| collect(&mut it.value, parts)),
-            Value::Scalar { element, lanes } if !element.is_float() => parts.1.extend(lanes),
-            Value::Scalar { .. } | Value::Null => {}
+            Value::Struct(fields) => {
+                fields.iter_mut().for_each(|it| collect(&mut it.value, numbers))
+            }
+            Value::Scalar { element, lanes } if !element.is_float() => numbers.extend(lanes),
+            _ => {}
         }
     }
-    let mut parts = Default::default();
-    launch.args.iter_mut().for_each(|it| collect(&mut it.value, &mut parts));
-    parts.0.extend(launch.symbols.iter_mut().map(|it| &mut it.buffer));
-    parts
+    let mut numbers = Vec::new();
+    launch.args.iter_mut().for_each(|it| collect(&mut it.value, &mut numbers));
+    (launch.regions.iter_mut().map(|it| &mut it.buffer).collect(), numbers)
 }

@@ -15,7 +15,7 @@ use std::{
 };
 
 use archsweep_client::Remote;
-use archsweep_model::{Capability, arrays::Arrays, finding::GroupVerdict, suite::SourceKind};
+use archsweep_model::{Arrays, Capability, GroupVerdict, SourceKind};
 use archsweep_store::Blobs;
 use tokio_util::sync::CancellationToken;
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use archsweep_model::launch::{Buffer, Init};
+use archsweep_model::{Buffer, Init};
 
 use super::candidate::{Candidate, parts};
 
@@ -41,8 +41,8 @@ const GREATEST_SIZE: u64 = i32::MAX as u64;
 /// The boldest come first. `compared` names the outputs that show the problem.
 pub(super) fn steps(candidate: &Candidate, compared: &[String]) -> Vec<Step> {
     let mut launch = (*candidate.kernel.launch).clone();
-    let buffers = launch.buffers();
-    let arguments = &buffers[..buffers.len() - launch.symbols.len()];
+    let buffers = Vec::from_iter(launch.regions.iter().map(|it| (it.name.clone(), it.buffer)));
+    let arguments = &buffers[..launch.allocations().len()];
     let dimensions = launch.grid.into_iter().chain(launch.block).enumerate();
     let dimensions = Vec::from_iter(dimensions.filter(|it| it.1 > 1).map(|it| it.0));
     let numbers = Vec::from_iter(parts(&mut launch).1.into_iter().map(|it| *it));
@@ -95,7 +95,7 @@ impl Step {
             let dimension = if at < 3 { &mut launch.grid[at] } else { &mut launch.block[at - 3] };
             *dimension = dimension.div_ceil(2);
         }
-        let symbols = launch.symbols.len();
+        let symbols = launch.variables().len();
         let (mut buffers, mut numbers) = parts(&mut launch);
         match *self {
             Self::Ignore(at) => {

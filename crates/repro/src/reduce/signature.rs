@@ -3,12 +3,7 @@
 use std::collections::BTreeSet;
 
 use archsweep_compare::differing_elements;
-use archsweep_model::{
-    Digest,
-    execute::{Outcome, Status},
-    hazard::HazardKind,
-    launch::{Buffer, Launch},
-};
+use archsweep_model::{Buffer, Digest, HazardKind, Launch, Outcome, Status};
 use archsweep_store::Blobs;
 
 use super::trial::Trial;
@@ -118,16 +113,16 @@ impl Observer<'_> {
 
     fn conduct(&self, side: &Side) -> Result<Conduct, ReproError> {
         let outcome = &side.outcome;
-        let log = side.artifact.as_ref().map_or("", |it| &it.log);
+        let log = side.artifact.as_ref().map_or("", |it| &it.log.text);
         let repeats = |place: usize| outcome.outputs.get(place).map(|it| it.digests.clone());
         Ok(Conduct {
             status: outcome.status,
-            failure: if outcome.hazards.is_empty() && outcome.overruns.is_empty() {
+            failure: if outcome.hazards.is_empty() && outcome.kernel().overruns.is_empty() {
                 gist(outcome.reason.as_deref().unwrap_or_default())
             } else {
                 String::new()
             },
-            overruns: !outcome.overruns.is_empty(),
+            overruns: !outcome.kernel().overruns.is_empty(),
             unwritten: outcome.outputs.iter().any(|it| it.unwritten.is_some()),
             varies: self.any_differ(|place| repeats(place).unwrap_or_default())?,
             hazards: outcome.hazards.iter().map(|it| it.kind).collect(),

@@ -4,13 +4,7 @@ use std::sync::Arc;
 
 use archsweep_client::Remote;
 use archsweep_loader::{Bundle, bundle::Blob};
-use archsweep_model::{
-    execute::Status,
-    fleet::DeviceKind,
-    matrix::{Matrix, Requires},
-    suite::{Body, Case, Suite},
-};
-use archsweep_proto::submission::Terms;
+use archsweep_model::{Body, Case, DeviceKind, Matrix, Request, Requires, Status, Suite};
 use archsweep_store::Blobs;
 
 use super::{
@@ -153,7 +147,6 @@ impl Bench {
             let matrix = Matrix {
                 toolkits: side.compiler.as_ref().map(|it| vec![it.release]),
                 targets: vec![side.target],
-                reference: (!on_gpu || side.is_reference()).then(|| capabilities.clone()),
                 compute_capabilities: Some(capabilities),
                 repeats: self.repeats,
                 flags: vec![side.flags.clone()],
@@ -176,7 +169,11 @@ impl Bench {
             name: "reduction".to_owned(),
             cases,
             rejected: Vec::new(),
-            policy: Default::default(),
+            request: Request {
+                reference: (!on_gpu).then(Vec::new),
+                explain_budget_ms: None,
+                ..Request::default()
+            },
         }
     }
 
@@ -184,7 +181,7 @@ impl Bench {
         let blobs =
             candidate.blobs.iter().map(|(digest, it)| (*digest, Blob::Memory(Arc::clone(it))));
         let bundle = Bundle { suite: self.suite(candidate, on_gpu), blobs: blobs.collect() };
-        let id = self.fleet.submit(&bundle, Terms::new(None, None)).await?;
+        let id = self.fleet.submit(&bundle).await?;
         self.fleet.follow(&id, &mut |_| {}).await?;
         let results = self.fleet.fetch(&id).await?.results;
         let arrays = Vec::from_iter(results.cells.iter().flat_map(|it| it.outcome.arrays()));
@@ -205,7 +202,8 @@ impl Bench {
                     recorded.toolkit()
                 ))
             })?;
-            trial.mains.push(best(DeviceKind::Gpu).unwrap_or_else(|| reference.clone()));
+            let on_gpu = best(DeviceKind::Gpu).filter(|_| !recorded.is_reference());
+            trial.mains.push(on_gpu.unwrap_or_else(|| reference.clone()));
             trial.reference.push(reference);
         }
         Ok(trial)

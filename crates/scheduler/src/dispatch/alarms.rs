@@ -2,10 +2,10 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use archsweep_model::time::Time;
+use archsweep_model::Time;
 
 use super::{Dispatcher, Need, PoolId, SlotId, Task, window::STALE_MS};
-use crate::RunKey;
+use crate::task::RunKey;
 
 /// An alarm is never cancelled: what it is about is checked again when it rings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

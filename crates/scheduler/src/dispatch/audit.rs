@@ -3,9 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::{Dispatcher, Leased, Task};
-use crate::Lease;
+use crate::{RunKey, task::Lease};
 
 impl Dispatcher {
+    pub fn is_open(&self, run: RunKey) -> bool {
+        self.run_queues.contains_key(&run)
+    }
+
     /// Returns every queued task and every lease. It holds only after a whole step.
     pub fn audit(&self) -> (Vec<Task>, Vec<(Lease, Leased)>) {
         let mut queued = Vec::new();

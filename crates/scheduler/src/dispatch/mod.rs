@@ -17,16 +17,12 @@ use std::{
     mem,
 };
 
-use archsweep_model::{
-    fleet::{Device, Offer},
-    time::Time,
-};
+use archsweep_model::{Device, Offer, Time};
 pub use need::Need;
 
 use crate::{
-    AgentKey, Lease, Report, RunKey,
     dispatch::{alarms::Alarm, shares::Shares, window::Window},
-    sweep::Purpose,
+    task::{AgentKey, Lease, Purpose, Report, RunKey},
     timers::Timers,
 };
 

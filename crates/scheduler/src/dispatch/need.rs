@@ -3,10 +3,7 @@
 use std::fmt;
 
 use archsweep_model::{
-    build::{BuildSpec, CompilerId},
-    fleet::{CompilerOffer, Device, DeviceClass, DeviceKind, Offer},
-    platform::Platform,
-    scope::Scope,
+    BuildSpec, CompilerId, CompilerOffer, Device, DeviceClass, DeviceKind, Offer, Platform, Scope,
 };
 
 use super::Seat;
@@ -35,7 +32,7 @@ pub enum Need {
 
 impl Need {
     pub fn of_build(spec: &BuildSpec) -> Self {
-        let program = spec.program.as_ref().and_then(|it| Some((&it.host_compiler, it.platform?)));
+        let program = spec.program().and_then(|it| Some((&it.host_compiler, it.platform?)));
         match (spec.compiler.clone(), program) {
             (None, _) => Self::AnyBuilder,
             (Some(id), None) => Self::Compiler(id),

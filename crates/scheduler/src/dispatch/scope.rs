@@ -1,9 +1,9 @@
 //! Keeps a narrowed run on its own devices, and shows what a run's tasks wait for.
 
-use archsweep_model::{fleet::Offer, scope::Scope, time::Time};
+use archsweep_model::{Offer, Scope, Time};
 
 use super::{Dispatcher, Need, PoolId, Seat, SlotId};
-use crate::{AgentKey, RunKey};
+use crate::task::{AgentKey, RunKey};
 
 impl Dispatcher {
     /// The slots that meet the need and, if it is for a device, lie within the scope.

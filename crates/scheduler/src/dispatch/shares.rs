@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use archsweep_model::time::Time;
+use archsweep_model::Time;
 
-use crate::RunKey;
+use crate::task::RunKey;
 
 /// A task costs one unit when it is sent, so that runs take turns before anything is measured.
 const UNITS_PER_MS: u64 = 20;

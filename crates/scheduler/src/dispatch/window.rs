@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-use archsweep_model::time::Time;
+use archsweep_model::Time;
 
 /// A window settles at about this much work: far more than a round trip, so that the device never
 /// waits, and little enough that no device hoards what others could run.

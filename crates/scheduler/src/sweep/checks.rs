@@ -7,22 +7,16 @@
 use std::{collections::HashMap, sync::Arc};
 
 use archsweep_model::{
-    Digest,
-    build::{Artifact, BuildOutcome, BuildSpec},
-    execute::{Execution, Mode, Outcome, Status},
-    fleet::{DeviceClass, DeviceKind},
-    hazard::{Check, Hazard, Unchecked},
-    plan::CellId,
-    run::CellResult,
-    suite::{SourceKind, Sources},
+    Artifact, BuildOutcome, BuildSpec, CellId, CellResult, Check, DeviceClass, DeviceKind, Digest,
+    Execution, Hazard, KernelArtifact, Mode, Outcome, SourceKind, Sources, Status, Unchecked,
 };
 use archsweep_proto::messages::CPU;
 
 use super::{
-    Job, Need, Outbox, Purpose, Sweep,
+    Job, Need, Sweep,
     twins::{Names, Numbering},
 };
-use crate::Entry;
+use crate::{Entry, graph::Outbox, task::Purpose};
 
 const LINES: &str = "-lineinfo";
 
@@ -55,7 +49,7 @@ struct Shared {
     /// The best that is known so far.
     check: Option<Arc<Check>>,
     /// The same build with source lines.
-    lined: Option<Arc<Artifact>>,
+    lined: Option<Arc<KernelArtifact>>,
     has_task: bool,
 }
 
@@ -67,7 +61,7 @@ impl Sweep {
             self.checks.all[at as usize].reference.get_or_insert(cell);
             return;
         }
-        let has_ptx = self.artifact_of(cell).is_some_and(|it| !it.1.runnable_ptx().is_empty());
+        let has_ptx = self.kernel_of(cell).is_some_and(|it| !it.runnable_ptx().is_empty());
         let Checks { all, of_cell, is_closed, .. } = &mut self.checks;
         of_cell.resize(self.cells.len(), None);
         of_cell[cell as usize] = Some(at);
@@ -80,7 +74,7 @@ impl Sweep {
             && !*is_closed
         {
             shared.has_task = true;
-            self.queue(Purpose::Check(at), Need::Cpu, out);
+            self.queue_check(at, out);
         }
     }
 
@@ -91,10 +85,10 @@ impl Sweep {
         Some(())
     }
 
-    pub(super) fn check_job(&self, at: u32) -> Option<Job> {
+    pub fn check_job(&self, at: u32) -> Option<Job> {
         let Shared { cell, lined, .. } = &self.checks.all[at as usize];
         let execution = Execution {
-            artifact: lined.as_ref().unwrap_or(self.artifact_of(*cell)?.1).clone(),
+            artifact: lined.as_ref().unwrap_or(self.kernel_of(*cell)?).clone(),
             launch: self.case_of(*cell).kernel()?.launch.clone(),
             repeats: 1,
             mode: Mode { check: Some(self.class_of(*cell).compute_capability), ..Mode::default() },
@@ -103,7 +97,7 @@ impl Sweep {
     }
 
     /// `None` where no flag could add source lines.
-    pub(super) fn lined_spec(&self, at: u32) -> Option<BuildSpec> {
+    fn lined_spec(&self, at: u32) -> Option<BuildSpec> {
         let (build, _) = self.artifact_of(self.checks.all[at as usize].cell)?;
         let mut spec = self.plan().build_spec(&self.suite, build);
         if spec.sources.kind() != SourceKind::Cuda || spec.flags.iter().any(|it| it == LINES) {
@@ -113,8 +107,8 @@ impl Sweep {
         Some(spec)
     }
 
-    pub(super) fn accept_check(&mut self, at: u32, outcome: Outcome, out: &mut Outbox) {
-        let Some(check) = outcome.check else {
+    pub fn accept_check(&mut self, at: u32, outcome: Outcome, out: &mut Outbox) {
+        let Some(check) = outcome.kernel().check.clone() else {
             let reason = outcome.reason.as_deref().unwrap_or("the agent's answer had no check");
             return self.lose_check(at, reason, out);
         };
@@ -127,19 +121,26 @@ impl Sweep {
             shared.check = Some(check);
         }
         match (is_first && lacks_lines).then(|| self.lined_spec(at)).flatten() {
-            Some(spec) => self.queue(Purpose::Lines(at), Need::of_build(&spec), out),
+            Some(spec) => {
+                let place = out.build(self.key, spec);
+                if let Some(outcome) = out.graph(self.key).after(place, Purpose::Check(at)) {
+                    self.accept_lines(at, &outcome, out);
+                }
+            }
             None => self.end_check(at, out),
         }
     }
 
-    pub(super) fn accept_lines(&mut self, at: u32, outcome: BuildOutcome, out: &mut Outbox) {
-        let Ok(artifact) = outcome.result else { return self.end_check(at, out) };
-        self.checks.all[at as usize].lined = Some(artifact);
-        self.queue(Purpose::Check(at), Need::Cpu, out);
+    pub fn accept_lines(&mut self, at: u32, outcome: &BuildOutcome, out: &mut Outbox) {
+        let Ok(Artifact::Kernel(artifact)) = &outcome.result else {
+            return self.end_check(at, out);
+        };
+        self.checks.all[at as usize].lined = Some(artifact.clone());
+        self.queue_check(at, out);
     }
 
     /// What is known by now stands. If that is nothing, the check is lost for this reason.
-    pub(super) fn lose_check(&mut self, at: u32, reason: &str, out: &mut Outbox) {
+    fn lose_check(&mut self, at: u32, reason: &str, out: &mut Outbox) {
         self.checks.all[at as usize].check.get_or_insert_with(|| Check::lost(reason).into());
         self.end_check(at, out);
     }
@@ -153,7 +154,7 @@ impl Sweep {
 
     /// `None` unless the cell is a kernel's, and is built.
     fn shared_check(&mut self, cell: CellId) -> Option<u32> {
-        let (build, artifact) = self.artifact_of(cell).map(|(build, it)| (build, it.clone()))?;
+        let (build, artifact) = (self.artifact_of(cell)?.0, self.kernel_of(cell)?.clone());
         let capability = self.class_of(cell).compute_capability;
         let planned = &self.planner.plan().cells[cell as usize];
         let kernel = self.suite.cases[planned.case as usize].kernel()?;
@@ -179,9 +180,13 @@ impl Sweep {
         &self.plan().classes[self.plan().cells[cell as usize].class as usize]
     }
 
-    fn queue(&self, purpose: Purpose, need: Need, out: &mut Outbox) {
-        let pool = out.dispatcher.pool(need);
-        out.dispatcher.enqueue(self.task(purpose, pool));
+    fn kernel_of(&self, cell: CellId) -> Option<&Arc<KernelArtifact>> {
+        self.artifact_of(cell)?.1.kernel()
+    }
+
+    fn queue_check(&self, at: u32, out: &mut Outbox) {
+        let pool = out.dispatcher.pool(Need::Cpu);
+        out.queue(self.key, Purpose::Check(at), pool);
     }
 }
 
@@ -197,9 +202,16 @@ impl Checks {
         let checks = Vec::from_iter(self.all.into_iter().map(best));
         for (cell, at) in cells.iter_mut().zip(self.of_cell) {
             if let Some(at) = at.filter(|_| cell.outcome.status.was_launched()) {
-                cell.outcome.check = Some(checks[at as usize].clone());
+                cell.outcome.kernel_mut().check = Some(checks[at as usize].clone());
             }
         }
+    }
+
+    /// What the cell's own check saw. `None` while that is under way.
+    pub fn of(&self, cell: CellId) -> Option<Option<Arc<Check>>> {
+        let shared =
+            self.of_cell.get(cell as usize).copied().flatten().map(|at| &self.all[at as usize]);
+        shared.map_or(Some(None), |it| (!it.has_task).then(|| it.check.clone()))
     }
 
     /// Whether each check waits for a task.
@@ -212,7 +224,7 @@ impl Checks {
 fn as_check(CellResult { outcome, device, .. }: &CellResult) -> Arc<Check> {
     let reason = outcome.reason.as_deref().unwrap_or_default().to_owned();
     let unchecked = match (outcome.status, device) {
-        (Status::Ok, _) => outcome.check.as_ref().and_then(|it| it.unchecked.clone()),
+        (Status::Ok, _) => outcome.kernel().check.as_ref().and_then(|it| it.unchecked.clone()),
         (_, Some(_)) => Some(Unchecked::Executor { reason }),
         (_, None) => Some(Unchecked::Lost { reason }),
     };

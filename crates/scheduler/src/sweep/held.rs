@@ -4,26 +4,16 @@
 
 use std::mem;
 
-use archsweep_model::{execute::Outcome, fleet::Device, plan::CellId};
+use archsweep_model::{CellId, Device, Outcome};
 
-use super::{Outbox, Sweep};
-use crate::Entry;
+use super::Sweep;
+use crate::{Entry, graph::Outbox};
 
 impl Sweep {
-    /// Returns whether the outcome can be believed, and so is held.
-    pub fn hold(
-        &mut self,
-        cell: CellId,
-        device: &Device,
-        (outcome, sizes): (&Outcome, &[u64]),
-        out: &mut Outbox,
-    ) -> bool {
-        let Ok(result) = self.believe(cell, Some(device), outcome.clone(), sizes) else {
-            return false;
-        };
+    pub fn hold(&mut self, cell: CellId, device: &Device, outcome: &Outcome, out: &mut Outbox) {
+        let result = self.result(Some(device), outcome.clone());
         out.entries.push(Entry::Finished { run: self.id.clone(), cell, result: result.clone() });
         self.held.insert(cell, result);
-        true
     }
 
     /// Ends a held cell, with the remark after its reason.

@@ -3,78 +3,45 @@
 //! Only what came from outside is journalled. What follows from it (the cells of a failed build,
 //! wrong arguments, twins) is worked out again after a restart.
 
-mod ahead;
 #[cfg(test)]
 mod audit;
 mod checks;
 mod held;
 mod record;
+mod settled;
 mod twins;
 
 use std::{
     collections::{BTreeMap, HashMap},
+    ops::Range,
     sync::Arc,
 };
 
 use archsweep_model::{
-    arguments,
-    build::{Artifact, BuildFailure, BuildOutcome},
-    execute::{Execution, Outcome, Status},
-    fleet::{Device, DeviceKind},
-    plan::{BuildId, CellId, Plan, Work},
-    program_run::ProgramExecution,
-    run::CellResult,
-    suite::{Body, Case, Suite},
+    Artifact, Body, BuildFailure, BuildId, BuildOutcome, BuildSpec, Case, CellId, CellResult,
+    Device, DeviceKind, Mode, Outcome, Plan, Status, Suite, Work, arguments,
 };
 use archsweep_suite::plan::Planner;
 pub use record::Recorded;
 
 use crate::{
-    Entry, Job, Report, RunKey,
-    dispatch::{Dispatcher, Need, PoolId, Task},
-    events::Counts,
-    fit,
+    Entry,
+    dispatch::{Need, PoolId},
+    graph::Outbox,
+    progress::Counts,
     sweep::twins::{Likeness, Twins},
+    task::{Job, Purpose, RunKey},
 };
 
 const NEEDS_GPU: &str = "the program was built, and needs a GPU to run (or `gpu = false`)";
 
-/// Why a run wants a task done.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Purpose {
-    Build(BuildId),
-    Cell(CellId),
-    /// A build for a device that has yet to come.
-    Ahead(u32),
-    /// A look for hazards in what GPUs run.
-    Check(u32),
-    /// A build that names source lines, for a check that saw a hazard.
-    Lines(u32),
-    /// By the position in its round of the first trial that needs it.
-    TrialBuild(u32),
-    /// By its position in its round.
-    Trial(u32),
-}
-
-/// What came of a task, and on which device.
-pub struct Answer<'a> {
-    pub purpose: Purpose,
-    pub device: Option<&'a Device>,
-    pub report: Report,
-}
-
-/// Where a sweep puts new tasks and journal entries.
-#[derive(Default)]
-pub struct Outbox {
-    pub dispatcher: Dispatcher,
-    pub entries: Vec<Entry>,
-}
-
-enum Build {
-    /// With the cells that wait for it.
-    Pending(Vec<CellId>),
+/// A build of the plan.
+struct Build {
+    spec: Arc<BuildSpec>,
+    /// In the run's graph, unless the journal had its outcome.
+    place: Option<u32>,
     /// With how its cells end, if it failed.
-    Done(BuildOutcome, Result<Arc<Artifact>, Box<Outcome>>),
+    done: Option<(BuildOutcome, Result<Artifact, Box<Outcome>>)>,
 }
 
 pub struct Sweep {
@@ -89,7 +56,7 @@ pub struct Sweep {
     builds_done: u64,
     cells_done: u64,
     twins: Twins,
-    ahead: ahead::Ahead,
+    settled: settled::Settled,
     checks: checks::Checks,
     held: BTreeMap<CellId, CellResult>,
 }
@@ -108,7 +75,7 @@ impl Sweep {
             builds_done: 0,
             cells_done: 0,
             twins: Twins::default(),
-            ahead: ahead::Ahead::default(),
+            settled: <_>::default(),
             checks: checks::Checks::default(),
             held: BTreeMap::new(),
         }
@@ -140,126 +107,60 @@ impl Sweep {
         for build in self.builds.len()..self.plan().builds.len() {
             self.start_build(build as BuildId, out);
         }
-        for cell in self.cells.len()..self.plan().cells.len() {
-            self.cells.push(None);
+        for cell in self.open_new_cells() {
             self.advance(cell as CellId, out);
         }
         Ok(())
     }
 
-    /// What to send to the builder or device that a task was leased to.
-    pub fn job(&self, purpose: Purpose, device: Option<&Device>) -> Option<Job> {
-        let to_build = |spec| Some(Job::Build { run: self.id.clone(), spec });
-        match purpose {
-            Purpose::Build(build) => to_build(self.plan().build_spec(&self.suite, build)),
-            Purpose::Ahead(at) => to_build(self.ahead.specs[at as usize].clone()),
-            Purpose::Cell(cell) => {
-                let case = self.case_of(cell);
-                let (build, artifact) = self.artifact_of(cell).map(|it| (it.0, it.1.clone()))?;
-                let (device, repeats) = (device?.uuid.clone(), case.matrix.repeats);
-                Some(match &case.body {
-                    Body::Kernel(kernel) => {
-                        let (launch, mode) = (kernel.launch.clone(), <_>::default());
-                        let execution = Execution { artifact, launch, repeats, mode };
-                        Job::Execute { device, execution }
-                    }
-                    Body::Program(program) => {
-                        let execution = Box::new(ProgramExecution {
-                            build: self.plan().build_spec(&self.suite, build),
-                            artifact,
-                            invocation: program.invocation.clone(),
-                            repeats,
-                            sanitizer: None,
-                        });
-                        Job::Run { device, execution }
-                    }
-                })
-            }
-            Purpose::Check(at) => self.check_job(at),
-            Purpose::Lines(at) => self.lined_spec(at).and_then(to_build),
-            Purpose::TrialBuild(_) | Purpose::Trial(_) => None,
-        }
+    /// The builds that such a device would add to the plan.
+    pub fn builds_for(&self, device: &Device) -> Vec<BuildSpec> {
+        let mut planner = self.planner.clone();
+        // A matrix that is too large stops the run when the real device comes.
+        let _ = planner.add_device(device);
+        let new = self.builds.len()..planner.plan().builds.len();
+        new.map(|build| planner.plan().build_spec(&self.suite, build as u32)).collect()
     }
 
-    /// Records a report, or says why it cannot be believed.
-    pub fn accept(&mut self, answer: Answer, out: &mut Outbox) -> Result<(), String> {
-        let Answer { purpose, device, report } = answer;
-        match (purpose, report) {
-            (Purpose::Build(build), Report::Built(outcome)) => {
-                fit::build(&outcome, &self.plan().build_spec(&self.suite, build))?;
-                self.finish_build(build, outcome, out);
-            }
-            (Purpose::Ahead(at), Report::Built(outcome)) => {
-                fit::build(&outcome, &self.ahead.specs[at as usize])?;
-                self.ahead.finish(at, Some(outcome));
-            }
-            (Purpose::Cell(cell), Report::Ran(outcome, sizes)) => {
-                let result = self.believe(cell, device, outcome, &sizes)?;
-                self.finish_cell(cell, result, out);
-            }
-            (Purpose::Check(at), Report::Ran(outcome, _)) => self.accept_check(at, outcome, out),
-            (Purpose::Lines(at), Report::Built(outcome)) => {
-                fit::build(&outcome, &self.lined_spec(at).ok_or(fit::OTHER_KIND)?)?;
-                self.accept_lines(at, outcome, out);
-            }
-            _ => return Err(fit::OTHER_KIND.to_owned()),
-        }
-        Ok(())
+    pub fn job(&self, cell: CellId, device: Option<&Device>) -> Option<Job> {
+        let (case, (build, artifact)) = (self.case_of(cell), self.artifact_of(cell)?);
+        let built = (&*self.builds[build as usize].spec, artifact);
+        Job::run(case, built, (None, case.matrix.repeats, Mode::default()), Some(device?))
     }
 
-    /// Ends as `not_run` all the cells that depend on a task.
-    pub fn give_up(&mut self, purpose: Purpose, reason: &Arc<str>, out: &mut Outbox) {
-        match purpose {
-            Purpose::Build(build) => {
-                let failure = BuildFailure::new(Status::NotRun, reason.to_string());
-                self.finish_build(build, BuildOutcome { result: Err(failure), cached: false }, out);
+    /// Ends a cell and its twins. With no device, it was given up on.
+    pub fn end_cell(
+        &mut self,
+        cell: CellId,
+        device: Option<&Device>,
+        outcome: Outcome,
+        out: &mut Outbox,
+    ) {
+        let result = self.result(device, outcome);
+        if device.is_none() {
+            for follower in self.twins.followers.remove(&cell).unwrap_or_default() {
+                self.finish_cell(follower, result.clone(), out);
             }
-            Purpose::Cell(cell) => {
-                let result = unlaunched(Outcome::without_output(Status::NotRun, reason.clone()));
-                for follower in self.twins.followers.remove(&cell).unwrap_or_default() {
-                    self.finish_cell(follower, result.clone(), out);
-                }
-                self.finish_cell(cell, result, out);
-            }
-            Purpose::Ahead(at) => self.ahead.finish(at, None),
-            Purpose::Check(at) | Purpose::Lines(at) => self.lose_check(at, reason, out),
-            Purpose::TrialBuild(_) | Purpose::Trial(_) => {}
         }
+        self.finish_cell(cell, result, out);
     }
 
     pub fn plan(&self) -> &Plan {
         self.planner.plan()
     }
 
-    /// The cell's result, if the outcome fits its case.
-    fn believe(
-        &self,
-        cell: CellId,
-        device: Option<&Device>,
-        outcome: Outcome,
-        sizes: &[u64],
-    ) -> Result<CellResult, String> {
-        let case = self.case_of(cell);
-        match &case.body {
-            Body::Kernel(kernel) => {
-                fit::execution(&outcome, sizes, &kernel.launch, case.matrix.repeats)?;
-            }
-            Body::Program(program) => fit::program(&outcome, sizes, &program.invocation)?,
-        }
+    fn result(&self, device: Option<&Device>, outcome: Outcome) -> CellResult {
         let device = device.and_then(|it| self.device_indices.get(&device_key(it))).copied();
-        Ok(CellResult { outcome, device, same_as: None })
+        CellResult { outcome, device, same_as: None }
     }
 
     fn case_of(&self, cell: CellId) -> &Case {
         &self.suite.cases[self.plan().cells[cell as usize].case as usize]
     }
 
-    fn artifact_of(&self, cell: CellId) -> Option<(BuildId, &Arc<Artifact>)> {
+    fn artifact_of(&self, cell: CellId) -> Option<(BuildId, &Artifact)> {
         let Work::Build(build) = self.plan().cells[cell as usize].work else { return None };
-        match &self.builds[build as usize] {
-            Build::Done(_, Ok(artifact)) => Some((build, artifact)),
-            Build::Done(_, Err(_)) | Build::Pending(_) => None,
-        }
+        Some((build, self.builds[build as usize].done.as_ref()?.1.as_ref().ok()?))
     }
 
     fn list_device(&mut self, device: Device) -> u32 {
@@ -269,42 +170,47 @@ impl Sweep {
         index
     }
 
-    fn task(&self, purpose: Purpose, pool: PoolId) -> Task {
-        Task { run: self.key, purpose, pool, failed_attempts: 0 }
+    fn open_new_cells(&mut self) -> Range<CellId> {
+        let new = self.cells.len() as CellId..self.plan().cells.len() as CellId;
+        self.cells.resize(new.end as usize, None);
+        new.clone().for_each(|cell| self.settled.open(self.planner.plan(), cell));
+        new
     }
 
     fn start_build(&mut self, build: BuildId, out: &mut Outbox) {
-        let spec = self.plan().build_spec(&self.suite, build);
-        self.builds.push(Build::Pending(Vec::new()));
-        if let Some(outcome) = self.ahead.outcome(&spec) {
-            return self.finish_build(build, outcome, out);
-        }
-        let pool = out.dispatcher.pool(Need::of_build(&spec));
-        out.dispatcher.enqueue(self.task(Purpose::Build(build), pool));
+        let place = out.build(self.key, self.plan().build_spec(&self.suite, build));
+        let spec = out.graph(self.key).builds[place as usize].spec.clone();
+        self.builds.push(Build { spec, place: Some(place), done: None });
     }
 
-    fn finish_build(&mut self, build: BuildId, outcome: BuildOutcome, out: &mut Outbox) {
-        out.entries.push(Entry::Built { run: self.id.clone(), build, outcome: outcome.clone() });
+    fn finish_build(&mut self, build: BuildId, outcome: BuildOutcome) {
+        let ending = |it: BuildFailure| Outcome::without_output(it.status, it.message).into();
+        let for_cells = outcome.result.clone().map_err(ending);
+        self.builds[build as usize].done = Some((outcome, for_cells));
         self.builds_done += 1;
-        let before = std::mem::replace(&mut self.builds[build as usize], Build::done(outcome));
-        if let Build::Pending(cells) = before {
-            cells.into_iter().for_each(|cell| self.advance(cell, out));
-        }
     }
 
     /// Takes an unfinished cell as far as it can go without an agent.
-    fn advance(&mut self, cell: CellId, out: &mut Outbox) {
-        let ending = match &self.planner.plan().cells[cell as usize].work {
-            Work::Impossible { status, reason } => Outcome::without_output(*status, reason.clone()),
-            Work::Build(build) => match &mut self.builds[*build as usize] {
-                Build::Pending(waiting) => return waiting.push(cell),
-                Build::Done(_, Err(failure)) => Outcome::clone(failure),
-                Build::Done(_, Ok(_)) => match self.refusal(cell) {
-                    None if self.case_of(cell).matrix.build_only => Outcome::ok(Vec::new()),
-                    None => return self.launch(cell, out),
-                    Some(refusal) => refusal,
-                },
-            },
+    pub fn advance(&mut self, cell: CellId, out: &mut Outbox) {
+        let build = match &self.plan().cells[cell as usize].work {
+            &Work::Build(build) => build,
+            Work::Impossible { status, reason } => {
+                let ending = Outcome::without_output(*status, reason.clone());
+                return self.settle(cell, unlaunched(ending));
+            }
+        };
+        if let Build { place: Some(place), done: None, .. } = self.builds[build as usize] {
+            let Some(outcome) = out.graph(self.key).after(place, Purpose::Cell(cell)) else {
+                return;
+            };
+            self.finish_build(build, outcome.clone());
+            out.entries.push(Entry::Built { run: self.id.clone(), build, outcome });
+        }
+        let ending = match (&self.builds[build as usize].done, self.refusal(cell)) {
+            (Some((_, Err(failure))), _) => Outcome::clone(failure),
+            (_, Some(refusal)) => refusal,
+            _ if self.suite.is_inspection() => Outcome::ok(Vec::new()),
+            _ => return self.launch(cell, out),
         };
         self.settle(cell, unlaunched(ending));
     }
@@ -315,15 +221,15 @@ impl Sweep {
         let program = match &case.body {
             Body::Program(program) => program,
             Body::Kernel(kernel) => {
-                let mistake = arguments::check(&kernel.launch, artifact).err()?;
+                let mistake = arguments::check(&kernel.launch, artifact.kernel()?).err()?;
                 let reason = format!("{}: {mistake}", case.origin);
                 return Some(Outcome::without_output(Status::LaunchFailed, reason));
             }
         };
         let plan = self.plan();
         let class = &plan.classes[plan.cells[cell as usize].class as usize];
-        let spec = plan.build_spec(&self.suite, build);
-        let shortfall = artifact.package.as_ref()?.shortfall(&spec, class.compute_capability);
+        let spec = &self.builds[build as usize].spec;
+        let shortfall = artifact.package()?.shortfall(spec, class.compute_capability);
         let lacks_gpu = program.invocation.gpu && class.kind == DeviceKind::Reference;
         let reason = shortfall.or_else(|| lacks_gpu.then(|| NEEDS_GPU.to_owned()))?;
         Some(Outcome::without_output(Status::NotRun, reason))
@@ -342,7 +248,7 @@ impl Sweep {
             // A leader that was given up on answers for nobody: its class may be back by now.
             Some((_, Some(_))) | None => {
                 self.twins.leaders.insert(likeness, cell);
-                out.dispatcher.enqueue(self.task(Purpose::Cell(cell), pool));
+                out.queue(self.key, Purpose::Cell(cell), pool);
             }
         }
     }
@@ -377,18 +283,7 @@ impl Sweep {
     fn settle(&mut self, cell: CellId, result: CellResult) {
         self.cells[cell as usize] = Some(result);
         self.cells_done += 1;
-    }
-}
-
-impl Build {
-    fn done(outcome: BuildOutcome) -> Self {
-        let for_cells = match &outcome.result {
-            Ok(artifact) => Ok(artifact.clone()),
-            Err(failure) => {
-                Err(Outcome::without_output(failure.status, failure.message.as_str()).into())
-            }
-        };
-        Self::Done(outcome, for_cells)
+        self.settled.close(self.planner.plan(), cell);
     }
 }
 

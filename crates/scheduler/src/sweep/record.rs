@@ -6,15 +6,11 @@ use std::{
 };
 
 use archsweep_model::{
-    build::BuildOutcome,
-    execute::{Outcome, Status},
-    fleet::Device,
-    hazard::Check,
-    plan::{BuildId, CellId},
-    run::{CellResult, Results},
+    BuildId, BuildOutcome, CellId, CellResult, Check, Device, Outcome, Results, Status,
 };
 
-use super::{Build, Outbox, Sweep, unlaunched};
+use super::{Build, Sweep, unlaunched};
+use crate::graph::Outbox;
 
 /// What the journal holds of a planned run.
 #[derive(Default)]
@@ -37,8 +33,10 @@ impl Sweep {
         for build in 0..self.plan().builds.len() as BuildId {
             match recorded.builds.remove(&build) {
                 Some(outcome) => {
-                    self.builds.push(Build::done(outcome));
-                    self.builds_done += 1;
+                    let spec = Arc::new(self.plan().build_spec(&self.suite, build));
+                    outcome.result.iter().for_each(|it| out.graph(self.key).restore(&spec, it));
+                    self.builds.push(Build { spec, place: None, done: None });
+                    self.finish_build(build, outcome);
                 }
                 None => self.start_build(build, out),
             }
@@ -47,7 +45,7 @@ impl Sweep {
             return Err(format!("build {build} is not in its plan"));
         }
 
-        self.cells.resize(self.plan().cells.len(), None);
+        self.open_new_cells();
         self.checks.is_closed = recorded.has_experiments;
         for (cell, check) in recorded.checks {
             let misfit = || format!("the check of cell {cell} does not fit its plan");
@@ -77,10 +75,7 @@ impl Sweep {
     /// Every planned cell gets a status: those without one are `not_run` for this reason.
     pub fn into_results(self, reason: &str) -> Results {
         let plan = self.planner.into_plan();
-        let outcome = |build| match build {
-            Build::Done(outcome, _) => Some(outcome),
-            Build::Pending(_) => None,
-        };
+        let outcome = |build: Build| Some(build.done?.0);
         let mut builds: Vec<_> = self.builds.into_iter().map(outcome).collect();
         builds.resize(plan.builds.len(), None);
 

@@ -2,14 +2,9 @@
 
 use std::{collections::HashMap, hash::Hash, sync::Arc};
 
+use archsweep_formats::Table;
 use archsweep_model::{
-    Digest,
-    build::{Artifact, Image, ImageKind},
-    fleet::DeviceKind,
-    launch::Launch,
-    plan::{BuildId, CellId},
-    suite::Case,
-    table::Table,
+    Artifact, BuildId, Case, CellId, DeviceKind, Digest, Image, ImageKind, KernelArtifact, Launch,
 };
 
 use crate::dispatch::PoolId;
@@ -53,10 +48,11 @@ impl Twins {
     ) -> Likeness {
         let repeats = case.matrix.repeats;
         // Equal files may still load another toolkit's libraries, so only one build is one program.
-        let Some(kernel) = case.kernel() else {
+        let (Some(kernel), Some(artifact)) = (case.kernel(), artifact.kernel()) else {
             return Likeness { code: build, launch: Err(index), repeats, pool };
         };
-        let Artifact { image, lowered_name: name, lowered_symbols: symbols, .. } = artifact;
+        let KernelArtifact { image, lowered_name: name, lowered_symbols: symbols, .. } =
+            &**artifact;
         let code = match kind {
             DeviceKind::Gpu => self.codes.number(build, || {
                 (image.clone(), name.clone(), symbols.clone(), artifact.has_variables)

@@ -3,21 +3,19 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Digest,
-    execute::{Outcome, Status},
-    finding::{Cause, Symptom},
-    fleet::DeviceKind,
-    hazard::{Check, Hazard, HazardKind, SourceLine},
-    run::{Run, Verdict},
+    Artifact, Cause, Check, DeviceKind, Digest, Hazard, HazardKind, Outcome, Request, Run,
+    SourceLine, Status, Symptom, Verdict,
 };
-use archsweep_proto::submission::Terms;
 
 use super::{
     harness::{Harness, PATIENCE, POLICY, answer},
     samples::{matrix, offer, suite},
     script,
 };
-use crate::{Event, Job, Lease, Policy, Report};
+use crate::{
+    Event, Policy,
+    task::{Job, Lease, Report},
+};
 
 /// Changes the scripted compiler's image, and not its PTX.
 const BACK_END: &str = "-back";
@@ -35,7 +33,8 @@ fn answer_with_ptx(job: &Job) -> Report {
     let mut report = answer(job);
     match (job, &mut report) {
         (Job::Build { spec, .. }, Report::Built(built)) => {
-            let artifact = Arc::make_mut(built.result.as_mut().unwrap());
+            let Ok(Artifact::Kernel(artifact)) = &mut built.result else { panic!("no kernel") };
+            let artifact = Arc::make_mut(artifact);
             let has = |flag| word(spec.flags.iter().any(|it| it == flag));
             (artifact.ptx, artifact.code.ptx) =
                 (vec![has(RACY), has("-lineinfo")], Some(has(RACY)));
@@ -45,9 +44,10 @@ fn answer_with_ptx(job: &Job) -> Report {
             let hazards = Vec::from_iter(is_racy.then(|| race(has_lines)));
             if execution.mode.check.is_some() {
                 let check = Some(Check { hazards, unchecked: None }.into());
-                (*outcome, *sizes) = (Outcome { check, ..Outcome::ok(Vec::new()) }, Vec::new());
+                (*outcome, *sizes) = (Outcome::ok(Vec::new()), Vec::new());
+                outcome.kernel_mut().check = check;
             } else if device == "reference" {
-                (outcome.hazards, outcome.open) = (hazards, Some(Vec::new()));
+                (outcome.hazards, outcome.kernel_mut().open) = (hazards, Some(Vec::new()));
             }
         }
         _ => {}
@@ -78,7 +78,7 @@ fn started(policy: Policy, flags: &[&str]) -> Harness {
     let mut fleet = Harness::new(policy);
     fleet.join("node", offer(&[(9, "a"), (8, "b")], &[12]));
     fleet.submit_on(
-        Terms { explain_budget_ms: None, ..Terms::default() },
+        Request { explain_budget_ms: None, ..Request::default() },
         "run",
         suite(2, matrix(flags)),
     );
@@ -189,7 +189,9 @@ fn a_restart_repeats_no_check_that_was_written() {
 #[test]
 fn faults_change_no_check() {
     let checks = |fleet: &Harness| {
-        Vec::from_iter(fleet.results("run").cells.iter().map(|it| it.outcome.check.clone()))
+        Vec::from_iter(
+            fleet.results("run").cells.iter().map(|it| it.outcome.kernel().check.clone()),
+        )
     };
     let policy = Policy { max_attempts: 100, ..POLICY };
     let mut calm = started(policy, &[BACK_END, RACY]);

@@ -1,11 +1,8 @@
 //! Rounds of experiments, with and without faults.
 
 use archsweep_explain::Step;
-use archsweep_model::{
-    execute::Status,
-    experiment::{Place, TrialResult, TrialStep},
-};
-use archsweep_proto::{messages::CPU, submission::Terms};
+use archsweep_model::{Outcome, Place, Request, Status, TrialResult, TrialStep};
+use archsweep_proto::messages::CPU;
 
 use super::{
     harness::{Harness, PATIENCE, POLICY},
@@ -14,7 +11,11 @@ use super::{
         ENDINGS, endings, execute, trial, with_tools, {self},
     },
 };
-use crate::{AgentKey, Event, Explainer, Job, Policy, Report, review::ROUNDS};
+use crate::{
+    Event, Explainer, Policy,
+    experiments::ROUNDS,
+    task::{AgentKey, Job, Report},
+};
 
 const AGENTS: [&str; 3] = ["builder", "plain", "tooled"];
 
@@ -28,11 +29,11 @@ fn join(fleet: &mut Harness, name: &str) -> AgentKey {
 }
 
 /// A run of one cell that has just ended, and its agents.
-fn swept(policy: Policy, terms: Terms, explainer: Explainer) -> (Harness, [AgentKey; 3]) {
+fn swept(policy: Policy, request: Request, explainer: Explainer) -> (Harness, [AgentKey; 3]) {
     let mut fleet = Harness::new(policy);
     fleet.explainer = explainer;
     let agents = AGENTS.map(|name| join(&mut fleet, name));
-    fleet.submit_on(terms, "run", suite(1, matrix(&[])));
+    fleet.submit_on(request, "run", suite(1, matrix(&[])));
     fleet.round(agents[0]);
     assert_eq!(fleet.round(agents[1]), 1);
     (fleet, agents)
@@ -44,7 +45,7 @@ fn reason(result: &TrialResult) -> &str {
 
 #[test]
 fn every_trial_runs_where_it_must_and_builds_are_shared() {
-    let (mut fleet, _) = swept(POLICY, Terms::default(), script::explain);
+    let (mut fleet, _) = swept(POLICY, Request::default(), script::explain);
     fleet.write_all();
     assert_eq!((fleet.progress["run"].experiments, fleet.progress["run"].experiments_done), (9, 1));
     let mut jobs = Vec::new();
@@ -78,7 +79,7 @@ fn a_tool_that_nobody_offers_is_not_waited_for() {
 
 #[test]
 fn a_lost_device_is_waited_for_only_so_long() {
-    let (mut fleet, [_, plain, _]) = swept(POLICY, Terms::default(), script::explain);
+    let (mut fleet, [_, plain, _]) = swept(POLICY, Request::default(), script::explain);
     fleet.lose(plain);
     fleet.drain();
     assert_eq!(fleet.waiting("run"), Some("the agent with Model 9 z"));
@@ -91,13 +92,13 @@ fn a_lost_device_is_waited_for_only_so_long() {
 
 #[test]
 fn a_timeout_ends_the_round_and_a_stop_during_a_review_starts_none() {
-    let terms = Terms { timeout_ms: Some(5000), ..Terms::default() };
-    let (mut fleet, _) = swept(POLICY, terms, script::explain);
+    let request = Request { timeout_ms: Some(5000), ..Request::default() };
+    let (mut fleet, _) = swept(POLICY, request, script::explain);
     fleet.pass(5000);
     assert!(fleet.held.is_empty());
     assert_eq!(reason(&fleet.experiments["run"][0]), "the run was stopped: timed out after 5s");
 
-    let (mut fleet, _) = swept(POLICY, Terms::default(), script::explain);
+    let (mut fleet, _) = swept(POLICY, Request::default(), script::explain);
     fleet.slow_reviews = true;
     fleet.drain();
     fleet.cancel("run");
@@ -115,8 +116,8 @@ fn the_budget_ends_gpu_trials_within_a_round_and_no_others() {
             _ => Step::Done(comparison.clone()),
         }
     };
-    let terms = Terms { timeout_ms: None, explain_budget_ms: Some(3 * DEVICE_US / 1000) };
-    let (mut fleet, _) = swept(POLICY, terms, greedy);
+    let request = Request { explain_budget_ms: Some(3 * DEVICE_US / 1000), ..Request::default() };
+    let (mut fleet, _) = swept(POLICY, request, greedy);
     assert_eq!(fleet.drain(), 3 + 20);
     assert!(reason(&fleet.experiments["run"][20]).contains("--explain-budget"));
 }
@@ -137,7 +138,7 @@ fn a_planner_that_never_ends_or_goes_wrong_does_not_cost_the_run() {
         ),
     ];
     for (planner, trials) in planners {
-        let (fleet, _) = swept(POLICY, Terms::default(), planner);
+        let (fleet, _) = swept(POLICY, Request::default(), planner);
         assert_eq!(fleet.statuses("run"), [Status::Ok]);
         assert_eq!(fleet.experiments["run"].len(), trials as usize);
     }
@@ -145,7 +146,8 @@ fn a_planner_that_never_ends_or_goes_wrong_does_not_cost_the_run() {
 
 #[test]
 fn an_array_of_the_wrong_size_is_never_recorded() {
-    let (mut fleet, _) = swept(POLICY, Terms::new(None, None), script::explain);
+    let (mut fleet, _) =
+        swept(POLICY, Request { explain_budget_ms: None, ..Request::default() }, script::explain);
     fleet.submit("short", suite(1, matrix(&[])));
     while let Some((lease, (agent, job))) = fleet.held.pop_first() {
         let report = match super::harness::answer(&job) {
@@ -165,7 +167,7 @@ fn faults_change_no_experiment() {
     let mut restarts = 0;
     for seed in 0..300 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (mut fleet, agents) = swept(policy, Terms::default(), script::explain);
+        let (mut fleet, agents) = swept(policy, Request::default(), script::explain);
         let mut agents = agents.map(Some);
         fleet.write_all();
         fleet.slow_reviews = true;
@@ -209,4 +211,26 @@ fn after_a_restart_experiments_begin_only_when_the_fleet_is_back() {
     fleet.join("a", offer);
     fleet.drain();
     assert_eq!(endings(&fleet.experiments["run"]), ENDINGS);
+}
+
+#[test]
+fn a_case_is_tried_as_soon_as_its_cells_are_in_and_not_again() {
+    let mut fleet = Harness::new(POLICY);
+    fleet.explainer = |results, comparison, trials, _, _| match trials {
+        [] => Step::More(vec![trial(results, "cpu", "", execute(Place::Reference, None))]),
+        _ => Step::Done(comparison.clone()),
+    };
+    let [builder, gpu] = ["builder", "plain"].map(|name| join(&mut fleet, name));
+    fleet.submit("run", suite(2, matrix(&[])));
+    let first_build = fleet.leases_of(builder)[0];
+    fleet.finish(builder, &[first_build]);
+    let lease = fleet.leases_of(gpu)[0];
+    fleet.held.remove(&lease);
+    let fault = Report::Ran(Outcome::without_output(Status::Fault, "it crashed"), Vec::new());
+    fleet.tell(Event::Heard { agent: gpu, reports: vec![(lease, fault)] });
+
+    let is_trial = |job: &Job| matches!(job, Job::Execute { device, .. } if device == CPU);
+    assert!(fleet.held.values().any(|it| is_trial(&it.1)), "the second case is not built yet");
+    assert_eq!(fleet.drain(), 2, "the trial and the second cell");
+    assert_eq!(endings(&fleet.experiments["run"]), [("cpu", Status::Ok)]);
 }

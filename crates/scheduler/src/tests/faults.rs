@@ -1,16 +1,15 @@
 //! Lost agents, false reports, stops and restarts.
 
-use archsweep_model::{
-    Digest,
-    execute::{Outcome, Overrun, Status, Unwritten},
-};
-use archsweep_proto::submission::Terms;
+use archsweep_model::{Digest, Outcome, Overrun, Request, Status, Unwritten};
 
 use super::{
     harness::{Harness, PATIENCE, POLICY, answer},
     samples::{IDLE_FLAG, matrix, offer, suite},
 };
-use crate::{AgentKey, Event, Policy, Report};
+use crate::{
+    Event, Policy,
+    task::{AgentKey, Report},
+};
 
 /// A run whose one build is done, and the agent whose device holds its first cells.
 fn built(policy: Policy, cases: u32) -> (Harness, AgentKey) {
@@ -46,7 +45,12 @@ fn an_outcome_that_does_not_fit_its_launch_is_never_recorded() {
         (|it| it.outputs[0].digests.extend((0..3).map(|n| Digest([n; 32]))), "from 3 repeats"),
         (|it| it.outputs[0].digests.extend_from_within(..), "twice"),
         (|it| it.outputs[0].unwritten = Some(Unwritten { count: 1, first: 1 }), "beyond the end"),
-        (|it| it.overruns.push(Overrun { buffer: "out".into(), offset: 4, bytes: 1 }), "guard"),
+        (
+            |it| {
+                it.kernel_mut().overruns.push(Overrun { buffer: "out".into(), offset: 4, bytes: 1 })
+            },
+            "guard",
+        ),
         (|it| it.status = Status::Fault, "no reason"),
     ];
     for (spoil, complaint) in flaws {
@@ -153,12 +157,11 @@ fn cancelling_revokes_and_seals_what_there_is() {
 #[test]
 fn a_timeout_counts_from_the_submission_across_a_restart() {
     let mut fleet = Harness::new(POLICY);
-    let suite = suite(1, matrix(&[])).into();
-    fleet.tell(Event::Submitted {
-        run: "run".into(),
-        suite,
-        terms: Terms { timeout_ms: Some(5000), ..Terms::default() },
-    });
+    fleet.submit_on(
+        Request { timeout_ms: Some(5000), ..Request::default() },
+        "run",
+        suite(1, matrix(&[])),
+    );
     fleet.write_all();
     fleet.pass(4000);
     fleet.restart();

@@ -8,22 +8,15 @@ use std::{
 use archsweep_explain::Step;
 use archsweep_judge::{fleet::Visit, verdict::conclude};
 use archsweep_model::{
-    Digest,
-    arrays::Arrays,
-    execute::Status,
-    experiment::TrialResult,
-    fleet::Offer,
-    inventory::Inventory,
-    run::{Header, Observed, Progress, Results, Run},
-    suite::Suite,
-    time::Time,
+    Arrays, Digest, Header, Inventory, Observed, Offer, Progress, Request, Results, Run, Scope,
+    Status, Suite, Time, TrialResult,
 };
-use archsweep_proto::submission::Terms;
 
 use super::samples;
 use crate::{
-    Action, AgentKey, Decision, Entry, Event, Explainer, Job, Lease, Policy, Receipt, Report,
-    Review, Scheduler,
+    Action, Decision, Entry, Event, Explainer, Policy, Receipt, Review, Scheduler,
+    dispatch::Seat,
+    task::{AgentKey, Job, Lease, Purpose, Report},
 };
 
 pub const PATIENCE: u64 = 60_000;
@@ -114,11 +107,11 @@ impl Harness {
     }
 
     pub fn submit(&mut self, run: &str, suite: Suite) {
-        self.submit_on(Terms::default(), run, suite);
+        self.tell(Event::Submitted { run: run.into(), suite: suite.into() });
     }
 
-    pub fn submit_on(&mut self, terms: Terms, run: &str, suite: Suite) {
-        self.tell(Event::Submitted { run: run.into(), suite: suite.into(), terms });
+    pub fn submit_on(&mut self, request: Request, run: &str, suite: Suite) {
+        self.submit(run, Suite { request, ..suite });
     }
 
     pub fn cancel(&mut self, run: &str) {
@@ -285,19 +278,30 @@ impl Harness {
         assert_eq!(granted, self.held.iter().map(|(id, it)| (*id, it.0)).collect());
         for (_, it) in &leased {
             let (run, offer) = (&runs[&it.task.run], &fleet.agents[&it.slot.agent].offer);
-            assert!(match run.sweep() {
-                Some(sweep) => sweep.allows(it.task.purpose, offer, it.slot.seat),
-                None => run.inquiry.as_ref().unwrap().allows(it.task.purpose, offer, it.slot.seat),
+            let (seat, graph) = (it.slot.seat, out.graphs.get(&it.task.run).unwrap());
+            assert!(match it.task.purpose {
+                Purpose::Build(place) => {
+                    let compiler = graph.builds[place as usize].spec.compiler.as_ref();
+                    seat == Seat::Builder
+                        && compiler.is_none_or(|id| offer.compilers.iter().any(|it| it.id == *id))
+                }
+                Purpose::Cell(cell) =>
+                    run.sweep().unwrap().plan().accepts(cell, seat.device(offer).unwrap()),
+                Purpose::Check(_) => seat == Seat::Cpu,
+                Purpose::Trial(at) => run.experiments.allows(at, offer, seat),
             });
         }
-        for (key, run) in runs {
+        for (key, run) in runs.iter().filter(|(key, _)| out.dispatcher.is_open(**key)) {
             let tasks = queued.iter().chain(leased.iter().map(|(_, it)| &it.task));
-            let mut purposes = tasks.filter(|task| task.run == *key).map(|task| task.purpose);
-            match (run.sweep(), &run.inquiry) {
-                (Some(sweep), _) => sweep.audit(purposes),
-                (None, Some(inquiry)) => inquiry.audit(purposes),
-                (None, None) => assert_eq!(purposes.next(), None),
+            let mut purposes =
+                Vec::from_iter(tasks.filter(|it| it.run == *key).map(|it| it.purpose));
+            for (place, build) in (0..).zip(out.graphs.get(key).iter().flat_map(|it| &it.builds)) {
+                let tasks = purposes.iter().filter(|it| **it == Purpose::Build(place)).count();
+                assert_eq!(tasks, usize::from(build.outcome.is_none()));
+                purposes.extend(&build.waiting);
             }
+            run.sweep().inspect(|it| it.audit(&purposes));
+            run.experiments.audit(&purposes);
         }
     }
 }
@@ -320,5 +324,10 @@ fn check_record(Results { plan, devices, builds, cells, .. }: &Results) {
 /// With the selection that a client gives a suite whose scope is narrow.
 pub fn narrowed(mut suite: Suite) -> Suite {
     suite.select_scope();
+    suite
+}
+
+pub fn scoped(scope: Scope, mut suite: Suite) -> Suite {
+    suite.request.scope = scope;
     suite
 }

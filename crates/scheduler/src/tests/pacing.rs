@@ -1,12 +1,16 @@
 //! Windows and fair shares, in simulated time.
 
-use archsweep_model::execute::{Outcome, Status};
+use archsweep_model::{Outcome, Status};
 
 use super::{
     harness::{Harness, POLICY},
     samples::{matrix, offer, suite},
 };
-use crate::{AgentKey, Event, Job, Report, dispatch::MOST_IN_FLIGHT};
+use crate::{
+    Event,
+    dispatch::MOST_IN_FLIGHT,
+    task::{AgentKey, Job, Report},
+};
 
 fn fleet_with_builder() -> (Harness, AgentKey, AgentKey) {
     let mut fleet = Harness::new(POLICY);

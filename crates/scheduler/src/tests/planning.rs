@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use archsweep_model::{
-    Capability, Digest, Release, Target, execute::Status, fleet::Offer, matrix::Matrix,
-    suite::Sources,
-};
+use archsweep_model::{Capability, Digest, Matrix, Offer, Release, Sources, Status, Target};
 
 use super::{
     harness::{Harness, PATIENCE, POLICY},

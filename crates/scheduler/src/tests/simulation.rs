@@ -2,20 +2,13 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use archsweep_model::{
-    Release,
-    execute::{Outcome, Status},
-    fleet::Offer,
-    matrix::Matrix,
-    run::Results,
-    suite::Suite,
-};
+use archsweep_model::{Matrix, Offer, Outcome, Release, Results, Status, Suite};
 
 use super::{
     harness::{Harness, POLICY, answer},
     samples::{BAD_FLAG, IDLE_FLAG, matrix, offer, suite},
 };
-use crate::{Event, Policy, Report};
+use crate::{Event, Policy, task::Report};
 
 const STEPS: u32 = 120;
 const RUNS: [&str; 3] = ["a", "b", "c"];

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use archsweep_model::{execute::Status, fleet::Offer};
+use archsweep_model::{Offer, Status};
 use archsweep_slurm::pools::{News, Order};
 
 use super::{
     harness::{Harness, PATIENCE, POLICY},
     samples::{matrix, offer, suite},
 };
-use crate::{Event, Job};
+use crate::{Event, task::Job};
 
 const POLL: u64 = 10_000;
 

@@ -1,16 +1,15 @@
 //! Devices that fault where their twins do not.
 
-use archsweep_model::{
-    execute::{Outcome, Status},
-    run::Verdict,
-};
-use archsweep_proto::submission::Terms;
+use archsweep_model::{Outcome, Request, Status, Verdict};
 
 use super::{
     harness::{Harness, PATIENCE, POLICY, answer},
     samples::{IDLE_FLAG, matrix, offer, suite},
 };
-use crate::{AgentKey, Event, Job, Report};
+use crate::{
+    Event,
+    task::{AgentKey, Job, Report},
+};
 
 const CASES: u32 = 40;
 
@@ -100,8 +99,8 @@ fn a_fault_that_waits_for_its_twin_outlasts_a_stop_and_a_restart() {
     let endings: [fn(&mut Harness); 3] = [|it| it.cancel("run"), |it| it.pass(1000), restart];
     for end in endings {
         let (mut fleet, _) = twins();
-        let terms = Terms { timeout_ms: Some(1000), ..Terms::default() };
-        fleet.submit_on(terms, "run", suite(1, matrix(&[IDLE_FLAG])));
+        let request = Request { timeout_ms: Some(1000), ..Request::default() };
+        fleet.submit_on(request, "run", suite(1, matrix(&[IDLE_FLAG])));
         for _two_builds_then_one_cell_for_both in 0..3 {
             answer_one(&mut fleet, |_, _| true);
         }

@@ -1,15 +1,9 @@
 //! Runs on every device, or on a part of the fleet.
 
-use archsweep_model::{
-    fleet::{Device, Offer},
-    inventory::Inventory,
-    matrix::Matrix,
-    run::{Run, Verdict},
-    scope::Scope,
-};
+use archsweep_model::{Device, Inventory, Matrix, Offer, Run, Scope, Verdict};
 
 use super::{
-    harness::{Harness, PATIENCE, POLICY, narrowed},
+    harness::{Harness, PATIENCE, POLICY, narrowed, scoped},
     samples::{matrix, offer, suite},
 };
 
@@ -24,7 +18,7 @@ fn sweep(present: u32, lost: u32, scope: Scope, inventory: &mut Inventory) -> Ru
     let mut fleet = Harness::new(POLICY);
     fleet.join("builder", offer(&[], &[12]));
     let agents = Vec::from_iter((0..present).map(|it| fleet.join(&it.to_string(), node(it))));
-    fleet.submit("run", suite(1, Matrix { every_device: true, scope, ..matrix(&[]) }));
+    fleet.submit("run", scoped(scope, suite(1, Matrix { every_device: true, ..matrix(&[]) })));
     agents.iter().rev().take(lost as usize).for_each(|&agent| fleet.lose(agent));
     fleet.drain();
     fleet.pass(PATIENCE);
@@ -87,7 +81,7 @@ fn a_narrowed_run_keeps_off_the_twins_of_its_devices() {
     let builder = fleet.join("builder", offer(&[], &[12]));
     let [other, own] = [0, 1].map(|it| fleet.join(&it.to_string(), node(it)));
     let scope = Scope { hosts: vec!["n1".to_owned(), "n3".to_owned()], ..Scope::default() };
-    fleet.submit("run", narrowed(suite(40, Matrix { scope, ..matrix(&[]) })));
+    fleet.submit("run", narrowed(scoped(scope, suite(40, matrix(&[])))));
     fleet.round(builder);
     let [late_other, late_own] = [2, 3].map(|it| fleet.join(&it.to_string(), node(it)));
     let works = [other, own, late_other, late_own].map(|it| !fleet.leases_of(it).is_empty());
@@ -103,7 +97,7 @@ fn run_on(nodes: Vec<Offer>, scope: Scope, inventory: &mut Inventory) -> Run {
         inventory.admit(node.devices.clone());
         fleet.join(&node.devices[0].uuid.clone(), node);
     }
-    fleet.submit("run", narrowed(suite(1, Matrix { scope, ..matrix(&["-O"]) })));
+    fleet.submit("run", narrowed(scoped(scope, suite(1, matrix(&["-O"])))));
     fleet.drain();
     fleet.pass(PATIENCE);
     fleet.concluded("run", inventory)
@@ -147,10 +141,7 @@ fn no_host_that_is_named_stands_in_for_another() {
     let mut fleet = Harness::new(POLICY);
     fleet.join("builder", offer(&[], &[12]));
     let [_, lost] = [0, 1].map(|it| fleet.join(&it.to_string(), node(it)));
-    fleet.submit(
-        "run",
-        narrowed(suite(1, Matrix { scope: hosts(&["n0", "n1"]), ..matrix(&["-O"]) })),
-    );
+    fleet.submit("run", narrowed(scoped(hosts(&["n0", "n1"]), suite(1, matrix(&["-O"])))));
     fleet.lose(lost);
     fleet.drain();
     fleet.pass(PATIENCE);
@@ -168,7 +159,7 @@ fn one_device_in_two_pools_is_not_compared_with_itself() {
             fleet.join(pool, node);
         }
         let scope = Scope { pools: vec!["*".to_owned()], ..Scope::default() };
-        fleet.submit("run", narrowed(suite(1, Matrix { scope, ..matrix(&[]) })));
+        fleet.submit("run", narrowed(scoped(scope, suite(1, matrix(&[])))));
         fleet.drain();
         let run = fleet.concluded("run", &mut Inventory::default());
         assert_eq!((run.summary.cells_ok, run.summary.verdict), (2, verdict));

@@ -2,19 +2,14 @@
 
 use std::collections::HashMap;
 
-use archsweep_model::{
-    inventory::Inventory,
-    matrix::Matrix,
-    run::{Run, Verdict},
-    scope::Scope,
-};
+use archsweep_model::{Inventory, Matrix, Run, Scope, Verdict};
 use archsweep_slurm::{
     Node,
     pools::{News, Order},
 };
 
 use super::{
-    harness::{Harness, POLICY, narrowed},
+    harness::{Harness, POLICY, narrowed, scoped},
     samples::{matrix, offer, suite},
 };
 use crate::Event;
@@ -43,7 +38,10 @@ fn pool_visits_with(
     fleet.scheduler.use_slurm(serde_json::from_value(settings).unwrap());
     fleet.join("builder", offer(&[], &[12]));
     fleet.tell(Event::Listed(inventory.of_jobs()));
-    fleet.submit("run", narrowed(suite(1, Matrix { every_device, scope, ..matrix(&["-O"]) })));
+    fleet.submit(
+        "run",
+        narrowed(scoped(scope, suite(1, Matrix { every_device, ..matrix(&["-O"]) }))),
+    );
 
     let mut jobs = 0;
     for _second in 0..10 {

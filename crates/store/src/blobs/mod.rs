@@ -14,7 +14,7 @@ use std::{
     time::SystemTime,
 };
 
-use archsweep_model::{Arrival, Digest, arrays::Arrays};
+use archsweep_model::{Arrays, Arrival, Digest};
 pub use writer::BlobWriter;
 
 use crate::{

@@ -1,19 +1,11 @@
 //! All of a run but its summary, as it is stored.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
+use archsweep_formats::{As, Table};
 use archsweep_model::{
-    Capability,
-    build::{BuildOutcome, CompilerId},
-    compact::CompactSuite,
-    experiment::TrialResult,
-    finding::{Finding, Note},
-    fleet::{Device, DeviceClass},
-    gap::Gap,
-    judgement::Judgement,
-    plan::{Plan, PlannedBuild, PlannedCell},
-    run::{CellResult, Results, Run, Summary},
-    table::Table,
+    BuildOutcome, Capability, CellResult, CompilerId, Device, DeviceClass, Finding, Gap, Judgement,
+    Note, Plan, PlannedBuild, PlannedCell, Results, Run, Suite, Summary, TrialResult,
 };
 use serde::{Deserialize, Serialize};
 
@@ -23,63 +15,64 @@ use super::texts::{
 
 /// The lists that hold shared texts have one type for writing and another for reading.
 #[derive(Serialize, Deserialize)]
-pub struct Body<'a, PlannedCells, Builds, Cells, Findings> {
-    suite: CompactSuite,
+pub struct Body<S, PlannedCells, Builds, Cells, Findings> {
+    suite: S,
     texts: Vec<Arc<str>>,
-    compilers: Cow<'a, [CompilerId]>,
-    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    targeted: Cow<'a, [Vec<Capability>]>,
-    classes: Cow<'a, [DeviceClass]>,
-    planned_builds: Cow<'a, [PlannedBuild]>,
+    compilers: As<Vec<CompilerId>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    targeted: Vec<Vec<Capability>>,
+    classes: As<Vec<DeviceClass>>,
+    planned_builds: As<Vec<PlannedBuild>>,
     planned_cells: List<PlannedCells>,
-    devices: Cow<'a, [Device]>,
+    devices: As<Vec<Device>>,
     builds: List<Builds>,
     cells: List<Cells>,
     findings: List<Findings>,
-    notes: Cow<'a, [Note]>,
-    gaps: Cow<'a, [Gap]>,
+    notes: As<Vec<Note>>,
+    gaps: As<Vec<Gap>>,
     #[serde(default)]
-    experiments: Cow<'a, [TrialResult]>,
+    experiments: As<Vec<TrialResult>>,
     #[serde(default)]
-    judgement: Cow<'a, Judgement>,
+    judgement: As<Judgement>,
 }
 
+type Read<T> = Vec<As<T>>;
 type ReadBody =
-    Body<'static, Vec<PlannedCell>, Vec<Option<BuildOutcome>>, Vec<CellResult>, Vec<Finding>>;
+    Body<As<Suite>, Read<PlannedCell>, Read<Option<BuildOutcome>>, Read<CellResult>, Read<Finding>>;
 
 pub fn store(run: &Run) -> impl Serialize {
     let Results { suite, plan, devices, builds, cells } = &run.results;
     let mut table = Table::default();
     Body {
-        suite: CompactSuite::new(suite),
-        compilers: Cow::from(&plan.compilers),
-        targeted: Cow::from(&plan.targeted),
-        classes: Cow::from(&plan.classes),
-        planned_builds: Cow::from(&plan.builds),
+        suite: As(suite),
+        compilers: As(plan.compilers.clone()),
+        targeted: plan.targeted.clone(),
+        classes: As(plan.classes.clone()),
+        planned_builds: As(plan.builds.clone()),
         planned_cells: texts::store(&plan.cells, &mut table),
-        devices: Cow::from(devices),
+        devices: As(devices.clone()),
         builds: texts::store(builds, &mut table),
         cells: texts::store(cells, &mut table),
         findings: texts::store(&run.findings, &mut table),
         texts: table.values,
-        notes: Cow::from(&run.notes),
-        gaps: Cow::from(&run.gaps),
-        experiments: Cow::from(&run.experiments),
-        judgement: Cow::Borrowed(&run.judgement),
+        notes: As(run.notes.clone()),
+        gaps: As(run.gaps.clone()),
+        experiments: As(run.experiments.clone()),
+        judgement: As(run.judgement.clone()),
     }
 }
 
 pub fn restore(summary: Summary, body: ReadBody) -> Result<Run, String> {
     let results = Results {
-        suite: body.suite.restore()?,
+        suite: body.suite.0,
         plan: Plan {
-            compilers: body.compilers.into_owned(),
-            targeted: body.targeted.into_owned(),
-            classes: body.classes.into_owned(),
-            builds: body.planned_builds.into_owned(),
+            compilers: body.compilers.0,
+            targeted: body.targeted,
+            classes: body.classes.0,
+            builds: body.planned_builds.0,
             cells: body.planned_cells.restore(&body.texts)?,
         },
-        devices: body.devices.into_owned(),
+        devices: body.devices.0,
         builds: body.builds.restore(&body.texts)?,
         cells: body.cells.restore(&body.texts)?,
     };
@@ -87,9 +80,9 @@ pub fn restore(summary: Summary, body: ReadBody) -> Result<Run, String> {
         summary,
         results,
         findings: body.findings.restore(&body.texts)?,
-        notes: body.notes.into_owned(),
-        gaps: body.gaps.into_owned(),
-        experiments: body.experiments.into_owned(),
-        judgement: body.judgement.into_owned(),
+        notes: body.notes.0,
+        gaps: body.gaps.0,
+        experiments: body.experiments.0,
+        judgement: body.judgement.0,
     })
 }

@@ -1,9 +1,6 @@
 //! Checks that the parts of a run point at each other, so that reports can index without a panic.
 
-use archsweep_model::{
-    plan::Work,
-    run::{Results, Run},
-};
+use archsweep_model::{Results, Run, Work};
 
 fn within<T>(list: &[T], index: impl Into<Option<u32>>) -> bool {
     index.into().is_none_or(|index| (index as usize) < list.len())

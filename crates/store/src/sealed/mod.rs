@@ -12,7 +12,8 @@ use std::io::{
     BufRead, BufReader, BufWriter, Read, Write, {self},
 };
 
-use archsweep_model::run::{Run, Summary};
+use archsweep_formats::As;
+use archsweep_model::{Run, Summary};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Result, StoreError};
@@ -28,7 +29,7 @@ const BODY_BYTES: u64 = 4 << 30;
 const NESTING: usize = 128;
 
 pub fn encode(run: &Run, out: &mut dyn Write) -> Result<()> {
-    write_frame(out, &(NAME, VERSION, &run.summary), HEAD_BYTES).map_err(StoreError::Stream)?;
+    write_frame(out, &(NAME, VERSION, As(&run.summary)), HEAD_BYTES).map_err(StoreError::Stream)?;
     write_frame(out, &body::store(run), BODY_BYTES).map_err(StoreError::Stream)
 }
 
@@ -63,7 +64,7 @@ fn read_head(input: &mut impl BufRead) -> Result<Summary> {
     if found > VERSION {
         return Err(StoreError::Newer { what: WHAT.to_owned(), found, known: VERSION });
     }
-    parse(&head[..]).map(|(_, _, summary): (String, u32, _)| summary)
+    parse(&head[..]).map(|(_, _, As(summary)): (String, u32, _)| summary)
 }
 
 fn damaged(why: impl ToString) -> StoreError {

@@ -1,17 +1,11 @@
 //! Lists whose texts are kept in a table, since thousands of items may share one compile error.
 //!
-//! The model's own types are written, with those texts blank, so a field that is added to them is
-//! stored too. Beside the items lie the texts' positions in the table, in the order of the items.
+//! The items are written with those texts blank. Beside the items lie the texts' positions in the table, in the order of the items.
 
 use std::sync::Arc;
 
-use archsweep_model::{
-    build::BuildOutcome,
-    finding::Finding,
-    plan::{PlannedCell, Work},
-    run::CellResult,
-    table::{Table, look_up},
-};
+use archsweep_formats::{As, Convert, Stored, Table, look_up};
+use archsweep_model::{BuildOutcome, CellResult, Finding, PlannedCell, Work};
 use serde::{Deserialize, Serialize, Serializer};
 
 /// Both methods visit the same texts in the same order, which is part of the format.
@@ -77,11 +71,11 @@ pub struct List<Items> {
 /// Blanks one item at a time while it is written, so that the run is never copied.
 pub struct Blanked<'a, T>(&'a [T]);
 
-impl<T: HasTexts + Serialize> Serialize for Blanked<'_, T> {
+impl<T: HasTexts + Convert<Stored>> Serialize for Blanked<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.iter().cloned().map(|mut item| {
             item.replace_texts(&mut Arc::default);
-            item
+            As(item)
         }))
     }
 }
@@ -92,12 +86,12 @@ pub fn store<'a, T: HasTexts>(items: &'a [T], table: &mut Table<str>) -> List<Bl
     List { items: Blanked(items), texts }
 }
 
-impl<T: HasTexts> List<Vec<T>> {
+impl<T: HasTexts> List<Vec<As<T>>> {
     pub fn restore(mut self, table: &[Arc<str>]) -> Result<Vec<T>, String> {
         let texts = self.texts.iter().map(|&position| look_up(table, position));
         let mut texts = texts.collect::<Result<Vec<_>, _>>()?.into_iter();
         let mut wanted = 0;
-        for item in &mut self.items {
+        for As(item) in &mut self.items {
             item.replace_texts(&mut || {
                 wanted += 1;
                 texts.next().unwrap_or_default()
@@ -106,6 +100,6 @@ impl<T: HasTexts> List<Vec<T>> {
         if wanted != self.texts.len() {
             return Err("a list has too few or too many texts".to_owned());
         }
-        Ok(self.items)
+        Ok(self.items.into_iter().map(|it| it.0).collect())
     }
 }

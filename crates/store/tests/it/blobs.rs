@@ -7,7 +7,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use archsweep_model::{Digest, arrays::Arrays};
+use archsweep_model::{Arrays, Digest};
 use archsweep_store::{Blobs, StoreError};
 use tempfile::tempdir;
 

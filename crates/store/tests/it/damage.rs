@@ -2,7 +2,7 @@
 
 use std::{fs, io::Read, path::Path};
 
-use archsweep_model::{Digest, arrays::Arrays};
+use archsweep_model::{Arrays, Digest};
 use archsweep_store::{Blobs, StoreError};
 use tempfile::tempdir;
 

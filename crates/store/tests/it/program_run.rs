@@ -3,18 +3,9 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use archsweep_model::{
-    Digest, ElementType,
-    build::{Artifact, BuildOutcome, Compiler, ImageKind, Resources},
-    execute::{Outcome, OutputResult, Status},
-    judgement::AgainstBaseline,
-    launch::Tolerance,
-    matrix::Matrix,
-    package::{DeviceCode, Entry, Package, Stamp},
-    platform::Platform,
-    program::*,
-    program_run::{ErrorCheck, Layout, ProgramRun},
-    run::{Run, Verdict},
-    suite::{Body, Sources},
+    AgainstBaseline, Artifact, Body, BuildOutcome, Compiler, DeviceCode, Digest, ElementType,
+    ErrorCheck, Layout, Matrix, Outcome, OutputResult, Package, PackageEntry, Platform, ProgramRun,
+    Resources, Run, Sources, Stamp, Status, Tolerance, Verdict, *,
 };
 
 use crate::samples;
@@ -92,13 +83,14 @@ fn program() -> Program {
 
 fn package() -> Package {
     let entries = [
-        ("src/heat", Entry::Executable(Digest::of(b"heat"))),
-        ("src/libstep.so.1", Entry::File(Digest::of(b"library"))),
-        ("src/libstep.so", Entry::Link("libstep.so.1".into())),
-        ("src/logs", Entry::Folder),
+        ("src/heat", PackageEntry::Executable(Digest::of(b"heat"))),
+        ("src/libstep.so.1", PackageEntry::File(Digest::of(b"library"))),
+        ("src/libstep.so", PackageEntry::Link("libstep.so.1".into())),
+        ("src/logs", PackageEntry::Folder),
     ];
     let resources = Resources { registers: 24, ..Resources::default() };
     Package {
+        log: samples::artifact().log,
         entries: entries.map(|(path, entry)| (path.to_owned(), entry)).into(),
         stamps: [Stamp { nvcc: "12.4.1".into(), host: Some("12.2.0".into()) }].into(),
         code: vec![DeviceCode {
@@ -117,7 +109,7 @@ fn package() -> Package {
 fn outcomes() -> [Outcome; 2] {
     let record = |layouts| {
         let libraries = vec!["/usr/lib/libcuda.so.1".into()];
-        Some(Arc::new(ProgramRun {
+        Ran::Program(Arc::new(ProgramRun {
             libraries,
             error_check: ErrorCheck::Driver,
             layouts,
@@ -130,11 +122,11 @@ fn outcomes() -> [Outcome; 2] {
     let reason = "the program exited with status 77, its `skip_exit`";
     [
         Outcome {
-            program: record(vec![vec![], vec![], vec![field], vec![counts]]),
+            ran: record(vec![vec![], vec![], vec![field], vec![counts]]),
             ..Outcome::ok(["energy", "stderr", "field", "counts"].map(output).into())
         },
         Outcome {
-            program: record(vec![vec![]; 4]),
+            ran: record(vec![vec![]; 4]),
             ..Outcome::without_output(Status::Unsupported, reason)
         },
     ]
@@ -148,13 +140,12 @@ pub fn program_run(id: &str, started_ms: u64) -> Run {
     (case.name, case.body) = ("heat".into(), Body::Program(program()));
     case.matrix = Arc::new(Matrix { host_compilers, ..Matrix::default() });
     let baseline = BASELINE.replace("DIGEST", &Digest::of(b"field").to_string());
-    results.suite.policy.baseline =
-        Some(archsweep_judge::gate::from_text("b.toml", &baseline).unwrap().into());
+    results.suite.request.baseline =
+        Some(archsweep_formats::baseline_file::from_text("b.toml", &baseline).unwrap().into());
 
     let platform = Some(Platform { cpu: "x86_64".parse().unwrap(), glibc: Some((2, 36)) });
-    let mut artifact = Artifact { package: Some(package().into()), ..samples::artifact() };
-    artifact.image.kind = ImageKind::Package;
-    results.builds = vec![Some(BuildOutcome { result: Ok(artifact.into()), cached: true }); 2];
+    let artifact = Artifact::Program(package().into());
+    results.builds = vec![Some(BuildOutcome { result: Ok(artifact), cached: true }); 2];
     results.devices[0].platform = platform;
     let plan = &mut results.plan;
     plan.compilers[0].compiler = Compiler::Nvcc;

@@ -7,10 +7,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use archsweep_model::{
-    Digest,
-    execute::{Outcome, OutputResult},
-};
+use archsweep_model::{Digest, Outcome, OutputResult};
 use archsweep_store::{Home, Pruned, Retention};
 use tempfile::{TempDir, tempdir};
 

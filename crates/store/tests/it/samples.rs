@@ -7,17 +7,8 @@ use std::{
 };
 
 use archsweep_model::{
-    Arch, Capability, Digest, ElementType, Release, Target,
-    build::*,
-    execute::*,
-    finding::*,
-    fleet::*,
-    gap::*,
-    launch::{Argument, Buffer, Init, Launch, Output, Random, Symbol, Tolerance, Value},
-    matrix::Requires,
-    plan::*,
-    run::*,
-    suite::*,
+    Arch, Argument, Buffer, Capability, Digest, ElementType, Init, Launch, Output, Random, Release,
+    Requires, Target, Tolerance, Value, *,
 };
 
 /// Too large for a pack.
@@ -61,7 +52,7 @@ fn case() -> Case {
     let argument = |name: &str, value| Argument { name: name.into(), value };
     let seeded = Init::Random(Random { seed: u64::MAX, min: 0, max: 1 });
     let fields =
-        vec![argument("p", Value::Null), argument("x", Value::Buffer(buffer(seeded, None)))];
+        vec![argument("p", Value::Null), argument("x", Value::Pointer { region: 0, offset: 0 })];
     let launch = Launch {
         grid: [2, 1, 1],
         block: [32, 1, 1],
@@ -70,9 +61,15 @@ fn case() -> Case {
         args: vec![
             argument("n", Value::Scalar { element: ElementType::I32, lanes: vec![4] }),
             argument("params", Value::Struct(fields)),
-            argument("out", Value::Buffer(buffer(Init::Poison, output))),
+            argument("out", Value::Pointer { region: 1, offset: 0 }),
         ],
-        symbols: vec![Symbol { name: "w".into(), buffer: buffer(Init::Fill(7), None) }],
+        regions: [
+            ("params.x", buffer(seeded, None), Placement::Anywhere),
+            ("out", buffer(Init::Poison, output), Placement::Anywhere),
+            ("w", buffer(Init::Fill(7), None), Placement::Variable),
+        ]
+        .map(|(name, buffer, placement)| Region { name: name.into(), buffer, placement })
+        .into(),
     };
     let files = [("k.cu".into(), Digest::of(b"source"))].into();
     Case {
@@ -95,9 +92,9 @@ fn case() -> Case {
     }
 }
 
-pub fn artifact() -> Artifact {
+pub fn artifact() -> KernelArtifact {
     let parts = vec![Digest::of(b"cubin")];
-    Artifact {
+    KernelArtifact {
         image: Image { kind: ImageKind::Cubin, parts, needs_link: false, jit: Default::default() },
         ptx: vec![Digest::of(b"ptx")],
         lowered_name: "_Z5saxpyIfE".into(),
@@ -105,11 +102,12 @@ pub fn artifact() -> Artifact {
         parameters: Some(vec![Parameter { size: 8, kind: ParameterKind::Pointer(None) }]),
         has_variables: true,
         resources: Some(Resources { registers: 10, ..Default::default() }),
-        log: "warning: unused".into(),
-        flag_notes: vec!["-O3 is for the host".into()],
+        log: archsweep_model::BuildLog {
+            text: "warning: unused".into(),
+            flag_notes: vec!["-O3 is for the host".into()],
+            recipe: None,
+        },
         code: Default::default(),
-        recipe: None,
-        package: None,
     }
 }
 
@@ -206,7 +204,11 @@ pub fn run(id: &str, started_ms: u64) -> Run {
     let unwritten = Some(Unwritten { count: 1, first: 3 });
     let overrun = Outcome {
         outputs: vec![OutputResult { digests: vec![Digest::of(b"wrong")], unwritten }],
-        overruns: vec![Overrun { buffer: "out".into(), offset: -4, bytes: 4 }],
+        ran: KernelRun {
+            overruns: vec![Overrun { buffer: "out".into(), offset: -4, bytes: 4 }],
+            ..KernelRun::default()
+        }
+        .into(),
         ..Outcome::without_output(Status::Fault, "wrote past `out`")
     };
     let cell = |outcome, device| CellResult { outcome, device, same_as: None };
@@ -218,7 +220,7 @@ pub fn run(id: &str, started_ms: u64) -> Run {
             name: "solver".into(),
             cases: vec![case()],
             rejected,
-            policy: Default::default(),
+            request: Default::default(),
         },
         plan,
         devices: vec![Device {
@@ -229,7 +231,7 @@ pub fn run(id: &str, started_ms: u64) -> Run {
             platform: None,
             details: Default::default(),
         }],
-        builds: vec![built(Ok(Arc::new(artifact()))), built(Err(failure)), None],
+        builds: vec![built(Ok(Artifact::Kernel(artifact().into()))), built(Err(failure)), None],
         cells: vec![
             cell(overrun, Some(0)),
             cell(Outcome::without_output(Status::BuildFailed, "k.cu(3): error"), None),

@@ -3,14 +3,9 @@
 use std::{io::Read, sync::Arc};
 
 use archsweep_model::{
-    Digest,
-    build::{BuildFailure, BuildOutcome},
-    execute::{Mode, Outcome, Sanitizer, Status},
-    experiment::{Place, Trial, TrialResult, TrialStep},
-    finding::{Cause, CodeDifference, Explanation, Language},
-    hazard::{Hazard, HazardKind, Openness, SourceLine},
-    plan::Work,
-    run::Run,
+    BuildFailure, BuildOutcome, Cause, CodeDifference, Digest, Explanation, Hazard, HazardKind,
+    KernelRun, Language, Mode, Openness, Outcome, Place, Run, Sanitizer, SourceLine, Status, Trial,
+    TrialResult, TrialStep, Work,
 };
 use archsweep_store::{StoreError, sealed};
 
@@ -143,12 +138,12 @@ fn hazards_experiments_and_explanations_come_back() {
     let line = Some(SourceLine { file: "k.cu".into(), line: 7 });
     let outcome = Outcome {
         hazards: vec![Hazard { line, count: 9, ..Hazard::new(HazardKind::Race, "lane 1") }],
-        open: Some(vec![Openness::Fusable]),
+        ran: KernelRun { open: Some(vec![Openness::Fusable]), ..KernelRun::default() }.into(),
         device_us: u64::MAX,
         ..Outcome::ok(Vec::new())
     };
     run.results.cells[0].outcome = outcome.clone();
-    run.results.cells[1].outcome.open = Some(Vec::new());
+    run.results.cells[1].outcome.kernel_mut().open = Some(Vec::new());
 
     let results = &run.results;
     let execute = |place| TrialStep::Execute {

@@ -1,10 +1,10 @@
-//! The items of `args`, `fields` and `symbols`.
+//! The items of `args`, `fields`, `regions` and `symbols`.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, slice};
 
 use archsweep_model::{
-    ElementType,
-    launch::{Argument, Symbol, Value},
+    Argument, ElementType, Value,
+    launch::{Placement, Region},
     limits,
 };
 
@@ -15,6 +15,7 @@ use super::{
     table::Table,
 };
 
+/// Those of any memory.
 const KEYS: &[&str] = &[
     "name",
     "type",
@@ -27,33 +28,95 @@ const KEYS: &[&str] = &[
     "tolerance",
     "expected",
     "allow_nan",
-    "fields",
-    "null",
 ];
-/// A symbol is memory, so it has neither `fields` nor `null`.
-const SYMBOL_KEYS: &[&str] = KEYS.split_at(KEYS.len() - 2).0;
+const ARGUMENT_KEYS: [&str; 5] = ["fields", "null", "region", "offset", "bytes"];
 
-pub(super) fn arguments(node: Node, depth: usize, files: &mut dyn Files) -> Parsed<Vec<Argument>> {
-    if depth > limits::STRUCT_DEPTH {
-        return Err(node.mistake(format!("structs nest more than {} deep", limits::STRUCT_DEPTH)));
-    }
-    named_items(node, KEYS, |name, table| Ok(Argument { name, value: value(table, depth, files)? }))
+/// Reads the memory of a launch into its table.
+pub(super) struct Regions<'a> {
+    pub all: Vec<Region>,
+    pub files: &'a mut dyn Files,
 }
 
-pub(super) fn symbols(node: Node, files: &mut dyn Files) -> Parsed<Vec<Symbol>> {
-    named_items(node, SYMBOL_KEYS, |name, table| {
-        Ok(Symbol { name, buffer: buffer::read(table, files)? })
-    })
+impl Regions<'_> {
+    /// Those of `regions` or, if `are_variables`, of `symbols`.
+    pub fn add(&mut self, node: Node, are_variables: bool) -> Parsed<()> {
+        let (unplaced, more) = match are_variables {
+            true => (Placement::Variable, &[][..]),
+            false => (Placement::Anywhere, &["address"][..]),
+        };
+        let read = named_items(node, more, |name, table| {
+            let address = table.optional("address", |it| it.integer(1..=u64::MAX))?;
+            let placement = address.map_or(unplaced, Placement::At);
+            Ok(Region { name, buffer: buffer::read(table, self.files)?, placement })
+        });
+        read.map(|it| self.all.extend(it))
+    }
+
+    /// `within` names the structs that hold them.
+    pub fn arguments(&mut self, node: Node, within: &[String]) -> Parsed<Vec<Argument>> {
+        if within.len() > limits::STRUCT_DEPTH {
+            return Err(
+                node.mistake(format!("structs nest more than {} deep", limits::STRUCT_DEPTH))
+            );
+        }
+        named_items(node, &ARGUMENT_KEYS, |name, table| {
+            Ok(Argument {
+                value: self.value(table, &[within, slice::from_ref(&name)].concat())?,
+                name,
+            })
+        })
+    }
+
+    fn value(&mut self, table: &Table, path: &[String]) -> Parsed<Value> {
+        if table.is_on("null")? {
+            table.only("null", &["name", "type"])?;
+            table.optional("type", Node::word::<ElementType>)?;
+            return Ok(Value::Null);
+        }
+        if let Some(fields) = table.get("fields") {
+            table.only("fields", &["name", "null"])?;
+            return self.arguments(fields, path).map(Value::Struct);
+        }
+        if let Some(named) = table.get("region") {
+            table.only("region", &["name", "offset"])?;
+            let name = named.name()?;
+            let region = self.all.iter().position(|it| it.name == name);
+            let region =
+                region.ok_or_else(|| named.mistake(format!("no region is named `{name}`")))?;
+            let offset =
+                table.optional("offset", |it| it.integer(0..=self.all[region].buffer.bytes()))?;
+            return Ok(Value::Pointer { region: region as u32, offset: offset.unwrap_or(0) });
+        }
+        if let Some(offset) = table.get("offset") {
+            return Err(offset.mistake("`offset` needs a `region`"));
+        }
+        if let Some(bytes) = table.get("bytes") {
+            table.only("bytes", &["name"])?;
+            let digits = bytes.text()?.replace(char::is_whitespace, "");
+            let wrong = |_| bytes.mistake("`bytes` takes pairs of hexadecimal digits");
+            return hex::decode(digits).map(Value::Bytes).map_err(wrong);
+        }
+        let Some(value) = table.get("value") else {
+            return Ok(Value::own(path.join("."), buffer::read(table, self.files)?, &mut self.all));
+        };
+        let is_output = table.is_on("output")?;
+        table.only(
+            "value",
+            if is_output { &["name", "type", "null"] } else { &["name", "type", "null", "output"] },
+        )?;
+        let element = table.require("type")?.word()?;
+        Ok(Value::Scalar { element, lanes: value.some(|lane| scalar::element(lane, element))? })
+    }
 }
 
 fn named_items<T>(
     node: Node,
-    keys: &[&'static str],
+    more_keys: &[&'static str],
     mut read: impl FnMut(String, &Table) -> Parsed<T>,
 ) -> Parsed<Vec<T>> {
-    let mut names = HashSet::new();
+    let (keys, mut names) = ([KEYS, more_keys].concat(), HashSet::new());
     let read_item = |item: Node| {
-        let table = item.table(keys)?;
+        let table = item.table(&keys)?;
         let name = table.require("name")?.name()?;
         if !names.insert(name.clone()) {
             return Err(item.mistake(format!("`{}` has the name `{name}` twice", node.key)));
@@ -64,26 +127,4 @@ fn named_items<T>(
         })
     };
     node.items().into_iter().map(read_item).collect()
-}
-
-fn value(table: &Table, depth: usize, files: &mut dyn Files) -> Parsed<Value> {
-    if table.is_on("null")? {
-        table.only("null", &["name", "type"])?;
-        table.optional("type", Node::word::<ElementType>)?;
-        return Ok(Value::Null);
-    }
-    if let Some(fields) = table.get("fields") {
-        table.only("fields", &["name", "null"])?;
-        return arguments(fields, depth + 1, files).map(Value::Struct);
-    }
-    let Some(value) = table.get("value") else {
-        return buffer::read(table, files).map(Value::Buffer);
-    };
-    let is_output = table.is_on("output")?;
-    table.only(
-        "value",
-        if is_output { &["name", "type", "null"] } else { &["name", "type", "null", "output"] },
-    )?;
-    let element = table.require("type")?.word()?;
-    Ok(Value::Scalar { element, lanes: value.some(|lane| scalar::element(lane, element))? })
 }

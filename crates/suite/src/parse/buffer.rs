@@ -1,10 +1,6 @@
 //! An argument or symbol that lives in device memory.
 
-use archsweep_model::{
-    Digest, ElementType,
-    launch::{Buffer, Init, Output, Random, Tolerance},
-    number,
-};
+use archsweep_model::{Buffer, Digest, ElementType, Init, Output, Random, Tolerance, number};
 
 use super::{
     Files,

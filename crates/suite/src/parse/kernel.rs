@@ -2,11 +2,7 @@
 
 use std::sync::Arc;
 
-use archsweep_model::{
-    launch::Launch,
-    matrix::{Matrix, Requires},
-    suite::{Body, Case, Kernel},
-};
+use archsweep_model::{Body, Case, Kernel, Launch, Matrix, Requires};
 
 use super::{
     Parser, argument,
@@ -27,6 +23,7 @@ const KEYS: &[&str] = &[
     "requires",
     "limits",
     "timeout",
+    "regions",
     "symbols",
     "args",
     "matrix",
@@ -51,7 +48,7 @@ impl Parser<'_, '_> {
             crate::validate::check_sources(&sources).map_err(|problem| listed.mistake(problem))?;
             self.checked_sources.insert(Arc::as_ptr(&sources));
         }
-        let compiler = self.choices.compiler.or(compiler);
+        let compiler = self.choices.request.compiler.or(compiler);
         let body = Body::Kernel(Kernel { sources, entry, options, compiler, launch, limits });
         Ok(Case { name, origin: self.lines.origin(node.at()), matrix, requires, body })
     }
@@ -59,6 +56,10 @@ impl Parser<'_, '_> {
     fn launch(&mut self, table: &Table) -> Parsed<Arc<Launch>> {
         let shared_bytes =
             |it: Node| u32::try_from(it.on_chip_size()?).map_err(|_| it.must_be("less than 4 GiB"));
+        let mut regions = argument::Regions { all: Vec::new(), files: self.files };
+        table.optional("regions", |it| regions.add(it, false))?;
+        let args = table.optional("args", |it| regions.arguments(it, &[]))?.unwrap_or_default();
+        table.optional("symbols", |it| regions.add(it, true))?;
         let launch = Launch {
             grid: dimensions(table.require("grid")?)?,
             block: dimensions(table.require("block")?)?,
@@ -66,12 +67,8 @@ impl Parser<'_, '_> {
             timeout_ms: table
                 .optional("timeout", scalar::timeout_ms)?
                 .unwrap_or(DEFAULT_TIMEOUT_MS),
-            args: table
-                .optional("args", |it| argument::arguments(it, 0, self.files))?
-                .unwrap_or_default(),
-            symbols: table
-                .optional("symbols", |it| argument::symbols(it, self.files))?
-                .unwrap_or_default(),
+            regions: regions.all,
+            args,
         };
         crate::validate::check_launch(&launch)
             .map_err(|problem| table.get("args").unwrap_or(table.node).mistake(problem))?;

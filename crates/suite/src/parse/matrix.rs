@@ -2,10 +2,7 @@
 
 use std::{collections::HashSet, fmt::Display, hash::Hash, sync::Arc};
 
-use archsweep_model::{
-    limits,
-    matrix::{Exclusion, FlagSet, Matrix},
-};
+use archsweep_model::{Exclusion, FlagSet, Matrix, limits, request::Goal};
 
 use super::{
     Parser,
@@ -37,7 +34,7 @@ impl Parser<'_, '_> {
             Some(node) => self.matrix(node, &Matrix::default())?,
             None => Matrix::default(),
         };
-        let shared = self.with_chosen_toolkits(common.clone());
+        let shared = self.with_request(common.clone());
         // The suite's exclusions also apply to cases that bring other values for an axis.
         let mut heirs = HashSet::new();
         let mut matrices = Vec::new();
@@ -48,7 +45,7 @@ impl Parser<'_, '_> {
                     Some(exclude) => check_exclusions(exclude, &own, &HashSet::new())?,
                     None => drop(heirs.insert(own.clone())),
                 }
-                Ok(self.with_chosen_toolkits(own))
+                Ok(self.with_request(own))
             }));
         }
         let all_are_known = matrices.iter().all(Result::is_ok);
@@ -58,10 +55,16 @@ impl Parser<'_, '_> {
         Ok(matrices)
     }
 
-    fn with_chosen_toolkits(&mut self, mut matrix: Matrix) -> Arc<Matrix> {
-        if !self.choices.toolkits.is_empty() {
+    fn with_request(&mut self, mut matrix: Matrix) -> Arc<Matrix> {
+        let request = &self.choices.request;
+        matrix.every_device =
+            (matrix.every_device || request.every_device) && request.goal != Goal::Inspect;
+        if !request.capabilities.is_empty() {
+            matrix.compute_capabilities = Some(request.capabilities.clone());
+        }
+        if !request.toolkits.is_empty() {
             let mut seen = HashSet::new();
-            let chosen = self.choices.toolkits.iter().copied().filter(|it| seen.insert(*it));
+            let chosen = request.toolkits.iter().copied().filter(|it| seen.insert(*it));
             matrix.toolkits = Some(chosen.collect());
         }
         self.matrices.share(matrix)
@@ -84,9 +87,6 @@ impl Parser<'_, '_> {
             toolkits: toolkits.or_else(|| base.toolkits.clone()),
             targets: targets.unwrap_or_else(|| base.targets.clone()),
             compute_capabilities: capabilities.or_else(|| base.compute_capabilities.clone()),
-            reference: None,
-            scope: base.scope.clone(),
-            build_only: false,
             host_compilers: host_compilers.unwrap_or_else(|| base.host_compilers.clone()),
             every_device: every_device.unwrap_or(base.every_device),
             exclude: exclude.unwrap_or_else(|| base.exclude.clone()),

@@ -18,15 +18,8 @@ use std::{
 };
 
 use archsweep_model::{
-    Digest, ElementType, Release,
-    build::Compiler,
-    launch::Launch,
-    limits,
-    matrix::{FlagSet, Matrix},
-    policy::Waiver,
-    program_run::Layout,
-    suite::{RejectedCase, Sources, Suite},
-    typed,
+    Digest, ElementType, FlagSet, Launch, Layout, Matrix, RejectedCase, Request, Sources, Suite,
+    Waiver, limits, typed,
 };
 use toml::de::{DeTable, DeValue};
 
@@ -71,9 +64,7 @@ pub struct Tree {
 
 /// What the command line changes in a suite.
 pub struct Choices<'a> {
-    /// Unless empty, these replace the toolkits of the suite and of its cases.
-    pub toolkits: &'a [Release],
-    pub compiler: Option<Compiler>,
+    pub request: &'a Request,
     /// Asked once about each case's name. The files of other cases are not read.
     pub wants_case: &'a mut dyn FnMut(&str) -> bool,
 }
@@ -153,8 +144,12 @@ impl Parser<'_, '_> {
         }
         let matrices = self.case_matrices(table.get("matrix"), &nodes)?;
 
-        let mut suite =
-            Suite { name, cases: Vec::new(), rejected: Vec::new(), policy: Default::default() };
+        let mut suite = Suite {
+            name,
+            cases: Vec::new(),
+            rejected: Vec::new(),
+            request: self.choices.request.clone(),
+        };
         let mut declared = HashMap::new();
         let mut left_out = HashSet::new();
         for (node, matrix) in nodes.into_iter().zip(matrices) {
@@ -183,8 +178,8 @@ impl Parser<'_, '_> {
                 }
             }
         }
-        suite.policy.waivers = waiver::read(table.get("waiver"), self.lines)?;
-        suite.policy.waivers.retain(|waiver| !left_out.contains(&waiver.case));
+        suite.request.waivers = waiver::read(table.get("waiver"), self.lines)?;
+        suite.request.waivers.retain(|waiver| !left_out.contains(&waiver.case));
         Ok(suite)
     }
 }

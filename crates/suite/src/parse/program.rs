@@ -3,11 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use archsweep_model::{
-    Digest, limits,
-    matrix::Matrix,
-    program::{Filter, Format, Invocation, Origin, Program, ProgramOutput, Recipe},
-    program_run::Layout,
-    suite::{Body, Case, Sources},
+    Body, Case, Digest, Filter, Format, Invocation, Layout, Matrix, Origin, Program, ProgramOutput,
+    Recipe, Sources, limits,
 };
 use archsweep_text::text;
 

@@ -1,9 +1,6 @@
 //! A kernel's `limits`.
 
-use archsweep_model::{
-    limit::{Figure, Limit, Limits},
-    typed,
-};
+use archsweep_model::{Figure, Limit, Limits, typed};
 
 use super::node::{Node, Parsed};
 

@@ -1,6 +1,6 @@
 //! The `[[waiver]]` tables.
 
-use archsweep_model::{execute::Status, launch::Tolerance, limits, policy::Waiver, time::Date};
+use archsweep_model::{Date, Status, Tolerance, Waiver, limits};
 
 use super::{
     Lines, buffer, matrix,

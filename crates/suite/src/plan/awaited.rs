@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_model::{
-    fleet::{CompilerOffer, Device, DeviceKind},
-    suite::Suite,
-};
+use archsweep_model::{CompilerOffer, Device, DeviceKind, Suite};
 
 use super::toolkits::OnOffer;
 
@@ -31,8 +28,8 @@ pub fn awaited(suite: &Suite, compilers: &[CompilerOffer], devices: &[Device]) -
             toolkits.extend(choice.releases.iter().copied().filter(absent));
             hosts.extend(case.program().iter().flat_map(|_| &case.matrix.host_compilers));
         }
-        capabilities.extend(case.matrix.lacks(present.iter().copied()));
-        needs_reference |= case.matrix.reference.is_some() && !has_reference;
+        capabilities.extend(case.matrix.lacks(&suite.request, present.iter().copied()));
+        needs_reference |= suite.request.reference.is_some() && !has_reference;
     }
     for offered in compilers.iter().flat_map(|it| &it.system).flat_map(|it| &it.host_compilers) {
         hosts.remove(&offered.name);

@@ -1,10 +1,6 @@
 //! Chooses the kind of machine that builds a program for a device.
 
-use archsweep_model::{
-    build::CompilerId,
-    fleet::{CompilerOffer, Device},
-    platform::Platform,
-};
+use archsweep_model::{CompilerId, CompilerOffer, Device, Platform};
 
 /// The newest platform that has both compilers and whose executables run beside `device`.
 pub(super) fn platform(

@@ -1,17 +1,17 @@
 //! Which cells a case asks of a device.
 
-use archsweep_model::{Capability, Release, Target, fleet::Device, suite::Case};
+use archsweep_model::{Capability, Case, Device, Release, Request, Target};
 
 /// Whether the case is for such a device.
-pub fn fits(case: &Case, device: &Device) -> bool {
+pub fn fits(request: &Request, case: &Case, device: &Device) -> bool {
     let capability = device.class.compute_capability;
-    case.matrix.admits(&device.class)
+    case.matrix.admits(request, &device.class)
         && case.requires.compute_capability.is_none_or(|least| capability >= least)
         && case.requires.memory_bytes.is_none_or(|least| device.memory_bytes >= least)
 }
 
 /// Whether the case fits the device, and `exclude` leaves it a cell with one of these toolkits.
-pub fn is_asked_of(case: &Case, device: &Device, on_offer: &[Release]) -> bool {
+pub fn is_asked_of(request: &Request, case: &Case, device: &Device, on_offer: &[Release]) -> bool {
     let matrix = &case.matrix;
     let toolkits = or_none(matrix.toolkits.as_deref().unwrap_or(on_offer));
     let hosts = or_none(case.program().map_or(&[], |_| &matrix.host_compilers[..]));
@@ -19,7 +19,7 @@ pub fn is_asked_of(case: &Case, device: &Device, on_offer: &[Release]) -> bool {
         let cell = |host| (toolkit.copied(), target, set, host);
         hosts.iter().any(|&it| !is_excluded(case, device.class.compute_capability, cell(it)))
     };
-    fits(case, device)
+    fits(request, case, device)
         && toolkits.iter().any(|&toolkit| {
             let has_set =
                 |&target| matrix.flags.iter().any(|it| has_cell(toolkit, target, &it.name));

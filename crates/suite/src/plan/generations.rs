@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_model::{Capability, fleet::CompilerOffer, suite::Suite};
+use archsweep_model::{Capability, CompilerOffer, Suite};
 
 use super::toolkits::OnOffer;
 

@@ -7,14 +7,9 @@ use std::{
 };
 
 use archsweep_model::{
-    Arch, Capability, Release, Target,
-    execute::Status,
-    fleet::{CompilerOffer, Device, DeviceKind},
-    limits,
-    plan::{BuildId, Plan, PlannedBuild, PlannedCell, Work, obstacle},
-    platform::Platform,
-    scope::Scope,
-    suite::{Case, SourceKind, Suite},
+    Arch, BuildId, Capability, Case, CompilerOffer, Device, DeviceKind, Plan, PlannedBuild,
+    PlannedCell, Platform, Release, Scope, SourceKind, Status, Suite, Target, Work, limits,
+    obstacle,
 };
 
 use super::{
@@ -116,7 +111,7 @@ impl Planner {
         let mut axes = Vec::with_capacity(suite.cases.len());
         for case in &suite.cases {
             let kernel = case.kernel().map(|kernel| {
-                (&kernel.entry, Vec::from_iter(kernel.launch.symbols.iter().map(|it| &it.name)))
+                (&kernel.entry, Vec::from_iter(kernel.launch.variables().iter().map(|it| &it.name)))
             });
             let recipe = case.program().map(|program| &program.recipe);
             let identity = (case.sources(), case.options(), kernel, recipe);
@@ -185,7 +180,7 @@ impl Planner {
         };
         let cases: Vec<_> = (growing.into_iter())
             .map(|index| (index, &suite.cases[index as usize]))
-            .filter(|(_, case)| fits(case, device))
+            .filter(|(_, case)| fits(&suite.request, case, device))
             .collect();
         let cells = cases.iter().fold(self.spanned, |sum, &(index, _)| {
             let CaseAxes { toolkits, flags, hosts } = &self.axes[index as usize];
@@ -234,7 +229,7 @@ impl Planner {
                     }
                     let arch = target.resolve(capability);
                     // Another stand-in is there for this target.
-                    if case.matrix.build_only
+                    if self.suite.is_inspection()
                         && case.matrix.compute_capabilities.is_none()
                         && arch.is_some_and(|it| !it.runs_on(capability))
                     {

@@ -3,10 +3,8 @@
 use std::collections::BTreeSet;
 
 use archsweep_model::{
-    Capability, Release, Target,
-    fleet::{CompilerOffer, Device, DeviceClass, DeviceKind, STAND_IN},
-    platform::Platform,
-    suite::Suite,
+    Capability, CompilerOffer, Device, DeviceClass, DeviceKind, Platform, Release, STAND_IN, Suite,
+    Target,
 };
 
 use super::generations;

@@ -3,12 +3,8 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Capability, Release, Target,
-    build::Compiler,
-    fleet::{CompilerOffer, Device},
-    matrix::{Exclusion, FlagSet, Matrix},
-    plan::*,
-    suite::Case,
+    Capability, Case, Compiler, CompilerOffer, Device, Exclusion, FlagSet, Matrix, Release, Target,
+    *,
 };
 use archsweep_testkit::small_suites::*;
 
@@ -211,12 +207,7 @@ fn reference_devices_are_one_for_each_common_generation_and_those_that_are_named
 
 #[test]
 fn a_program_is_built_where_its_devices_host_can_run_it() {
-    use archsweep_model::{
-        fleet::{HostCompiler, System},
-        platform::Platform,
-        program::{Program, Recipe},
-        suite::Body,
-    };
+    use archsweep_model::{Body, HostCompiler, Platform, Program, Recipe, System};
     let system = |cpu: &str, glibc: &str, host: &str| System {
         cpu: cpu.into(),
         glibc: glibc.into(),

@@ -2,12 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use archsweep_model::{
-    ArchKind, Release, Target,
-    build::Compiler,
-    fleet::CompilerOffer,
-    suite::{Body, Case, SourceKind},
-};
+use archsweep_model::{ArchKind, Body, Case, Compiler, CompilerOffer, Release, SourceKind, Target};
 use archsweep_nvcc_flags::Flags;
 
 /// The newest version on offer of each release's compilers.

@@ -15,7 +15,7 @@ mod stamp;
 mod tests;
 mod words;
 
-use archsweep_model::program_run::Timings;
+use archsweep_model::Timings;
 
 pub use self::{evidence::Evidence, marks::Marks};
 use crate::timing::words::Reads;

@@ -2,7 +2,7 @@
 
 use std::{ops::RangeInclusive, sync::LazyLock};
 
-use archsweep_model::time::Date;
+use archsweep_model::Date;
 use regex::Regex;
 
 const MONTHS: [&str; 12] =

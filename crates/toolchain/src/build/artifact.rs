@@ -8,8 +8,8 @@ use std::{
 use archsweep_image as image;
 use archsweep_image::{Contents, instructions, machine_code, names, ptxas_log};
 use archsweep_model::{
-    Digest,
-    build::{Artifact, BuildFailure, BuildSpec, Code, Image, ImageKind, JitOptions, Resources},
+    Artifact, BuildFailure, BuildLog, BuildSpec, Code, Digest, Image, ImageKind, JitOptions,
+    KernelArtifact, KernelNames, Resources,
 };
 
 use crate::failure::failed;
@@ -18,7 +18,7 @@ use crate::failure::failed;
 const LOG_BYTES: usize = 32 << 10;
 
 /// Compiled code, before any name is looked up in it.
-pub(super) struct Product {
+pub(super) struct Compiled {
     kind: ImageKind,
     parts: Vec<Vec<u8>>,
     ptx: Vec<Vec<u8>>,
@@ -33,7 +33,7 @@ pub(super) struct Product {
     pub refusals: HashMap<String, String>,
 }
 
-impl Product {
+impl Compiled {
     pub fn read(kind: ImageKind, parts: Vec<Vec<u8>>, ptx: Vec<Vec<u8>>) -> Result<Self, String> {
         let mut contents = Contents::read(kind, &parts)?;
         if kind == ImageKind::Cubin {
@@ -73,21 +73,21 @@ impl Product {
 }
 
 pub(super) struct Resolver<'a> {
-    product: &'a Product,
+    product: &'a Compiled,
     kernels: Vec<&'a str>,
     variables: Vec<&'a str>,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(product: &'a Product) -> Self {
+    pub fn new(product: &'a Compiled) -> Self {
         let kernels = product.contents.kernels.keys().map(String::as_str).collect();
         let variables = product.contents.variables.iter().map(String::as_str).collect();
         Self { product, kernels, variables }
     }
 
-    pub fn missing(&self, spec: &BuildSpec) -> Vec<String> {
-        let symbols = spec.symbols.iter().map(|name| (name, &self.variables));
-        let all = iter::once((&spec.entry, &self.kernels)).chain(symbols);
+    pub fn missing(&self, names: &KernelNames) -> Vec<String> {
+        let symbols = names.symbols.iter().map(|name| (name, &self.variables));
+        let all = iter::once((&names.entry, &self.kernels)).chain(symbols);
         all.filter(|(name, among)| self.meanings(name, among).is_empty())
             .map(|it| it.0.clone())
             .collect()
@@ -133,19 +133,20 @@ impl<'a> Resolver<'a> {
 
 pub(super) fn assemble(
     spec: &BuildSpec,
-    product: Product,
+    names: &KernelNames,
+    product: Compiled,
     recipe: Digest,
 ) -> Result<Built, BuildFailure> {
     let resolver = Resolver::new(&product);
     let files = spec.sources.units.join(", ");
-    let lowered_name = resolver.find("kernel", &spec.entry, &resolver.kernels, &files)?;
+    let lowered_name = resolver.find("kernel", &names.entry, &resolver.kernels, &files)?;
     let variable = |name: &String| resolver.find("variable", name, &resolver.variables, &files);
-    let lowered_symbols = spec.symbols.iter().map(variable).collect::<Result<_, _>>()?;
+    let lowered_symbols = names.symbols.iter().map(variable).collect::<Result<_, _>>()?;
     let mut parameters = product.contents.kernels[&lowered_name].parameters.clone();
     image::refine(&mut parameters, &lowered_name);
 
     let digests = |blobs: &[Vec<u8>]| blobs.iter().map(|it| Digest::of(it)).collect();
-    let artifact = Artifact {
+    let artifact = KernelArtifact {
         image: Image {
             kind: product.kind,
             parts: digests(&product.parts),
@@ -160,15 +161,16 @@ pub(super) fn assemble(
         lowered_symbols,
         parameters: Some(parameters),
         has_variables: product.contents.has_writable,
-        log: shortened(ptxas_log::without_figures(&product.log)),
-        flag_notes: product.notes,
-        recipe: Some(recipe),
-        package: None,
+        log: BuildLog {
+            text: shortened(ptxas_log::without_figures(&product.log)),
+            flag_notes: product.notes,
+            recipe: Some(recipe),
+        },
     };
     let mut seen = HashSet::new();
     let blobs = artifact.blobs().zip(product.parts.into_iter().chain(product.ptx));
     let blobs = blobs.filter(|(digest, _)| seen.insert(*digest)).map(|(_, bytes)| bytes).collect();
-    Ok(Built { artifact, blobs })
+    Ok(Built { artifact: Artifact::Kernel(artifact.into()), blobs })
 }
 
 pub(super) fn shortened(mut log: String) -> String {

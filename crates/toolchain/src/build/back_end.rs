@@ -2,17 +2,13 @@
 
 use std::{fs, path::PathBuf, sync::LazyLock};
 
-use archsweep_model::{
-    Arch, Release,
-    build::{BuildFailure, BuildSpec, ImageKind},
-    execute::Status,
-};
+use archsweep_model::{Arch, BuildFailure, BuildSpec, ImageKind, KernelNames, Release, Status};
 use archsweep_nvcc_flags::Flags;
 use regex::Regex;
 use serde_bytes::ByteBuf;
 
 use super::{
-    artifact::{Product, assemble},
+    artifact::{Compiled, assemble},
     effect,
     recipe::{Linking, Recipe, note},
     session::Session,
@@ -42,6 +38,7 @@ pub(super) fn recipe(spec: &BuildSpec) -> Result<Recipe, BuildFailure> {
 
 pub(super) fn build(
     spec: &BuildSpec,
+    names: &KernelNames,
     session: &Session,
     arch: Arch,
     modules: Vec<Vec<u8>>,
@@ -67,10 +64,10 @@ pub(super) fn build(
         let is_later_target = failure.message.contains("specified by .target is higher");
         if is_later_target { unsupported(failure.message) } else { failure }
     })?;
-    let mut product = Product::read(ImageKind::Cubin, parts, modules)
+    let mut product = Compiled::read(ImageKind::Cubin, parts, modules)
         .map_err(|why| failed(format!("cannot read what the back end made: {why}")))?;
     (product.log, product.notes) = (log, notes);
-    assemble(spec, product, effect::of_kernel(spec, &session.recipe))
+    assemble(spec, names, product, effect::of_kernel(spec, &session.recipe))
 }
 
 /// Refuses a module that is for a later GPU than the target.

@@ -1,9 +1,6 @@
 //! A build as nvcc commands that someone can type.
 
-use archsweep_model::{
-    Arch, ArchKind,
-    build::{BuildFailure, BuildSpec, JitOptions},
-};
+use archsweep_model::{Arch, ArchKind, BuildFailure, BuildSpec, JitOptions};
 use archsweep_nvcc_flags::Flags;
 
 use super::recipe::{Linking, Recipe};

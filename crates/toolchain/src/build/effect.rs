@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use archsweep_model::{
-    Digest,
-    build::{BuildFailure, BuildSpec, JitOptions},
-};
+use archsweep_formats::As;
+use archsweep_model::{BuildFailure, BuildSpec, Digest, JitOptions};
 use archsweep_nvcc_flags::{Flag, Flags};
 use serde::Serialize;
 
@@ -60,7 +58,7 @@ pub(super) fn of_kernel(spec: &BuildSpec, recipe: &Recipe) -> Digest {
         flags.take(&["maxrregcount"]);
     }
     let jit = without_default(recipe.jit);
-    key::of(&(&spec.compiler, recipe.arch, recipe.linking as u8, Options::of(flags), jit))
+    key::of(&(As(&spec.compiler), recipe.arch, recipe.linking as u8, Options::of(flags), As(jit)))
 }
 
 /// Refuses flags that reach no compiler, if one of them asks for other code.
@@ -85,13 +83,13 @@ fn for_device(mut flags: Flags) -> Flags {
 
 /// For code that goes to the driver as it is.
 pub(super) fn of_prebuilt(jit: JitOptions) -> Digest {
-    key::of(&without_default(jit))
+    key::of(&As(without_default(jit)))
 }
 
 /// A program's own build may do anything with a flag, so only spellings and order are evened out.
 pub(crate) fn of_program(spec: &BuildSpec) -> Digest {
-    let host = spec.program.as_ref().map(|it| &it.host_compiler);
-    key::of(&(&spec.compiler, spec.arch, host, Options::of(Flags::parse(&spec.flags))))
+    let host = spec.program().map(|it| &it.host_compiler);
+    key::of(&(As(&spec.compiler), spec.arch, host, Options::of(Flags::parse(&spec.flags))))
 }
 
 fn without_default(jit: JitOptions) -> JitOptions {
@@ -155,5 +153,5 @@ pub(crate) fn key(spec: &BuildSpec, compiler: Option<&Installed>) -> Digest {
             compiler.toolkit.host_compiler(&flags, compiler.environment()),
         ))
     });
-    key::of(&(spec, compiler.map(|it| it.identity), host))
+    key::of(&(As(spec), compiler.map(|it| it.identity), host))
 }

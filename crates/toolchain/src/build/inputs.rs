@@ -8,7 +8,7 @@ use std::{
     time::SystemTime,
 };
 
-use archsweep_model::{build::BuildSpec, suite::SourceKind};
+use archsweep_model::{BuildSpec, SourceKind};
 use archsweep_nvcc_flags::Flags;
 use regex::bytes::Regex;
 

@@ -12,20 +12,17 @@ pub(crate) mod recipe;
 pub(crate) mod session;
 pub(crate) mod shell_text;
 
-use std::{collections::HashMap, iter, slice, time::Duration};
+use std::{collections::HashMap, slice, time::Duration};
 
 use archsweep_model::{
-    ArchKind,
-    build::{BuildFailure, BuildSpec, ImageKind},
-    execute::Status,
-    suite::SourceKind,
+    ArchKind, BuildFailure, BuildSpec, ImageKind, KernelNames, SourceKind, Status,
 };
 use archsweep_nvcc_flags::Flags;
 
 use crate::{
     Built,
     build::{
-        artifact::{Product, Resolver},
+        artifact::{Compiled, Resolver},
         recipe::{Linking, Recipe},
         session::Session,
     },
@@ -61,6 +58,7 @@ trait Steps {
 
 pub(crate) fn build(
     spec: &BuildSpec,
+    names: &KernelNames,
     compiler: Option<&Installed>,
     read: Reader,
     cancelled: &dyn Fn() -> bool,
@@ -69,13 +67,7 @@ pub(crate) fn build(
     let units = &spec.sources.units;
     let digests = units.iter().map(|unit| workspace::unit_digest(&spec.sources, unit));
     let digests = digests.collect::<Result<Vec<_>, _>>()?;
-    if spec
-        .flags
-        .iter()
-        .chain(&spec.symbols)
-        .chain([&spec.entry])
-        .any(|it| it.contains(['\0', '\n']))
-    {
+    if spec.flags.iter().chain(names.all()).any(|it| it.contains(['\0', '\n'])) {
         return Err(failed("a flag or a name has a line break or a zero byte in it"));
     }
     let kind = spec.sources.kind();
@@ -97,7 +89,7 @@ pub(crate) fn build(
         kind == SourceKind::Ptx && spec.compiler.is_some() && arch.kind == ArchKind::Real
     });
     if kind != SourceKind::Cuda && assemble_for.is_none() {
-        return prebuilt::read(spec, kind, read_units()?);
+        return prebuilt::read(spec, names, kind, read_units()?);
     }
     let compiler = compiler.ok_or_else(|| match &spec.compiler {
         Some(id) => not_run(format!("this builder has no {} {}", id.compiler, id.version)),
@@ -123,11 +115,13 @@ pub(crate) fn build(
     }
     inputs::expect(spec, &session, read);
     if let Some(arch) = assemble_for {
-        return back_end::build(spec, &session, arch, read_units()?);
+        return back_end::build(spec, names, &session, arch, read_units()?);
     }
     match &compiler.toolkit {
-        Toolkit::Nvcc(program) => run(spec, &session, &nvcc::Nvcc { session: &session, program }),
-        Toolkit::Nvrtc(files) => run(spec, &session, &nvrtc::Nvrtc::new(&session, files)?),
+        Toolkit::Nvcc(program) => {
+            run(spec, names, &session, &nvcc::Nvcc { session: &session, program })
+        }
+        Toolkit::Nvrtc(files) => run(spec, names, &session, &nvrtc::Nvrtc::new(&session, files)?),
     }
 }
 
@@ -145,18 +139,22 @@ fn check_target(recipe: &Recipe, compiler: &Installed) -> Result<(), BuildFailur
 
 /// Most names can be found in the compiled code. The compiler is asked about a template, which it
 /// may have to instantiate, and about a name that was not found, which may be a macro or an alias.
-fn run(spec: &BuildSpec, session: &Session, steps: &dyn Steps) -> Result<Built, BuildFailure> {
-    let names = || iter::once(&spec.entry).chain(&spec.symbols).cloned();
+fn run(
+    spec: &BuildSpec,
+    names: &KernelNames,
+    session: &Session,
+    steps: &dyn Steps,
+) -> Result<Built, BuildFailure> {
     let is_template = |name: &String| name.contains('<') && !name.ends_with(')');
-    let mut asked = Vec::from_iter(names().filter(is_template));
+    let mut asked = Vec::from_iter(names.all().cloned().filter(is_template));
     let mut product = produce(spec, session, steps, &asked)?;
-    let mut missing = Resolver::new(&product).missing(spec);
+    let mut missing = Resolver::new(&product).missing(names);
     missing.retain(|name| !asked.contains(name));
     if !missing.is_empty() {
         asked.extend(missing);
         product = produce(spec, session, steps, &asked)?;
     }
-    artifact::assemble(spec, product, effect::of_kernel(spec, &session.recipe))
+    artifact::assemble(spec, names, product, effect::of_kernel(spec, &session.recipe))
 }
 
 fn produce(
@@ -164,7 +162,7 @@ fn produce(
     session: &Session,
     steps: &dyn Steps,
     names: &[String],
-) -> Result<Product, BuildFailure> {
+) -> Result<Compiled, BuildFailure> {
     let recipe = &session.recipe;
     let (mut objects, mut lowered, mut refusals) = (Vec::new(), HashMap::new(), HashMap::new());
     for (index, unit) in spec.sources.units.iter().enumerate() {
@@ -193,7 +191,7 @@ fn produce(
         ImageKind::Ptx => ptx.clone(),
         _ => finals.iter().map(|it| it.code.clone()).collect(),
     };
-    let mut product = Product::read(kind, parts, ptx)
+    let mut product = Compiled::read(kind, parts, ptx)
         .map_err(|why| failed(format!("cannot read what the compiler made: {why}")))?;
     product.needs_link = recipe.linking != Linking::WholeProgram && linked.is_none();
     product.jit = recipe.jit;

@@ -6,7 +6,7 @@ use std::{
     time::SystemTime,
 };
 
-use archsweep_model::{Arch, ArchKind, build::BuildFailure};
+use archsweep_model::{Arch, ArchKind, BuildFailure};
 
 use super::{Object, Steps, recipe::Linking, session::Session};
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use archsweep_model::{Arch, ArchKind, Release, build::BuildFailure, execute::Status};
+use archsweep_model::{Arch, ArchKind, BuildFailure, Release, Status};
 use archsweep_nvcc_flags::Flags;
 use serde_bytes::ByteBuf;
 

@@ -1,13 +1,10 @@
 //! PTX modules, or a `.cubin` or `.fatbin` file, which are read and need no toolkit.
 
-use archsweep_model::{
-    build::{BuildFailure, BuildSpec, ImageKind},
-    suite::SourceKind,
-};
+use archsweep_model::{BuildFailure, BuildSpec, ImageKind, KernelNames, SourceKind};
 use archsweep_nvcc_flags::Flags;
 
 use super::{
-    artifact::{Product, assemble},
+    artifact::{Compiled, assemble},
     back_end, effect,
     recipe::{jit_options, note},
 };
@@ -15,6 +12,7 @@ use crate::{Built, failure::failed};
 
 pub(super) fn read(
     spec: &BuildSpec,
+    names: &KernelNames,
     kind: SourceKind,
     parts: Vec<Vec<u8>>,
 ) -> Result<Built, BuildFailure> {
@@ -24,9 +22,9 @@ pub(super) fn read(
         parts.iter().try_for_each(|module| back_end::check_target(module, arch))?;
     }
     let product = match kind {
-        SourceKind::Cubin => Product::read(ImageKind::Cubin, parts, Vec::new()),
-        SourceKind::Fatbin => Product::read(ImageKind::Fatbin, parts, Vec::new()),
-        SourceKind::Ptx | SourceKind::Cuda => Product::read(ImageKind::Ptx, parts.clone(), parts),
+        SourceKind::Cubin => Compiled::read(ImageKind::Cubin, parts, Vec::new()),
+        SourceKind::Fatbin => Compiled::read(ImageKind::Fatbin, parts, Vec::new()),
+        SourceKind::Ptx | SourceKind::Cuda => Compiled::read(ImageKind::Ptx, parts.clone(), parts),
     };
     let mut product = product.map_err(|why| failed(format!("{units}: {why}")))?;
     product.needs_link |= are_several;
@@ -41,5 +39,5 @@ pub(super) fn read(
     effect::refuse_lost(&flags, &reason)?;
     note(&mut product.notes, &flags.0, &reason);
     let recipe = effect::of_prebuilt(product.jit);
-    assemble(spec, product, recipe)
+    assemble(spec, names, product, recipe)
 }

@@ -1,9 +1,6 @@
 //! What a build's target and flags ask for, whichever compiler does the work.
 
-use archsweep_model::{
-    Arch, ArchKind,
-    build::{BuildFailure, BuildSpec, JitOptions},
-};
+use archsweep_model::{Arch, ArchKind, BuildFailure, BuildSpec, JitOptions};
 use archsweep_nvcc_flags::{Flag, Flags};
 
 use crate::{

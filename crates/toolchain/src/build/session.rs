@@ -1,7 +1,7 @@
 //! One build's calls to its compiler.
 
 use archsweep_image::ptxas_log;
-use archsweep_model::build::BuildFailure;
+use archsweep_model::BuildFailure;
 
 use super::recipe::Recipe;
 use crate::{

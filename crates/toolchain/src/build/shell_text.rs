@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use archsweep_model::{build::BuildFailure, suite::Sources};
+use archsweep_model::{BuildFailure, Sources};
 use archsweep_nvcc_flags::{Flag, Flags};
 
 use crate::failure::{not_run, unsupported};

@@ -15,7 +15,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use archsweep_model::{build::BuildFailure, execute::Status};
+use archsweep_model::{BuildFailure, Status};
 use archsweep_process::{Environment, frames};
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
 use rustix::process::Signal;

@@ -12,7 +12,7 @@ use std::{
     thread,
 };
 
-use archsweep_model::{Digest, fleet::CompilerOffer};
+use archsweep_model::{CompilerOffer, Digest};
 use archsweep_process::Environment;
 pub(crate) use toolkit::{Nvrtc, Toolkit};
 

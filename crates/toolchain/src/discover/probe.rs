@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::{Arch, Capability, Digest, Release, build::CompilerId, fleet::CompilerOffer};
+use archsweep_model::{Arch, Capability, CompilerId, CompilerOffer, Digest, Release};
 use archsweep_process::Environment;
 use serde::{Deserialize, Serialize};
 

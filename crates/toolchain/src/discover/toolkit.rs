@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use archsweep_model::build::Compiler;
+use archsweep_model::Compiler;
 use archsweep_nvcc_flags::Flags;
 use archsweep_process::Environment;
 

@@ -11,7 +11,7 @@ use std::{
     sync::LazyLock,
 };
 
-use archsweep_model::fleet::{HostCompiler, System};
+use archsweep_model::{HostCompiler, System};
 use archsweep_process::Environment;
 use regex::Regex;
 

@@ -10,11 +10,7 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::{
-    Arch, Digest,
-    build::{BuildFailure, CompilerId},
-    execute::Status,
-};
+use archsweep_model::{Arch, BuildFailure, CompilerId, Digest, Status};
 use archsweep_process::Environment;
 
 use super::Host;

@@ -2,11 +2,7 @@
 
 use std::{os::unix::process::ExitStatusExt, time::Duration};
 
-use archsweep_model::{
-    build::{BuildFailure, BuildSpec},
-    execute::Status,
-    program::Recipe,
-};
+use archsweep_model::{BuildFailure, BuildSpec, Recipe, Status};
 use archsweep_process::{Ending, Kept, Lapse, Pace, Script};
 use archsweep_text::text;
 use rustix::process::Signal;

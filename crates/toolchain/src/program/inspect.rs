@@ -3,11 +3,7 @@
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use archsweep_image::{Contents, fatbin};
-use archsweep_model::{
-    Arch, ArchKind, Release,
-    build::{BuildSpec, ImageKind},
-    package::{DeviceCode, Stamp},
-};
+use archsweep_model::{Arch, ArchKind, BuildSpec, DeviceCode, ImageKind, Release, Stamp};
 use object::{
     Endianness, Object, ObjectKind, ObjectSection,
     elf::DT_NEEDED,
@@ -131,7 +127,7 @@ impl Made {
         spec: &BuildSpec,
         read: Reader,
     ) -> Option<String> {
-        let (nvcc, program) = (spec.compiler.as_ref()?, spec.program.as_ref()?);
+        let (nvcc, program) = (spec.compiler.as_ref()?, spec.program()?);
         if self.is_stale {
             let file = &self.code[0].file;
             return Some(format!("the build did not make {file} anew, so it is not this cell's"));

@@ -7,7 +7,7 @@ use std::{
     sync::LazyLock,
 };
 
-use archsweep_model::package::Package;
+use archsweep_model::Package;
 use regex::Regex;
 
 use super::{Shell, Stage};

@@ -11,12 +11,10 @@ use std::{
     collections::BTreeMap, fs, io, os::unix::fs::PermissionsExt, path::Path, sync::LazyLock,
 };
 
+use archsweep_formats::As;
 use archsweep_model::{
-    Digest,
-    build::{Artifact, BuildFailure, BuildSpec, Image, ImageKind},
+    Artifact, BuildFailure, BuildLog, BuildSpec, Digest, Package, PackageEntry, ProgramBuild,
     limits::{PACKAGE_BYTES, SOURCE_FILES},
-    package::{Entry, Package},
-    program::ProgramBuild,
 };
 
 pub use self::{
@@ -53,7 +51,7 @@ pub(crate) fn key(toolchain: &Toolchain, spec: &BuildSpec) -> Digest {
         variables.retain(|name, _| !SHELLS_OWN.iter().any(|it| name == it));
         (it.identity, Vec::from_iter(variables), &*CPU_FEATURES)
     });
-    key::of(&(spec, environment))
+    key::of(&(As(spec), environment))
 }
 
 /// No failure is cached, since a build may read anything on its machine.
@@ -77,7 +75,7 @@ pub(crate) fn build(
         .map_err(|error| not_run(format!("cannot ship the build: {error}")))?;
     let mut made = Made::new(spec);
     for (path, entry) in &packer.entries {
-        if let Entry::File(digest) | Entry::Executable(digest) = entry {
+        if let PackageEntry::File(digest) | PackageEntry::Executable(digest) = entry {
             made.add(path, &packer.blobs[digest]);
         }
     }
@@ -103,30 +101,20 @@ pub(crate) fn build(
     }
     let toolkit_unused = spec.compiler.is_some() && !made.uses_toolkit();
     let (entries, Made { stamps, code, .. }) = (packer.entries, made);
-    let package = Package { entries, stamps, code, mismatch, toolkit_unused, slot: stage.slot() };
-    let (parts, blobs) = packer.blobs.into_iter().unzip();
-    let image = Image { kind: ImageKind::Package, parts, needs_link: false, jit: <_>::default() };
-    let artifact = Artifact {
-        image,
-        ptx: Vec::new(),
-        lowered_name: String::new(),
-        lowered_symbols: Vec::new(),
-        parameters: None,
-        has_variables: false,
-        resources: None,
-        log: Vec::from_iter(log.lines().filter(|it| it.contains("warning"))).join("\n"),
-        flag_notes,
-        code: <_>::default(),
-        recipe: Some(effect::of_program(spec)),
-        package: Some(package.into()),
-    };
+    let text = Vec::from_iter(log.lines().filter(|it| it.contains("warning"))).join("\n");
+    let log = BuildLog { text, flag_notes, recipe: Some(effect::of_program(spec)) };
+    let package =
+        Package { entries, stamps, code, mismatch, toolkit_unused, slot: stage.slot(), log };
+    let mut packed = packer.blobs;
+    let blobs = package.blobs().filter_map(|it| packed.remove(&it)).collect();
+    let artifact = Artifact::Program(package.into());
     Ok(Built { artifact, blobs })
 }
 
 /// Collects what a build added to its folder.
 struct Packer<'a> {
     spec: &'a BuildSpec,
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, PackageEntry>,
     blobs: BTreeMap<Digest, Vec<u8>>,
     bytes: u64,
 }
@@ -140,10 +128,10 @@ impl Packer<'_> {
                 (entry.path(), format!("{prefix}{name}"), entry.metadata()?);
             if metadata.is_symlink() {
                 let target = fs::read_link(path)?.to_string_lossy().into_owned();
-                self.entries.insert(key, Entry::Link(target));
+                self.entries.insert(key, PackageEntry::Link(target));
             } else if metadata.is_dir() && name != "CMakeFiles" {
                 self.folder(&path, &format!("{key}/"))?;
-                self.entries.insert(key, Entry::Folder);
+                self.entries.insert(key, PackageEntry::Folder);
             } else if metadata.is_file() && !self.is_untouched(&key, &metadata) {
                 self.file(&path, key)?;
             }
@@ -152,7 +140,8 @@ impl Packer<'_> {
     }
 
     fn is_untouched(&self, key: &str, metadata: &fs::Metadata) -> bool {
-        let was_executable = self.spec.program.iter().any(|it| it.recipe.executables.contains(key));
+        let was_executable =
+            self.spec.program().is_some_and(|it| it.recipe.executables.contains(key));
         self.spec.sources.files.contains_key(key)
             && stage::is_as_laid_out(metadata)
             && is_executable(metadata) == was_executable
@@ -170,7 +159,8 @@ impl Packer<'_> {
         let bytes = fs::read(path)?;
         let digest = Digest::of(&bytes);
         self.blobs.insert(digest, bytes);
-        let entry = if is_executable(&metadata) { Entry::Executable } else { Entry::File };
+        let entry =
+            if is_executable(&metadata) { PackageEntry::Executable } else { PackageEntry::File };
         self.entries.insert(key, entry(digest));
         Ok(())
     }

@@ -20,10 +20,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use archsweep_model::{
-    build::BuildSpec,
-    package::{Entry, Package},
-};
+use archsweep_formats::As;
+use archsweep_model::{BuildSpec, Package, PackageEntry};
 use archsweep_process::folder::{Folder, remove};
 use regex::bytes::Regex;
 
@@ -57,10 +55,10 @@ impl Stage {
     /// The sources, and over them what their build made.
     pub fn lay_out(spec: &BuildSpec, package: Option<&Package>, read: Reader) -> io::Result<Self> {
         let built_in = package.map_or(0, |it| it.slot);
-        let stage = Self { root: Folder::claim(crate::key::of(spec), built_in)? };
+        let stage = Self { root: Folder::claim(crate::key::of(&As(spec)), built_in)? };
         [stage.tree(), stage.scratch(), stage.temp()].iter().try_for_each(fs::create_dir)?;
         let moved = |bytes| stage.moved_from(built_in, bytes);
-        let recipe = spec.program.as_ref().map(|it| it.recipe.clone()).unwrap_or_default();
+        let recipe = spec.program().map(|it| it.recipe.clone()).unwrap_or_default();
         let made = package.map(|it| it.entries.clone()).unwrap_or_default();
         for folder in &recipe.folders {
             fs::create_dir_all(stage.place(folder)?)?;
@@ -73,16 +71,18 @@ impl Stage {
         }
         // Links come last, so that nothing is written through one.
         let (links, others): (Vec<_>, Vec<_>) =
-            made.iter().partition(|it| matches!(it.1, Entry::Link(_)));
+            made.iter().partition(|it| matches!(it.1, PackageEntry::Link(_)));
         for (path, entry) in others.into_iter().chain(links) {
             let place = stage.place(path)?;
             match entry {
-                Entry::File(digest) => write(&place, &moved(read(*digest)?)?, false, Age::Built)?,
-                Entry::Executable(digest) => {
+                PackageEntry::File(digest) => {
+                    write(&place, &moved(read(*digest)?)?, false, Age::Built)?
+                }
+                PackageEntry::Executable(digest) => {
                     write(&place, &moved(read(*digest)?)?, true, Age::Built)?
                 }
-                Entry::Folder => fs::create_dir_all(place)?,
-                Entry::Link(target) => {
+                PackageEntry::Folder => fs::create_dir_all(place)?,
+                PackageEntry::Link(target) => {
                     remove(&place);
                     symlink(OsString::from_vec(moved(target.clone().into())?), place)?;
                 }

@@ -9,10 +9,7 @@ use std::{
     process::Command,
 };
 
-use archsweep_model::{
-    ArchKind,
-    build::{BuildFailure, BuildSpec},
-};
+use archsweep_model::{ArchKind, BuildFailure, BuildSpec};
 
 use super::Stage;
 use crate::{BuildEnvironment, Toolchain};
@@ -25,7 +22,7 @@ pub(super) fn environment(
     toolchain: &Toolchain,
     spec: &BuildSpec,
 ) -> Result<Option<BuildEnvironment>, BuildFailure> {
-    let host = spec.program.as_ref().and_then(|it| it.host_compiler.as_deref());
+    let host = spec.program().and_then(|it| it.host_compiler.as_deref());
     spec.compiler.as_ref().map(|nvcc| toolchain.build_environment(nvcc, host)).transpose()
 }
 

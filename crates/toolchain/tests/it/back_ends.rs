@@ -1,9 +1,9 @@
 //! PTX through a chosen back end, and machine code as text.
 
-use archsweep_model::{build::ImageKind, execute::Status};
-use archsweep_toolchain::{Built, Toolchain};
+use archsweep_model::{ImageKind, Status};
+use archsweep_toolchain::Toolchain;
 
-use crate::support::*;
+use crate::support::{Built, *};
 
 const SCALE: &str = "namespace n { __constant__ float factor; }
 template <class T> __global__ void scale(T* p) { *p = *p * n::factor + p[1]; }";
@@ -48,7 +48,7 @@ fn contraction_can_be_turned_off_however_the_units_are_linked(choice: Choice) {
     let text = ptx(&pair("-dlto").target("compute_80").build());
     assert!(text.contains("mul.rn.f32") && !text.contains("fma."), "{text}");
     let separate = pair("-rdc=true").target("compute_80").build().artifact;
-    assert_says(&separate.flag_notes.concat(), &["only with -dlto"]);
+    assert_says(&separate.log.flag_notes.concat(), &["only with -dlto"]);
 }
 by_each_compiler!(contraction_can_be_turned_off_however_the_units_are_linked, [NVRTC_12, NVRTC_13]);
 
@@ -74,7 +74,7 @@ mod tooled {
             assert_eq!(artifact.lowered_symbols, written.artifact.lowered_symbols);
             assert_eq!(artifact.parameters, written.artifact.parameters);
             assert_eq!(artifact.ptx, written.artifact.ptx);
-            let was_lowered = artifact.flag_notes.concat().contains(".version was lowered");
+            let was_lowered = artifact.log.flag_notes.concat().contains(".version was lowered");
             assert_eq!(was_lowered, choice.0 != "13.0", "{label}");
             let unoptimised = listing(&job.flags(&["-Xptxas=-O0"]).build());
             assert!(unoptimised.len() > listing(&built).len(), "{label}");

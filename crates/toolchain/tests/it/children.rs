@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::execute::Status;
+use archsweep_model::Status;
 use archsweep_testkit::{full_toolkit, toolkit};
 use archsweep_toolchain::{Search, Toolchain};
 use rustix::process::{Pid, Signal, kill_process};

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink, path::Path};
 
-use archsweep_model::{Capability, build::Compiler};
+use archsweep_model::{Capability, Compiler};
 use archsweep_testkit::{full_toolkit, toolkit};
 use archsweep_toolchain::{Search, Toolchain};
 

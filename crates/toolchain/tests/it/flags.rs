@@ -1,6 +1,6 @@
 //! Each flag takes effect, is noted, or stops the build.
 
-use archsweep_model::{build::JitOptions, execute::Status};
+use archsweep_model::{JitOptions, Status};
 
 use crate::support::*;
 
@@ -19,7 +19,7 @@ fn host_flags_under_nvrtc_are_noted() {
     let noted = job().flags(&["-O3", "-Xcompiler", "-fPIC", "-o", "k.o"]).build().artifact;
     assert_eq!(noted.image, job().build().artifact.image);
     assert_says(
-        &noted.flag_notes.join("\n"),
+        &noted.log.flag_notes.join("\n"),
         &["-O3 was left out", "-Xcompiler -fPIC was", "-o k.o was"],
     );
     job().flags(&["-Xcompiler=-DA=1"]).fails(Status::Unsupported);
@@ -32,7 +32,7 @@ fn back_end_flags_for_ptx_go_to_the_driver_or_are_unsupported(choice: Choice) {
         artifact.image.jit,
         JitOptions { optimization_level: Some(1), max_registers: Some(32) }
     );
-    assert_eq!(artifact.flag_notes.len(), 2);
+    assert_eq!(artifact.log.flag_notes.len(), 2);
     assert_says(&job(&["-Xptxas=-dlcm=cg"]).fails(Status::Unsupported), &["-dlcm=cg"]);
 }
 by_each_compiler!(back_end_flags_for_ptx_go_to_the_driver_or_are_unsupported, [NVRTC_12]);

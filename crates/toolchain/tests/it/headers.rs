@@ -1,6 +1,6 @@
 //! Sources as people write them for nvcc build under NVRTC too.
 
-use archsweep_model::execute::Status;
+use archsweep_model::Status;
 
 use crate::support::*;
 
@@ -44,7 +44,7 @@ __global__ void k(const __half* h, std::uint64_t* bits, float* out, std::size_t 
 
 fn standard_and_cuda_headers_are_there(choice: Choice) {
     let built = Job::new(STANDARD).by(choice).flags(&["--expt-relaxed-constexpr"]).build();
-    assert_eq!(built.artifact.log, "", "{choice:?}");
+    assert_eq!(built.artifact.log.text, "", "{choice:?}");
 }
 by_each_compiler!(standard_and_cuda_headers_are_there, [NVRTC_11, NVRTC_12, NVRTC_13]);
 
@@ -97,7 +97,7 @@ fn a_name_that_nvcc_knows_by_itself_points_to_its_header() {
     let message = Job::new(code).by(NVRTC_12).fails(Status::BuildFailed);
     assert_says(&message, &["include <climits> and <cmath> and <sys/types.h>."]);
     let mended = format!("#include <climits>\n#include <cmath>\n#include <sys/types.h>\n{code}");
-    assert_eq!(Job::new(&mended).by(NVRTC_12).build().artifact.log, "");
+    assert_eq!(Job::new(&mended).by(NVRTC_12).build().artifact.log.text, "");
 }
 
 mod tooled {

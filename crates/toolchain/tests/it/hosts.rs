@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use archsweep_model::execute::Status;
+use archsweep_model::Status;
 use archsweep_testkit::full_toolkit;
 use archsweep_toolchain::{Search, Site, SiteCompiler, SiteToolkit, Toolchain};
 

@@ -2,15 +2,10 @@
 
 use std::sync::LazyLock;
 
-use archsweep_model::{
-    ElementType,
-    build::{ImageKind, ParameterKind as Kind},
-    execute::Status,
-};
-use archsweep_toolchain::Built;
+use archsweep_model::{ElementType, ImageKind, ParameterKind as Kind, Status};
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 
-use crate::support::*;
+use crate::support::{Built, *};
 
 const SIGNATURE: &str = "void k(long n, float a, const double* __restrict__ x, char* raw, int3 v, bool on) \
     { *raw = n + a + *x + v.y + on; }";
@@ -163,7 +158,7 @@ mod tooled {
             let job = Job::of(&[(name, bytes)]);
             let built = job.clone().flags(&["-O3"]).build();
             assert_eq!((sizes(&built), image(&built)), (SIZES.into(), &bytes[..]));
-            assert_says(&built.artifact.flag_notes[0], &["-O3 was left out"]);
+            assert_says(&built.artifact.log.flag_notes[0], &["-O3 was left out"]);
             assert_says(
                 &job.clone().flags(&["-G"]).fails(Status::Unsupported),
                 &["`-G` cannot apply"],

@@ -16,10 +16,10 @@ fn one_build_under_two_names_has_one_recipe(choice: Choice) {
         &[&["-DA"]],
         &[&["-Xptxas=-O1"], &["-Xptxas", "--opt-level=1"]],
     ];
-    let mut all = HashSet::from([job(&[]).by(NVRTC_11).build().artifact.recipe]);
+    let mut all = HashSet::from([job(&[]).by(NVRTC_11).build().artifact.log.recipe]);
     for names in builds {
         let recipes =
-            HashSet::<_>::from_iter(names.iter().map(|it| job(it).build().artifact.recipe));
+            HashSet::<_>::from_iter(names.iter().map(|it| job(it).build().artifact.log.recipe));
         assert!(recipes.len() == 1 && recipes.is_disjoint(&all), "{names:?}");
         all.extend(recipes);
     }

@@ -1,6 +1,6 @@
 //! Kernels in several files.
 
-use archsweep_model::{build::ImageKind, execute::Status};
+use archsweep_model::{ImageKind, Status};
 
 use crate::support::*;
 
@@ -26,7 +26,7 @@ by_each_compiler!(ptx_is_linked_by_the_driver_or_optimised_into_one_module, [NVR
 fn without_nvjitlink_the_driver_links_and_nothing_optimises() {
     let artifact = pair(NVRTC_11, &[]).build().artifact;
     assert_eq!((artifact.image.parts.len(), artifact.image.needs_link), (2, true));
-    assert_says(&artifact.flag_notes[0], &["-rdc=true was added"]);
+    assert_says(&artifact.log.flag_notes[0], &["-rdc=true was added"]);
     assert_says(&pair(NVRTC_11, &["-dlto"]).fails(Status::Unsupported), &["nvJitLink"]);
 }
 
@@ -57,7 +57,7 @@ mod tooled {
                 assert_eq!(dump(&built, "-sass").contains("FFMA"), fused, "{}", job.label());
                 assert!(!built.artifact.image.needs_link && built.artifact.resources.is_some());
                 assert_says(&ptx(&built), &[".entry lto_pair"]);
-                assert_eq!(built.artifact.log, "");
+                assert_eq!(built.artifact.log.text, "");
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Entries and symbols as C++ spells them.
 
-use archsweep_model::execute::Status;
+use archsweep_model::Status;
 
 use crate::support::*;
 

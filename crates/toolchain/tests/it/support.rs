@@ -9,14 +9,12 @@ use std::{
 };
 
 use archsweep_model::{
-    Digest,
-    build::{BuildFailure, BuildSpec, Compiler},
-    execute::Status,
-    suite::{SourceKind, Sources},
+    BuildFailure, BuildSpec, Compiler, Digest, KernelArtifact, KernelNames, Product, SourceKind,
+    Sources, Status,
 };
 use archsweep_process::Environment;
 use archsweep_testkit::{cases_dir, full_toolkit, toolkit};
-use archsweep_toolchain::{Built, Search, Toolchain};
+use archsweep_toolchain::{Search, Toolchain};
 
 /// A release and one of its compilers.
 pub type Choice = (&'static str, Compiler);
@@ -115,12 +113,10 @@ impl Job {
         let arch = (sources.kind() == SourceKind::Cuda).then(|| "sm_90".parse().unwrap());
         let spec = BuildSpec {
             sources: Arc::new(sources),
-            entry: "k".into(),
-            symbols: Vec::new(),
             flags: Vec::new(),
             compiler: None,
             arch,
-            program: None,
+            product: Product::Kernel(KernelNames { entry: "k".into(), symbols: Vec::new() }),
         };
         Self { spec, blobs: blobs.collect() }
     }
@@ -144,13 +140,18 @@ impl Job {
         self
     }
 
+    pub fn names(&mut self) -> &mut KernelNames {
+        let Product::Kernel(names) = &mut self.spec.product else { panic!("a program") };
+        names
+    }
+
     pub fn entry(mut self, entry: &str) -> Self {
-        self.spec.entry = entry.into();
+        self.names().entry = entry.into();
         self
     }
 
     pub fn symbols(mut self, symbols: &[&str]) -> Self {
-        self.spec.symbols = symbols.iter().map(|&it| it.into()).collect();
+        self.names().symbols = symbols.iter().map(|&it| it.into()).collect();
         self
     }
 
@@ -177,7 +178,11 @@ impl Job {
         cancelled: &dyn Fn() -> bool,
     ) -> Result<Built, BuildFailure> {
         let read = |digest| self.blobs.get(&digest).cloned().ok_or(io::ErrorKind::NotFound.into());
-        toolchain.build(&self.spec, &read, cancelled)
+        let built = toolchain.build(&self.spec, &read, cancelled)?;
+        Ok(Built {
+            artifact: KernelArtifact::clone(built.artifact.kernel().unwrap()),
+            blobs: built.blobs,
+        })
     }
 
     #[track_caller]
@@ -203,10 +208,19 @@ impl Job {
     }
 
     pub fn label(&self) -> String {
-        let BuildSpec { entry, compiler, flags, arch, .. } = &self.spec;
+        let BuildSpec { product, compiler, flags, arch, .. } = &self.spec;
         let compiler = compiler.as_ref().map(|it| format!("{} {}", it.compiler, it.version));
-        format!("{entry} by {compiler:?} with {flags:?} for {:?}", arch.map(|it| it.to_string()))
+        format!(
+            "{product:?} by {compiler:?} with {flags:?} for {:?}",
+            arch.map(|it| it.to_string())
+        )
     }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Built {
+    pub artifact: KernelArtifact,
+    pub blobs: Vec<Vec<u8>>,
 }
 
 pub fn blob(built: &Built, digest: Digest) -> &[u8] {

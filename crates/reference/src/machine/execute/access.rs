@@ -92,7 +92,7 @@ impl Step<'_, '_> {
         lane: usize,
         writes: bool,
     ) -> Option<Spot> {
-        let (object, offset) = address::locate(address);
+        let (object, offset) = self.machine.fixed.locate(address);
         let (start, length) = match object {
             Object::Frame(_) | Object::Shared(_)
                 if matches!(access.space, Space::Global | Space::Const) =>
@@ -129,9 +129,10 @@ impl Step<'_, '_> {
         writes: bool,
     ) {
         let (who, (bytes, length)) = (self.stamp(lane), sizes);
-        let is_constant = self.region(address::locate(address).0).is_some_and(|it| it.read_only);
+        let is_constant =
+            self.region(self.machine.fixed.locate(address).0).is_some_and(|it| it.read_only);
         let kind = if is_inside { HazardKind::Misaligned } else { HazardKind::OutOfBounds };
-        let is_near = matches!(address::locate(address), (Object::Allocation(index), offset)
+        let is_near = matches!(self.machine.fixed.locate(address), (Object::Allocation(index), offset)
             if index < self.machine.launch.buffers.len()
                 && (-SPARE_BYTES..=length as i64 + SPARE_BYTES - bytes as i64).contains(&offset));
         let tracer = &mut self.machine.watch.tracer;

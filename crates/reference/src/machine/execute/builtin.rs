@@ -2,7 +2,7 @@
 
 use super::Step;
 use crate::machine::{
-    End, address,
+    End,
     code::Call,
     marks::{Datum, Mark, Marks},
     masks::each,
@@ -30,7 +30,10 @@ impl Step<'_, '_> {
                     // Just when a GPU's heap runs out is the driver's secret.
                     let full = || Halt::Limit("the kernel fills the heap of `malloc`".into());
                     Datum::marked(
-                        self.machine.memory.allocate(bytes.bits).ok_or_else(full)?,
+                        self.machine
+                            .memory
+                            .allocate(bytes.bits, self.machine.fixed)
+                            .ok_or_else(full)?,
                         Mark::Pointer,
                     )
                 }
@@ -59,7 +62,7 @@ impl Step<'_, '_> {
     }
 
     fn string(&mut self, address: u64) -> String {
-        let (object, offset) = address::locate(address);
+        let (object, offset) = self.machine.fixed.locate(address);
         let bytes =
             self.machine.memory.region(object).and_then(|it| it.bytes.get(offset as usize..));
         let bytes = bytes.unwrap_or_default().iter().copied().take(500).take_while(|&it| it != 0);

@@ -129,7 +129,7 @@ impl Step<'_, '_> {
         self.gather(0, from, mask);
         let (value, variables) = (&mut self.machine.operands[0], &self.machine.program.variables);
         for lane in each(mask) {
-            let found = match address::locate(value.lanes[lane]).0 {
+            let found = match self.machine.fixed.locate(value.lanes[lane]).0 {
                 Object::Variable(it) if variables.get(it).is_some_and(|it| it.constant) => {
                     Space::Const
                 }

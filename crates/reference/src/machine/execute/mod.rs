@@ -18,6 +18,7 @@ use std::collections::HashMap;
 
 use super::{
     End, Launch, Program,
+    address::Fixed,
     block::{BARRIERS, Common},
     code::{Barrier, Instruction, Op, Scope, Source},
     locks::Guards,
@@ -59,6 +60,7 @@ pub struct Machine<'a> {
     pub progressed: bool,
     /// Whether something that a race could have been found by had no room.
     pub has_forgotten: bool,
+    fixed: &'a Fixed,
     kernel: usize,
     /// `%tid`, by warp and axis.
     threads: Vec<[Lanes; 3]>,
@@ -85,6 +87,7 @@ impl<'a> Machine<'a> {
             [0, 1, 2].map(|axis| std::array::from_fn(|it| thread(warp * LANES + it)[axis].into()))
         });
         Self {
+            fixed: watch.names.fixed,
             program,
             launch,
             memory,

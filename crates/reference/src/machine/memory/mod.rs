@@ -147,7 +147,12 @@ impl Memory {
     }
 
     /// No address is used twice, so that a use after `free` is seen. None if the heap is full.
-    pub fn allocate(&mut self, bytes: u64) -> Option<u64> {
+    pub fn allocate(&mut self, bytes: u64, fixed: &address::Fixed) -> Option<u64> {
+        while [0, bytes].iter().any(|it| {
+            fixed.near(buffer_address(self.allocations.len()).saturating_add(*it)).is_some()
+        }) {
+            self.allocations.push(Region::default());
+        }
         let index = self.allocations.len();
         if bytes > HEAP_BYTES - self.heap_bytes || index == address::MOST_OBJECTS {
             return None;
