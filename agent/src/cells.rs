@@ -15,9 +15,7 @@ use archsweep_launcher::Array;
 use archsweep_model::{Device, DeviceKind, Digest, Execution};
 use archsweep_proto::transfer::distinct;
 use tokio::{
-    sync::{
-        mpsc, oneshot, {self},
-    },
+    sync::{self, mpsc, oneshot},
     time::{Instant, timeout_at},
 };
 

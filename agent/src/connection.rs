@@ -22,16 +22,10 @@ use tonic::{Code, Status, Streaming};
 
 use crate::{
     AgentError,
-    builder::{
-        Builder, {self},
-    },
-    cells::{
-        Station, {self},
-    },
+    builder::{self, Builder},
+    cells::{self, Station},
     link::{Answer, Broken, Fetcher, Inbox, ResultReporter, Tasks, send},
-    program::{
-        Equipment, {self},
-    },
+    program::{self, Equipment},
 };
 
 const GREETING_TIMEOUT: Duration = Duration::from_secs(30);

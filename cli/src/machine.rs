@@ -13,9 +13,7 @@ use archsweep_toolchain::Search;
 use crate::{
     arguments::Fleet,
     credentials, reference,
-    settings::{
-        AgentFile, {self},
-    },
+    settings::{self, AgentFile},
 };
 
 pub struct Machine {

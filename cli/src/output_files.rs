@@ -5,12 +5,8 @@
 use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
-    fs::{
-        File, Metadata, {self},
-    },
-    io::{
-        Read, Write, {self},
-    },
+    fs::{self, File, Metadata},
+    io::{self, Read, Write},
     os::{
         fd::AsFd,
         unix::{ffi::OsStrExt, fs::MetadataExt},

@@ -2,9 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    io::{
-        BufWriter, ErrorKind, Write, {self},
-    },
+    io::{self, BufWriter, ErrorKind, Write},
     path::Path,
 };
 

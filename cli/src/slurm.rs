@@ -18,9 +18,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     credentials, local_journal,
     machine::Machine,
-    settings::{
-        CoordinatorFile, {self},
-    },
+    settings::{self, CoordinatorFile},
 };
 
 /// The pools of a coordinator's settings, with their paths made absolute: jobs start elsewhere.

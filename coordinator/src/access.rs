@@ -3,9 +3,7 @@
 use std::{
     collections::BTreeSet,
     fs,
-    io::{
-        ErrorKind, {self},
-    },
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
     sync::Arc,
 };

@@ -4,12 +4,8 @@
 //! writer removes the drafts of all others before it reads, and one whose draft is gone starts again.
 
 use std::{
-    fs::{
-        File, TryLockError, {self},
-    },
-    io::{
-        ErrorKind, Write, {self},
-    },
+    fs::{self, File, TryLockError},
+    io::{self, ErrorKind, Write},
     path::Path,
     thread,
     time::{Duration, Instant},

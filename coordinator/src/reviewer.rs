@@ -1,9 +1,7 @@
 //! Reviews a run on a thread of its own, and starts its next round of experiments or seals it.
 
 use std::{
-    panic::{
-        AssertUnwindSafe, {self},
-    },
+    panic::{self, AssertUnwindSafe},
     thread,
 };
 

@@ -16,9 +16,7 @@ use crate::{
         Assign, BuildDone, BuildTask, CellDone, CellTask, Done, ListingDone, ListingTask,
         ProgramTask,
     },
-    v1::{
-        build_done, listing_done, {self},
-    },
+    v1::{self, build_done, listing_done},
 };
 
 /// The most that protobuf spends on the tag and length of one item.

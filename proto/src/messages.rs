@@ -12,9 +12,7 @@ use archsweep_model::{
 use crate::{
     PROTOCOL, WireError, batch,
     convert::required,
-    v1::{
-        from_agent, to_agent, {self},
-    },
+    v1::{self, from_agent, to_agent},
 };
 
 /// Names one piece of work on one connection. The coordinator never reuses one.

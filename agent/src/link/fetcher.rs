@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use archsweep_model::Digest;
 use archsweep_proto::{
     Connection,
-    transfer::{
-        TransferError, {self},
-    },
+    transfer::{self, TransferError},
 };
 use archsweep_store::Blobs;
 use tokio::{sync::Mutex, task::spawn_blocking};

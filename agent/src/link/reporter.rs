@@ -3,9 +3,7 @@
 use std::{
     collections::HashMap,
     fs::File,
-    io::{
-        Cursor, {self},
-    },
+    io::{self, Cursor},
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
@@ -14,9 +12,7 @@ use archsweep_model::{BuildFailure, BuildOutcome, Digest, Outcome, Status};
 use archsweep_proto::{
     Connection,
     messages::{BuildDone, CellDone, Done, FromAgent, Lease, ListingDone},
-    transfer::{
-        Opened, TransferError, {self},
-    },
+    transfer::{self, Opened, TransferError},
     v1,
 };
 use archsweep_store::Blobs;

@@ -4,14 +4,10 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use archsweep_launcher::Array;
 use archsweep_model::{Digest, Layout, ProgramOutput, Timings, limits::TEXT_BYTES};
-use archsweep_text::timing::{
-    Evidence, {self},
-};
+use archsweep_text::timing::{self, Evidence};
 
 use super::{
-    outputs::{
-        Taken, {self},
-    },
+    outputs::{self, Taken},
     run::Stopped,
 };
 

@@ -1,12 +1,8 @@
 //! Reads a program's outputs after a run.
 
 use std::{
-    fs::{
-        File, {self},
-    },
-    io::{
-        ErrorKind, Read, {self},
-    },
+    fs::{self, File},
+    io::{self, ErrorKind, Read},
     path::Path,
 };
 
@@ -17,9 +13,7 @@ use archsweep_model::{
 };
 use archsweep_process::Kept;
 use archsweep_store::npy::Elements;
-use archsweep_text::stream::{
-    Block, Filtering, {self},
-};
+use archsweep_text::stream::{self, Block, Filtering};
 use archsweep_toolchain::program::Stage;
 use tempfile::NamedTempFile;
 

@@ -4,9 +4,7 @@ use std::{collections::VecDeque, fs::File};
 
 use archsweep_model::{Format, Invocation, Origin};
 use archsweep_process::Listener;
-use archsweep_text::stream::{
-    Block, Filtering, Search, {self},
-};
+use archsweep_text::stream::{self, Block, Filtering, Search};
 
 const QUOTED_LINES: usize = 4;
 

@@ -9,9 +9,7 @@ use archsweep_process::{Ending, Pauses};
 use super::{
     collected::Collected,
     cuda_errors,
-    outputs::{
-        Taken, {self},
-    },
+    outputs::{self, Taken},
     run::{DRIVER_LOG, Job, Manner, Ran, Stopped},
 };
 

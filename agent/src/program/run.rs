@@ -2,12 +2,8 @@
 
 use std::{
     ffi::OsString,
-    fs::{
-        File, {self},
-    },
-    io::{
-        Read, {self},
-    },
+    fs::{self, File},
+    io::{self, Read},
     ops::RangeInclusive,
     path::Path,
     time::{Duration, Instant, UNIX_EPOCH},

@@ -2,9 +2,7 @@
 
 use std::{
     cell::Cell,
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
     sync::{Arc, OnceLock},
     time::Instant,
 };
@@ -15,9 +13,7 @@ use archsweep_reference::{Program, Sampled, Source};
 use archsweep_store::Blobs;
 
 use super::{
-    emulated::{
-        SIGN_OF_LIFE, {self},
-    },
+    emulated::{self, SIGN_OF_LIFE},
     translate,
 };
 

@@ -19,9 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::{ANY_CAPABILITY, COMMAND, device};
 use crate::{
     runner::{Finished, Job, Runner},
-    worker::{
-        Program, {self},
-    },
+    worker::{self, Program},
 };
 
 /// One permit for each core, over all reference devices of this process. They are given in turn,

@@ -2,9 +2,7 @@
 
 use std::{
     env,
-    io::{
-        BufReader, {self},
-    },
+    io::{self, BufReader},
     os::{fd::AsFd, unix::net::UnixStream},
     path::{Path, PathBuf},
     process::ExitCode,
@@ -19,9 +17,7 @@ use archsweep_process::frames;
 use archsweep_store::Blobs;
 use rustix::process::{Signal, getpid, kill_process};
 
-use super::protocol::{
-    Carried, Reply, {self},
-};
+use super::protocol::{self, Carried, Reply};
 
 /// Serves the agent that started this process, until the agent ends it or is gone.
 pub fn serve<E: Executor>() -> ExitCode {

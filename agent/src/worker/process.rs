@@ -26,9 +26,7 @@ use tokio::{
 };
 
 use super::{
-    protocol::{
-        Carried, Reply, {self},
-    },
+    protocol::{self, Carried, Reply},
     sanitizer,
 };
 

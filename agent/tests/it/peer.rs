@@ -2,9 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{
-        Cursor, Read, {self},
-    },
+    io::{self, Cursor, Read},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -13,13 +11,11 @@ use archsweep_model::Digest;
 use archsweep_proto::{
     bearer_token,
     messages::{Done, FromAgent, Hello, ToAgent},
-    transfer::{
-        Arrival, Opened, Outgoing, {self},
-    },
+    transfer::{self, Arrival, Opened, Outgoing},
+    v1,
     v1::{
         agents_server::{Agents, AgentsServer},
         blobs_server::{Blobs, BlobsServer},
-        {self},
     },
 };
 use tokio::{

@@ -4,26 +4,17 @@ use std::{env, fs, path::Path, sync::Arc, time::Duration};
 
 use archsweep_agent::{
     runner::{Finished, Job, Runner},
-    worker::{
-        Program, {self},
-    },
+    worker::{self, Program},
 };
 use archsweep_launcher::Array;
-use archsweep_model::{
-    ImageKind, Outcome, Sanitizer,
-    Status::{
-        *, {self},
-    },
-};
+use archsweep_model::{ImageKind, Outcome, Sanitizer, Status, Status::*};
 use archsweep_store::Blobs;
 use rustix::process::{Pid, Signal, getpgid, kill_process};
 use tempfile::TempDir;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::scripted::{
-    FOREVER, {self},
-};
+use crate::scripted::{self, FOREVER};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

@@ -2,9 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{
-        Cursor, Read, {self},
-    },
+    io::{self, Cursor, Read},
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -18,9 +16,7 @@ use archsweep_model::{
 use archsweep_proto::{
     PROTOCOL, dial,
     messages::{CellDone, Done, FromAgent, Hello, ToAgent},
-    transfer::{
-        Opened, {self},
-    },
+    transfer::{self, Opened},
 };
 use archsweep_testkit::{Site, wait_until};
 use tokio::{runtime::Runtime, sync::mpsc};

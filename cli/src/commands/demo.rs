@@ -3,9 +3,7 @@
 use std::{
     collections::BTreeSet,
     fs,
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     path::Path,
 };
 

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow};
 use archsweep_client::{Remote, RemoteError, Webhook};
-use archsweep_judge::gate::{
-    History, {self},
-};
+use archsweep_judge::gate::{self, History};
 use archsweep_model::{Results, Run};
 
 use crate::{

@@ -21,9 +21,7 @@ use crate::{
     exit::Exit,
     machine::Machine,
     reference, reports,
-    settings::{
-        AgentFile, CoordinatorFile, {self},
-    },
+    settings::{self, AgentFile, CoordinatorFile},
     signals, slurm,
 };
 

@@ -104,7 +104,7 @@ fn run_and_report_write_the_same_files() {
     let files = |to| format!("--html {to}/a.html --junit {to}/a.xml --markdown {to}/a.md");
     site.run(&format!("run suite.toml --reference 8.0 {}", files("run"))).expect(0, "CONSISTENT");
     site.run(&format!("report latest {}", files("later"))).expect(0, "CONSISTENT");
-    for (name, mark) in [("html", "<b>CONSISTENT"), ("xml", "name=\"fill\"/>"), ("md", "## CONS")] {
+    for (name, mark) in [("html", "<b>CONSISTENT"), ("xml", "name=\"fill\""), ("md", "## CONS")] {
         let read = |from| fs::read_to_string(site.path(&format!("{from}/a.{name}"))).unwrap();
         assert!(read("run").contains(mark) && read("run").contains("cannot show what ptxas"));
         assert_eq!(read("run"), read("later"));

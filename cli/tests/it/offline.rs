@@ -25,6 +25,6 @@ fn a_downloaded_toolkit_installs_without_pip_and_a_cut_one_does_not() {
 
     let file = online.path(&format!("kits/cuda-11.8-{}.tar", std::env::consts::ARCH));
     File::options().write(true).open(file).unwrap().set_len(1_000_001).unwrap();
-    offline("other").run(&install("11.8")).expect(2, "tar failed");
+    offline("other").run(&install("11.8")).expect(2, "failed to unpack");
     assert!(!online.path("other/11.8").exists());
 }

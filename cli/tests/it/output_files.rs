@@ -1,9 +1,7 @@
 //! What output options may replace, and what they leave when a run cannot start.
 
 use std::{
-    fs::{
-        File, Permissions, {self},
-    },
+    fs::{self, File, Permissions},
     os::unix::fs::{PermissionsExt, symlink},
 };
 

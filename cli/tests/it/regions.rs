@@ -20,5 +20,6 @@ fn the_executor_runs_a_launch_at_fixed_addresses() {
         site.sweep(changed("0x7e0004000108", "0x7e0004000114")).causes("chase"),
         "out_of_bounds"
     );
-    site.run(changed("0x7e0000000200", "0x7e0000000008")).expect(3, "`links` and `both` overlap");
+    site.run(changed("0x7e0000000200", "0x7e0000000008"))
+        .expect(2, "suite.toml:18: the regions `links` and `both` overlap");
 }

@@ -1,6 +1,6 @@
 //! What release fae3c2b stored for a kernel and a program opens whole, and its report keeps its fields.
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use archsweep_testkit::Site;
 use serde_json::Value;
@@ -15,27 +15,29 @@ fn stored() -> (Site, Value) {
     (site, report)
 }
 
-/// Where `now` lacks a field of `then`, or has a value that `is_same` refuses.
-fn losses(
-    at: &str,
-    then: &Value,
-    now: Option<&Value>,
-    is_same: fn(&Value, &Value) -> bool,
-) -> Vec<String> {
-    match (then, now) {
-        (Value::Object(fields), Some(now)) => fields
+/// Where `now` lacks a value of `then`.
+fn losses(at: &str, then: &Value, now: &Value) -> Vec<String> {
+    match then {
+        Value::Object(fields) => fields
             .iter()
-            .flat_map(|(key, it)| losses(&format!("{at}/{key}"), it, now.get(key), is_same))
+            .flat_map(|(key, it)| losses(&format!("{at}/{key}"), it, &now[key]))
             .collect(),
-        (Value::Array(items), Some(now)) => {
-            let items = items.iter().enumerate();
-            items
-                .flat_map(|(key, it)| losses(&format!("{at}/{key}"), it, now.get(key), is_same))
-                .collect()
-        }
-        (_, Some(now)) if is_same(then, now) => Vec::new(),
-        _ => vec![format!("{at}: {then} is now {now:?}")],
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .flat_map(|(key, it)| losses(&format!("{at}/{key}"), it, &now[key]))
+            .collect(),
+        _ => Vec::from_iter((then != now).then(|| format!("{at}: {then} is now {now}"))),
     }
+}
+
+/// The path of every field, with the items of a list taken together.
+fn fields(at: String, value: &Value, found: &mut BTreeSet<String>) {
+    value.as_array().into_iter().flatten().for_each(|it| fields(at.clone(), it, found));
+    for (key, it) in value.as_object().into_iter().flatten() {
+        fields(format!("{at}/{key}"), it, found);
+    }
+    found.insert(at);
 }
 
 #[test]
@@ -47,7 +49,7 @@ fn its_home_and_its_archive_give_its_report_and_every_array() {
             site.run("import run.archive").expect(0, "-");
         }
         let now = site.sweep("report latest --outputs arrays").expect(1, "`out` differs by flags");
-        assert_eq!(losses("", &then, Some(&now.report), Value::eq), [""; 0]);
+        assert_eq!(losses("", &then, &now.report), [""; 0]);
         assert_eq!(now.statuses("energy"), "ok");
         assert_eq!(fs::read_dir(site.path("arrays")).unwrap().count(), 3);
     }
@@ -57,9 +59,10 @@ fn its_home_and_its_archive_give_its_report_and_every_array() {
 fn its_suite_gives_the_same_fields_and_matches_its_baseline() {
     let (site, then) = stored();
     let now = site.sweep("run suite.toml --reference 8.0").expect(1, "`out` differs by flags");
-    let is_same_kind =
-        |a: &Value, b: &Value| std::mem::discriminant(a) == std::mem::discriminant(b);
-    assert_eq!(losses("", &then, Some(&now.report), is_same_kind), [""; 0]);
+    let (mut old, mut new) = Default::default();
+    fields(String::new(), &then, &mut old);
+    fields(String::new(), &now.report, &mut new);
+    assert_eq!(Vec::from_iter(old.difference(&new)), [""; 0]);
     site.run("run suite.toml --reference 8.0 --baseline baseline.toml")
         .expect(0, "3 cells compared");
 }

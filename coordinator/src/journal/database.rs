@@ -3,12 +3,8 @@
 use std::{
     collections::HashSet,
     ffi::OsString,
-    fs::{
-        File, TryLockError, {self},
-    },
-    io::{
-        ErrorKind, {self},
-    },
+    fs::{self, File, TryLockError},
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
     time::Duration,
 };

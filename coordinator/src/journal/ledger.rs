@@ -15,9 +15,7 @@ use super::{
     JournalError,
     database::Database,
     error::At,
-    record::{
-        Decoder, Encoder, {self},
-    },
+    record::{self, Decoder, Encoder},
 };
 
 const SWEPT_AT_ONCE: usize = 1024;

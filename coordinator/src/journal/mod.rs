@@ -11,9 +11,7 @@ mod writer;
 use std::{
     path::Path,
     sync::mpsc,
-    thread::{
-        JoinHandle, {self},
-    },
+    thread::{self, JoinHandle},
 };
 
 use archsweep_scheduler::Entry;

@@ -13,10 +13,8 @@ use std::{
 };
 
 use archsweep_formats::{As, Restore, suite_document};
-use archsweep_model::{
-    Artifact, BuildOutcome, CellId, CellResult, Check, Device, Digest, Outcome, Request, Trial,
-};
-use archsweep_scheduler::{Ending, Entry, Proposal};
+use archsweep_model::{BuildOutcome, CellId, CellResult, Check, Digest, Request};
+use archsweep_scheduler::Entry;
 use serde::{Deserialize, Serialize};
 
 pub const RUNS: &[u8] = b"run/";
@@ -29,7 +27,7 @@ const TEXT: &str = "4text";
 const BUILD: &str = "5build";
 const CELLS: &str = "6cells";
 const CHECKS: &str = "6checks";
-const MEANS: &str = "7means";
+const RESOURCES: &str = "7means";
 const ROUND: &str = "8round";
 const TRIAL: &str = "9trial";
 
@@ -46,20 +44,6 @@ struct Submission {
     started_ms: u64,
     timeout_ms: Option<u64>,
     explain_budget_ms: Option<u64>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct ProposalForm {
-    trial: As<Trial>,
-    artifact: As<Option<Artifact>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct EndingForm {
-    artifact: As<Option<Artifact>>,
-    outcome: As<Outcome>,
-    listing: Option<Digest>,
-    device: As<Option<Device>>,
 }
 
 /// A value whose text was taken out, and the digest of that text.
@@ -128,20 +112,11 @@ impl Encoder {
                 let is_full = self.checks.len() == GROUP_CELLS;
                 return if is_full { self.end_group(run, changes) } else { Ok(()) };
             }
-            Entry::Equipped { resources, .. } => (key(run, MEANS, ""), json(&As(resources))?),
+            Entry::Equipped { resources, .. } => (key(run, RESOURCES, ""), json(&As(resources))?),
             Entry::Proposed { first, proposals, .. } => {
-                let form =
-                    |it: Proposal| ProposalForm { trial: As(it.trial), artifact: As(it.artifact) };
-                (
-                    numbered(ROUND, first),
-                    json(&Vec::from_iter(proposals.iter().cloned().map(form)))?,
-                )
+                (numbered(ROUND, first), json(&As(proposals))?)
             }
-            Entry::Tried { trial, ending, .. } => {
-                let Ending { artifact, outcome, listing, device } = ending.clone();
-                let (artifact, outcome, device) = (As(artifact), As(outcome), As(device));
-                (numbered(TRIAL, trial), json(&EndingForm { artifact, outcome, listing, device })?)
-            }
+            Entry::Tried { trial, ending, .. } => (numbered(TRIAL, trial), json(&As(ending))?),
             Entry::Dropped { .. } => (key(run, SUBMITTED, ""), None),
         };
         changes.insert(key, value);
@@ -279,26 +254,9 @@ impl Decoder {
                 entries.extend(group.into_iter().map(checked));
                 return Ok(());
             }
-            MEANS => Entry::Equipped { run, resources: restored(value)? },
-            ROUND => {
-                let forms: Vec<ProposalForm> = serde_json::from_slice(value)?;
-                let proposal =
-                    |it: ProposalForm| Proposal { trial: it.trial.0, artifact: it.artifact.0 };
-                Entry::Proposed {
-                    run,
-                    first: index()?,
-                    proposals: forms.into_iter().map(proposal).collect(),
-                }
-            }
-            TRIAL => {
-                let EndingForm { artifact: As(artifact), outcome: As(outcome), listing, device } =
-                    serde_json::from_slice(value)?;
-                Entry::Tried {
-                    run,
-                    trial: index()?,
-                    ending: Ending { artifact, outcome, listing, device: device.0 },
-                }
-            }
+            RESOURCES => Entry::Equipped { run, resources: restored(value)? },
+            ROUND => Entry::Proposed { run, first: index()?, proposals: restored(value)? },
+            TRIAL => Entry::Tried { run, trial: index()?, ending: restored(value)? },
             _ => return Err("its kind is unknown".into()),
         };
         entries.push(entry);

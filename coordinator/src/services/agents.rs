@@ -10,21 +10,15 @@ use archsweep_model::{Digest, Offer};
 use archsweep_proto::{
     describe,
     messages::{BuildDone, CPU, CellDone, Done, FromAgent, Hello, ListingDone, ToAgent},
-    transfer::{
-        Outgoing, {self},
-    },
-    v1::{
-        agents_server::Agents,
-        {self},
-    },
+    transfer::{self, Outgoing},
+    v1,
+    v1::agents_server::Agents,
 };
 use archsweep_scheduler::{AgentKey, Event, Lease, Report};
 use archsweep_store::Blobs;
 use tokio::{
     sync::mpsc,
-    time::{
-        MissedTickBehavior, {self},
-    },
+    time::{self, MissedTickBehavior},
 };
 use tonic::{Request, Response, Status, Streaming};
 

@@ -2,12 +2,8 @@
 
 use archsweep_model::Digest;
 use archsweep_proto::{
-    transfer::{
-        Outgoing, {self},
-    },
-    v1::{
-        blobs_server, {self},
-    },
+    transfer::{self, Outgoing},
+    v1::{self, blobs_server},
 };
 use tonic::{Request, Response, Status, Streaming};
 

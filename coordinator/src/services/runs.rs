@@ -5,13 +5,9 @@ use std::{collections::HashSet, fs::File, time::Duration};
 use archsweep_model::{Progress, Suite, Summary};
 use archsweep_proto::{
     messages::RunEvent,
-    submission::{self},
-    transfer::{
-        Outgoing, {self},
-    },
-    v1::{
-        runs_server, {self},
-    },
+    submission,
+    transfer::{self, Outgoing},
+    v1::{self, runs_server},
 };
 use archsweep_scheduler::Event;
 use archsweep_store::{Blobs, Runs, StoreError, new_run_id};

@@ -2,9 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     sync::Arc,
 };
 

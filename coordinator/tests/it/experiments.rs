@@ -7,12 +7,8 @@ use archsweep_model::{Digest, EXPLAIN_BUDGET, Run, Status};
 use archsweep_proto::dial;
 
 use crate::{
-    samples::{
-        matrix, offer, suite, {self},
-    },
-    script::{
-        ENDINGS, GENERATED, endings, with_tools, {self},
-    },
+    samples::{self, matrix, offer, suite},
+    script::{self, ENDINGS, GENERATED, endings, with_tools},
     site::{Agent, Site, TOKEN, Times, hello, settings},
 };
 

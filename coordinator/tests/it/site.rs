@@ -9,10 +9,8 @@ use archsweep_proto::{
     messages::{
         Assign, BuildDone, CellDone, Done, FromAgent, Hello, ListingDone, RunEvent, ToAgent,
     },
-    submission::{self},
-    transfer::{
-        Opened, {self},
-    },
+    submission,
+    transfer::{self, Opened},
     v1,
 };
 use archsweep_store::{Home, sealed};

@@ -1,10 +1,6 @@
 //! Posts JSON, through the site's proxy and trusting the machine's certificates.
 
-use std::{
-    io::{self},
-    str::FromStr,
-    time::Duration,
-};
+use std::{io, str::FromStr, time::Duration};
 
 use ureq::{
     Agent,
@@ -36,9 +32,7 @@ impl Webhook {
     pub fn post(&self, json: &[u8]) -> io::Result<()> {
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(
-                rustls::crypto::ring::default_provider().into(),
-            );
+            .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
         let config = Agent::config_builder().tls_config(tls.build()).http_status_as_error(false);
         let agent = config.timeout_global(Some(TIME_LIMIT)).max_redirects(0).build().new_agent();
         let mut pauses = [1, 2].map(Duration::from_secs).into_iter();

@@ -11,13 +11,9 @@ use crate::{
     axes,
     lockstep::Unreadable,
     measure::Subject,
-    notes::{
-        note, {self},
-    },
+    notes::{self, note},
     scope::Scope,
-    variant::{
-        Variant, {self},
-    },
+    variant::{self, Variant},
 };
 
 const MOST_GROUPS: usize = 4;

@@ -5,12 +5,10 @@ use std::{collections::BTreeSet, convert::Infallible};
 use archsweep_model::{Axis, CellId, gather};
 
 use crate::{
-    condition::{
-        Condition, {self},
-    },
+    condition::{self, Condition},
     grid::{
         Coordinate::{
-            Capability, Device, Driver, Flags, HostCompiler, Model, Target, Toolkit, {self},
+            self, Capability, Device, Driver, Flags, HostCompiler, Model, Target, Toolkit,
         },
         Grid, Mask, Point,
     },

@@ -1,8 +1,6 @@
 //! Whether an output's values say anything, so that agreeing on them is a result.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 
 use archsweep_model::{
     Arrays, Buffer, Digest, Init, Output, ProgramOutput, Tolerance, Void, limits::TEXT_BYTES,

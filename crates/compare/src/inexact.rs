@@ -10,9 +10,7 @@ use crate::{
     number::Scale,
     output,
     scope::Scope,
-    variant::{
-        Variant, {self},
-    },
+    variant::{self, Variant},
 };
 
 /// `variants` are those of all the case's cells, for the output at `index`.

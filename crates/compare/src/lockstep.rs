@@ -2,9 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
 };
 
 use archsweep_model::{Arrays, Buffer, Digest};

@@ -13,12 +13,8 @@ use crate::{
     measure::Subject,
     notes,
     scope::Scope,
-    shift::{
-        Shift, {self},
-    },
-    variant::{
-        Variant, {self},
-    },
+    shift::{self, Shift},
+    variant::{self, Variant},
 };
 
 pub(super) fn judge(scope: &Scope, subject: &Subject, variants: &[Variant]) -> Comparison {

@@ -5,13 +5,7 @@ use std::{ffi::c_int, fs, ptr};
 
 use archsweep_launcher::limits::Limits;
 use archsweep_model::{Capability, Device, DeviceClass, DeviceKind, Release};
-use cudarc::driver::sys::{
-    CUdevice,
-    CUdevice_attribute::{
-        *, {self},
-    },
-    CUresult, CUuuid,
-};
+use cudarc::driver::sys::{CUdevice, CUdevice_attribute, CUdevice_attribute::*, CUresult, CUuuid};
 
 use crate::{
     driver::{Code, Driver, text_in},

@@ -2,9 +2,7 @@
 
 use archsweep_launcher::Failure;
 use archsweep_model::Status;
-use cudarc::driver::sys::CUresult::{
-    *, {self},
-};
+use cudarc::driver::sys::{CUresult, CUresult::*};
 
 use crate::driver::Code;
 

@@ -5,9 +5,7 @@ use std::ffi::c_void;
 
 use archsweep_launcher::{
     Failure, Layout,
-    limits::{
-        Limits, {self},
-    },
+    limits::{self, Limits},
 };
 use archsweep_model::{Execution, Resources, Status, arguments};
 use cudarc::driver::sys::{CUfunction_attribute::*, CUresult};

@@ -18,9 +18,7 @@ use std::{cell::OnceCell, env, process, time::Instant};
 
 use archsweep_launcher::{
     Context, Executed, Executor, Failure, Inputs, Layout, Patterns, Phase,
-    limits::{
-        Limits, {self},
-    },
+    limits::{self, Limits},
     {self},
 };
 use archsweep_model::{Device, Execution, Status, Usage, arguments};

@@ -9,9 +9,7 @@ use crate::{
     failure,
     filler::Filler,
     kernel::{Kernel, Parameters},
-    memory::{
-        Areas, Memory, {self},
-    },
+    memory::{self, Areas, Memory},
     meter::Meter,
     module::Loadable,
 };

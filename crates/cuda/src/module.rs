@@ -10,11 +10,8 @@ use archsweep_launcher::{Failure, limits::Limits};
 use archsweep_model::{Image, ImageKind, JitOptions, Status};
 use archsweep_store::Blobs;
 use cudarc::driver::sys::{
-    CUfunc_cache, CUfunction,
-    CUfunction_attribute::{
-        *, {self},
-    },
-    CUjit_option, CUjitInputType, CUmodule,
+    CUfunc_cache, CUfunction, CUfunction_attribute, CUfunction_attribute::*, CUjit_option,
+    CUjitInputType, CUmodule,
 };
 
 use crate::{

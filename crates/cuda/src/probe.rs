@@ -5,13 +5,9 @@ use archsweep_model::Digest;
 
 use crate::{
     Gpu,
-    checker::{
-        Checker, {self},
-    },
+    checker::{self, Checker},
     driver::Code,
-    memory::{
-        Allocation, {self},
-    },
+    memory::{self, Allocation},
 };
 
 /// Belongs to the thread that opened it.

@@ -10,9 +10,7 @@ use crate::{
     hazards, reach,
     setup::Setup,
     source::{Source, Word},
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
 };
 
 /// So many lines are edited one at a time, to find the one that matters.

@@ -9,17 +9,13 @@ use crate::{
     code,
     comparer::OutputComparer,
     confirm::{By, Confirmed, confirm},
-    failure, flags,
-    flags::Kind,
+    failure,
+    flags::{self, Kind},
     hazards,
-    pairs::{
-        Pair, {self},
-    },
+    pairs::{self, Pair},
     reach,
     setup::Change,
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
     undefined, variation,
 };
 

@@ -9,18 +9,12 @@ use crate::{
     claim::{Claim, Notes},
     comparer::OutputComparer,
     flags::Kind,
-    hazards::{
-        Watched, {self},
-    },
+    hazards::{self, Watched},
     math, miscompile, reach,
-    rounding::{
-        Unfused, {self},
-    },
+    rounding::{self, Unfused},
     route,
     setup::{Change, Setup},
-    trials::{
-        Observation, Wait, {self},
-    },
+    trials::{self, Observation, Wait},
     variation,
 };
 

@@ -6,9 +6,7 @@ use crate::{
     claim::Claim,
     listing::Difference,
     setup::Change,
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
 };
 
 /// Keeps one pair of builds for each cause, and has their machine code disassembled.

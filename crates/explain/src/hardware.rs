@@ -7,9 +7,7 @@ use crate::{
     claim::{Claim, Notes},
     hazards,
     setup::Setup,
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
 };
 
 impl<'a> Step<'_, 'a> {

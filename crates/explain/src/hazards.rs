@@ -9,9 +9,7 @@ use crate::{
     assumptions::Edit,
     claim::{Claim, Notes},
     reach,
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
 };
 
 const TOOLS: [Sanitizer; 4] =

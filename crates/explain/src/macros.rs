@@ -11,14 +11,10 @@ use archsweep_ptx::{Constant, Extent, Initial};
 use crate::{
     change::{Claims, Step, at_step},
     claim::{Claim, Notes},
-    flags::{
-        Kind, {self},
-    },
+    flags::{self, Kind},
     setup::Setup,
     source::{Source, Word},
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
 };
 
 const ARCH: &str = "__CUDA_ARCH__";

@@ -12,9 +12,7 @@ use crate::{
     code,
     comparer::OutputComparer,
     setup::Change,
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
 };
 
 const HEADER: &str = "archsweep_stand_ins.h";

@@ -7,9 +7,7 @@ use crate::{
     comparer::OutputComparer,
     hazards,
     setup::Setup,
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
 };
 
 /// `None` unless this class of GPU can be brought to give the reference result. That keeps a faulty

@@ -5,14 +5,10 @@ use archsweep_model::{Cause, Digest};
 use crate::{
     claim::{Claim, Notes},
     comparer::OutputComparer,
-    flags::{
-        FAST_MATH_PARTS, {self},
-    },
+    flags::{self, FAST_MATH_PARTS},
     hazards,
     setup::Change,
-    trials::{
-        Observation, Wait, {self},
-    },
+    trials::{self, Observation, Wait},
 };
 
 const FLOATS: [&str; 7] = ["f32", "f64", "f16", "bf16", "f16x2", "bf16x2", "f32x2"];

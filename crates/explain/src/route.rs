@@ -5,13 +5,9 @@ use archsweep_model::Arch;
 use crate::{
     claim::Notes,
     comparer::OutputComparer,
-    flags::{
-        Flag, {self},
-    },
+    flags::{self, Flag},
     setup::{Change, Setup},
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
 };
 
 /// The neighbours along the route whose outputs differ, each with the older or plainer one first.

@@ -7,9 +7,7 @@ use archsweep_model::{
     Place, Product, Release, SourceKind, Sources,
 };
 
-use crate::flags::{
-    Flag, Kind, {self},
-};
+use crate::flags::{self, Flag, Kind};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Setup {

@@ -8,9 +8,7 @@ use crate::{
     claim::{Claim, Notes},
     comparer::OutputComparer,
     hazards, reach,
-    trials::{
-        Observation, Wait, {self},
-    },
+    trials::{self, Observation, Wait},
 };
 
 /// `again` is a second run of `cell`.

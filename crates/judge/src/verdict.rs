@@ -8,11 +8,7 @@ use archsweep_model::{
     Verdict,
 };
 
-use crate::{
-    coverage,
-    gate::{self},
-    resources,
-};
+use crate::{coverage, gate, resources};
 
 /// What only those who know the run's fleet can tell.
 #[derive(Debug, Clone, Default)]

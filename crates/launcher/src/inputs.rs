@@ -4,9 +4,7 @@
 
 use std::{
     collections::HashMap,
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
 };
 
 use archsweep_model::{Digest, ElementType, Init, Random, Status};

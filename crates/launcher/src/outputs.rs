@@ -4,9 +4,7 @@ use std::{
     borrow::Cow,
     collections::{HashMap, HashSet},
     fs::File,
-    io::{
-        Read, Write, {self},
-    },
+    io::{self, Read, Write},
     os::unix::fs::FileExt,
 };
 

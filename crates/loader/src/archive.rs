@@ -7,9 +7,7 @@
 use std::{
     collections::{BTreeSet, HashSet},
     fs::File,
-    io::{
-        BufRead, BufReader, Read, Seek, Write, {self},
-    },
+    io::{self, BufRead, BufReader, Read, Seek, Write},
     path::Path,
 };
 

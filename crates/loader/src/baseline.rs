@@ -5,9 +5,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     fs,
-    io::{
-        Read, Write, {self},
-    },
+    io::{self, Read, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };

@@ -3,9 +3,7 @@
 use std::{
     collections::HashMap,
     fmt,
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
     path::PathBuf,
     sync::Arc,
 };

@@ -1,12 +1,8 @@
 //! Reading and writing the user's files.
 
 use std::{
-    fs::{
-        File, Permissions, {self},
-    },
-    io::{
-        Read, {self},
-    },
+    fs::{self, File, Permissions},
+    io::{self, Read},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };

@@ -1,9 +1,7 @@
 //! NumPy's `.npy` files, as flat arrays of little-endian elements.
 
 use std::{
-    io::{
-        BufReader, BufWriter, Read, Write, {self},
-    },
+    io::{self, BufReader, BufWriter, Read, Write},
     path::Path,
 };
 

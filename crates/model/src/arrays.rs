@@ -1,8 +1,6 @@
 //! Where arrays and texts are read from, by digest.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 
 use crate::Digest;
 

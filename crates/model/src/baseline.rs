@@ -57,7 +57,7 @@ pub struct BaselineCell {
     /// For each output, the distinct arrays of its repeats, sorted.
     pub outputs: BTreeMap<String, Vec<Digest>>,
     /// For each array of a program, the distinct types and shapes of its repeats, sorted, such as
-    /// `f32[2, 3]`. Equal bytes can have two. A file that lacks them holds the bytes alone.
+    /// `f32[2, 3]`. Equal bytes can have two.
     pub layouts: BTreeMap<String, Vec<String>>,
     pub findings: Vec<Mark>,
 }

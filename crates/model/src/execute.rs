@@ -141,7 +141,7 @@ impl Outcome {
         if let Ran::Kernel(run) = &self.ran { run } else { &EMPTY }
     }
 
-    /// Makes it the outcome of a launch.
+    /// Makes it the outcome of a launch, if it is not one.
     pub fn kernel_mut(&mut self) -> &mut KernelRun {
         if !matches!(self.ran, Ran::Kernel(_)) {
             self.ran = Ran::Kernel(KernelRun::default());

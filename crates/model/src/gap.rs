@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::word_enum;
-use crate::Reason;
+use crate::{Reason, word_enum};
 
 word_enum! {
     GapKind {

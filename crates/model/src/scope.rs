@@ -14,8 +14,6 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub const WHOLE_FLEET: &Self = &Self { hosts: Vec::new(), pools: Vec::new(), may_miss_ppm: 0 };
-
     pub fn is_narrow(&self) -> bool {
         !self.hosts.is_empty() || !self.pools.is_empty()
     }

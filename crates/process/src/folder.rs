@@ -7,12 +7,8 @@
 use std::{
     collections::BTreeSet,
     env,
-    fs::{
-        DirBuilder, File, TryLockError, {self},
-    },
-    io::{
-        ErrorKind, {self},
-    },
+    fs::{self, DirBuilder, File, TryLockError},
+    io::{self, ErrorKind},
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
     process::Command,

@@ -1,8 +1,6 @@
 //! Messages between two processes of this program: MessagePack behind its length.
 
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 
 use serde::{Serialize, de::DeserializeOwned};
 

@@ -7,9 +7,7 @@
 
 use std::{
     env, fmt, fs,
-    io::{
-        Read, Write, {self},
-    },
+    io::{self, Read, Write},
     os::{
         fd::{AsFd, OwnedFd},
         unix::{
@@ -28,15 +26,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::process::{
-    Pid, Signal, WaitOptions, {self},
-};
+use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use crate::{
     folder,
-    pauses::{
-        Pauses, {self},
-    },
+    pauses::{self, Pauses},
 };
 
 const POLL: Duration = Duration::from_millis(20);

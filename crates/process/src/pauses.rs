@@ -3,16 +3,12 @@
 use std::{
     collections::BTreeSet,
     fs,
-    sync::mpsc::{
-        RecvTimeoutError, {self},
-    },
+    sync::mpsc::{self, RecvTimeoutError},
     thread,
     time::{Duration, Instant},
 };
 
-use rustix::process::{
-    Pid, Signal, {self},
-};
+use rustix::process::{self, Pid, Signal};
 
 const fn ms(count: u64) -> Duration {
     Duration::from_millis(count)

@@ -11,9 +11,7 @@ use crate::{
     causes,
     page::Page,
     reference,
-    words::{
-        count, list, spaced, {self},
-    },
+    words::{self, count, list, spaced},
 };
 
 const MOST_BLOCKS: usize = 25;

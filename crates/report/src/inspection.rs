@@ -1,4 +1,4 @@
-//! The terminal and JSON reports of a run that only built.
+//! The terminal report of a run that only built.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,9 +11,7 @@ use crate::{
     page::Page,
     resources::range,
     terminal,
-    words::{
-        count, list, {self},
-    },
+    words::{self, count, list},
 };
 
 const MOST_NAMES: usize = 12;

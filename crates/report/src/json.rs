@@ -2,9 +2,7 @@
 
 use std::{
     collections::BTreeSet,
-    io::{
-        BufWriter, Write, {self},
-    },
+    io::{self, BufWriter, Write},
 };
 
 use archsweep_model::{

@@ -2,9 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     time::Duration,
 };
 
@@ -12,9 +10,7 @@ use archsweep_model::{Finding, Gap, GapKind, Run, Status, Upgrade, UpgradeVerdic
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::{
-    overview::{
-        Overview, {self},
-    },
+    overview::{self, Overview},
     topics, words,
 };
 
@@ -129,7 +125,7 @@ fn error(class: &'static str, message: &str) -> Problem {
 }
 
 fn found(run: &Run, findings: &[&Finding]) -> Option<Problem> {
-    let failing = findings.iter().find(|it| overview::fails(it));
+    let failing = findings.iter().find(|it| it.fails());
     let brief = |finding: &&Finding| {
         let standing = overview::standing(finding).map(|it| format!("{it}: ")).unwrap_or_default();
         let (symptom, cause) = (overview::symptom(finding), words::spaced(finding.cause));

@@ -4,9 +4,7 @@ use archsweep_model::{CompilerOffer, Device, DeviceKind, HostCompiler, Offer, Pr
 
 use crate::{
     page::Page,
-    words::{
-        count, {self},
-    },
+    words::{self, count},
 };
 
 /// Sealed runs and then live ones, so that the newest is nearest the prompt.

@@ -1,15 +1,11 @@
 //! A summary to paste into a ticket, in CommonMark.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use archsweep_model::{Finding, Gap, Run};
 
 use crate::{
-    overview::{
-        Overview, {self},
-    },
+    overview::{self, Overview},
     page::inert,
     words::{count, list, spaced},
 };
@@ -38,7 +34,7 @@ pub fn markdown(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     }
 
     let mut findings = Vec::from_iter(&run.findings);
-    findings.sort_by_key(|it| !overview::fails(it));
+    findings.sort_by_key(|it| !it.fails());
     let gaps = |blocks| run.gaps.iter().filter(move |it| it.blocks == blocks).map(gap);
     let lists = [
         ("Findings", bullets(findings.iter().copied().map(finding))),

@@ -10,9 +10,7 @@ use crate::{
     findings, inspection, json,
     page::{Page, inert},
     reference, terminal,
-    topics::{
-        Topic, {self},
-    },
+    topics::{self, Topic},
 };
 
 #[derive(Serialize)]
@@ -56,11 +54,6 @@ impl Overview {
             notes: flag_notes.chain(notes).collect(),
         }
     }
-}
-
-/// Whether the finding fails the run.
-pub(crate) fn fails(finding: &Finding) -> bool {
-    finding.fails()
 }
 
 /// `waived`, or against a baseline, `new` or `known`.

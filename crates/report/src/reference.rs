@@ -2,9 +2,7 @@
 
 use archsweep_model::{CellId, DeviceClass, DeviceKind, Plan};
 
-use crate::words::{
-    count, list, {self},
-};
+use crate::words::{self, count, list};
 
 /// Stands in every report that has a reference cell.
 pub(crate) const LIMITS: &str = "Reference cells run PTX on the CPU: \

@@ -9,9 +9,7 @@ use crate::{
     findings, gate,
     page::Page,
     reference,
-    words::{
-        count, list, {self},
-    },
+    words::{self, count, list},
 };
 
 const MOST_NOTES: usize = 8;

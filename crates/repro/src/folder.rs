@@ -2,9 +2,7 @@
 
 use std::{
     fs,
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
     os::unix::fs::PermissionsExt,
     path::Path,
 };

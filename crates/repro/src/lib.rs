@@ -8,7 +8,10 @@ mod script;
 mod side;
 mod text;
 
-use std::{collections::BTreeSet, io, io::Read};
+use std::{
+    collections::BTreeSet,
+    io::{self, Read},
+};
 
 use archsweep_client::RemoteError;
 use archsweep_model::{

@@ -1,9 +1,7 @@
 //! What is done with a run whenever a round or a case ends: compare, then ask for experiments or
 //! conclude. It takes time in proportion to the run, so the scheduler hands it to another thread.
 
-use std::panic::{
-    AssertUnwindSafe, {self},
-};
+use std::panic::{self, AssertUnwindSafe};
 
 use archsweep_compare::compare;
 use archsweep_explain::Step;

@@ -10,9 +10,7 @@ use crate::{
     shape::{SIDE, Shape},
     tokens::Token,
     types::{Base, Variable},
-    uses::{
-        Access, {self},
-    },
+    uses::{self, Access},
 };
 
 const MOST_LANES: u64 = 64;

@@ -6,9 +6,7 @@ use archsweep_model::{ElementType, limits};
 
 use crate::{
     kernel::{Definition, Kernel},
-    tokens::{
-        Token, {self},
-    },
+    tokens::{self, Token},
     types::{Base, Names, Type, Variable},
 };
 

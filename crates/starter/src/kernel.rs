@@ -3,9 +3,7 @@
 use std::collections::HashSet;
 
 use crate::{
-    tokens::{
-        Token, {self},
-    },
+    tokens::{self, Token},
     types::{Base, Names, Variable},
 };
 

@@ -9,9 +9,7 @@ use std::{
 use archsweep_loader::{cpp, disk};
 use archsweep_model::limits;
 
-use crate::tokens::{
-    Token, {self},
-};
+use crate::tokens::{self, Token};
 
 const INCLUDE_DEPTH: usize = 64;
 /// A longer macro is neither a type nor a size, and is left as it is.

@@ -2,13 +2,9 @@
 
 use std::{collections::HashMap, rc::Rc};
 
-use archsweep_model::ElementType::{
-    *, {self},
-};
+use archsweep_model::{ElementType, ElementType::*};
 
-use crate::tokens::{
-    Token, {self},
-};
+use crate::tokens::{self, Token};
 
 const QUALIFIERS: &[&str] = &[
     "const",

@@ -1,8 +1,6 @@
 //! What a kernel's body does with a parameter.
 
-use crate::tokens::{
-    Token, {self},
-};
+use crate::tokens::{self, Token};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Access {

@@ -1,9 +1,7 @@
 //! Files that appear whole or not at all.
 
 use std::{
-    fs::{
-        File, Metadata, Permissions, {self},
-    },
+    fs::{self, File, Metadata, Permissions},
     hash::{BuildHasher, RandomState},
     io::{ErrorKind, Write},
     os::unix::fs::PermissionsExt,

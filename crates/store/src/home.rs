@@ -10,14 +10,10 @@ use std::{
 use crate::{
     Blobs, Cache, Result, Runs, StoreError,
     error::At,
-    files::{
-        Durability::Synced,
-        {self},
-    },
+    files,
+    files::Durability::Synced,
     private,
-    tokens::{
-        Tokens, {self},
-    },
+    tokens::{self, Tokens},
 };
 
 /// Clones share one blob store, so that an agent and a coordinator in one process share a pack.

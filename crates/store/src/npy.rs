@@ -2,9 +2,7 @@
 
 use std::{
     fs::File,
-    io::{
-        Read, Seek, {self},
-    },
+    io::{self, Read, Seek},
     path::Path,
 };
 

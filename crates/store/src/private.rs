@@ -1,9 +1,7 @@
 //! Keeps a home from other users, since it holds sources, inputs, results and tokens.
 
 use std::{
-    fs::{
-        DirBuilder, Metadata, Permissions, {self},
-    },
+    fs::{self, DirBuilder, Metadata, Permissions},
     io,
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::Path,

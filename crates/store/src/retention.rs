@@ -3,12 +3,8 @@
 use std::{
     cmp::Reverse,
     collections::HashSet,
-    fs::{
-        File, {self},
-    },
-    io::{
-        BufRead, BufReader, {self},
-    },
+    fs::{self, File},
+    io::{self, BufRead, BufReader},
     path::Path,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };

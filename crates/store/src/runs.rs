@@ -9,14 +9,7 @@ use std::{
 use archsweep_model::{Run, Summary};
 
 use crate::{
-    Result, StoreError,
-    error::At,
-    files::{
-        Durability::Synced,
-        {self},
-    },
-    run_id::is_run_id,
-    sealed,
+    Result, StoreError, error::At, files, files::Durability::Synced, run_id::is_run_id, sealed,
 };
 
 const SUFFIX: &str = ".run.zst";

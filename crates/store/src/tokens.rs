@@ -4,9 +4,7 @@
 use std::{
     collections::BTreeSet,
     fmt, fs,
-    io::{
-        ErrorKind, Write, {self},
-    },
+    io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
     str::FromStr,
     time::SystemTime,
@@ -15,14 +13,7 @@ use std::{
 use archsweep_model::Digest;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Result, StoreError,
-    error::At,
-    files::{
-        Durability::Synced,
-        {self},
-    },
-};
+use crate::{Result, StoreError, error::At, files, files::Durability::Synced};
 
 const FORMAT: u32 = 1;
 const EXTENSION: &str = ".json";

@@ -3,11 +3,8 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Argument, Buffer, Digest,
-    ElementType::{
-        *, {self},
-    },
-    Init, Launch, Output, Random, Requires, Value, number, *,
+    Argument, Buffer, Digest, ElementType, ElementType::*, Init, Launch, Output, Random, Requires,
+    Value, number, *,
 };
 
 fn draw(random: Random, element: ElementType, first: u64, count: usize) -> Vec<u64> {
@@ -121,7 +118,7 @@ fn validation_refuses_what_a_parser_would() {
         });
     }
     type Damage = fn(&mut Suite);
-    let damages: [(Damage, &str); 15] = [
+    let damages: [(Damage, &str); 16] = [
         (|it| it.cases.clear(), "no cases"),
         (|it| it.cases.push(it.cases[0].clone()), "more than one case"),
         (|it| it.cases[0].name.push('\x1b'), "control character"),
@@ -134,7 +131,8 @@ fn validation_refuses_what_a_parser_would() {
         (|it| Arc::make_mut(&mut it.cases[0].matrix).flags.clear(), "is empty"),
         (|it| Arc::make_mut(&mut it.cases[0].matrix).repeats = 0, "repeats"),
         (|it| launch(it).block[2] = 0, "size of 0"),
-        (|it| launch(it).args.clear(), "nothing would be compared"),
+        (|it| launch(it).regions[0].buffer.output = None, "nothing would be compared"),
+        (|it| launch(it).regions.clear(), "points outside its region"),
         (|it| add_symbol(it, u64::MAX, Init::Fill(0)), "past the limit"),
         (|it| add_symbol(it, 1, Init::Fill(1 << 32)), "does not fit"),
     ];

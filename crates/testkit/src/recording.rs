@@ -5,9 +5,7 @@
 
 use std::{
     collections::BTreeMap,
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
     path::Path,
 };
 

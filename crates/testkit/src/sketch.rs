@@ -2,9 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},

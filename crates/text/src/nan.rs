@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::text::{
-    Number, {self},
-};
+use crate::text::{self, Number};
 
 /// After one of these, as in `no NaN found`, it is a word.
 const BEFORE_A_WORD: [&str; 14] = [

@@ -1,8 +1,6 @@
 //! Searches and filters a text of any length as it comes, in bounded memory.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 
 use archsweep_model::{Filter, limits::TEXT_BYTES};
 use regex::{Captures, Regex};

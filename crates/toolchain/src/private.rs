@@ -1,9 +1,7 @@
 //! Folders that other users cannot read, for sources, code and captured environments.
 
 use std::{
-    fs::{
-        DirBuilder, Permissions, {self},
-    },
+    fs::{self, DirBuilder, Permissions},
     io,
     os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::PathBuf,

@@ -4,12 +4,8 @@
 //! unnamed namespaces. So the folder is named after the build, and the same build gives the same bytes.
 
 use std::{
-    fs::{
-        File, {self},
-    },
-    io::{
-        Write, {self},
-    },
+    fs::{self, File},
+    io::{self, Write},
     path::{Component, Path, PathBuf},
     time::SystemTime,
 };

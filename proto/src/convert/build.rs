@@ -8,13 +8,7 @@ use archsweep_model::{
 };
 
 use super::{all, digest, digest_bytes, digests, each, from_json, required, to_json, word};
-use crate::{
-    WireError,
-    v1::{
-        parameter::Kind,
-        {self},
-    },
-};
+use crate::{WireError, v1, v1::parameter::Kind};
 
 impl From<&Sources> for v1::Sources {
     fn from(Sources { files, workdir, units }: &Sources) -> Self {

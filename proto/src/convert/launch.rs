@@ -7,9 +7,7 @@ use archsweep_model::{
 use super::{all, digest, each, optional, required, word};
 use crate::{
     WireError,
-    v1::{
-        argument, buffer, {self},
-    },
+    v1::{self, argument, buffer},
 };
 
 impl From<&Launch> for v1::Launch {

@@ -31,7 +31,7 @@ fn each<T: Into<W>, W>(values: impl IntoIterator<Item = T>) -> Vec<W> {
     values.into_iter().map(Into::into).collect()
 }
 
-/// The parts of a program travel as JSON, in their stored forms.
+/// The parts of a program, and checks, travel as JSON, in their stored forms.
 pub(crate) fn to_json(value: &impl Convert<Stored>) -> String {
     serde_json::to_string(&value.form()).expect("the model's maps have text keys")
 }

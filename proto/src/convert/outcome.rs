@@ -7,9 +7,7 @@ use archsweep_model::{
 use super::{all, digest_bytes, digests, each, from_json, to_json, word};
 use crate::{
     WireError,
-    v1::{
-        hazard, outcome, output_result, {self},
-    },
+    v1::{self, hazard, outcome, output_result},
 };
 
 impl From<Outcome> for v1::Outcome {

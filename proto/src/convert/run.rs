@@ -3,14 +3,7 @@
 use archsweep_model::{Progress, Summary};
 
 use super::{required, word};
-use crate::{
-    WireError,
-    messages::RunEvent,
-    v1::{
-        run_event::Event,
-        {self},
-    },
-};
+use crate::{WireError, messages::RunEvent, v1, v1::run_event::Event};
 
 impl From<Progress> for v1::Progress {
     fn from(progress: Progress) -> Self {

@@ -1,9 +1,7 @@
 //! Puts blobs together again and verifies them, in bounded memory.
 
 use std::{
-    io::{
-        Cursor, Read, {self},
-    },
+    io::{self, Cursor, Read},
     iter,
 };
 

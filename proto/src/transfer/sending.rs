@@ -1,9 +1,7 @@
 //! Cuts blobs and files into messages.
 
 use std::{
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
     mem,
 };
 

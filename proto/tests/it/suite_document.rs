@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use archsweep_formats::suite_document::{decode, encode};
 use archsweep_model::{Case, Compiler, Digest, Init, Request, Suite};
-use archsweep_proto::submission::{self};
+use archsweep_proto::submission;
 
 use crate::samples::Samples;
 

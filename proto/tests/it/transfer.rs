@@ -2,9 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{
-        Cursor, Read, {self},
-    },
+    io::{self, Cursor, Read},
     sync::mpsc,
 };
 

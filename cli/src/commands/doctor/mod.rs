@@ -12,9 +12,7 @@ use crate::{
     exit::Exit,
     machine::Machine,
     reports,
-    settings::{
-        AgentFile, {self},
-    },
+    settings::{self, AgentFile},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,9 +3,7 @@
 mod tooled;
 
 use std::{
-    fs::{
-        File, {self},
-    },
+    fs::{self, File},
     io::{Read, Write},
     net::TcpStream,
     time::{Duration, SystemTime},

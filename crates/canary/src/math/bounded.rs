@@ -5,9 +5,7 @@ use archsweep_model::Release;
 use pxfm::*;
 
 use super::{
-    Oracle::{
-        Binary, Of, Unary, {self},
-    },
+    Oracle::{self, Binary, Of, Unary},
     oracle, spelled,
 };
 use crate::{

@@ -3,9 +3,7 @@
 use rustc_apfloat::Float;
 
 use super::{
-    Oracle::{
-        Binary, Unary, {self},
-    },
+    Oracle::{self, Binary, Unary},
     oracle, spelled,
 };
 use crate::{

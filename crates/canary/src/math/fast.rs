@@ -4,14 +4,10 @@ use std::f64::consts::PI;
 
 use pxfm::{f_cos, f_exp, f_exp10, f_log, f_log2, f_log10, f_pow, f_rsqrt, f_sin, f_tan};
 
-use super::Oracle::{
-    Binary, Unary, {self},
-};
+use super::Oracle::{self, Binary, Unary};
 use crate::{
     kernel::{
-        Bound::{
-            Absolute, Either, Exact, Ulp, {self},
-        },
+        Bound::{self, Absolute, Either, Exact, Ulp},
         Kernel,
     },
     values::Domain,

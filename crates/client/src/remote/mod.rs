@@ -10,9 +10,7 @@ use archsweep_proto::{
     Connection, Trust, WireError, dial_trusting,
     messages::RunEvent,
     submission,
-    transfer::{
-        distinct, {self},
-    },
+    transfer::{self, distinct},
     v1,
 };
 use archsweep_store::{Blobs, sealed};

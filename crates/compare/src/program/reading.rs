@@ -2,9 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    io::{
-        Cursor, Read, {self},
-    },
+    io::{self, Cursor, Read},
 };
 
 use archsweep_model::{
@@ -12,12 +10,8 @@ use archsweep_model::{
     ProgramOutput, limits,
 };
 use archsweep_text::{
-    text::{
-        Number, {self},
-    },
-    timing::{
-        Marks, Suspicion, {self},
-    },
+    text::{self, Number},
+    timing::{self, Marks, Suspicion},
 };
 
 use super::digest_of;

@@ -11,13 +11,9 @@ use super::{
 };
 use crate::{
     claim::{Claim, Notes},
-    flags::{
-        Flag, {self},
-    },
+    flags::{self, Flag},
     setup::Setup,
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
 };
 
 const MOST_GROUPS: usize = 8;

@@ -8,9 +8,7 @@ use super::uses_gpu;
 use crate::{
     claim::{Claim, Notes},
     hazards::{grave, of_hazard},
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
     verdict,
 };
 

@@ -8,12 +8,9 @@ use archsweep_model::{Cause, words::list};
 use super::step::Step;
 use crate::{
     claim::{Claim, Notes},
-    flags,
-    flags::Kind,
+    flags::{self, Kind},
     source::{Source, Word},
-    trials::{
-        Observation, Wait, {self},
-    },
+    trials::{self, Observation, Wait},
 };
 
 const ARCH: &str = "__CUDA_ARCH__";

@@ -14,9 +14,7 @@ use crate::{
     claim::{Claim, Notes, push_new},
     hazards::of_hazard,
     program::scale::Scale,
-    trials::{
-        CaseTrials, Observation, Wait, {self},
-    },
+    trials::{self, CaseTrials, Observation, Wait},
 };
 
 pub(super) fn findings<'a>(

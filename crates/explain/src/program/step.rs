@@ -7,23 +7,17 @@ use archsweep_model::{Cause, HazardKind};
 use archsweep_text::timing::Suspicion;
 
 use super::{
-    hazards::{
-        Report, {self},
-    },
+    hazards::{self, Report},
     macros,
     scale::Scale,
     uses_gpu,
 };
 use crate::{
     claim::{Claim, Notes},
-    flags::{
-        Flag, Kind, {self},
-    },
+    flags::{self, Flag, Kind},
     hazards::of_hazard,
     setup::{Change, Setup},
-    trials::{
-        Observation, Wait, {self},
-    },
+    trials::{self, Observation, Wait},
 };
 
 const HOST_UNFUSED: &str = "-Xcompiler=-ffp-contract=off";

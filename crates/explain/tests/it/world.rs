@@ -199,7 +199,11 @@ impl World {
                 let held =
                     files.split_once("#define __CUDA_ARCH__ ").map(|it| it.1[..2].to_owned());
                 let arch = held.unwrap_or(arch.capability.number().to_string());
-                format!("mul.rn.f32 cuda={release} arch={arch} {} {files}", front_end.join(" "))
+                let made_of = format!("cuda={release} arch={arch} {} {files}", front_end.join(" "));
+                let made_of = made_of.replace(['"', '\\'], "");
+                format!(
+                    ".version 8.0 .target sm_90 .func f() {{ mul.rn.f32 %f, %f, %f; .pragma \" {made_of} \"; }}"
+                )
             }
             _ => files,
         };

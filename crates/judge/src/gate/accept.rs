@@ -8,9 +8,7 @@ use archsweep_model::{
 
 use super::{
     drift,
-    fingerprint::{
-        Fit, fingerprint, {self},
-    },
+    fingerprint::{self, Fit, fingerprint},
     survey,
 };
 

@@ -14,9 +14,7 @@ use archsweep_model::{
 use super::{
     counterpart::Earlier,
     drift::{Degree, Drift, DriftMeasurer},
-    survey::{
-        Cell, Surveyed, {self},
-    },
+    survey::{self, Cell, Surveyed},
 };
 
 /// A cell, and the earlier one that it is held against.

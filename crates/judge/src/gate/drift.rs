@@ -4,9 +4,7 @@ use std::{collections::HashMap, rc::Rc};
 
 use archsweep_compare::{
     likeness,
-    noise::{
-        Noise, {self},
-    },
+    noise::{self, Noise},
 };
 use archsweep_model::{Arrays, BaselineCell, Basis, Buffer, Case, Difference, Digest};
 

@@ -8,19 +8,13 @@ use archsweep_model::{
 };
 
 use super::{
-    against::{
-        Pair, {self},
-    },
+    against::{self, Pair},
     drift::DriftMeasurer,
     fingerprint::Fit,
     lost,
-    survey::{
-        Surveyed, {self},
-    },
+    survey::{self, Surveyed},
     uncovered,
-    upgrade::{
-        Tally, {self},
-    },
+    upgrade::{self, Tally},
     waive,
 };
 

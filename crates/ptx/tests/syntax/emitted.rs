@@ -67,5 +67,8 @@ fn a_packed_pointer_comes_a_byte_at_a_time() {
 #[test]
 fn the_way_a_file_was_saved_changes_nothing() {
     let saved = format!("\u{feff}{}\0", OLDEST.replace('\n', "\r\n"));
-    assert_eq!(parse(&saved).unwrap(), parse(OLDEST).unwrap());
+    // Only the places in the text may move.
+    let spans = regex::Regex::new(r"\d+\.\.\d+").unwrap();
+    let read = |text| spans.replace_all(&format!("{:?}", parse(text).unwrap()), "").into_owned();
+    assert_eq!(read(&saved), read(OLDEST));
 }

@@ -8,9 +8,7 @@ use super::{
     marks::Datum,
     masks::each,
     memory::Region,
-    order::{
-        Acquisitions, Clock, Releases, Time, {self},
-    },
+    order::{self, Acquisitions, Clock, Releases, Time},
     volatile::Signals,
     warp::{State, Warp},
     watch::coordinates,

@@ -4,20 +4,14 @@ use super::{
     End, Error, HazardKind, Launch, Program, Report, address,
     block::Block,
     code::{Function, Scope},
-    execute::{
-        Machine, {self},
-    },
+    execute::{self, Machine},
     masks::each,
-    memory::{
-        Memory, {self},
-    },
+    memory::{self, Memory},
     order,
     reach::Tracer,
     report::Halt,
     sample::Sample,
-    volatile::{
-        Overtaken, {self},
-    },
+    volatile::{self, Overtaken},
     warp::{State, Storage},
     watch::Watch,
 };

@@ -6,11 +6,8 @@ use archsweep_ptx as syntax;
 use archsweep_ptx::{Linkage, Module};
 
 use super::{
-    Error, Program,
-    code::{self},
-    decode::{
-        Decoder, {self},
-    },
+    Error, Program, code,
+    decode::{self, Decoder},
     symbols::{MOST_VARIABLE_BYTES, Symbol, Symbols, initialise, place},
 };
 

@@ -8,9 +8,7 @@ use half::{bf16, f16};
 
 use super::{
     Error, Program, address,
-    code::{
-        Space, {self},
-    },
+    code::{self, Space},
 };
 use crate::alu::Type;
 

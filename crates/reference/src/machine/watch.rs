@@ -4,9 +4,7 @@ use std::collections::HashMap;
 
 use super::{
     Hazard, HazardKind, Lack, Launch, Opening, Openness, Program,
-    address::{
-        Object, {self},
-    },
+    address::{self, Object},
     marks::{Datum, Flags, HAZARDS, Mark, Marks, OPEN, Origin},
     order::Stamp,
     reach::Tracer,

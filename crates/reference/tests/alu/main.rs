@@ -6,9 +6,7 @@ mod integers;
 mod reports;
 mod unknown;
 
-use archsweep_reference::alu::{
-    Events, LANES, Lanes, Operation, Shape, Unsupported, {self},
-};
+use archsweep_reference::alu::{self, Events, LANES, Lanes, Operation, Shape, Unsupported};
 
 /// Decodes text such as `setp.lt.and.s32 p|q a b !c`. `{2}` is a vector, and `a.b0` has a selector.
 fn try_decode(text: &str) -> Result<Operation, Unsupported> {

@@ -1,11 +1,6 @@
 //! Which outputs a hazard can alter.
 
-use archsweep_reference::{
-    HazardKind::{
-        *, {self},
-    },
-    Program, Reach,
-};
+use archsweep_reference::{HazardKind, HazardKind::*, Program, Reach};
 
 use crate::{launch, module};
 

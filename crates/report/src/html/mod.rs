@@ -2,9 +2,7 @@
 
 mod matrix;
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use archsweep_model::{Finding, Gap, Group, Results, Run};
 use serde::Serialize;
@@ -15,9 +13,7 @@ use crate::{
     inspected::inspect,
     inspection,
     markup::escaped,
-    overview::{
-        Overview, {self},
-    },
+    overview::{self, Overview},
     page::Page,
     reference, resources, topics, words,
 };
@@ -150,7 +146,7 @@ fn worded(run: &Run, position: usize, finding: &Finding) -> WordedFinding {
     WordedFinding {
         finding: shown(finding),
         headline: overview::symptom(finding),
-        fails: overview::fails(finding),
+        fails: finding.fails(),
         badge: overview::standing(finding),
         remarks: topics::remarks(run, position),
         worded: finding.groups.iter().map(group).collect(),

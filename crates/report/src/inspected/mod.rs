@@ -5,7 +5,7 @@ mod targets;
 
 use std::collections::HashSet;
 
-use archsweep_judge::resources::{self};
+use archsweep_judge::resources;
 use archsweep_model::{Arch, CellId, Digest, Figures, Release, Results, Status, Usage};
 use schemars::JsonSchema;
 use serde::Serialize;

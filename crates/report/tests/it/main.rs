@@ -7,9 +7,7 @@ mod reference;
 mod terminal;
 mod tooled;
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use archsweep_model::{
     ElementType, Output, RejectedCase, Run, Standing, Status, Tolerance, Unwritten,

@@ -141,7 +141,7 @@ fn every_format_shows_the_baseline_the_waivers_and_the_upgrade() {
     for mark in ["(known) `typo`", "(waived) `same_source`", "(new) `old_node`"] {
         assert!(text.contains(mark), "{mark}: {text}");
     }
-    for mark in [r#"<skipped type="build_failure" message="known"#, r#"<failure type="blocked""#] {
+    for mark in [r#"<skipped message="known: does not build"#, r#"<failure message="BLOCKED"#] {
         assert!(xml.contains(mark), "{mark}: {xml}");
     }
 }

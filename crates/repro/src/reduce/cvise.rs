@@ -4,9 +4,7 @@ use std::{
     collections::HashSet,
     ffi::OsString,
     fs,
-    io::{
-        Read, Write, {self},
-    },
+    io::{self, Read, Write},
     os::unix::{
         ffi::{OsStrExt, OsStringExt},
         fs::PermissionsExt,

@@ -12,13 +12,11 @@ use std::{
 
 use archsweep_model::{CompilerOffer, Device, Platform, Progress, Suite, Time};
 use archsweep_slurm::pools::{Order, Pools};
-use archsweep_suite::{plan, plan::Planner};
+use archsweep_suite::plan::{self, Planner};
 
 use crate::{
     Entry,
-    experiments::{
-        Experiments, {self},
-    },
+    experiments::{self, Experiments},
     fleet::{Fleet, Model, model_of},
     graph::Outbox,
     pool_visits::{PoolVisits, stand_in},

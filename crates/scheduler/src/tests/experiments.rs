@@ -7,9 +7,7 @@ use archsweep_proto::messages::CPU;
 use super::{
     harness::{Harness, PATIENCE, POLICY},
     samples::{DEVICE_US, matrix, offer, suite},
-    script::{
-        ENDINGS, endings, execute, trial, with_tools, {self},
-    },
+    script::{self, ENDINGS, endings, execute, trial, with_tools},
 };
 use crate::{
     Event, Explainer, Policy,

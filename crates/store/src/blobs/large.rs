@@ -2,12 +2,8 @@
 
 use std::{
     collections::HashSet,
-    fs::{
-        File, {self},
-    },
-    io::{
-        ErrorKind, Read, Seek, SeekFrom, {self},
-    },
+    fs::{self, File},
+    io::{self, ErrorKind, Read, Seek, SeekFrom},
     os::unix::fs::MetadataExt,
     path::PathBuf,
     time::SystemTime,
@@ -16,14 +12,7 @@ use std::{
 use archsweep_model::Digest;
 use tempfile::NamedTempFile;
 
-use crate::{
-    Result, StoreError, claims,
-    error::At,
-    files::{
-        Durability::Synced,
-        {self},
-    },
-};
+use crate::{Result, StoreError, claims, error::At, files, files::Durability::Synced};
 
 #[derive(Debug)]
 pub(super) struct LargeFiles {

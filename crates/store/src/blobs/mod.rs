@@ -6,9 +6,7 @@ mod writer;
 
 use std::{
     collections::HashSet,
-    io::{
-        Cursor, Read, {self},
-    },
+    io::{self, Cursor, Read},
     path::{Path, PathBuf},
     sync::Arc,
     time::SystemTime,
@@ -21,10 +19,8 @@ use crate::{
     Result, StoreError,
     blobs::large::{LargeFiles, VerifiedReader},
     error::At,
-    files::{
-        Durability::Synced,
-        {self},
-    },
+    files,
+    files::Durability::Synced,
     packs::{Claimed, Packs},
 };
 

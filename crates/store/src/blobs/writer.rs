@@ -1,8 +1,6 @@
 //! Takes a blob in pieces, and stores it only if it has the digest that was promised.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use archsweep_model::{Digest, limits};
 use tempfile::NamedTempFile;

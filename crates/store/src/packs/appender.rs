@@ -1,9 +1,7 @@
 //! The pack that this process writes. No other process ever writes to it.
 
 use std::{
-    fs::{
-        File, {self},
-    },
+    fs::{self, File},
     io::{BufWriter, Write},
     os::unix::fs::OpenOptionsExt,
     path::PathBuf,
@@ -14,9 +12,7 @@ use archsweep_model::Digest;
 
 use super::{
     folder::{Folder, pack_name},
-    format::{
-        Entry, PACK_MAGIC, {self},
-    },
+    format::{self, Entry, PACK_MAGIC},
 };
 use crate::{Result, error::At};
 

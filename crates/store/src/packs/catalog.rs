@@ -5,13 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use archsweep_model::Digest;
 
 use super::{
-    folder::{
-        Cursor, Folder, {self},
-    },
+    folder::{self, Cursor, Folder},
     format::Entry,
-    index::{
-        Index, {self},
-    },
+    index::{self, Index},
     repair,
 };
 use crate::{Result, StoreError, files};

@@ -1,9 +1,7 @@
 //! Where the files of a set of packs lie, and how a pack is read and closed.
 
 use std::{
-    fs::{
-        File, {self},
-    },
+    fs::{self, File},
     io::{ErrorKind, Read, Seek, SeekFrom},
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
@@ -11,17 +9,13 @@ use std::{
 };
 
 use super::{
-    format::{
-        Entry, FILE_HEADER_BYTES, PACK_MAGIC, RECORD_HEADER_BYTES, {self},
-    },
+    format::{self, Entry, FILE_HEADER_BYTES, PACK_MAGIC, RECORD_HEADER_BYTES},
     merge,
 };
 use crate::{
     Result, StoreError, claims,
     error::At,
-    files::{
-        Durability, {self},
-    },
+    files::{self, Durability},
 };
 
 #[derive(Debug)]

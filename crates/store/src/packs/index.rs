@@ -12,9 +12,7 @@ use std::{
 
 use archsweep_model::Digest;
 
-use super::format::{
-    Entry, FILE_HEADER_BYTES, checksum, take, {self},
-};
+use super::format::{self, Entry, FILE_HEADER_BYTES, checksum, take};
 use crate::{Result, StoreError, error::At};
 
 pub const SUFFIX: &str = ".index";

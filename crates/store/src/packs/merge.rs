@@ -7,9 +7,7 @@ use std::fs;
 use super::{
     folder::Folder,
     format::Entry,
-    index::{
-        Index, {self},
-    },
+    index::{self, Index},
 };
 use crate::{Result, files};
 

@@ -24,9 +24,7 @@ use archsweep_model::Digest;
 
 use crate::{
     Result, StoreError,
-    files::{
-        Durability, {self},
-    },
+    files::{self, Durability},
     packs::{
         appender::{Appender, Record},
         catalog::Catalog,

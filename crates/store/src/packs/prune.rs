@@ -11,12 +11,8 @@ use archsweep_model::Digest;
 use super::{
     Packs,
     appender::Record,
-    folder::{
-        Cursor, pack_name, {self},
-    },
-    index::{
-        Index, {self},
-    },
+    folder::{self, Cursor, pack_name},
+    index::{self, Index},
 };
 use crate::{Result, claims, error::At, files};
 

@@ -1,9 +1,7 @@
 //! Puts right what crashes and damage leave behind. The packs alone are the truth.
 
 use super::{
-    folder::{
-        Cursor, Folder, pack_name, {self},
-    },
+    folder::{self, Cursor, Folder, pack_name},
     format::Entry,
     merge,
 };

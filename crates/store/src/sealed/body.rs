@@ -9,9 +9,7 @@ use archsweep_model::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::texts::{
-    List, {self},
-};
+use super::texts::{self, List};
 
 /// The lists that hold shared texts have one type for writing and another for reading.
 #[derive(Serialize, Deserialize)]

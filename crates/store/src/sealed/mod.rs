@@ -8,9 +8,7 @@ mod body;
 mod indices;
 mod texts;
 
-use std::io::{
-    BufRead, BufReader, BufWriter, Read, Write, {self},
-};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
 use archsweep_formats::As;
 use archsweep_model::{Run, Summary};

@@ -1,9 +1,7 @@
 //! What retention removes, and all that it must not.
 
 use std::{
-    fs::{
-        File, {self},
-    },
+    fs::{self, File},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 

@@ -10,9 +10,7 @@ use super::{
     figure::Form,
     marks::{LineIds, Marks, Place},
     reader, stamp,
-    words::{
-        Label, Reads, {self},
-    },
+    words::{self, Label, Reads},
 };
 
 /// A simulated time may vary by rounding. No clock is as steady as this, once its run is slowed.

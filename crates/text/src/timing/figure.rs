@@ -6,9 +6,7 @@ use regex::Regex;
 
 use super::{
     MARK, stamp,
-    words::{
-        Reads, {self},
-    },
+    words::{self, Reads},
 };
 
 /// Words are matched whole, so that a digit in a name or a hash is no figure.

@@ -10,12 +10,8 @@ use std::{
 
 use super::{
     MARK,
-    figure::{
-        Form, {self},
-    },
-    heading::{
-        Columns, {self},
-    },
+    figure::{self, Form},
+    heading::{self, Columns},
     reader,
     words::Reads,
 };

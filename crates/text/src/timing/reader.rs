@@ -3,16 +3,10 @@
 use std::{collections::HashMap, rc::Rc};
 
 use super::{
-    figure::{
-        Figure, Form, {self},
-    },
-    heading::{
-        Columns, {self},
-    },
+    figure::{self, Figure, Form},
+    heading::{self, Columns},
     stamp,
-    words::{
-        Label, Reads, {self},
-    },
+    words::{self, Label, Reads},
 };
 
 pub(super) struct Line<'a> {

@@ -3,12 +3,8 @@
 use super::{
     MARK,
     figure::Form,
-    reader::{
-        Line, {self},
-    },
-    words::{
-        Label, Reads, {self},
-    },
+    reader::{self, Line},
+    words::{self, Label, Reads},
 };
 
 const VERDICTS: &str = "pass passed passes fail failed fails failure ok okay success successful \

@@ -30,8 +30,7 @@ use crate::{
     discover::{Installed, Toolkit},
     failure::{failed, not_run, unsupported},
     inputs::InputLog,
-    workspace,
-    workspace::{Reader, Workspace},
+    workspace::{self, Reader, Workspace},
 };
 
 const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);

@@ -2,9 +2,7 @@
 
 use std::{
     fs::File,
-    io::{
-        ErrorKind, Read, Seek, {self},
-    },
+    io::{self, ErrorKind, Read, Seek},
     os::{
         fd::OwnedFd,
         unix::{net::UnixStream, process::ExitStatusExt},

@@ -7,9 +7,7 @@ use std::{
         unix::{net::UnixStream, process::ExitStatusExt},
     },
     path::Path,
-    process::{
-        Command, ExitCode, Stdio, {self},
-    },
+    process::{self, Command, ExitCode, Stdio},
     sync::mpsc,
     thread,
 };

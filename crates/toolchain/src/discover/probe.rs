@@ -3,9 +3,7 @@
 use std::{
     error::Error,
     fs,
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     path::{Path, PathBuf},
     time::Duration,
 };

@@ -15,9 +15,7 @@ use Call::{Connects, Escapes, Lists, MakesLink, Paths, PathsAt, Traces};
 
 use super::{
     Inputs, Stamps,
-    trace::{
-        Event, Process, {self},
-    },
+    trace::{self, Event, Process},
 };
 
 /// Within a stage's folder.

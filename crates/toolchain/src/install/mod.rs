@@ -5,12 +5,8 @@ mod conda;
 mod pip;
 
 use std::{
-    fs::{
-        File, {self},
-    },
-    io::{
-        BufRead, BufReader, {self},
-    },
+    fs::{self, File},
+    io::{self, BufRead, BufReader},
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };

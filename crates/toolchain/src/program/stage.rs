@@ -6,12 +6,8 @@
 use std::{
     borrow::Cow,
     ffi::OsString,
-    fs::{
-        OpenOptions, {self},
-    },
-    io::{
-        Write, {self},
-    },
+    fs::{self, OpenOptions},
+    io::{self, Write},
     os::unix::{
         ffi::OsStringExt,
         fs::{OpenOptionsExt, symlink},

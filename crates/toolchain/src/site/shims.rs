@@ -2,9 +2,7 @@
 
 use std::{
     ffi::OsStr,
-    fs::{
-        OpenOptions, {self},
-    },
+    fs::{self, OpenOptions},
     io::Write,
     os::unix::{ffi::OsStrExt, fs::OpenOptionsExt},
     path::PathBuf,

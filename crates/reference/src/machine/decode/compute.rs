@@ -6,9 +6,7 @@ use archsweep_ptx::Operand;
 
 use super::{Decoded, Decoder, Refusal, operand::flatten};
 use crate::{
-    alu::{
-        Shape, Type, {self},
-    },
+    alu::{self, Shape, Type},
     machine::code::{Compute, Op, Role, Source},
 };
 

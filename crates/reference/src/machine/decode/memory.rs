@@ -7,9 +7,7 @@ use super::{
     operand::{WORD, flatten},
 };
 use crate::{
-    alu::{
-        Type, {self},
-    },
+    alu::{self, Type},
     machine::code::{Access, AsyncCopy, Atomic, Op, Scope, Source, Space},
 };
 

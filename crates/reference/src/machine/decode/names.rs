@@ -9,8 +9,7 @@ use super::{Decoded, Decoder, Refusal, special};
 use crate::machine::{
     Error, address,
     code::{Op, Register, Slot, Source, Space},
-    symbols,
-    symbols::Symbol,
+    symbols::{self, Symbol},
 };
 
 #[derive(Clone, Copy, Default)]

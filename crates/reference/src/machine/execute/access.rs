@@ -5,9 +5,7 @@ use crate::{
     alu::Lanes,
     machine::{
         HazardKind,
-        address::{
-            Object, {self},
-        },
+        address::{self, Object},
         code::{Access, Op, Register, Source, Space},
         marks::{Datum, Flags, HAZARDS, Mark, Marks, OPEN},
         masks::each,

@@ -8,9 +8,7 @@ use crate::{
     alu::Lanes,
     machine::{
         HazardKind,
-        address::{
-            Object, {self},
-        },
+        address::{self, Object},
         code::{Access, Atomic, Scope},
         marks::{Datum, Flags, Mark},
         masks::each,

@@ -5,9 +5,7 @@ use crate::{
     alu::{LANES, Lanes},
     machine::{
         HazardKind,
-        address::{
-            Object, {self},
-        },
+        address::{self, Object},
         code::Source,
         flow,
         masks::{each, select},

@@ -6,9 +6,7 @@ use super::Step;
 use crate::{
     alu::{Events, Fusion, LANES, MAX_DESTINATIONS, MAX_SOURCES},
     machine::{
-        address::{
-            Object, {self},
-        },
+        address::{self, Object},
         code::{Compute, Register, Role, Source, Space},
         marks::{Mark, Marks, Value},
         masks::{each, select},

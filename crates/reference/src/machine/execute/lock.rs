@@ -5,9 +5,7 @@ use crate::{
     alu::Lanes,
     machine::{
         Lack,
-        address::{
-            Object, {self},
-        },
+        address::{self, Object},
         code::Scope,
         locks::{Guarded, Holder, MOST_STORES, MOST_TAKES, Store, Take},
         masks::each,

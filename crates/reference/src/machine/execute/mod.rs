@@ -24,9 +24,7 @@ use super::{
     locks::Guards,
     marks::{Flags, Mark, Marks, Value},
     masks::{each, select},
-    memory::{
-        Conflict, Memory, {self},
-    },
+    memory::{self, Conflict, Memory},
     order::Stamp,
     report::Halt,
     volatile::Volatile,

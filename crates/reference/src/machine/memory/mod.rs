@@ -11,9 +11,7 @@ pub use self::{
 };
 use super::{
     Buffer, Contents, Error, Launch, Program,
-    address::{
-        Object, {self},
-    },
+    address::{self, Object},
     buffer_address,
     code::{Function, Slot},
     marks::{Datum, Mark},
