@@ -30,6 +30,7 @@ impl FromStr for Webhook {
 impl Webhook {
     /// Follows no redirect, and gives up within about a minute.
     pub fn post(&self, json: &[u8]) -> io::Result<()> {
+        #[expect(deprecated, reason = "gRPC uses this provider too")]
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
             .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
