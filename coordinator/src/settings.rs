@@ -2,7 +2,6 @@
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use archsweep_explain;
 use archsweep_model::millis;
 use archsweep_scheduler::{Explainer, Policy};
 use archsweep_slurm::Slurm;

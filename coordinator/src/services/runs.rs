@@ -210,7 +210,7 @@ fn ambiguous(selector: &str) -> Status {
 }
 
 fn check_suite(suite: &Suite, blobs: &Blobs) -> Result<(), Status> {
-    archsweep_suite::validate(&suite).map_err(Status::invalid_argument)?;
+    archsweep_suite::validate(suite).map_err(Status::invalid_argument)?;
     let missing = blobs.missing(&transfer::distinct(suite.blobs()));
     match missing.first() {
         None => Ok(()),

@@ -193,7 +193,7 @@ fn write(
     arrays: &BTreeSet<Digest>,
     open: impl Fn(Digest) -> io::Result<Box<dyn Read + Send>>,
 ) -> Result<()> {
-    let text = archsweep_formats::baseline_file::to_text(&baseline);
+    let text = archsweep_formats::baseline_file::to_text(baseline);
     if text.len() as u64 > limits::BASELINE_BYTES {
         let limit = limits::BASELINE_BYTES >> 20;
         return Err(at(path)(io::Error::other(format!("it would pass the limit of {limit} MiB"))));

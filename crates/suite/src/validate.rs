@@ -173,7 +173,7 @@ fn check_case(case: &Case, checked: &mut HashSet<*const ()>) -> Result<(), Strin
     }
     let kernel = match &case.body {
         Body::Kernel(kernel) => kernel,
-        Body::Program(program) => return crate::validate_program::check_program(&program),
+        Body::Program(program) => return crate::validate_program::check_program(program),
     };
     check_name(&kernel.entry).map_err(|it| format!("the entry {it}"))?;
     check_flags(&kernel.options)?;

@@ -25,7 +25,7 @@ fn check_invocation(invocation: &Invocation) -> Result<(), String> {
             return Err(format!("the output {path:?} must lie below the working folder"));
         }
         if let Format::Text(filter) = &output.format {
-            archsweep_text::stream::filtered(&filter, "")?;
+            archsweep_text::stream::filtered(filter, "")?;
         }
         let mut bounds = output.tolerance.iter().flat_map(|it| [it.abs, it.rel]).flatten();
         if !bounds.all(|it| it.is_finite() && it >= 0.0) {

@@ -9,6 +9,12 @@ pub const OUT: &str = r#"{ name = "out", type = "f32", count = 4, output = true 
 
 pub struct Project(tempfile::TempDir);
 
+impl Default for Project {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Project {
     pub fn new() -> Self {
         let project = Self(tempfile::tempdir().unwrap());

@@ -129,6 +129,13 @@ impl Filtering {
     }
 }
 
+/// The lines of a whole text that are compared, each ended by a line feed.
+pub fn filtered(filter: &Filter, text: &str) -> Result<String, String> {
+    let mut filtering = Filtering::new(filter)?;
+    filtering.push(&Block { text: text.to_owned(), is_last: true });
+    Ok(filtering.kept)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,11 +159,4 @@ mod tests {
             assert_eq!(found, wanted, "{pattern}");
         }
     }
-}
-
-/// The lines of a whole text that are compared, each ended by a line feed.
-pub fn filtered(filter: &Filter, text: &str) -> Result<String, String> {
-    let mut filtering = Filtering::new(filter)?;
-    filtering.push(&Block { text: text.to_owned(), is_last: true });
-    Ok(filtering.kept)
 }

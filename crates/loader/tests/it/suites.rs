@@ -174,7 +174,7 @@ fn the_recorded_cases_load() {
     let bundle = load(&cases_dir().join("suite.toml"), &Request::default()).unwrap();
     let suite = &bundle.suite;
     assert_eq!(
-        (suite.cases.len(), suite.rejected.len(), archsweep_suite::validate(&suite)),
+        (suite.cases.len(), suite.rejected.len(), archsweep_suite::validate(suite)),
         (13, 0, Ok(()))
     );
     suite.blobs().for_each(|digest| drop(blob(&bundle, digest)));

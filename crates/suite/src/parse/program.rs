@@ -168,7 +168,7 @@ impl Parser<'_, '_> {
             }
             Format::Text(filter) => {
                 let kept = archsweep_text::stream::filtered(
-                    &filter,
+                    filter,
                     &text::decode(&self.files.read(path, limits::TEXT_BYTES)?),
                 )?;
                 if kept.trim().is_empty() {

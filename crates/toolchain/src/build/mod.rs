@@ -145,7 +145,7 @@ fn run(
     steps: &dyn Steps,
 ) -> Result<Built, BuildFailure> {
     let is_template = |name: &String| name.contains('<') && !name.ends_with(')');
-    let mut asked = Vec::from_iter(names.all().cloned().filter(is_template));
+    let mut asked = Vec::from_iter(names.all().filter(|&x| is_template(x)).cloned());
     let mut product = produce(spec, session, steps, &asked)?;
     let mut missing = Resolver::new(&product).missing(names);
     missing.retain(|name| !asked.contains(name));
