@@ -77,7 +77,9 @@ pub fn junit(run: &Run, out: &mut dyn Write) -> io::Result<()> {
         suite.add_test_case(case);
     }
     let mut report = Report::new("archsweep");
-    report.set_time(took).add_test_suite(suite).serialize(out).map_err(io::Error::other)
+    let xml = report.set_time(took).add_test_suite(suite).to_string().map_err(io::Error::other)?;
+    // Jenkins refuses this count on the root, where quick-junit always puts it.
+    out.write_all(xml.replacen(&format!(" skipped=\"{}\"", report.skipped), "", 1).as_bytes())
 }
 
 /// With what XML cannot hold spelled out.

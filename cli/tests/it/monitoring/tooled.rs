@@ -12,7 +12,7 @@ fn browse(site: &Site, scene: &str, url: &str) {
     let script = format!("{ROOT}/cli/tests/it/monitoring/overview.py");
     let mut command = python();
     command.args(["-B", &script, scene, url, MARKUP, crate::BINARY]);
-    command.env("PYTHONPATH", format!("{ROOT}/report/tests/it"));
+    command.env("PYTHONPATH", format!("{ROOT}/crates/report/tests/it"));
     command.env("ARCHSWEEP_HOME", site.path("home")).env_remove("ARCHSWEEP_TOKEN");
     succeed(command.env("READ_TOKEN", new_token(site, "read")));
 }

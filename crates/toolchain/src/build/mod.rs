@@ -144,8 +144,8 @@ fn run(
     session: &Session,
     steps: &dyn Steps,
 ) -> Result<Built, BuildFailure> {
-    let is_template = |name: &String| name.contains('<') && !name.ends_with(')');
-    let mut asked = Vec::from_iter(names.all().filter(|&x| is_template(x)).cloned());
+    let is_template = |name: &&String| name.contains('<') && !name.ends_with(')');
+    let mut asked = Vec::from_iter(names.all().filter(is_template).cloned());
     let mut product = produce(spec, session, steps, &asked)?;
     let mut missing = Resolver::new(&product).missing(names);
     missing.retain(|name| !asked.contains(name));
