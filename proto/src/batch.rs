@@ -10,13 +10,13 @@ use prost::Message;
 
 use crate::{
     WireError,
-    convert::{all, digest, from_json, optional, required, to_json, word},
+    convert::Wire,
     limits::{BATCH_BYTES, MESSAGE_BYTES},
     messages::{
         Assign, BuildDone, BuildTask, CellDone, CellTask, Done, ListingDone, ListingTask,
         ProgramTask,
     },
-    v1::{self, build_done, listing_done},
+    v1,
 };
 
 /// The most that protobuf spends on the tag and length of one item.
@@ -51,15 +51,16 @@ impl Filling {
         };
         let task = v1::BuildTask {
             lease: *lease,
-            sources: *sources
-                .or_insert_with(|| append(&mut message.sources, (&*spec.sources).into(), bytes)),
+            sources: *sources.or_insert_with(|| {
+                append(&mut message.sources, spec.sources.clone().write(), bytes)
+            }),
             run: run.to_string(),
             entry,
             symbols,
             flags: spec.flags.clone(),
-            compiler: spec.compiler.clone().map(Into::into),
-            arch: spec.arch.map(|arch| arch.to_string()),
-            program: spec.program().map(to_json),
+            compiler: spec.compiler.clone().write(),
+            arch: spec.arch.write(),
+            program: spec.program().cloned().write(),
         };
         append(&mut message.builds, task, bytes);
     }
@@ -68,7 +69,7 @@ impl Filling {
         let Self { message, bytes, artifacts, .. } = self;
         *artifacts
             .entry(Arc::as_ptr(artifact))
-            .or_insert_with(|| append(&mut message.artifacts, (&**artifact).into(), bytes))
+            .or_insert_with(|| append(&mut message.artifacts, artifact.clone().write(), bytes))
     }
 
     fn add_listing(&mut self, ListingTask { lease, artifact }: &ListingTask) {
@@ -86,9 +87,9 @@ impl Filling {
             artifact,
             launch: *launches
                 .entry(Arc::as_ptr(launch))
-                .or_insert_with(|| append(&mut message.launches, (&**launch).into(), bytes)),
+                .or_insert_with(|| append(&mut message.launches, launch.clone().write(), bytes)),
             repeats: *repeats,
-            mode: (*mode != Mode::default()).then(|| (*mode).into()),
+            mode: (*mode != Mode::default()).then(|| mode.write()),
         };
         append(&mut message.cells, task, bytes);
     }
@@ -114,7 +115,7 @@ pub(crate) fn split_assign(assign: Assign) -> Vec<v1::Assign> {
         close_at(&mut filling, BATCH_BYTES);
     }
     for ProgramTask { lease, device, execution } in assign.programs {
-        let task = v1::ProgramTask { lease, device, execution: to_json(&execution) };
+        let task = v1::ProgramTask { lease, device, execution: execution.write() };
         append(&mut filling.message.programs, task, &mut filling.bytes);
         close_at(&mut filling, BATCH_BYTES);
     }
@@ -123,23 +124,20 @@ pub(crate) fn split_assign(assign: Assign) -> Vec<v1::Assign> {
 }
 
 pub(crate) fn read_assign(wire: v1::Assign) -> Result<Assign, WireError> {
-    fn table<W, T: TryFrom<W, Error = WireError>>(wire: Vec<W>) -> Result<Vec<Arc<T>>, WireError> {
-        wire.into_iter().map(|item| item.try_into().map(Arc::new)).collect()
-    }
     fn at<T>(table: &[Arc<T>], index: u32, field: &str) -> Result<Arc<T>, WireError> {
         let found = table.get(index as usize).cloned();
         found.ok_or_else(|| WireError::malformed(format!("{field} {index} is not in its table")))
     }
-    let (sources, artifacts) = (table(wire.sources)?, table(wire.artifacts)?);
-    let launches = table(wire.launches)?;
+    let (sources, artifacts) = (Vec::read(wire.sources)?, Vec::read(wire.artifacts)?);
+    let launches = Vec::read(wire.launches)?;
     let build = |task: v1::BuildTask| {
         let spec = BuildSpec {
             sources: at(&sources, task.sources, "BuildTask.sources")?,
             flags: task.flags,
-            compiler: optional(task.compiler)?,
-            arch: task.arch.as_deref().map(word).transpose()?,
+            compiler: Wire::read(task.compiler)?,
+            arch: Wire::read(task.arch)?,
             product: match task.program {
-                Some(program) => Product::Program(from_json(&program)?),
+                Some(program) => Product::Program(Wire::read(program)?),
                 None => Product::Kernel(KernelNames { entry: task.entry, symbols: task.symbols }),
             },
         };
@@ -153,7 +151,7 @@ pub(crate) fn read_assign(wire: v1::Assign) -> Result<Assign, WireError> {
             artifact: at(&artifacts, task.artifact, "CellTask.artifact")?,
             launch: at(&launches, task.launch, "CellTask.launch")?,
             repeats: task.repeats,
-            mode: optional(task.mode)?.unwrap_or_default(),
+            mode: Option::read(task.mode)?.unwrap_or_default(),
         };
         Ok(CellTask { lease: task.lease, device: task.device, execution })
     };
@@ -161,7 +159,7 @@ pub(crate) fn read_assign(wire: v1::Assign) -> Result<Assign, WireError> {
         Ok(ListingTask { lease, artifact: at(&artifacts, artifact, "ListingTask.artifact")? })
     };
     let program = |v1::ProgramTask { lease, device, execution }| {
-        Ok(ProgramTask { lease, device, execution: from_json(&execution)? })
+        Ok(ProgramTask { lease, device, execution: Wire::read(execution)? })
     };
     Ok(Assign {
         programs: wire.programs.into_iter().map(program).collect::<Result<_, WireError>>()?,
@@ -184,94 +182,37 @@ pub(crate) fn split_done(done: Done) -> Vec<v1::Done> {
             *bytes = 0;
         }
     };
-    for build in done.builds {
-        append(&mut message.builds, build_that_fits(build), &mut bytes);
+    for build @ BuildDone { lease, .. } in done.builds {
+        let refusal = |why| {
+            let result = Err(BuildFailure::new(Status::NotRun, why));
+            BuildDone { lease, outcome: BuildOutcome { result, cached: false } }
+        };
+        append(&mut message.builds, fitting(build, refusal), &mut bytes);
         close_at(&mut message, &mut bytes, BATCH_BYTES);
     }
-    for cell in done.cells {
-        append(&mut message.cells, cell_that_fits(cell), &mut bytes);
+    for cell @ CellDone { lease, .. } in done.cells {
+        let refusal =
+            |why| CellDone { lease, outcome: Outcome::without_output(Status::NotRun, why) };
+        append(&mut message.cells, fitting(cell, refusal), &mut bytes);
         close_at(&mut message, &mut bytes, BATCH_BYTES);
     }
-    for listing in done.listings {
-        append(&mut message.listings, listing_that_fits(listing), &mut bytes);
+    for listing @ ListingDone { lease, .. } in done.listings {
+        let refusal = |why| ListingDone { lease, listing: Err(why) };
+        append(&mut message.listings, fitting(listing, refusal), &mut bytes);
         close_at(&mut message, &mut bytes, BATCH_BYTES);
     }
     close_at(&mut message, &mut bytes, 1);
     messages
 }
 
-/// Sent as it is, such a result would end the connection, and with it every other lease.
-fn too_large(result: &impl Message) -> Option<String> {
-    let bytes = result.encoded_len();
-    (bytes > RESULT_BYTES).then(|| {
-        format!("describing the result takes {bytes} bytes, and the limit is {RESULT_BYTES}")
-    })
-}
-
-fn build_that_fits(BuildDone { lease, outcome }: BuildDone) -> v1::BuildDone {
-    let result = match outcome.result {
-        Ok(artifact) => build_done::Result::Artifact((&artifact).into()),
-        Err(failure) => build_done::Result::Failure(failure.into()),
-    };
-    let mut wire = v1::BuildDone { lease, result: Some(result), cached: outcome.cached };
-    if let Some(message) = too_large(&wire) {
-        let failure = BuildFailure::new(Status::NotRun, message);
-        wire.result = Some(build_done::Result::Failure(failure.into()));
-    }
-    wire
-}
-
-fn cell_that_fits(CellDone { lease, outcome }: CellDone) -> v1::CellDone {
-    let mut wire = v1::CellDone { lease, outcome: Some(outcome.into()) };
-    if let Some(reason) = too_large(&wire) {
-        wire.outcome = Some(Outcome::without_output(Status::NotRun, reason).into());
-    }
-    wire
-}
-
-fn listing_that_fits(ListingDone { lease, listing }: ListingDone) -> v1::ListingDone {
-    use listing_done::Result::{Failure, Listing};
-    let result = listing.map_or_else(Failure, |digest| Listing(digest.0.to_vec()));
-    let mut wire = v1::ListingDone { lease, result: Some(result) };
-    if let Some(reason) = too_large(&wire) {
-        wire.result = Some(Failure(reason));
-    }
-    wire
-}
-
-pub(crate) fn read_done(wire: v1::Done) -> Result<Done, WireError> {
-    Ok(Done { builds: all(wire.builds)?, cells: all(wire.cells)?, listings: all(wire.listings)? })
-}
-
-impl TryFrom<v1::BuildDone> for BuildDone {
-    type Error = WireError;
-
-    fn try_from(wire: v1::BuildDone) -> Result<Self, WireError> {
-        let result = match required(wire.result, "BuildDone.result")? {
-            build_done::Result::Artifact(artifact) => Ok(artifact.try_into()?),
-            build_done::Result::Failure(failure) => Err(failure.try_into()?),
-        };
-        Ok(Self { lease: wire.lease, outcome: BuildOutcome { result, cached: wire.cached } })
-    }
-}
-
-impl TryFrom<v1::CellDone> for CellDone {
-    type Error = WireError;
-
-    fn try_from(wire: v1::CellDone) -> Result<Self, WireError> {
-        let outcome = required(wire.outcome, "CellDone.outcome")?.try_into()?;
-        Ok(Self { lease: wire.lease, outcome })
-    }
-}
-
-impl TryFrom<v1::ListingDone> for ListingDone {
-    type Error = WireError;
-
-    fn try_from(wire: v1::ListingDone) -> Result<Self, WireError> {
-        let listing = match required(wire.result, "ListingDone.result")? {
-            listing_done::Result::Listing(bytes) => Ok(digest(&bytes)?),
-            listing_done::Result::Failure(reason) => Err(reason),
-        };
-        Ok(Self { lease: wire.lease, listing })
+/// Sent as it is, a result that is too large would end the connection, and with it every other lease.
+fn fitting<T: Wire<W>, W: Message>(result: T, refusal: impl FnOnce(String) -> T) -> W {
+    let wire = result.write();
+    match wire.encoded_len() {
+        ..=RESULT_BYTES => wire,
+        bytes => refusal(format!(
+            "describing the result takes {bytes} bytes, and the limit is {RESULT_BYTES}"
+        ))
+        .write(),
     }
 }

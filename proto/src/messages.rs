@@ -11,7 +11,7 @@ use archsweep_model::{
 
 use crate::{
     PROTOCOL, WireError, batch,
-    convert::required,
+    convert::{Wire, required},
     v1::{self, from_agent, to_agent},
 };
 
@@ -134,13 +134,7 @@ impl FromAgent {
     pub fn into_wire(self) -> Vec<v1::FromAgent> {
         use from_agent::Message;
         let messages = match self {
-            Self::Hello(hello) => vec![Message::Hello(v1::Hello {
-                protocol: hello.protocol,
-                version: hello.version,
-                agent_id: hello.agent_id,
-                offer: Some(hello.offer.into()),
-                no_device_reason: hello.no_device_reason,
-            })],
+            Self::Hello(hello) => vec![Message::Hello(hello.write())],
             Self::Heartbeat => vec![Message::Heartbeat(v1::Heartbeat {})],
             Self::Done(done) => batch::split_done(done).into_iter().map(Message::Done).collect(),
         };
@@ -158,15 +152,9 @@ impl TryFrom<v1::FromAgent> for FromAgent {
             Message::Hello(v1::Hello { protocol, version, .. }) if protocol != PROTOCOL => {
                 return Err(WireError::Protocol { protocol, version });
             }
-            Message::Hello(hello) => Self::Hello(Hello {
-                protocol: hello.protocol,
-                version: hello.version,
-                agent_id: hello.agent_id,
-                offer: required(hello.offer, "Hello.offer")?.try_into()?,
-                no_device_reason: hello.no_device_reason,
-            }),
+            Message::Hello(hello) => Self::Hello(Wire::read(hello)?),
             Message::Heartbeat(_) => Self::Heartbeat,
-            Message::Done(done) => Self::Done(batch::read_done(done)?),
+            Message::Done(done) => Self::Done(Wire::read(done)?),
         })
     }
 }

@@ -5,63 +5,97 @@ mod fleet;
 mod launch;
 mod outcome;
 mod run;
+mod values;
 
-use std::str::FromStr;
+use archsweep_model::{BuildFailure, Digest, Offer, Progress, Summary};
 
-use archsweep_formats::{As, Convert, Restore, Stored};
-use archsweep_model::{Digest, ParseError};
+use crate::{WireError, limits::DIGESTS, messages::RunEvent, v1};
 
-use crate::{WireError, limits::DIGESTS, v1};
+/// A value of the model that travels as a `W`.
+pub(crate) trait Wire<W>: Sized {
+    fn write(self) -> W;
+    fn read(wire: W) -> Result<Self, WireError>;
+}
+
+/// Converts both ways, from one description of each of these kinds:
+///
+/// - `Model = message { fields }`, where both have the same fields;
+/// - `Model = message { fields } as (pattern)`, where the model nests them in another way;
+/// - `Model = message: [fields] (pattern) = (pattern)`, with one such line for each variant.
+macro_rules! wire {
+    ($model:ty = $($path:ident)::+ { $($field:ident),+ } $(, $($check:tt)+)?) => {
+        wire!($model = $($path)::+ { $($field),+ } as (Self { $($field),+ }) $(, $($check)+)?);
+    };
+    ($model:ty = $($path:ident)::+ { $($field:ident),+ } as $own:tt $(, $($check:tt)+)?) => {
+        wire!($model = $($path)::+: [$($field),+] $own = ($($path)::+ { $($field),+ }) $(, $($check)+)?);
+    };
+    ($model:ty = $wire:ty: $([$($field:ident),*] ($($own:tt)+) = ($($sent:tt)+))+
+        $(, local $local:ident)? $(, refuse |$it:ident| $is_bad:expr => $flaw:literal)?) => {
+        impl $crate::convert::Wire<$wire> for $model {
+            #[allow(unused_variables, reason = "a `local` field is not sent")]
+            fn write(self) -> $wire {
+                match self {$($($own)+ => {
+                    $(let $field = $field.write();)*
+                    $($sent)+
+                })+}
+            }
+
+            fn read(wire: $wire) -> Result<Self, $crate::WireError> {
+                $(let $local = Default::default();)?
+                let value = match wire {$($($sent)+ => {
+                    $(let $field = $crate::convert::Wire::read($field)?;)*
+                    $($own)+
+                })+};
+                $(let $it = &value;
+                if $is_bad {
+                    return Err($crate::WireError::malformed($flaw));
+                })?
+                Ok(value)
+            }
+        }
+
+        /// Protobuf lets any message be absent.
+        impl $crate::convert::Wire<Option<$wire>> for $model {
+            fn write(self) -> Option<$wire> {
+                Some(self.write())
+            }
+
+            fn read(wire: Option<$wire>) -> Result<Self, $crate::WireError> {
+                Self::read($crate::convert::required(wire, stringify!($model))?)
+            }
+        }
+    };
+}
+pub(crate) use wire;
+
+/// Those that other crates send by themselves.
+macro_rules! public {
+    ($($name:ident),+) => {$(
+        impl From<$name> for v1::$name {
+            fn from(value: $name) -> Self {
+                value.write()
+            }
+        }
+
+        impl TryFrom<v1::$name> for $name {
+            type Error = WireError;
+
+            fn try_from(wire: v1::$name) -> Result<Self, WireError> {
+                Self::read(wire)
+            }
+        }
+    )+};
+}
+
+public!(BuildFailure, Offer, Progress, RunEvent, Summary);
 
 pub(crate) fn required<T>(value: Option<T>, field: &str) -> Result<T, WireError> {
     value.ok_or_else(|| WireError::malformed(format!("{field} is missing or of an unknown kind")))
 }
 
-pub(crate) fn optional<W, T: TryFrom<W, Error = WireError>>(
-    wire: Option<W>,
-) -> Result<Option<T>, WireError> {
-    wire.map(T::try_from).transpose()
-}
-
-pub(crate) fn all<W, T: TryFrom<W, Error = WireError>>(wire: Vec<W>) -> Result<Vec<T>, WireError> {
-    wire.into_iter().map(T::try_from).collect()
-}
-
-fn each<T: Into<W>, W>(values: impl IntoIterator<Item = T>) -> Vec<W> {
-    values.into_iter().map(Into::into).collect()
-}
-
-/// The parts of a program, and checks, travel as JSON, in their stored forms.
-pub(crate) fn to_json(value: &impl Convert<Stored>) -> String {
-    serde_json::to_string(&value.form()).expect("the model's maps have text keys")
-}
-
-pub(crate) fn from_json<T: Restore>(text: &str) -> Result<T, WireError> {
-    serde_json::from_str(text)
-        .map(|As(it)| it)
-        .map_err(|error| WireError::malformed(error.to_string()))
-}
-
-pub(crate) fn word<T: FromStr<Err = ParseError>>(text: &str) -> Result<T, WireError> {
-    Ok(text.parse()?)
-}
-
-pub(crate) fn digest(bytes: &[u8]) -> Result<Digest, WireError> {
-    let wrong = |_| WireError::malformed(format!("a digest has {} bytes, not 32", bytes.len()));
-    bytes.try_into().map(Digest).map_err(wrong)
-}
-
-fn digests(wire: &[Vec<u8>]) -> Result<Vec<Digest>, WireError> {
-    wire.iter().map(|bytes| digest(bytes)).collect()
-}
-
-fn digest_bytes(digests: &[Digest]) -> Vec<Vec<u8>> {
-    digests.iter().map(|digest| digest.0.to_vec()).collect()
-}
-
 impl From<&[Digest]> for v1::Digests {
     fn from(digests: &[Digest]) -> Self {
-        Self { digests: digest_bytes(digests) }
+        Self { digests: digests.to_vec().write() }
     }
 }
 
@@ -72,6 +106,6 @@ impl TryFrom<v1::Digests> for Vec<Digest> {
         if wire.digests.len() > DIGESTS {
             return Err(WireError::malformed(format!("one call names over {DIGESTS} digests")));
         }
-        digests(&wire.digests)
+        Self::read(wire.digests)
     }
 }

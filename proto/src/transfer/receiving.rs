@@ -116,7 +116,8 @@ impl<'a> Blob<'a> {
         first: v1::Piece,
         rest: &'a mut dyn Iterator<Item = v1::Piece>,
     ) -> Result<Self, WireError> {
-        let (digest, size) = (convert::digest(&first.digest)?, first.size);
+        let (digest, size) =
+            (<Digest as convert::Wire<_>>::read(first.digest.clone())?, first.size);
         if size > BUFFER_BYTES {
             let limit = BUFFER_BYTES >> 30;
             return Err(WireError::malformed(format!("blob {digest} is over {limit} GiB")));

@@ -145,7 +145,7 @@ impl Remote {
     pub async fn list(&self) -> Result<(Vec<Progress>, Vec<Summary>), RemoteError> {
         let runs = self.answer(self.connection.runs().list(v1::ListRequest {}).await)?;
         let sealed = runs.sealed.into_iter().map(|it| self.read(it)).collect::<Result<_, _>>()?;
-        Ok((runs.live.into_iter().map(Into::into).collect(), sealed))
+        Ok((runs.live.into_iter().map(|it| self.read(it)).collect::<Result<_, _>>()?, sealed))
     }
 
     /// What the connected agents offer.

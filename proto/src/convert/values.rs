@@ -1,0 +1,61 @@
+//! Numbers, words, digests and containers, as protobuf holds them.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use archsweep_formats::As;
+use archsweep_model::*;
+
+use super::Wire;
+use crate::WireError;
+
+macro_rules! values {
+    ($(impl [$($generics:tt)*] $($model:ty)|+ as $wire:ty: |$it:ident| $write:expr, $read:expr;)+) => {
+        $(values!(@each [$($generics)*] $wire, $it, $write, $read, $($model),+);)+
+    };
+    (@each $generics:tt $wire:ty, $it:ident, $write:expr, $read:expr, $($model:ty),+) => {
+        $(values!(@one $generics $wire, $it, $write, $read, $model);)+
+    };
+    (@one [$($generics:tt)*] $wire:ty, $it:ident, $write:expr, $read:expr, $model:ty) => {
+        impl<$($generics)*> Wire<$wire> for $model {
+            fn write(self) -> $wire {
+                let $it = self;
+                $write
+            }
+
+            fn read($it: $wire) -> Result<Self, WireError> {
+                $read
+            }
+        }
+    };
+}
+
+values! {
+    impl [] bool as bool: |it| it, Ok(it);
+    impl [] u32 as u32: |it| it, Ok(it);
+    impl [] u64 as u64: |it| it, Ok(it);
+    impl [] i64 as i64: |it| it, Ok(it);
+    impl [] f64 as f64: |it| it, Ok(it);
+    impl [] u8 as u8: |it| it, Ok(it);
+    impl [] u8 as u32: |it| it.into(), it.try_into().map_err(|_| WireError::malformed("a byte is over 255"));
+    impl [] String | Arc<str> as String: |it| it.to_string(), Ok(it.into());
+    impl [] Arch | Capability | Compiler | DeviceKind | ElementType | HazardKind | ImageKind | Lack | Openness
+        | Release | Sanitizer | Status | Verdict as String: |it| it.to_string(), Ok(it.parse()?);
+    // The parts of a program, and checks, travel as JSON, in their stored forms.
+    impl [] Check | Package | ProgramBuild | ProgramExecution | ProgramRun | Reach as String:
+        |it| serde_json::to_string(&As(it)).expect("the model's maps have text keys"),
+        serde_json::from_str(&it).map(|As(it)| it).map_err(|it| WireError::malformed(it.to_string()));
+    impl [] Digest as Vec<u8>: |it| it.0.to_vec(),
+        it.try_into().map(Digest).map_err(|_| WireError::malformed("a digest does not have 32 bytes"));
+    impl [] Sizes as Vec<u32>: |it| it.to_vec(),
+        it.try_into().map_err(|_| WireError::malformed("a grid or block does not have three sizes"));
+    impl [W, T: Wire<W>] Box<T> as W: |it| T::write(*it), T::read(it).map(Box::new);
+    impl [W, T: Wire<W> + Clone] Arc<T> as W: |it| T::write(Arc::unwrap_or_clone(it)), T::read(it).map(Arc::new);
+    impl [W, T: Wire<W>] Option<T> as Option<W>: |it| it.map(T::write), it.map(T::read).transpose();
+    impl [W, T: Wire<W>] Vec<T> as Vec<W>:
+        |it| it.into_iter().map(T::write).collect(), it.into_iter().map(T::read).collect();
+    impl [W, T: Wire<W>] BTreeMap<String, T> as BTreeMap<String, W>:
+        |it| it.into_iter().map(|(key, value)| (key, value.write())).collect(),
+        it.into_iter().map(|(key, value)| Ok((key, T::read(value)?))).collect();
+}
+
+type Sizes = [u32; 3];
