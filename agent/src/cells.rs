@@ -5,7 +5,7 @@ use std::{
     mem,
     pin::pin,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicU64, Ordering},
     },
     time::Duration,
@@ -14,6 +14,7 @@ use std::{
 use archsweep_launcher::Array;
 use archsweep_model::{Device, DeviceKind, Digest, Execution};
 use archsweep_proto::transfer::distinct;
+use parking_lot::Mutex;
 use tokio::{
     sync::{self, mpsc, oneshot},
     time::{Instant, timeout_at},
@@ -99,10 +100,6 @@ pub(crate) fn attach(
 }
 
 impl Shift {
-    fn running(&self) -> MutexGuard<'_, HashMap<u64, Ticket>> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn stopped(&self) -> Broken {
         Broken(self.station.stopped_reason())
     }
@@ -126,7 +123,7 @@ impl Shift {
                 }
                 let id = self.station.next_job.fetch_add(1, Ordering::Relaxed);
                 let job = Job { id, execution, cancel: ticket.cancel.clone() };
-                self.running().insert(id, ticket);
+                self.running.lock().insert(id, ticket);
                 self.station.jobs.send(job).map_err(|_| self.stopped())?;
             }
             self.reporter.deliver(refused).await?;
@@ -144,7 +141,7 @@ impl Shift {
                 self.add(&mut next, finished.recv().await.ok_or_else(|| self.stopped())?);
             }
             while next.has_room()
-                && next.answers.len() < self.running().len()
+                && next.answers.len() < self.running.lock().len()
                 && let Ok(Some(job)) = timeout_at(due, finished.recv()).await
             {
                 self.add(&mut next, job);
@@ -168,7 +165,7 @@ impl Shift {
 
     /// The jobs of earlier connections are not in `running`, and are dropped here.
     fn add(&self, batch: &mut Batch, Finished { id, outcome, arrays }: Finished) {
-        let Some(ticket) = self.running().remove(&id) else { return };
+        let Some(ticket) = self.running.lock().remove(&id) else { return };
         for (_, array) in &arrays {
             batch.bytes += match array {
                 Array::Memory(bytes) => bytes.len() as u64,

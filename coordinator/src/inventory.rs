@@ -6,11 +6,11 @@ use std::{
     io::ErrorKind,
     mem,
     path::{Path, PathBuf},
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use archsweep_formats::As;
 use archsweep_model::{Device, Inventory, Listed, keeps_its_uuid};
+use parking_lot::Mutex;
 use serde::Deserialize;
 
 use crate::{CoordinatorError, draft::Draft};
@@ -84,7 +84,7 @@ impl InventoryFile {
 
     /// Returns whether `flush` is needed, and no earlier caller has been told so.
     pub fn enqueue(&self, devices: &[Device]) -> bool {
-        let mut arrivals = locked(&self.arrivals);
+        let mut arrivals = self.arrivals.lock();
         let was_empty = arrivals.is_empty();
         arrivals.extend(devices.iter().filter(|it| keeps_its_uuid(it)).cloned());
         was_empty && !arrivals.is_empty()
@@ -92,8 +92,8 @@ impl InventoryFile {
 
     /// Writes the queued devices and the change, and gives the result. It blocks.
     pub fn flush(&self, mut change: impl FnMut(&mut Inventory)) -> Result<Inventory, String> {
-        let _writing = locked(&self.writing);
-        let arrivals = mem::take(&mut *locked(&self.arrivals));
+        let _writing = self.writing.lock();
+        let arrivals = mem::take(&mut *self.arrivals.lock());
         let updated = update(&self.path, |inventory| {
             inventory.admit(arrivals.clone());
             change(inventory);
@@ -101,13 +101,9 @@ impl InventoryFile {
         });
         updated.map_err(|error| {
             // The next run writes them, or else says that the fleet is unknown.
-            locked(&self.arrivals).splice(..0, arrivals);
+            self.arrivals.lock().splice(..0, arrivals);
             tracing::error!("{error}");
             error.to_string()
         })
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

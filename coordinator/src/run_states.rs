@@ -2,10 +2,11 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
 };
 
 use archsweep_model::{Progress, Summary, Verdict};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 /// Ended runs stay for a while: a quick one ends before its client begins to watch, and why a run
@@ -48,13 +49,13 @@ pub struct Endings {
 impl RunStates {
     /// Makes a place for a new run, unless `limit` runs are live.
     pub fn admit(&self, id: &str, limit: usize) -> Option<watch::Receiver<RunState>> {
-        let mut runs = self.lock();
+        let mut runs = self.0.lock();
         (runs.states.len() - runs.ended.len() < limit).then(|| runs.state(id).subscribe())
     }
 
     /// The first ending of a run is final.
     pub fn post(&self, id: &str, state: RunState) {
-        let mut runs = self.lock();
+        let mut runs = self.0.lock();
         let (sender, is_ending) = (runs.state(id), state.has_ended());
         if sender.borrow().has_ended() {
             return;
@@ -76,7 +77,7 @@ impl RunStates {
     }
 
     pub fn watch(&self, id: &str) -> Option<watch::Receiver<RunState>> {
-        self.lock().states.get(id).map(watch::Sender::subscribe)
+        self.0.lock().states.get(id).map(watch::Sender::subscribe)
     }
 
     /// Oldest first.
@@ -85,25 +86,21 @@ impl RunStates {
             RunState::Live(progress) => Some(progress.clone()),
             RunState::Submitted | RunState::Sealed(_) | RunState::Failed(_) => None,
         };
-        let mut live: Vec<_> = self.lock().states.values().filter_map(progress).collect();
+        let mut live: Vec<_> = self.0.lock().states.values().filter_map(progress).collect();
         live.sort_by_key(|progress| progress.started_ms);
         live
     }
 
     /// Of the runs that could not be stored, the id of the newest and the cause.
     pub fn last_unstored(&self) -> Option<(String, String)> {
-        self.lock().states.iter().rev().find_map(|(id, state)| match &*state.borrow() {
+        self.0.lock().states.iter().rev().find_map(|(id, state)| match &*state.borrow() {
             RunState::Failed(cause) => Some((id.clone(), cause.clone())),
             RunState::Submitted | RunState::Live(_) | RunState::Sealed(_) => None,
         })
     }
 
     pub fn endings(&self) -> Endings {
-        self.lock().endings.clone()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Runs> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().endings.clone()
     }
 }
 

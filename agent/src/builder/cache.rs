@@ -3,13 +3,14 @@
 use std::{
     collections::{HashMap, VecDeque},
     io,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
 };
 
 use archsweep_formats::stored_form;
 use archsweep_model::{Artifact, BuildFailure, BuildOutcome, Digest};
 use archsweep_store::{Blobs, Cache};
 use archsweep_toolchain::{Inputs, SharedInputs};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 /// Format 1 did not say what a build had read, so none of its entries can be trusted.
@@ -58,7 +59,7 @@ impl BuildCache {
 
     /// A build that names no run is a run of its own.
     pub fn view(&self, run: &Arc<str>) -> Arc<RunView> {
-        let mut views = locked(&self.views);
+        let mut views = self.views.lock();
         views.iter().find(|it| it.id == *run).cloned().unwrap_or_else(|| {
             let id =
                 if run.is_empty() { fastrand::u64(..).to_string().into() } else { run.clone() };
@@ -74,7 +75,7 @@ impl BuildCache {
         let Entry { result, holds, .. } = decode(&self.entries.get(key)?)?;
         let is_unchanged = |&digest: &Digest| {
             let check = || self.entries.get(digest).is_some_and(|it| Inputs::are_unchanged(&it));
-            *locked(&view.are_unchanged).entry(digest).or_insert_with(check)
+            *view.are_unchanged.lock().entry(digest).or_insert_with(check)
         };
         let is_current = match holds {
             Holds::While(inputs) => inputs.iter().all(is_unchanged),
@@ -98,7 +99,7 @@ impl BuildCache {
         }
         let write = || {
             for list in inputs.iter().flatten() {
-                if locked(&view.are_unchanged).insert(list.digest, true) != Some(true) {
+                if view.are_unchanged.lock().insert(list.digest, true) != Some(true) {
                     self.entries.put(list.digest, &list.bytes)?;
                 }
             }
@@ -115,10 +116,6 @@ impl BuildCache {
             tracing::warn!("cannot add a build to the cache: {error}");
         }
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn decode(bytes: &[u8]) -> Option<Entry> {

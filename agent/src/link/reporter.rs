@@ -4,7 +4,6 @@ use std::{
     collections::HashMap,
     fs::File,
     io::{self, Cursor},
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use archsweep_launcher::Array;
@@ -16,6 +15,7 @@ use archsweep_proto::{
     v1,
 };
 use archsweep_store::Blobs;
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tonic::Code;
@@ -107,18 +107,14 @@ impl ResultReporter {
         Self { freight, blobs, outgoing, orphaned, open: Mutex::default() }
     }
 
-    fn open(&self) -> MutexGuard<'_, HashMap<Lease, CancellationToken>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn accept(&self, lease: Lease) -> Ticket {
         let cancel = self.orphaned.child_token();
-        self.open().insert(lease, cancel.clone());
+        self.open.lock().insert(lease, cancel.clone());
         Ticket { lease, cancel }
     }
 
     pub fn revoke(&self, leases: &[Lease]) {
-        let mut open = self.open();
+        let mut open = self.open.lock();
         leases.iter().filter_map(|lease| open.remove(lease)).for_each(|cancel| cancel.cancel());
     }
 
@@ -129,7 +125,7 @@ impl ResultReporter {
         let mut done = Done::default();
         for answer in answers {
             let Answer { ticket: Ticket { lease, cancel }, result, .. } = answer.unless_lost(&lost);
-            if self.open().remove(&lease).is_none() || cancel.is_cancelled() {
+            if self.open.lock().remove(&lease).is_none() || cancel.is_cancelled() {
                 continue;
             }
             match result {

@@ -64,7 +64,7 @@ pub(super) fn run(
     let sample =
         |Sampled { blocks, finished, abandoned }| Unchecked::Sample { blocks, finished, abandoned };
     Ok(Check {
-        hazards: report.hazards.iter().map(translate::hazard).collect(),
+        hazards: report.hazards,
         unchecked: translate::end(&report.end)
             .err()
             .map(stopped_by)

@@ -170,16 +170,14 @@ impl<'a> Emulated<'a> {
         };
         let report = program.run(launch, &stop).map_err(translate::error)?;
         self.has_forgotten |= report.has_forgotten;
-        self.open.extend(report.open.iter().map(translate::openness));
+        self.open.extend(report.open.iter().map(|it| it.kind));
         // A later launch meets the same hazards again, with other patterns in their texts.
         let known: BTreeSet<_> = self.hazards.iter().map(|it| it.kind).collect();
-        let hazards = report.hazards.iter().map(translate::hazard);
-        self.hazards.extend(hazards.filter(|it| !known.contains(&it.kind)));
+        self.hazards.extend(report.hazards.iter().filter(|it| !known.contains(&it.kind)).cloned());
         // Running out of time while tracing costs only the trace.
         stopped.replace(Ok(()))?;
         if self.reach.is_none() && !report.hazards.is_empty() {
-            let reach = program.reach(&report, || self.prepare(shared_fill), &stop);
-            self.reach = Some(translate::reach(reach));
+            self.reach = Some(program.reach(&report, || self.prepare(shared_fill), &stop));
         }
         translate::end(&report.end)?;
         Ok(report)

@@ -5,8 +5,8 @@ use std::{fs, path::Path};
 /// Lowest first. A crate may use those of earlier layers, and none of its own.
 const LAYERS: [&str; 10] = [
     "nvcc-flags ptx",
-    "model reference",
-    "canary formats image process slurm text",
+    "model",
+    "canary formats image process reference slurm text",
     "compare proto store suite toolchain",
     "judge launcher",
     "cuda explain loader report",

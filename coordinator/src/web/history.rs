@@ -1,13 +1,10 @@
 //! The summaries of sealed runs, kept so that a page that polls does not open every run's file.
 
-use std::{
-    cmp::Reverse,
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{cmp::Reverse, collections::HashMap, sync::Arc};
 
 use archsweep_model::Summary;
 use archsweep_store::Runs;
+use parking_lot::Mutex;
 
 use super::{Answer, blocking, internal};
 
@@ -31,7 +28,7 @@ impl History {
     pub async fn read(&self) -> Answer<Sealed> {
         let (runs, known) = (self.runs.clone(), self.known.clone());
         blocking(move || {
-            let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut known = known.lock();
             let ids = runs.ids().map_err(internal)?;
             let files = ids.len();
             let current = HashMap::from_iter(ids.into_iter().filter_map(|id| {

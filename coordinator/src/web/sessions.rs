@@ -4,7 +4,7 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -18,6 +18,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Redirect, Response},
 };
+use parking_lot::Mutex;
 use tokio::time::timeout;
 use tonic::metadata::MetadataMap;
 
@@ -54,7 +55,7 @@ impl Sessions {
         let mut random = [0; 32];
         getrandom::fill(&mut random)?;
         let name = Digest(random).to_string();
-        let mut open = self.lock();
+        let mut open = self.open.lock();
         if open.len() == MOST_SESSIONS {
             open.pop_front();
         }
@@ -64,7 +65,7 @@ impl Sessions {
     }
 
     fn token(&self, headers: &HeaderMap) -> Option<String> {
-        let (named, open) = (named_in(headers)?, self.lock());
+        let (named, open) = (named_in(headers)?, self.open.lock());
         let session = open.iter().find(|it| it.digest == named && it.began.elapsed() < LIFE)?;
         Some(session.token.clone())
     }
@@ -72,10 +73,6 @@ impl Sessions {
     fn cookie(&self, name: &str, life: Duration) -> String {
         let (secure, life) = (if self.is_encrypted { "; Secure" } else { "" }, life.as_secs());
         format!("{COOKIE}={name}; Path=/; Max-Age={life}; HttpOnly; SameSite=Lax{secure}")
-    }
-
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Session>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -122,7 +119,7 @@ async fn sign_in(web: &Web, request: Request) -> Response {
 
 pub async fn sign_out(State(web): State<Arc<Web>>, headers: HeaderMap) -> impl IntoResponse {
     let named = named_in(&headers);
-    web.sessions.lock().retain(|session| Some(session.digest) != named);
+    web.sessions.open.lock().retain(|session| Some(session.digest) != named);
     ([(header::SET_COOKIE, web.sessions.cookie("", Duration::ZERO))], Redirect::to("/"))
 }
 

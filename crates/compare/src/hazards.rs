@@ -8,31 +8,14 @@ use archsweep_model::{
 
 use crate::{axes, scope::Scope};
 
-/// `None` for what correct code does too.
-pub fn cause(kind: HazardKind) -> Option<Cause> {
-    match kind {
-        HazardKind::Race => Some(Cause::Race),
-        HazardKind::Uninitialised => Some(Cause::Uninitialised),
-        HazardKind::OutOfBounds => Some(Cause::OutOfBounds),
-        HazardKind::Misaligned
-        | HazardKind::StuckBarrier
-        | HazardKind::WarpMask
-        | HazardKind::DivergentBarrier => Some(Cause::UndefinedBehaviour),
-        HazardKind::SameValueRace
-        | HazardKind::WideShift
-        | HazardKind::DivisionByZero
-        | HazardKind::FloatToInteger => None,
-    }
-}
-
 /// One finding for each cause.
 pub(super) fn find(scope: &Scope) -> Vec<Finding> {
-    let causes: BTreeSet<_> = all(scope).filter_map(|hazard| cause(hazard.kind)).collect();
+    let causes: BTreeSet<_> = all(scope).filter_map(|hazard| hazard.kind.cause()).collect();
     causes.into_iter().map(|cause| finding(scope, cause)).collect()
 }
 
 fn finding(scope: &Scope, of: Cause) -> Finding {
-    let is_of = |hazard: &&Hazard| cause(hazard.kind) == Some(of);
+    let is_of = |hazard: &&Hazard| hazard.kind.cause() == Some(of);
     let has_it = |cell: &CellId| scope.outcome(*cell).all_hazards().any(|it| is_of(&it));
     let is_clear = |cell: &CellId| scope.outcome(*cell).is_watched() && !has_it(cell);
     let cells = || scope.cells.iter().copied();
@@ -61,7 +44,7 @@ fn finding(scope: &Scope, of: Cause) -> Finding {
 /// One note for each kind that is no finding. NVIDIA's math functions cast floats that do not fit
 /// all the time, so that is only evidence where results differ.
 pub(super) fn notes(scope: &Scope) -> Vec<Note> {
-    let is_told = |it: &&Hazard| cause(it.kind).is_none() && it.kind != HazardKind::FloatToInteger;
+    let is_told = |it: &&Hazard| it.kind.cause().is_none() && it.kind != HazardKind::FloatToInteger;
     let mut places = commonest_first(all(scope).filter(is_told));
     places.sort_by_key(|hazard| hazard.kind);
     places.dedup_by_key(|hazard| hazard.kind);

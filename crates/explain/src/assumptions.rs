@@ -6,7 +6,7 @@ use archsweep_model::{Cause, SourceLine};
 use crate::{
     change::Step,
     claim::{Claim, Notes},
-    comparer::OutputComparer,
+    comparer::{Comparer, OutputComparer},
     hazards, reach,
     setup::Setup,
     source::{Source, Word},

@@ -1,13 +1,14 @@
 //! Chooses the experiments for each of a case's findings.
 
-use archsweep_compare::hazards::{cause, describe};
+use archsweep_compare::hazards::describe;
 use archsweep_model::{Cause, Finding, GroupVerdict, Symptom};
 
 use crate::{
     assumptions, change,
+    change::Claims,
     claim::{Claim, Notes},
     code,
-    comparer::OutputComparer,
+    comparer::{Comparer, OutputComparer},
     confirm::{By, Confirmed, confirm},
     failure,
     flags::{self, Kind},
@@ -15,11 +16,11 @@ use crate::{
     pairs::{self, Pair},
     reach,
     setup::Change,
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{self, CaseTrials, Observation},
     undefined, variation,
 };
 
-type Claims<'a> = Wait<Vec<Claim<'a>>>;
+const MOST_GROUPS: usize = 32;
 
 pub(super) fn of_case<'a>(trials: &'a CaseTrials<'a>, findings: &[&Finding]) -> Claims<'a> {
     let claims = findings.iter().enumerate().map(|(index, finding)| {
@@ -29,7 +30,7 @@ pub(super) fn of_case<'a>(trials: &'a CaseTrials<'a>, findings: &[&Finding]) -> 
     });
     let mut claims = trials::all(claims)?.concat();
     let listed = code::fetch_listings(trials, &mut claims);
-    claims.extend(seen_in_passing(trials, &claims)?);
+    claims.extend(seen_in_passing(trials, claims.iter().map(|it| it.cause).collect())?);
     listed.map(|()| claims)
 }
 
@@ -59,7 +60,7 @@ fn of_finding<'a>(trials: &'a CaseTrials<'a>, finding: &Finding) -> Claims<'a> {
         Symptom::Fails | Symptom::Overruns => failure::explain(trials, finding, &cell),
         Symptom::Hazard => {
             let hazard =
-                cell.outcome.all_hazards().find(|it| cause(it.kind) == Some(finding.cause));
+                cell.outcome.all_hazards().find(|it| it.kind.cause() == Some(finding.cause));
             trials::all(hazard.map(|hazard| {
                 let mut notes = Notes::default();
                 notes.add(
@@ -76,7 +77,9 @@ fn of_finding<'a>(trials: &'a CaseTrials<'a>, finding: &Finding) -> Claims<'a> {
 
 fn of_groups<'a>(comparer: &OutputComparer<'a>, finding: &Finding) -> Claims<'a> {
     let trials = comparer.trials;
-    let pairs = pairs::spanning(comparer, finding).into_iter().filter_map(|pair| {
+    let has_tolerance = comparer.buffer.output.is_some_and(|it| it.tolerance.is_some());
+    let groups = &finding.groups[..finding.groups.len().min(MOST_GROUPS)];
+    let pairs = pairs::spanning(comparer, groups, has_tolerance).into_iter().filter_map(|pair| {
         let [a, b] = pair.cells.map(|cell| trials.cell(cell));
         Some((pair, [a?, b?]))
     });
@@ -116,15 +119,8 @@ fn of_groups<'a>(comparer: &OutputComparer<'a>, finding: &Finding) -> Claims<'a>
         );
     }
     let mut claims = trials::all(explained)?.concat();
-    if finding.groups.len() > pairs::MOST_GROUPS
-        && claims.iter().all(|it| !is_in_the_kernel(it.cause))
-    {
-        let summary = format!("Only the first {} groups were examined.", pairs::MOST_GROUPS);
-        let mut claim =
-            Claim::unknown(&Notes::default(), summary).then("Narrow the matrix to these cells.");
-        claim.about.groups =
-            [0].into_iter().chain(pairs::MOST_GROUPS..finding.groups.len()).collect();
-        claims.push(claim);
+    if claims.iter().all(|it| !is_in_the_kernel(it.cause)) {
+        claims.extend(pairs::unexamined(finding, MOST_GROUPS));
     }
     Ok(claims)
 }
@@ -253,19 +249,21 @@ fn towards_expected<'a>(comparer: &OutputComparer<'a>, cell: Observation<'a>) ->
 }
 
 /// A hazard is a finding even where it explains no difference.
-fn seen_in_passing<'a>(trials: &CaseTrials<'a>, claims: &[Claim<'a>]) -> Claims<'a> {
-    let mut known = Vec::from_iter(claims.iter().map(|claim| claim.cause));
+pub(super) fn seen_in_passing<'a>(trials: &CaseTrials<'a>, mut known: Vec<Cause>) -> Claims<'a> {
     let mut found = Vec::new();
     for run in trials.runs_of_planned_builds() {
         for hazard in hazards::grave(&run) {
-            let Some(cause) = cause(hazard.kind).filter(|it| !known.contains(it)) else { continue };
+            let Some(cause) = hazard.kind.cause().filter(|it| !known.contains(it)) else {
+                continue;
+            };
             known.push(cause);
             let mut notes = Notes::default();
-            notes.add(
-                &[&run],
-                format!("{} on {}", trials.name(&run.setup), run.setup.site()),
-                describe(hazard),
-            );
+            let how = if run.setup.is_gpu() {
+                "under compute-sanitizer"
+            } else {
+                "on the reference executor"
+            };
+            notes.add(&[&run], format!("{} {how}", trials.name(&run.setup)), describe(hazard));
             found.push(hazards::claim(trials, hazard, &run, &notes));
         }
     }

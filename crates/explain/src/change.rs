@@ -7,7 +7,7 @@ use archsweep_model::{Cause, HazardKind, Openness};
 
 use crate::{
     claim::{Claim, Notes},
-    comparer::OutputComparer,
+    comparer::{Comparer, OutputComparer},
     flags::Kind,
     hazards::{self, Watched},
     math, miscompile, reach,

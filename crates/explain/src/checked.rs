@@ -4,7 +4,6 @@
 
 use std::collections::HashMap;
 
-use archsweep_compare::hazards::cause;
 use archsweep_model::{Evidence, Explanation, Finding, Hazard, Results, Symptom};
 
 use crate::{
@@ -16,7 +15,7 @@ use crate::{
 pub(super) fn hazard_of<'a>(results: &'a Results, finding: &Finding) -> Option<&'a Hazard> {
     let group = finding.groups.first().filter(|_| finding.symptom == Symptom::Hazard)?;
     let outcomes = || group.cells.iter().map(|&cell| &results.cells[cell as usize].outcome);
-    let is_of = |hazard: &&Hazard| cause(hazard.kind) == Some(finding.cause);
+    let is_of = |hazard: &&Hazard| hazard.kind.cause() == Some(finding.cause);
     if outcomes().flat_map(|it| &it.hazards).any(|it| is_of(&it)) {
         return None;
     }

@@ -5,6 +5,17 @@ use archsweep_model::{Basis, Buffer, Difference, Digest};
 
 use crate::trials::{CaseTrials, Observation};
 
+/// Holds two runs against each other: of a kernel in one output, or of a program.
+pub(super) trait Comparer<'a> {
+    fn trials(&self) -> &'a CaseTrials<'a>;
+
+    /// Whether they agree. `None` unless both are steady.
+    fn compare(&self, a: &Observation, b: &Observation) -> Option<bool>;
+
+    /// How `a` compares with `b`, for the table of experiments.
+    fn tell(&self, a: &Observation, b: &Observation) -> String;
+}
+
 #[derive(Clone)]
 pub(super) struct OutputComparer<'a> {
     pub trials: &'a CaseTrials<'a>,
@@ -70,10 +81,6 @@ impl<'a> OutputComparer<'a> {
         self.compare(a, b) == Some(false)
     }
 
-    fn compare(&self, a: &Observation, b: &Observation) -> Option<bool> {
-        self.are_equal(self.value(a)?, self.value(b)?)
-    }
-
     /// Whether they differ in the last bits of floats, at most.
     pub fn are_close(&self, a: &Observation, b: &Observation) -> bool {
         let arrays = self.first(a).zip(self.first(b));
@@ -104,9 +111,18 @@ impl<'a> OutputComparer<'a> {
             .and_then(|it| likeness::distance(self.trials.arrays, output, it, Basis::Expected));
         gap.is_some_and(|gap| gap.beyond_tolerance == 0)
     }
+}
 
-    /// How `a` compares with `b`, for the table of experiments.
-    pub fn tell(&self, a: &Observation, b: &Observation) -> String {
+impl<'a> Comparer<'a> for OutputComparer<'a> {
+    fn trials(&self) -> &'a CaseTrials<'a> {
+        self.trials
+    }
+
+    fn compare(&self, a: &Observation, b: &Observation) -> Option<bool> {
+        self.are_equal(self.value(a)?, self.value(b)?)
+    }
+
+    fn tell(&self, a: &Observation, b: &Observation) -> String {
         let name = &self.name;
         if let Some(empty) = [a, b].into_iter().find(|it| self.arrays(it).is_empty()) {
             return empty.trouble();

@@ -4,7 +4,7 @@ use archsweep_model::{Axis, Cause, Device};
 
 use crate::{
     claim::{Claim, Notes},
-    comparer::OutputComparer,
+    comparer::{Comparer, OutputComparer},
     hazards, reach,
     trials::{CaseTrials, Observation, Wait},
 };

@@ -6,6 +6,7 @@ use archsweep_model::{
 };
 
 use crate::{
+    change::Claims,
     claim::{Claim, Notes},
     comparer::OutputComparer,
     confirm::{By, Confirmed, confirm},
@@ -13,8 +14,6 @@ use crate::{
     setup::Setup,
     trials::{CaseTrials, Observation, Wait},
 };
-
-type Claims<'a> = Wait<Vec<Claim<'a>>>;
 
 pub(super) fn explain<'a>(
     trials: &'a CaseTrials<'a>,

@@ -5,6 +5,7 @@ use archsweep_model::{Arch, Cause, DeviceClass, Openness};
 use crate::{
     change::Step,
     claim::{Claim, Notes},
+    comparer::Comparer,
     hazards,
     setup::Setup,
     trials::{self, CaseTrials, Observation, Wait},

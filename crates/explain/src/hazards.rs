@@ -1,6 +1,6 @@
 //! Looks for races and bad accesses: with the reference executor, or else with compute-sanitizer.
 
-use archsweep_compare::hazards::{cause, describe};
+use archsweep_compare::hazards::describe;
 use archsweep_model::{
     Cause, Hazard, HazardKind, Lack, Mode, Openness, Sanitizer, SourceLine, Status, words::spaced,
 };
@@ -136,8 +136,8 @@ pub(super) fn claims<'a>(
     notes: &Notes,
 ) -> Wait<Vec<Claim<'a>>> {
     let mut found = Vec::from_iter(found);
-    found.sort_by_key(|(hazard, _)| (cause(hazard.kind), hazard.line.is_none()));
-    found.dedup_by_key(|(hazard, _)| cause(hazard.kind));
+    found.sort_by_key(|(hazard, _)| (hazard.kind.cause(), hazard.line.is_none()));
+    found.dedup_by_key(|(hazard, _)| hazard.kind.cause());
     trials::all(found.into_iter().map(|(hazard, run)| {
         let mut notes = notes.clone();
         // racecheck sees shared memory only, and is a second opinion from the GPU itself.
@@ -197,7 +197,7 @@ pub(super) fn line(
 pub(super) fn of_hazard<'a>(hazard: &Hazard, notes: &Notes) -> Claim<'a> {
     let (summary, next) = words(hazard.kind);
     let next = hazard.lacks.map_or(next, remedy);
-    let cause = cause(hazard.kind).unwrap_or(Cause::UndefinedBehaviour);
+    let cause = hazard.kind.cause().unwrap_or(Cause::UndefinedBehaviour);
     Claim { line: hazard.line.clone(), ..Claim::new(cause, notes, summary).then(next) }
 }
 

@@ -11,6 +11,7 @@ use archsweep_ptx::{Constant, Extent, Initial};
 use crate::{
     change::{Claims, Step, at_step},
     claim::{Claim, Notes},
+    comparer::Comparer,
     flags::{self, Kind},
     setup::Setup,
     source::{Source, Word},

@@ -10,7 +10,7 @@ use archsweep_model::{Cause, SourceLine, words::list};
 use crate::{
     claim::{Claim, Notes},
     code,
-    comparer::OutputComparer,
+    comparer::{Comparer, OutputComparer},
     setup::Change,
     trials::{self, CaseTrials, Observation, Wait},
 };

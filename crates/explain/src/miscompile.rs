@@ -4,7 +4,7 @@ use archsweep_model::{Arch, Axis, Cause, CompilerId, Release};
 
 use crate::{
     claim::{Claim, Notes},
-    comparer::OutputComparer,
+    comparer::{Comparer, OutputComparer},
     hazards,
     setup::Setup,
     trials::{self, CaseTrials, Observation, Wait},

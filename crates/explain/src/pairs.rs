@@ -1,10 +1,13 @@
 //! Picks the pairs of cells whose differences, taken together, account for all of a finding's groups.
 
-use archsweep_model::{ArchKind, CellId, Finding, GroupVerdict};
+use archsweep_model::{ArchKind, CellId, Finding, Group, GroupVerdict};
 
-use crate::{comparer::OutputComparer, trials::CaseTrials};
+use crate::{
+    claim::{Claim, Notes},
+    comparer::Comparer,
+    trials::CaseTrials,
+};
 
-pub(super) const MOST_GROUPS: usize = 32;
 /// Of each group, when the nearest two are looked for.
 const MOST_CELLS: usize = 96;
 
@@ -15,10 +18,12 @@ pub(super) struct Pair {
 }
 
 /// The edges of a spanning tree over the groups, between cells that differ in as little as can be.
-pub(super) fn spanning(comparer: &OutputComparer, finding: &Finding) -> Vec<Pair> {
-    let (trials, groups) =
-        (comparer.trials, &finding.groups[..finding.groups.len().min(MOST_GROUPS)]);
-    let has_tolerance = comparer.buffer.output.is_some_and(|it| it.tolerance.is_some());
+pub(super) fn spanning<'a>(
+    comparer: &impl Comparer<'a>,
+    groups: &[Group],
+    has_tolerance: bool,
+) -> Vec<Pair> {
+    let trials = comparer.trials();
     let mut candidates = Vec::new();
     for (second, theirs) in groups.iter().enumerate() {
         for (first, ours) in groups[..second].iter().enumerate() {
@@ -29,7 +34,7 @@ pub(super) fn spanning(comparer: &OutputComparer, finding: &Finding) -> Vec<Pair
                 continue;
             };
             let are_alike = || match cells.map(|cell| trials.cell(cell)) {
-                [Some(a), Some(b)] => comparer.agree(&a, &b),
+                [Some(a), Some(b)] => comparer.compare(&a, &b) == Some(true),
                 _ => false,
             };
             let agree = ours.verdict == theirs.verdict
@@ -55,13 +60,27 @@ pub(super) fn spanning(comparer: &OutputComparer, finding: &Finding) -> Vec<Pair
     pairs
 }
 
+/// For the groups after the first `most`.
+pub(super) fn unexamined<'a>(finding: &Finding, most: usize) -> Option<Claim<'a>> {
+    let summary = format!("Only the first {most} groups were examined.");
+    let mut claim =
+        Claim::unknown(&Notes::default(), summary).then("Narrow the matrix to these cells.");
+    claim.about.groups = [0].into_iter().chain(most..finding.groups.len()).collect();
+    (finding.groups.len() > most).then_some(claim)
+}
+
 /// Fewest changes first, and then the plainest builds.
 fn cost(trials: &CaseTrials, cells: [CellId; 2]) -> (usize, usize, usize) {
     let [a, b] = cells.map(|cell| &trials.results.plan.cells[cell as usize]);
     let [ours, theirs] = [a, b].map(|it| &trials.case.matrix.flags[it.flags as usize].flags);
     let unshared =
         |ours: &[String], theirs: &[String]| ours.iter().filter(|it| !theirs.contains(it)).count();
-    let changes = [a.toolkit != b.toolkit, a.built_for != b.built_for, a.class != b.class];
+    let changes = [
+        a.toolkit != b.toolkit,
+        a.built_for != b.built_for,
+        a.class != b.class,
+        a.host_compiler != b.host_compiler,
+    ];
     let changes = changes.into_iter().filter(|&it| it).count();
     let is_jit = |it: &&archsweep_model::Arch| it.kind == ArchKind::Virtual;
     (

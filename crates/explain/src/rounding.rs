@@ -4,7 +4,7 @@ use archsweep_model::{Cause, Digest};
 
 use crate::{
     claim::{Claim, Notes},
-    comparer::OutputComparer,
+    comparer::{Comparer, OutputComparer},
     flags::{self, FAST_MATH_PARTS},
     hazards,
     setup::Change,
@@ -44,8 +44,9 @@ pub(super) fn contraction<'a>(
     let plain = trials::both([0, 1].map(|side| {
         if is_off(side) { Ok(ends[side].clone()) } else { trials.run(&setups[side]) }
     }))?;
-    let remedy = ends.iter().map(|it| flags::against_contraction(&it.setup.build.flags));
-    let remedy = remedy.max_by_key(|it| it.len()).unwrap_or_default().join(" ");
+    let remedy =
+        flags::against_contraction(&[&a.setup.build.flags[..], &b.setup.build.flags].concat())
+            .join(" ");
     notes.add(
         &[&plain[0], &plain[1]],
         format!("both with {remedy}"),
@@ -178,7 +179,7 @@ pub(super) fn fast_math<'a>(
         parts.extend(change.flags.iter().flatten().take(1).map(|it| effect(&it.name).to_owned()));
     }
     let through =
-        if parts.is_empty() { String::new() } else { format!(", through {}", parts.join(" and ")) };
+        if parts.is_empty() { "" } else { ", through " }.to_owned() + &parts.join(" and ");
     let what = format!("{} trades accuracy for speed", change.text());
     let claim = Claim::new(Cause::FastMath, notes, format!("{what}{through}."));
     let [from, to] = change.names();

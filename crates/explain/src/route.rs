@@ -4,7 +4,7 @@ use archsweep_model::Arch;
 
 use crate::{
     claim::Notes,
-    comparer::OutputComparer,
+    comparer::Comparer,
     flags::{self, Flag},
     setup::{Change, Setup},
     trials::{self, CaseTrials, Observation, Wait},
@@ -12,7 +12,7 @@ use crate::{
 
 /// The neighbours along the route whose outputs differ, each with the older or plainer one first.
 pub(super) fn changes<'a>(
-    comparer: &OutputComparer<'a>,
+    comparer: &impl Comparer<'a>,
     mut ends: [Observation<'a>; 2],
     notes: &mut Notes,
 ) -> Wait<Vec<[Observation<'a>; 2]>> {
@@ -23,29 +23,29 @@ pub(super) fn changes<'a>(
         (capability, arch, setup.release(), setup.build.flags.len())
     });
     let [from, to] = ends;
-    let stops = stops(comparer.trials, &from.setup, &to.setup);
+    let stops = stops(comparer.trials(), &from.setup, &to.setup);
     let mut steps = Vec::new();
     bisect(comparer, &from, stops, &to, &mut steps)?;
     for [a, b] in &steps {
         let [from, to] = Change::between(&a.setup, &b.setup).names();
         notes.add(&[a, b], format!("{to} against {from}"), comparer.tell(a, b));
     }
-    steps.retain(|[a, b]| comparer.differ(a, b));
+    steps.retain(|[a, b]| comparer.compare(a, b) == Some(false));
     Ok(steps)
 }
 
 fn bisect<'a>(
-    comparer: &OutputComparer<'a>,
+    comparer: &impl Comparer<'a>,
     from: &Observation<'a>,
     mut stops: Vec<Setup>,
     to: &Observation<'a>,
     steps: &mut Vec<[Observation<'a>; 2]>,
 ) -> Wait<()> {
-    while !stops.is_empty() && comparer.differ(from, to) {
+    while !stops.is_empty() && comparer.compare(from, to) == Some(false) {
         let half = stops.len() / 2;
-        let middle = comparer.trials.run(&stops.remove(half))?;
+        let middle = comparer.trials().run(&stops.remove(half))?;
         // A stop that does not build, run or repeat is passed over.
-        if comparer.value(&middle).is_some() {
+        if comparer.compare(&middle, &middle).is_some() {
             let later = stops.split_off(half);
             let halves = [
                 bisect(comparer, from, stops, &middle, steps),
@@ -65,12 +65,13 @@ fn stops(trials: &CaseTrials, from: &Setup, to: &Setup) -> Vec<Setup> {
     let can_keep_toolkit =
         trials.compilers_for(to).iter().any(|it| Some(it.release) == from.release());
     if can_keep_toolkit {
-        route.machine(to);
+        route.machine(trials, to);
         route.toolkit(trials, to);
     } else {
         route.toolkit(trials, to);
-        route.machine(to);
+        route.machine(trials, to);
     }
+    route.go(|here| here.changed(|it| it.build.product.clone_from(&to.build.product)));
     let is_new = |stop: &Setup| {
         [from, to].into_iter().all(|end| {
             let change = Change::between(stop, end);
@@ -110,18 +111,17 @@ impl Route {
     }
 
     /// The same PTX on both devices, and then both targets on one.
-    fn machine(&mut self, to: &Setup) {
+    fn machine(&mut self, trials: &CaseTrials, to: &Setup) {
         let by_jit = |setup: &Setup| setup.build.arch.map(Arch::to_virtual);
-        let is_by_jit = self.here().is_gpu() && by_jit(self.here()) != by_jit(to);
+        let is_by_jit =
+            self.here().is_gpu() && trials.uses_gpu() && by_jit(self.here()) != by_jit(to);
         if is_by_jit {
             self.go(|here| here.with_arch(by_jit(here)));
         } else if !self.here().is_gpu() {
             self.go(|here| here.with_arch(to.build.arch));
         }
         if self.here().class != to.class {
-            self.go(|here| {
-                here.changed(|it| (it.class, it.device) = (to.class.clone(), to.device.clone()))
-            });
+            self.go(|here| here.beside(to));
         }
         if is_by_jit {
             self.go(|here| here.with_arch(by_jit(to)));

@@ -35,6 +35,22 @@ impl Setup {
         self.changed(|it| it.device = Some(uuid.to_owned()))
     }
 
+    /// Where the other runs, and built for that host.
+    pub fn beside(&self, other: &Self) -> Self {
+        self.changed(|it| {
+            (it.class, it.device) = (other.class.clone(), other.device.clone());
+            if let (Product::Program(ours), Some(theirs)) =
+                (&mut it.build.product, other.build.program())
+            {
+                ours.platform = theirs.platform;
+            }
+        })
+    }
+
+    pub fn host_compiler(&self) -> Option<String> {
+        self.build.program()?.host_compiler.clone()
+    }
+
     pub fn with_flags(&self, added: &[&str]) -> Self {
         self.changed(|it| {
             let lacking =
@@ -144,8 +160,8 @@ impl Setup {
     pub fn name(&self, common: &[String]) -> String {
         let toolkit = self.release().map(|it| format!("CUDA {it}"));
         let own = flags::only(&self.build.flags, common);
-        let host = self.build.program().and_then(|it| it.host_compiler.clone());
-        let words = toolkit.into_iter().chain(host).chain(own.iter().map(Flag::written));
+        let words =
+            toolkit.into_iter().chain(self.host_compiler()).chain(own.iter().map(Flag::written));
         let words = Vec::from_iter(words.chain(self.build.arch.map(|it| it.to_string())));
         if words.is_empty() { "the image".to_owned() } else { words.join(" ") }
     }
@@ -163,6 +179,7 @@ pub(super) struct Change<'a> {
     pub ends: [&'a Setup; 2],
     pub flags: [Vec<Flag>; 2],
     pub toolkit: bool,
+    pub host_compiler: bool,
     /// The architecture that the front end sees.
     pub target: bool,
     /// `ptxas` on one side and the driver's JIT on the other.
@@ -177,6 +194,7 @@ impl<'a> Change<'a> {
         Self {
             ends: [a, b],
             toolkit: a.build.compiler != b.build.compiler,
+            host_compiler: a.host_compiler() != b.host_compiler(),
             target: arch_a != arch_b
                 || flags.iter().flatten().any(|it| flags::kind(it) == Kind::Target),
             back_end: a.is_gpu() && b.is_gpu() && a.is_jit() != b.is_jit(),
@@ -214,6 +232,7 @@ impl<'a> Change<'a> {
             (Axis::Target, self.target || self.back_end),
             (Axis::Toolkit, self.toolkit),
             (Axis::Flags, self.flags.iter().any(|it| !it.is_empty())),
+            (Axis::HostCompiler, self.host_compiler),
             (Axis::Driver, differ(|a, b| a.driver != b.driver)),
             (Axis::Device, differ(|a, b| a.name != b.name)),
         ];
@@ -228,6 +247,7 @@ impl<'a> Change<'a> {
             let arch = setup.build.arch.filter(|&it| Some(it) != other.build.arch);
             let words = [
                 setup.release().filter(|_| self.toolkit).map(|it| format!("CUDA {it}")),
+                setup.host_compiler().filter(|_| self.host_compiler),
                 (!own.is_empty()).then(|| flags::text(own)),
                 (own.is_empty() && !theirs.is_empty())
                     .then(|| format!("no {}", flags::text(theirs))),
@@ -245,6 +265,9 @@ impl<'a> Change<'a> {
         match &self.flags {
             [none, flags] | [flags, none] if none.is_empty() && self.axes() == [Axis::Flags] => {
                 flags::text(flags)
+            }
+            _ if self.axes().is_empty() => {
+                "the change to another device of the same model".to_owned()
             }
             _ => format!("the change from {from} to {to}"),
         }

@@ -2,7 +2,10 @@
 //!
 //! A word in the text only ever says which experiment is worth trying.
 
+use std::ops::Range;
+
 use archsweep_model::{Product, SourceLine};
+use archsweep_text::cpp;
 
 use crate::{setup::Setup, trials::CaseTrials};
 
@@ -76,15 +79,8 @@ impl<'s> Source<'s> {
         let sources = &self.setup.build.sources;
         let mut setup = self.setup.clone();
         for (number, unit) in sources.units.iter().enumerate() {
-            let mut parts = Vec::new();
-            for part in sources.workdir.split('/').chain(unit.split('/')) {
-                match part {
-                    "" | "." => {}
-                    ".." => drop(parts.pop()),
-                    _ => parts.push(part),
-                }
-            }
-            if let Some((path, text)) = self.files.iter().find(|it| it.0 == parts.join("/")) {
+            let key = sources.key_of(unit);
+            if let Some((path, text)) = self.files.iter().find(|it| Some(it.0) == key.as_deref()) {
                 setup = setup.with_file(path, format!("{text}\n\n{}", tail(number)));
             }
         }
@@ -103,16 +99,14 @@ fn replaced(path: &str, text: &str, edit: impl Fn(&Word) -> Option<String>) -> S
     edited + &text[copied..]
 }
 
-fn is_in_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
-
 fn words<'t>(path: &'t str, text: &'t str) -> Vec<Word<'t>> {
     let mut words = Vec::<Word>::new();
-    let (mut start, mut line, mut directive, mut follows_hash) = (0, 1, None, false);
-    while start < text.len() {
-        let token = &text[start..][..token_length(&text[start..])];
-        let is_word = token.starts_with(|c: char| is_in_word(c) && !c.is_ascii_digit());
+    let (mut counted, mut line, mut directive, mut follows_hash) = (0, 1, None, false);
+    for Range { start, end } in cpp::tokens(&cpp::without_comments(text.as_bytes())) {
+        let Some(token) = text.get(start..end) else { continue };
+        line += text[counted..start].matches('\n').count() as u32;
+        counted = start;
+        let is_word = token.starts_with(|c: char| c.is_alphabetic() || c == '_');
         if is_word && follows_hash {
             (directive, follows_hash) = (Some(token), false);
         } else if is_word && directive != Some("include") {
@@ -133,36 +127,8 @@ fn words<'t>(path: &'t str, text: &'t str) -> Vec<Word<'t>> {
         } else if token == "\n" {
             (directive, follows_hash) = (None, false);
         }
-        line += token.matches('\n').count() as u32;
-        start += token.len();
     }
     words
-}
-
-/// Of the comment, literal, word, number, joined line or single character that `rest` starts with.
-fn token_length(rest: &str) -> usize {
-    let first = rest.chars().next().unwrap_or_default();
-    if rest.starts_with("//") {
-        rest.find('\n').unwrap_or(rest.len())
-    } else if let Some(inside) = rest.strip_prefix("/*") {
-        inside.find("*/").map_or(rest.len(), |end| end + 4)
-    } else if let Some(joint) = ["\\\n", "\\\r\n"].iter().find(|it| rest.starts_with(**it)) {
-        joint.len()
-    } else if first == '"' || first == '\'' {
-        let mut is_escaped = true;
-        let end = rest.find(|c| {
-            let ends = !is_escaped && (c == first || c == '\n');
-            is_escaped = !is_escaped && c == '\\';
-            ends
-        });
-        // A lone quote, as in the text of `#error`, ends with its line.
-        end.map_or(rest.len(), |end| end + usize::from(rest[end..].starts_with(first)))
-    } else if is_in_word(first) {
-        let is_part = |c| is_in_word(c) || (c == '\'' && first.is_ascii_digit());
-        rest.find(|c| !is_part(c)).unwrap_or(rest.len())
-    } else {
-        first.len_utf8()
-    }
 }
 
 #[cfg(test)]

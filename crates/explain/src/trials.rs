@@ -125,6 +125,10 @@ impl<'a> CaseTrials<'a> {
         }
     }
 
+    pub fn uses_gpu(&self) -> bool {
+        self.case.program().is_none_or(|it| it.invocation.gpu)
+    }
+
     pub fn take_wanted(&self) -> Vec<(u64, Trial)> {
         self.wanted.take()
     }
@@ -139,9 +143,13 @@ impl<'a> CaseTrials<'a> {
         let (planned, result) = (plan.cells.get(id as usize)?, cells.get(id as usize)?);
         let Work::Build(build) = planned.work else { return None };
         let class = Some(&plan.classes[planned.class as usize]);
-        let class = class.filter(|it| it.kind == DeviceKind::Gpu).cloned();
+        // A program runs on the host of its cell's device, also where that is a reference device.
+        let class =
+            class.filter(|it| it.kind == DeviceKind::Gpu || self.case.program().is_some()).cloned();
         let ran = result.device.or_else(|| cells.get(result.same_as? as usize)?.device);
-        let device = ran.and_then(|it| devices.get(it as usize)).filter(|_| class.is_some());
+        let device = ran
+            .and_then(|it| devices.get(it as usize))
+            .filter(|it| it.class.kind == DeviceKind::Gpu);
         let present =
             device.filter(|it| self.resources.devices.iter().any(|on| on.uuid == it.uuid));
         let built = builds.get(build as usize).and_then(|it| it.as_ref()?.result.as_ref().ok());

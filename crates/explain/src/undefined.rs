@@ -5,7 +5,7 @@ use archsweep_model::{Cause, HazardKind};
 use crate::{
     change::Step,
     claim::{Claim, Notes},
-    comparer::OutputComparer,
+    comparer::{Comparer, OutputComparer},
     hazards, reach,
     trials::{Observation, Wait},
 };

@@ -59,6 +59,17 @@ fn shape(trials: &CaseTrials, found: &[&Finding], all: &[Claim], own: &[&Claim])
         all.iter().filter(|it| it.about.finding == Some(source)).all(|it| it.cause == own[0].cause)
     };
     let sided = Vec::from_iter(sources.iter().copied().filter(|&it| has_sides(found[it])));
+    // A program's outputs are explained together, and its groups stay measured from the first.
+    if has_sides(found[main]) && own.iter().all(|it| it.about.output.is_none()) {
+        let is_kept = |at: &usize| {
+            is_whole(main) || *at == 0 || own.iter().any(|it| it.about.groups.contains(at))
+        };
+        let kept = (0..found[main].groups.len()).filter(is_kept);
+        return Finding {
+            groups: kept.map(|at| found[main].groups[at].clone()).collect(),
+            ..found[main].clone()
+        };
+    }
     if has_sides(found[main]) && (sided.len() > 1 || !is_whole(main)) {
         return regrouped(trials, found, &sided, own);
     }
@@ -198,6 +209,9 @@ fn annotate(trials: &CaseTrials, finding: &mut Finding, claims: &[&Claim]) {
         explanation.experiments.extend(&claim.notes.trials);
         claim.next.iter().for_each(|it| push_new(&mut explanation.next, it.clone()));
         if !told.contains(&&claim.summary) {
+            if !told.is_empty() && trials.case.program().is_some() {
+                explanation.summary += &format!(" {}", claim.summary);
+            }
             told.push(&claim.summary);
             claim.notes.evidence.iter().for_each(|it| push_new(&mut finding.evidence, it.clone()));
         }

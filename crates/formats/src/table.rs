@@ -25,21 +25,17 @@ impl<T: Hash + PartialEq + ?Sized> Table<T> {
         if let Some(&position) = self.by_address.get(&address) {
             return position;
         }
-        let position = self.position_of_content(value, || value.clone());
+        let alike = self.by_hash.entry(self.by_hash.hasher().hash_one(value)).or_default();
+        let known = alike.iter().copied().find(|&it| self.values[it as usize] == *value);
+        let position = known.unwrap_or(self.values.len() as u32);
+        if known.is_none() {
+            alike.push(position);
+            self.values.push(value.clone());
+        }
         if Arc::strong_count(value) > 1 {
             self.by_address.insert(address, position);
         }
         position
-    }
-
-    pub fn position_of_content(&mut self, value: &T, share: impl FnOnce() -> Arc<T>) -> u32 {
-        let hash = self.by_hash.hasher().hash_one(value);
-        let alike = self.by_hash.entry(hash).or_default();
-        alike.iter().copied().find(|&it| *self.values[it as usize] == *value).unwrap_or_else(|| {
-            alike.push(self.values.len() as u32);
-            self.values.push(share());
-            self.values.len() as u32 - 1
-        })
     }
 }
 

@@ -3,7 +3,6 @@
 pub mod archive;
 pub mod baseline;
 pub mod bundle;
-pub mod cpp;
 pub mod disk;
 mod folder;
 mod load;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::word_enum;
+use crate::{Cause, word_enum};
 
 word_enum! {
     HazardKind {
@@ -29,20 +29,23 @@ word_enum! {
 }
 
 impl HazardKind {
-    /// Whether it is a finding even when all cells agree. The others are notes.
-    pub fn is_finding(self) -> bool {
+    /// `None` for what correct code does too, which is a note. The others are findings even when
+    /// all cells agree.
+    pub fn cause(self) -> Option<Cause> {
+        use HazardKind::*;
         match self {
-            Self::Race
-            | Self::Uninitialised
-            | Self::OutOfBounds
-            | Self::Misaligned
-            | Self::StuckBarrier
-            | Self::WarpMask
-            | Self::DivergentBarrier => true,
-            Self::SameValueRace | Self::WideShift | Self::DivisionByZero | Self::FloatToInteger => {
-                false
+            Race => Some(Cause::Race),
+            Uninitialised => Some(Cause::Uninitialised),
+            OutOfBounds => Some(Cause::OutOfBounds),
+            Misaligned | StuckBarrier | WarpMask | DivergentBarrier => {
+                Some(Cause::UndefinedBehaviour)
             }
+            SameValueRace | WideShift | DivisionByZero | FloatToInteger => None,
         }
+    }
+
+    pub fn is_finding(self) -> bool {
+        self.cause().is_some()
     }
 }
 

@@ -7,7 +7,6 @@ use archsweep_slurm::pools::News;
 
 use crate::{
     Entry, Next, Review,
-    progress::Counts,
     task::{AgentKey, Job, Lease, Report, RunKey},
 };
 
@@ -80,6 +79,6 @@ pub enum Action {
 /// The progress that a write to the journal makes safe to show.
 #[derive(Debug, Default)]
 pub struct Receipt {
-    pub(super) counts: Vec<(RunKey, Counts)>,
+    pub(super) counts: Vec<(RunKey, Progress)>,
     pub(super) entries: usize,
 }

@@ -13,7 +13,6 @@ mod fit;
 mod fleet;
 mod graph;
 mod pool_visits;
-mod progress;
 mod resume;
 mod review;
 mod run;

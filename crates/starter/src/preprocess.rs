@@ -6,8 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use archsweep_loader::{cpp, disk};
+use archsweep_loader::disk;
 use archsweep_model::limits;
+use archsweep_text::cpp;
 
 use crate::tokens::{self, Token};
 

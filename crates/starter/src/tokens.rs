@@ -1,27 +1,12 @@
 //! C++ as a list of tokens.
 
-use archsweep_loader::cpp;
+use archsweep_text::cpp;
 
 pub(super) type Token = String;
 
-/// `code` has no comments. Of the operators, only `::` is longer than one character.
-pub(super) fn split(code: &[u8]) -> Vec<Token> {
-    let (mut tokens, mut rest) = (Vec::new(), code.trim_ascii());
-    let is_word = |byte: &u8| cpp::is_word_byte(*byte) || !byte.is_ascii();
-    while let Some(first) = rest.first() {
-        let length = match rest {
-            [b':', b':', ..] => 2,
-            [b'"' | b'\'', ..] => cpp::literal(rest),
-            [b'0'..=b'9', ..] => {
-                rest.iter().take_while(|it| is_word(it) || b"'.".contains(it)).count()
-            }
-            _ if is_word(first) => rest.iter().take_while(|it| is_word(it)).count(),
-            _ => 1,
-        };
-        tokens.push(String::from_utf8_lossy(&rest[..length]).into_owned());
-        rest = rest[length..].trim_ascii_start();
-    }
-    tokens
+/// `line` has no comments.
+pub(super) fn split(line: &[u8]) -> Vec<Token> {
+    cpp::tokens(line).map(|at| String::from_utf8_lossy(&line[at]).into_owned()).collect()
 }
 
 pub(super) fn is_name(token: &str) -> bool {

@@ -4,10 +4,10 @@
 use std::{
     fs,
     path::Path,
-    sync::{PoisonError, RwLock},
     time::{Duration, SystemTime},
 };
 
+use parking_lot::RwLock;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 
 use crate::{Result, error::At};
@@ -20,7 +20,7 @@ static REMOVING: RwLock<()> = RwLock::new(());
 
 /// Whether the file is there.
 pub(crate) fn claim(path: &Path) -> bool {
-    let _no_removal = REMOVING.read().unwrap_or_else(PoisonError::into_inner);
+    let _no_removal = REMOVING.read();
     let Some(file) = path.metadata().ok().filter(fs::Metadata::is_file) else { return false };
     if file.modified().is_ok_and(|date| date.elapsed().is_ok_and(|age| age > RENEW_AFTER)) {
         // Unlike a given date, "now" may be set by anyone who may write. A read-only home refuses.
@@ -38,7 +38,7 @@ pub(crate) fn size_if_unclaimed(path: &Path, cutoff: SystemTime) -> Option<u64> 
 
 /// Gives the bytes freed.
 pub(crate) fn remove_if_unclaimed(path: &Path, cutoff: SystemTime) -> Result<u64> {
-    let _no_claim = REMOVING.write().unwrap_or_else(PoisonError::into_inner);
+    let _no_claim = REMOVING.write();
     let Some(size) = size_if_unclaimed(path, cutoff) else { return Ok(0) };
     fs::remove_file(path).at("remove", path).map(|()| size)
 }

@@ -1,5 +1,7 @@
 //! As much of C++'s lexical rules as is needed to tell code from comments and strings.
 
+use std::ops::Range;
+
 /// The text with comments, raw strings and line continuations turned to spaces. Offsets are kept.
 pub fn without_comments(text: &[u8]) -> Vec<u8> {
     let mut code = text.to_vec();
@@ -12,6 +14,28 @@ pub fn without_comments(text: &[u8]) -> Vec<u8> {
         at += length;
     }
     code
+}
+
+/// The words, numbers, literals and operators of code that has no comments.
+/// A line's end is one too. Of the operators, only `::` is longer than one character.
+pub fn tokens(code: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let is_word = |byte: &u8| is_word_byte(*byte) || !byte.is_ascii();
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start =
+            end + code[end..].iter().position(|it| *it == b'\n' || !it.is_ascii_whitespace())?;
+        let rest = &code[start..];
+        end = start
+            + match rest {
+                [b':', b':', ..] => 2,
+                [b'"' | b'\'', ..] => literal(rest),
+                [b'0'..=b'9', ..] => {
+                    rest.iter().take_while(|it| is_word(it) || b"'.".contains(it)).count()
+                }
+                _ => rest.iter().take_while(|it| is_word(it)).count().max(1),
+            };
+        Some(start..end)
+    })
 }
 
 /// The length of what starts the text, and whether it is to be blanked.
@@ -49,7 +73,7 @@ fn logical_line(text: &[u8]) -> usize {
 }
 
 /// A quote that is never closed, as in `#error don't`, ends with its line.
-pub fn literal(text: &[u8]) -> usize {
+fn literal(text: &[u8]) -> usize {
     let mut at = 1;
     while at < text.len() && text[at] != b'\n' {
         if text[at] == text[0] {

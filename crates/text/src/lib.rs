@@ -1,5 +1,6 @@
 //! Reads what programs print: filters, numbers, NaN and timings.
 
+pub mod cpp;
 pub mod nan;
 pub mod stream;
 pub mod text;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use archsweep_model::Language;
+use archsweep_text::cpp;
 
 const SASS_REGISTERS: [&str; 5] = ["R", "UR", "P", "UP", "B"];
 /// Instructions whose last operand cuobjdump prints as an address in the code.
@@ -75,24 +76,8 @@ fn squeezed(line: &str) -> String {
     words.join(" ").replace(" ;", ";").replace(char::is_control, "?")
 }
 
-fn without_comments(mut text: &str) -> String {
-    let mut kept = String::new();
-    while let Some(at) = text.find(['/', '"']) {
-        kept += &text[..at];
-        text = &text[at..];
-        let skipped = if text.starts_with("//") {
-            text.find('\n')
-        } else if let Some(inside) = text.strip_prefix("/*") {
-            inside.find("*/").map(|end| end + 4)
-        } else {
-            let quoted = text.strip_prefix('"').and_then(|it| it.find(['"', '\n']));
-            let end = quoted.map_or(1, |end| end + 2);
-            kept += &text[..end];
-            Some(end)
-        };
-        text = &text[skipped.unwrap_or(text.len())..];
-    }
-    kept + text
+fn without_comments(text: &str) -> String {
+    String::from_utf8_lossy(&cpp::without_comments(text.as_bytes())).into_owned()
 }
 
 /// With the stems of the numbered registers, which tell `%r64` from `%clock64`.

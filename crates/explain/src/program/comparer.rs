@@ -4,16 +4,19 @@ use archsweep_compare::program::{Gap, Reading};
 use archsweep_model::{Finding, Outcome, ProgramOutput};
 use archsweep_text::timing::Suspicion;
 
-use crate::trials::{CaseTrials, Observation};
+use crate::{
+    comparer::Comparer,
+    trials::{CaseTrials, Observation},
+};
 
-pub(super) struct Scale<'a> {
+pub(super) struct ProgramComparer<'a> {
     pub trials: &'a CaseTrials<'a>,
     outputs: Vec<(usize, &'a ProgramOutput)>,
     /// Of the cell that left out the most timings, which every comparison then does.
     most_marked: Option<&'a Outcome>,
 }
 
-impl<'a> Scale<'a> {
+impl<'a> ProgramComparer<'a> {
     pub fn new(trials: &'a CaseTrials<'a>, finding: &Finding) -> Option<Self> {
         let all = trials.case.program()?.invocation.outputs.iter().enumerate();
         let outputs = Vec::from_iter(all.filter(|it| finding.outputs.contains(&it.1.name)));
@@ -76,11 +79,6 @@ impl<'a> Scale<'a> {
         self.readings([a, b]).iter().filter_map(of).min().unwrap_or(Suspicion::None)
     }
 
-    /// `None` unless both are steady.
-    pub fn agree(&self, a: &Observation, b: &Observation) -> Option<bool> {
-        (self.is_steady(a) && self.is_steady(b)).then(|| self.difference(a, b).is_none())
-    }
-
     /// Whether rounding can account for all that sets `a`'s repeats apart from `b`'s first.
     pub fn are_close(&self, a: &Observation, b: &Observation) -> bool {
         self.readings([a, b]).iter().all(|reading| {
@@ -92,13 +90,22 @@ impl<'a> Scale<'a> {
     pub fn varies_by_rounding(&self, run: &Observation) -> bool {
         !self.is_steady(run) && self.are_close(run, run)
     }
+}
 
-    /// How `a` compares with `b`, for the table of experiments.
-    pub fn tell(&self, a: &Observation, b: &Observation) -> String {
+impl<'a> Comparer<'a> for ProgramComparer<'a> {
+    fn trials(&self) -> &'a CaseTrials<'a> {
+        self.trials
+    }
+
+    fn compare(&self, a: &Observation, b: &Observation) -> Option<bool> {
+        (self.is_steady(a) && self.is_steady(b)).then(|| self.difference(a, b).is_none())
+    }
+
+    fn tell(&self, a: &Observation, b: &Observation) -> String {
         if let Some(empty) = [a, b].into_iter().find(|it| it.outcome.outputs.is_empty()) {
             return empty.trouble();
         }
-        match self.agree(a, b) {
+        match self.compare(a, b) {
             None => "repeats vary".to_owned(),
             Some(_) => self.difference(a, b).unwrap_or_else(|| "the same output".to_owned()),
         }

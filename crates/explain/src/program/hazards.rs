@@ -1,15 +1,12 @@
 //! Watches a program with compute-sanitizer. What that reports may lie anywhere in the program, so
 //! it is a finding of its own, and a cause only where another experiment ties it to the output.
 
-use archsweep_compare::hazards::{cause, describe};
-use archsweep_model::{Finding, Hazard, Mode, Sanitizer};
+use archsweep_model::{Hazard, Mode, Sanitizer};
 
-use super::uses_gpu;
 use crate::{
     claim::{Claim, Notes},
     hazards::{grave, of_hazard},
     trials::{self, CaseTrials, Observation, Wait},
-    verdict,
 };
 
 const TOOLS: [Sanitizer; 3] = [Sanitizer::Memcheck, Sanitizer::Racecheck, Sanitizer::Initcheck];
@@ -28,7 +25,7 @@ pub(super) fn watch<'a>(
     cell: &Observation<'a>,
     notes: &mut Notes,
 ) -> Wait<Report> {
-    if !uses_gpu(trials) {
+    if !trials.uses_gpu() {
         return Ok(Report::default());
     }
     let under = |tool| Mode { sanitizer: Some(tool), ..Mode::default() };
@@ -70,21 +67,4 @@ pub(super) fn blame<'a>(
     };
     notes.add(&[&run], trials.name(&run.setup), observed);
     Ok(is_well(&run).then(|| of_hazard(hazard, notes)))
-}
-
-/// One finding for each kind of hazard that the experiments saw, and that is the cause of no other.
-pub(super) fn besides(trials: &CaseTrials, explained: &[Finding]) -> Vec<Finding> {
-    let mut known = Vec::from_iter(explained.iter().map(|it| it.cause));
-    let mut claims = Vec::new();
-    for run in trials.runs_of_planned_builds() {
-        for hazard in grave(&run) {
-            let Some(cause) = cause(hazard.kind).filter(|it| !known.contains(it)) else { continue };
-            known.push(cause);
-            let mut notes = Notes::default();
-            let experiment = format!("{} under compute-sanitizer", trials.name(&run.setup));
-            notes.add(&[&run], experiment, describe(hazard));
-            claims.push(of_hazard(hazard, &notes));
-        }
-    }
-    verdict::findings(trials, &[], &claims)
 }

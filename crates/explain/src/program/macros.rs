@@ -8,6 +8,7 @@ use archsweep_model::{Cause, words::list};
 use super::step::Step;
 use crate::{
     claim::{Claim, Notes},
+    comparer::Comparer,
     flags::{self, Kind},
     source::{Source, Word},
     trials::{self, Observation, Wait},
@@ -38,7 +39,7 @@ pub(super) fn is_code(word: &Word) -> bool {
 }
 
 pub(super) fn claim<'a>(step: &Step<'_, 'a>, notes: &mut Notes) -> Wait<Option<Claim<'a>>> {
-    let (scale, what) = (step.scale, &step.what);
+    let (comparer, what) = (step.comparer, &step.what);
     // Such a flag does nothing but choose text, so it is its own experiment.
     if step.is_only(|it| flags::kind(it) == Kind::Source && it.name != "std") {
         let summary = format!("{what} selects other source, which gives another output.");
@@ -48,7 +49,7 @@ pub(super) fn claim<'a>(step: &Step<'_, 'a>, notes: &mut Notes) -> Wait<Option<C
     if held.is_empty() {
         return Ok(None);
     }
-    let sources = step.ends.map(|it| Source::of(scale.trials, &it.setup));
+    let sources = step.ends.map(|it| Source::of(comparer.trials, &it.setup));
     let used = Vec::from_iter(sources[0].words().filter(is_code).map(|it| it.text));
     held.retain(|it| used.contains(&it.0));
     if held.is_empty() {
@@ -68,12 +69,12 @@ pub(super) fn claim<'a>(step: &Step<'_, 'a>, notes: &mut Notes) -> Wait<Option<C
             Some(value) => Some(value.to_string()),
         }
     };
-    let [a, b] = trials::both(sources.each_ref().map(|it| scale.trials.run(&it.edited(edit))))?;
+    let [a, b] = trials::both(sources.each_ref().map(|it| comparer.trials.run(&it.edited(edit))))?;
     let names = Vec::from_iter(held.iter().map(|it| it.0));
     let named = list(&names, names.len());
-    notes.add(&[&a, &b], format!("both with one value for {named}"), scale.tell(&a, &b));
-    let is_as_before = step.ends.iter().any(|end| scale.agree(&a, end) == Some(true));
-    if scale.agree(&a, &b) != Some(true) || !is_as_before {
+    notes.add(&[&a, &b], format!("both with one value for {named}"), comparer.tell(&a, &b));
+    let is_as_before = step.ends.iter().any(|end| comparer.compare(&a, end) == Some(true));
+    if comparer.compare(&a, &b) != Some(true) || !is_as_before {
         return Ok(None);
     }
     let cause = if names == [ARCH] { Cause::ArchPath } else { Cause::OtherSource };
@@ -110,7 +111,7 @@ fn held(step: &Step) -> Vec<(&'static str, Option<u32>)> {
     }
     let stamps = first.artifact.iter().filter_map(|it| it.package()).flat_map(|it| &it.stamps);
     let host = stamps.filter_map(|it| it.host.as_deref()).next();
-    if let Some(host) = host.filter(|_| step.has_other_host_compiler()) {
+    if let Some(host) = host.filter(|_| change.host_compiler) {
         let names = ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"];
         held.extend(names.into_iter().zip(parts(host).map(Some)));
     }

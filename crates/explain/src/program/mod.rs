@@ -1,60 +1,57 @@
 //! The causes of a program's findings. There is no PTX to judge by, so what remains is to repeat a
 //! run, to change one thing in its build, and to watch it with a sanitizer.
 
+mod comparer;
 mod difference;
 mod hazards;
 mod macros;
-mod scale;
 mod step;
 mod variation;
 
-use archsweep_model::{Cause, CellId, Explanation, Finding, HazardKind, Status, Symptom};
+use archsweep_model::{Cause, Finding, HazardKind, Status, Symptom};
 
 use crate::{
-    claim::{Claim, Notes, push_new},
+    by_symptom,
+    claim::{Claim, Notes},
     hazards::of_hazard,
-    program::scale::Scale,
+    program::comparer::ProgramComparer,
     trials::{self, CaseTrials, Observation, Wait},
+    verdict,
 };
 
 pub(super) fn findings<'a>(
     trials: &'a CaseTrials<'a>,
     findings: &[&Finding],
 ) -> Wait<Vec<Finding>> {
-    let each = findings.iter().map(|finding| Ok(by_cause(finding, claims(trials, finding)?)));
+    let each = findings.iter().map(|finding| {
+        let mut claims = claims(trials, finding)?;
+        claims.iter_mut().for_each(|claim| claim.about.finding = Some(0));
+        Ok(verdict::findings(trials, &[finding], &claims))
+    });
     let explained = trials::all(each)?.concat();
-    let besides = hazards::besides(trials, &explained);
-    Ok([explained, besides].concat())
+    let besides =
+        by_symptom::seen_in_passing(trials, explained.iter().map(|it| it.cause).collect())?;
+    Ok([explained, verdict::findings(trials, &[], &besides)].concat())
 }
 
 fn claims<'a>(trials: &'a CaseTrials<'a>, finding: &Finding) -> Wait<Vec<Claim<'a>>> {
-    let first = finding.groups.first().and_then(|it| cell(trials, *it.cells.first()?));
+    let first = finding.groups.first().and_then(|it| trials.cell(*it.cells.first()?));
     let (Some(first), notes) = (first, &mut Notes::default()) else { return Ok(Vec::new()) };
-    Ok(match (finding.symptom, Scale::new(trials, finding)) {
+    Ok(match (finding.symptom, ProgramComparer::new(trials, finding)) {
         (Symptom::Fails, _) => vec![of_failure(trials, finding, &first, notes)?],
-        (Symptom::Varies, Some(scale)) => vec![variation::claim(&scale, &first, notes)?],
-        (Symptom::Differs | Symptom::Unexpected, Some(scale)) if finding.groups.len() > 1 => {
-            difference::claims(&scale, finding)?
+        (Symptom::Varies, Some(comparer)) => vec![variation::claim(&comparer, &first, notes)?],
+        (Symptom::Differs | Symptom::Unexpected, Some(comparer)) if finding.groups.len() > 1 => {
+            difference::claims(&comparer, finding)?
         }
-        (Symptom::Unexpected, Some(scale)) => {
+        (Symptom::Unexpected, Some(comparer)) => {
             let report = hazards::watch(trials, &first, notes)?;
-            let blamed = hazards::blame(trials, (&first, &report), |it| scale.is_right(it), notes)?;
+            let blamed =
+                hazards::blame(trials, (&first, &report), |it| comparer.is_right(it), notes)?;
             let summary = "Every build gives this output, so none can be held against another.";
             vec![blamed.unwrap_or_else(|| Claim::unknown(notes, summary))]
         }
         _ => Vec::new(),
     })
-}
-
-/// A program runs on the host of its cell's device, also where that is a reference device.
-fn cell<'a>(trials: &CaseTrials<'a>, id: CellId) -> Option<Observation<'a>> {
-    let (mut seen, plan) = (trials.cell(id)?, &trials.results.plan);
-    seen.setup.class = Some(plan.classes[plan.cells[id as usize].class as usize].clone());
-    Some(seen)
-}
-
-fn uses_gpu(trials: &CaseTrials) -> bool {
-    trials.case.program().is_some_and(|it| it.invocation.gpu)
 }
 
 fn of_failure<'a>(
@@ -121,43 +118,4 @@ fn of_fault<'a>(
             Claim::new(cause, notes, "The driver stopped a kernel at an illegal address.")
         }
     })
-}
-
-/// One finding for each cause, with the groups that it sets apart and the first, from which they
-/// are measured.
-fn by_cause(finding: &Finding, claims: Vec<Claim>) -> Vec<Finding> {
-    let mut causes = Vec::new();
-    claims.iter().for_each(|claim| push_new(&mut causes, claim.cause));
-    let explain = |&cause: &Cause| {
-        let (mut found, mut explanation) =
-            (Finding { cause, ..finding.clone() }, Explanation::default());
-        let (mut summaries, mut groups) = (Vec::new(), vec![0]);
-        for claim in claims.iter().filter(|it| it.cause == cause).cloned() {
-            push_new(&mut summaries, claim.summary);
-            groups.extend(claim.about.groups);
-            claim.notes.evidence.into_iter().for_each(|it| push_new(&mut found.evidence, it));
-            claim
-                .notes
-                .trials
-                .into_iter()
-                .for_each(|it| push_new(&mut explanation.experiments, it));
-            claim
-                .notes
-                .ruled_out
-                .into_iter()
-                .for_each(|it| push_new(&mut explanation.ruled_out, it));
-            claim.next.into_iter().for_each(|it| push_new(&mut explanation.next, it));
-            explanation.workaround = explanation.workaround.or(claim.workaround);
-            found.line = found.line.or(claim.line);
-        }
-        if causes.len() > 1 {
-            let numbered = found.groups.into_iter().enumerate();
-            found.groups = numbered.filter(|it| groups.contains(&it.0)).map(|it| it.1).collect();
-        }
-        Finding {
-            explanation: Some(Explanation { summary: summaries.join(" "), ..explanation }),
-            ..found
-        }
-    };
-    if causes.is_empty() { vec![finding.clone()] } else { causes.iter().map(explain).collect() }
 }

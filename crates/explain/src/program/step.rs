@@ -7,16 +7,17 @@ use archsweep_model::{Cause, HazardKind};
 use archsweep_text::timing::Suspicion;
 
 use super::{
+    comparer::ProgramComparer,
     hazards::{self, Report},
     macros,
-    scale::Scale,
-    uses_gpu,
 };
 use crate::{
     claim::{Claim, Notes},
+    comparer::Comparer,
     flags::{self, Flag, Kind},
     hazards::of_hazard,
-    setup::{Change, Setup},
+    rounding,
+    setup::Change,
     trials::{self, Observation, Wait},
 };
 
@@ -28,26 +29,11 @@ const IDLE_FLAG: &str = "-DARCHSWEEP_BUILT_AGAIN";
 
 /// Two steady runs whose outputs differ.
 pub(super) struct Step<'s, 'a> {
-    pub scale: &'s Scale<'a>,
+    pub comparer: &'s ProgramComparer<'a>,
     pub ends: [&'s Observation<'a>; 2],
     pub change: Change<'s>,
     /// The change in words.
     pub what: String,
-}
-
-fn host_compiler(setup: &Setup) -> &str {
-    setup.build.program().and_then(|it| it.host_compiler.as_deref()).unwrap_or_default()
-}
-
-pub(super) fn describe(a: &Setup, b: &Setup) -> String {
-    let (change, hosts) = (Change::between(a, b), [a, b].map(host_compiler));
-    let of_host = format!("the change from {} to {}", hosts[0], hosts[1]);
-    match (hosts[0] == hosts[1], change.axes().is_empty()) {
-        (true, true) => "the change to another device of the same model".to_owned(),
-        (true, false) => change.text(),
-        (false, true) => of_host,
-        (false, false) => format!("{} with {of_host}", change.text()),
-    }
 }
 
 fn is_fast(flag: &Flag) -> bool {
@@ -63,13 +49,13 @@ fn is_host_fusing(flag: &Flag) -> bool {
 }
 
 impl<'s, 'a> Step<'s, 'a> {
-    pub fn new(scale: &'s Scale<'a>, ends: [&'s Observation<'a>; 2]) -> Self {
-        let [a, b] = ends.map(|it| &it.setup);
-        Self { scale, ends, change: Change::between(a, b), what: describe(a, b) }
+    pub fn new(comparer: &'s ProgramComparer<'a>, ends: [&'s Observation<'a>; 2]) -> Self {
+        let change = Change::between(&ends[0].setup, &ends[1].setup);
+        Self { comparer, ends, what: change.text(), change }
     }
 
     pub fn explain(&self, notes: &mut Notes) -> Wait<Claim<'a>> {
-        let (what, suspicion) = (&self.what, self.scale.suspicion(self.ends[0], self.ends[1]));
+        let (what, suspicion) = (&self.what, self.comparer.suspicion(self.ends[0], self.ends[1]));
         let as_timing = |notes: &Notes| {
             let summary = "The numbers that differ read as times or rates, but they moved neither \
                            between repeats nor when the run was slowed.";
@@ -99,31 +85,27 @@ impl<'s, 'a> Step<'s, 'a> {
         })
     }
 
-    pub fn has_other_host_compiler(&self) -> bool {
-        host_compiler(&self.ends[0].setup) != host_compiler(&self.ends[1].setup)
-    }
-
     /// Whether nothing changes but flags of this sort.
     pub fn is_only(&self, is_it: impl Fn(&Flag) -> bool) -> bool {
         let change = &self.change;
-        !(self.has_other_host_compiler() || change.toolkit || change.class || change.target)
+        !(change.host_compiler || change.toolkit || change.class || change.target)
             && change.has_flags()
             && change.flags.iter().flatten().all(is_it)
     }
 
     fn is_close(&self) -> bool {
-        self.scale.are_close(self.ends[0], self.ends[1])
+        self.comparer.are_close(self.ends[0], self.ends[1])
     }
 
     fn each_build_differs(&self, notes: &mut Notes) -> Wait<bool> {
-        let (scale, end) = (self.scale, self.ends[0]);
+        let (comparer, end) = (self.comparer, self.ends[0]);
         if end.setup.build.compiler.is_none() || end.setup.build == self.ends[1].setup.build {
             return Ok(false);
         }
-        let again = scale.trials.run(&end.setup.with_flags(&[IDLE_FLAG]))?;
-        let experiment = format!("{} built again", scale.trials.name(&end.setup));
-        notes.add(&[&again], experiment, scale.tell(&again, end));
-        Ok(!again.outcome.outputs.is_empty() && scale.agree(&again, end) != Some(true))
+        let again = comparer.trials.run(&end.setup.with_flags(&[IDLE_FLAG]))?;
+        let experiment = format!("{} built again", comparer.trials.name(&end.setup));
+        notes.add(&[&again], experiment, comparer.tell(&again, end));
+        Ok(!again.outcome.outputs.is_empty() && comparer.compare(&again, end) != Some(true))
     }
 
     /// Rounding, or else a hazard.
@@ -136,17 +118,17 @@ impl<'s, 'a> Step<'s, 'a> {
         if rounding.is_some() && self.is_close() {
             return Ok(rounding);
         }
-        if !uses_gpu(self.scale.trials) {
+        if !self.comparer.trials.uses_gpu() {
             return Ok(by_flag);
         }
         let reports =
-            trials::both(self.ends.map(|end| hazards::watch(self.scale.trials, end, notes)));
+            trials::both(self.ends.map(|end| hazards::watch(self.comparer.trials, end, notes)));
         let plain =
-            trials::both(self.ends.map(|end| self.scale.trials.run(&end.setup.unoptimised())));
+            trials::both(self.ends.map(|end| self.comparer.trials.run(&end.setup.unoptimised())));
         let (reports, [a, b]) = (reports?, plain?);
-        notes.add(&[&a, &b], "both with -Xptxas=-O0", self.scale.tell(&a, &b));
-        let agree = self.scale.agree(&a, &b);
-        let survives = agree == Some(false) && !self.scale.are_close(&a, &b);
+        notes.add(&[&a, &b], "both with -Xptxas=-O0", self.comparer.tell(&a, &b));
+        let agree = self.comparer.compare(&a, &b);
+        let survives = agree == Some(false) && !self.comparer.are_close(&a, &b);
         // A value that nothing wrote differs from build to build, optimised or not.
         let reads_garbage =
             reports.iter().flat_map(|it| &it.hazards).any(|it| it.kind != HazardKind::Race);
@@ -187,12 +169,7 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     fn fused(&self, notes: &Notes) -> Claim<'a> {
-        let summary = format!(
-            "{} alters which products are fused into sums; a fused product is rounded once less, \
-             and both results are valid.",
-            self.what
-        );
-        let claim = Claim::new(Cause::Contraction, notes, summary).or_tolerate(self.is_close());
+        let claim = rounding::fused(&self.change, notes).or_tolerate(self.is_close());
         match self.is_close() {
             true => claim,
             false => claim.then("The program magnifies that rounding: compare results that are less sensitive to it."),
@@ -201,15 +178,14 @@ impl<'s, 'a> Step<'s, 'a> {
 
     /// Turns contraction off at both ends, on the device and on the host.
     fn contraction(&self, notes: &mut Notes) -> Wait<Option<Claim<'a>>> {
-        let on_device = self.ends.map(|it| flags::against_contraction(&it.setup.build.flags));
-        let on_device = on_device.into_iter().max_by_key(|it| it.len()).unwrap_or_default();
-        let remedy = Vec::from_iter(on_device.iter().copied().chain([HOST_UNFUSED])).join(" ");
+        let words = self.ends.map(|it| &it.setup.build.flags[..]).concat();
+        let remedy = [flags::against_contraction(&words), &[HOST_UNFUSED]].concat().join(" ");
         let [a, b] = trials::both(self.ends.map(|end| {
             let setup = end.setup.without_flags(is_host_fusing).unfused();
-            self.scale.trials.run(&setup.with_flags(&[HOST_UNFUSED]))
+            self.comparer.trials.run(&setup.with_flags(&[HOST_UNFUSED]))
         }))?;
-        notes.add(&[&a, &b], format!("both with {remedy}"), self.scale.tell(&a, &b));
-        let agree = self.scale.agree(&a, &b);
+        notes.add(&[&a, &b], format!("both with {remedy}"), self.comparer.tell(&a, &b));
+        let agree = self.comparer.compare(&a, &b);
         if agree == Some(false) {
             notes.rule_out(&[Cause::Contraction]);
         }

@@ -5,7 +5,7 @@
 use archsweep_model::Cause;
 use archsweep_text::timing::Suspicion;
 
-use super::{hazards, macros::is_code, scale::Scale};
+use super::{comparer::ProgramComparer, hazards, macros::is_code};
 use crate::{
     claim::{Claim, Notes},
     source::{Source, Word},
@@ -19,12 +19,12 @@ const FRESH: [&str; 8] =
 const SEED_LINES: u32 = 1;
 
 pub(super) fn claim<'a>(
-    scale: &Scale<'a>,
+    comparer: &ProgramComparer<'a>,
     cell: &Observation<'a>,
     notes: &mut Notes,
 ) -> Wait<Claim<'a>> {
-    let report = hazards::watch(scale.trials, cell, notes)?;
-    let source = Source::of(scale.trials, &cell.setup);
+    let report = hazards::watch(comparer.trials, cell, notes)?;
+    let source = Source::of(comparer.trials, &cell.setup);
     let words = Vec::from_iter(source.words().filter(is_code));
     if let Some(seed) = fresh_seed(&words) {
         let at = source.line_of(seed);
@@ -40,12 +40,12 @@ pub(super) fn claim<'a>(
             )
             .then("If the program draws random numbers, give it a fixed seed.")
     };
-    if scale.suspicion(cell, cell) == Suspicion::Measurements {
+    if comparer.suspicion(cell, cell) == Suspicion::Measurements {
         return Ok(unknown(notes));
     }
-    if !scale.varies_by_rounding(cell) {
+    if !comparer.varies_by_rounding(cell) {
         let blamed =
-            hazards::blame(scale.trials, (cell, &report), |it| scale.is_steady(it), notes)?;
+            hazards::blame(comparer.trials, (cell, &report), |it| comparer.is_steady(it), notes)?;
         return Ok(blamed.unwrap_or_else(|| unknown(notes)));
     }
     let sum = words.iter().find(|it| is_unordered_sum(it));

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use archsweep_compare::hazards;
 use archsweep_model::{
     BaselineCell, Case, CellId, CellPlace, Digest, Figures, Finding, GroupVerdict, Mark, Outcome,
     Results, Status, Symptom, Work,
@@ -123,7 +122,7 @@ pub(super) fn mark(
         // A finding stands for the checks' hazards of its cause too, and accepts no further one.
         _ => {
             let seen = outcome.kernel().check.iter().flat_map(|it| &it.hazards);
-            let own = seen.filter(|it| hazards::cause(it.kind) == Some(finding.cause));
+            let own = seen.filter(|it| it.kind.cause() == Some(finding.cause));
             let places = HashSet::<_>::from_iter(own.map(|it| (it.kind, &it.line)));
             (!places.is_empty()).then_some(places.len() as u64)
         }

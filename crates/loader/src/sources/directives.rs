@@ -2,9 +2,8 @@
 
 use std::{ops::Range, sync::LazyLock};
 
+use archsweep_text::cpp;
 use regex::bytes::Regex;
-
-use crate::cpp;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Include {

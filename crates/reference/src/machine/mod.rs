@@ -27,9 +27,9 @@ mod volatile;
 mod warp;
 mod watch;
 
+pub use archsweep_model::Reach;
 pub use launch::{Buffer, Launch, Source, buffer_address};
 pub use program::Program;
-pub use reach::Reach;
 pub use report::{
     Contents, End, Error, Hazard, HazardKind, Lack, Opening, Openness, Report, Sampled, SourceLine,
 };

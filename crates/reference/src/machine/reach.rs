@@ -9,23 +9,14 @@ use std::{
     ops::Range,
 };
 
+use archsweep_model::{Reach, Spans, Writers};
+
 use super::{HazardKind, Report};
 
 /// Past so many raced words, a race is taken to reach everything.
 const MOST_WORDS: usize = 1 << 20;
 /// In one output. Any more are joined with their neighbours.
 const MOST_SPANS: usize = 2048;
-
-/// Rising ranges of bytes, for each output by name.
-type Outputs = BTreeMap<String, Vec<Range<u64>>>;
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Reach {
-    /// A kind of hazard that is not here may alter anything, as one that decides a branch does.
-    pub followed: BTreeMap<HazardKind, Outputs>,
-    /// The outputs in which unordered threads wrote one word, with whether their blocks differed.
-    pub written_twice: BTreeMap<String, bool>,
-}
 
 #[derive(Debug, Clone, Default)]
 pub struct Tracer {
@@ -51,10 +42,10 @@ impl Tracer {
     pub fn arrives(&mut self, kind: HazardKind, output: &str, offset: u64) {
         let outputs = self.reach.followed.entry(kind).or_default();
         match outputs.get_mut(output) {
-            None => drop(outputs.insert(output.into(), Vec::from_iter(Some(offset..offset + 4)))),
-            Some(spans) => match spans.last_mut().filter(|it| it.end == offset) {
-                Some(last) => last.end += 4,
-                None => spans.push(offset..offset + 4),
+            None => drop(outputs.insert(output.into(), vec![[offset, offset + 4]])),
+            Some(spans) => match spans.last_mut().filter(|it| it[1] == offset) {
+                Some(last) => last[1] += 4,
+                None => spans.push([offset, offset + 4]),
             },
         }
     }
@@ -72,9 +63,10 @@ impl Tracer {
     }
 
     pub fn writes_twice(&mut self, output: &str, is_by_two_blocks: bool) {
+        let writers = if is_by_two_blocks { Writers::TwoBlocks } else { Writers::OneBlock };
         match self.reach.written_twice.get_mut(output) {
-            Some(known) => *known |= is_by_two_blocks,
-            None => drop(self.reach.written_twice.insert(output.into(), is_by_two_blocks)),
+            Some(known) => *known = writers.max(*known),
+            None => drop(self.reach.written_twice.insert(output.into(), writers)),
         }
     }
 
@@ -84,7 +76,7 @@ impl Tracer {
         self.is_second_run && words(address, bytes).any(|word| self.raced.contains(&word))
     }
 
-    fn outputs(&self, kind: HazardKind) -> Option<Outputs> {
+    fn outputs(&self, kind: HazardKind) -> Option<BTreeMap<String, Spans>> {
         let mut outputs = self.reach.followed.get(&kind).cloned().unwrap_or_default();
         outputs.values_mut().for_each(shorten);
         (!self.escaped.contains(&kind)).then_some(outputs)
@@ -115,12 +107,12 @@ pub fn of(report: &Report, again: impl FnOnce(Tracer) -> Option<Tracer>) -> Reac
 }
 
 /// Closes the smallest gaps, so that the spans still cover all that they did.
-fn shorten(spans: &mut Vec<Range<u64>>) {
+fn shorten(spans: &mut Spans) {
     let mut gap = 4;
     while spans.len() > MOST_SPANS {
         spans.dedup_by(|next, kept| {
-            let is_near = next.start - kept.end <= gap;
-            kept.end = if is_near { next.end } else { kept.end };
+            let is_near = next[0] - kept[1] <= gap;
+            kept[1] = if is_near { next[1] } else { kept[1] };
             is_near
         });
         gap *= 2;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+pub use archsweep_model::{Hazard, HazardKind, Lack, Openness, SourceLine};
+
 use super::reach::Tracer;
 
 /// Why nothing ran.
@@ -78,81 +80,12 @@ impl Contents {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Hazard {
-    pub kind: HazardKind,
-    /// The first occurrence, with its threads and address.
-    pub text: String,
-    pub line: Option<SourceLine>,
-    /// Occurrences, summed over the threads.
-    pub count: u64,
-    pub lacks: Option<Lack>,
-}
-
-/// Why a flag, ticket or lock between two racing threads does not order them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Lack {
-    /// A fence after the flag is read or the lock is taken.
-    Acquire,
-    /// A fence before the flag is set or the lock is given back.
-    Release,
-    /// Atomics whose scope has both threads.
-    Scope,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum HazardKind {
-    Race,
-    Uninitialised,
-    OutOfBounds,
-    Misaligned,
-    StuckBarrier,
-    WarpMask,
-    DivergentBarrier,
-    SameValueRace,
-    WideShift,
-    DivisionByZero,
-    FloatToInteger,
-}
-
-impl HazardKind {
-    /// The others are notes: correct code has them too.
-    pub fn is_finding(self) -> bool {
-        !matches!(
-            self,
-            Self::SameValueRace | Self::WideShift | Self::DivisionByZero | Self::FloatToInteger
-        )
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct SourceLine {
-    pub file: String,
-    pub line: u32,
-}
-
 /// The first executed instruction that left the result open in this way.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Opening {
     pub kind: Openness,
     pub instruction: String,
     pub line: Option<SourceLine>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Openness {
-    /// An instruction whose result the specification only bounds, or leaves to the machine.
-    Approximate,
-    /// An unrounded product fed an unrounded sum, so `ptxas` may fuse them.
-    Fusable,
-    FloatAtomic,
-    /// The result depends on the order in which threads reached one location.
-    ContendedAtomic,
-    ActiveMask,
-    /// `%smid` and the like.
-    Placement,
-    Clock,
-    Address,
 }
 
 /// Why a launch ends before its threads do.

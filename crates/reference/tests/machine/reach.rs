@@ -1,5 +1,6 @@
 //! Which outputs a hazard can alter.
 
+use archsweep_model::Writers::*;
 use archsweep_reference::{HazardKind, HazardKind::*, Program, Reach};
 
 use crate::{launch, module};
@@ -14,7 +15,7 @@ fn reach(blocks: u32, threads: u32, body: &str) -> Reach {
 /// The threads whose words of `out` it reaches; `None` for anything.
 fn threads(kind: HazardKind, body: &str) -> Option<Vec<u64>> {
     let outputs = reach(1, 8, body).followed.remove(&kind)?;
-    Some(outputs.into_values().flatten().flat_map(|it| it.start / 4..it.end / 4).collect())
+    Some(outputs.into_values().flatten().flat_map(|it| it[0] / 4..it[1] / 4).collect())
 }
 
 #[test]
@@ -63,12 +64,15 @@ fn many_spans_are_joined_and_still_cover_every_element() {
     let body = "and.b32 %r0, %i, 1; div.u32 %v, 8, %r0;";
     let spans = &reach(32, 256, body).followed[&DivisionByZero]["out"];
     assert!(spans.len() <= 2048);
-    assert!((0..4096).all(|even| spans.iter().any(|it| it.contains(&(8 * even)))));
+    assert!((0..4096).all(|even| spans.iter().any(|it| (it[0]..it[1]).contains(&(8 * even)))));
 }
 
 #[test]
 fn an_element_that_is_written_twice_tells_how_far_apart_the_writers_are() {
     let by = |wrapped| reach(2, 4, &format!("{wrapped} mad.wide.s32 %out, %r0, -4, %out;"));
-    assert_eq!(Vec::from_iter(by("and.b32 %r0, %i, 4;").written_twice), [("out".into(), true)]);
-    assert_eq!(Vec::from_iter(by("and.b32 %r0, %i, 1;").written_twice), [("out".into(), false)]);
+    assert_eq!(
+        Vec::from_iter(by("and.b32 %r0, %i, 4;").written_twice),
+        [("out".into(), TwoBlocks)]
+    );
+    assert_eq!(Vec::from_iter(by("and.b32 %r0, %i, 1;").written_twice), [("out".into(), OneBlock)]);
 }

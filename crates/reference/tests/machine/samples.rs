@@ -43,7 +43,7 @@ fn the_ends_and_the_middle_of_a_large_launch_run() {
         let ran = sample(MANY, &format!("setp.eq.u32 %p1, %b, {block}; {OVERRUN}"));
         assert_eq!(ran.hazards(), [HazardKind::OutOfBounds], "{block}");
         let Sampled { blocks, finished, abandoned } = ran.0.sampled.unwrap();
-        assert!(blocks == MANY.into() && finished < 1000 && abandoned == 0);
+        assert!(blocks == u64::from(MANY) && finished < 1000 && abandoned == 0);
     }
 }
 

@@ -11,11 +11,12 @@ use std::{
     },
     path::{Path, PathBuf},
     process::{ExitCode, Stdio},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
-use archsweep_loader::cpp;
 use archsweep_model::Digest;
+use archsweep_text::cpp;
+use parking_lot::Mutex;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -178,7 +179,7 @@ impl Session {
             return Ok(());
         };
         let key = Vec::from_iter(candidate.kernel.sources.files.values().copied());
-        let refused = || self.refused.lock().unwrap_or_else(PoisonError::into_inner);
+        let refused = || self.refused.lock();
         if refused().contains(&key) || self.breaks_brackets(&candidate) {
             return Ok(());
         }

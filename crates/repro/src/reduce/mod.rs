@@ -10,13 +10,14 @@ mod signature;
 mod trial;
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use archsweep_client::Remote;
 use archsweep_model::{Arrays, Capability, GroupVerdict, SourceKind};
 use archsweep_store::Blobs;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use self::cvise::{Cvise, interestingness_main};
@@ -55,12 +56,8 @@ struct Judge {
 }
 
 impl Judge {
-    fn best(&self) -> MutexGuard<'_, (Candidate, Trial)> {
-        self.best.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn current(&self) -> Candidate {
-        self.best().0.clone()
+        self.best.lock().0.clone()
     }
 
     /// Whether the candidate shows the problem. If so, it becomes the best when `replaces` the best.
@@ -72,7 +69,7 @@ impl Judge {
         let Some(trial) = self.bench.check(&candidate, &self.wanted).await? else {
             return Ok(false);
         };
-        let mut best = self.best();
+        let mut best = self.best.lock();
         if replaces(&candidate, &best.0) {
             if candidate.size().is_well_below(&best.0.size()) {
                 (self.tell)(&format!("now {}", candidate.size()));
@@ -168,7 +165,7 @@ impl Reproducer {
             finished = within(left(), Box::pin(judge.shrink())).await?;
         }
 
-        let (candidate, trial) = judge.best().clone();
+        let (candidate, trial) = judge.best.lock().clone();
         let mut reduced = self.with(&candidate, &trial, &judge.wanted);
         reduced.reduction = Some(format!(
             "Reduced from {before} to {}. {}Each step kept the problem and brought no new hazard on the \

@@ -227,11 +227,8 @@ impl Experiments {
     }
 
     fn execution(&self, at: u32) -> Option<Execution> {
-        if let Job::Execute { execution, .. } = self.job(at, None)? {
-            Some(execution)
-        } else {
-            None
-        }
+        let Job::Execute { execution, .. } = self.job(at, None)? else { return None };
+        Some(execution)
     }
 
     /// What the trial needs after its build, or why it cannot run.

@@ -20,7 +20,6 @@ use crate::{
     fleet::{Fleet, Model, model_of},
     graph::Outbox,
     pool_visits::{PoolVisits, stand_in},
-    progress::Counts,
     review::{Cells, RunResults},
     sweep::{Recorded, Sweep},
     task::RunKey,
@@ -49,7 +48,7 @@ pub struct LiveRun {
     ahead: BTreeSet<u32>,
     has_built: bool,
     /// The sweep's counts, once it is over.
-    swept: Counts,
+    swept: Progress,
     pub(crate) experiments: Experiments,
     resumed: bool,
     /// Whether it still waits for what its suite names and the fleet has not offered.
@@ -60,7 +59,7 @@ pub struct LiveRun {
     /// Why it must end early.
     stopped: Option<String>,
     /// `None` until the submission is durable.
-    pub(crate) durable: Option<Counts>,
+    pub(crate) durable: Option<Progress>,
 }
 
 impl LiveRun {
@@ -78,7 +77,7 @@ impl LiveRun {
             ahead: BTreeSet::new(),
             has_built: false,
             phase: Phase::Unplanned,
-            swept: Counts::default(),
+            swept: Progress::default(),
             resumed: false,
             patient: true,
             awaited: None,
@@ -232,38 +231,31 @@ impl LiveRun {
     }
 
     /// How far it has come, durably or not; `None` while that cannot change.
-    pub(crate) fn counts(&self) -> Option<Counts> {
+    pub(crate) fn counts(&self) -> Option<Progress> {
         match &self.phase {
-            Phase::Unplanned => Some(Counts::default()),
+            Phase::Unplanned => Some(Progress::default()),
             Phase::Sweeping(sweep) => Some(sweep.counts()),
             Phase::Swept if self.is_in_review => None,
             Phase::Swept => {
                 let (experiments, experiments_done) = self.experiments.counts();
-                Some(Counts { experiments, experiments_done, ..self.swept })
+                Some(Progress { experiments, experiments_done, ..self.swept.clone() })
             }
         }
     }
 
     /// `lost` is what its queued tasks wait for.
     pub fn progress(&self, lost: Option<String>) -> Option<Progress> {
-        let Counts { builds, builds_done, cells, cells_done, experiments, experiments_done } =
-            self.durable?;
         Some(Progress {
             id: self.id.to_string(),
             suite: self.suite.name.clone(),
             started_ms: self.started,
-            builds,
-            builds_done,
-            cells,
-            cells_done,
-            experiments,
-            experiments_done,
             waiting: self
                 .pool_visits
                 .status
                 .clone()
                 .or(lost)
                 .or_else(|| self.awaited.clone().filter(|_| !self.is_building_ahead())),
+            ..self.durable.clone()?
         })
     }
 

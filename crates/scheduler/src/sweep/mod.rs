@@ -19,7 +19,7 @@ use std::{
 
 use archsweep_model::{
     Artifact, Body, BuildFailure, BuildId, BuildOutcome, BuildSpec, Case, CellId, CellResult,
-    Device, DeviceKind, Mode, Outcome, Plan, Status, Suite, Work, arguments,
+    Device, DeviceKind, Mode, Outcome, Plan, Progress, Status, Suite, Work, arguments,
 };
 use archsweep_suite::plan::Planner;
 pub use record::Recorded;
@@ -28,7 +28,6 @@ use crate::{
     Entry,
     dispatch::{Need, PoolId},
     graph::Outbox,
-    progress::Counts,
     sweep::twins::{Likeness, Twins},
     task::{Job, Purpose, RunKey},
 };
@@ -81,13 +80,13 @@ impl Sweep {
         }
     }
 
-    pub(super) fn counts(&self) -> Counts {
-        Counts {
+    pub(super) fn counts(&self) -> Progress {
+        Progress {
             builds: self.builds.len() as u64,
             builds_done: self.builds_done,
             cells: self.cells.len() as u64,
             cells_done: self.cells_done,
-            ..Counts::default()
+            ..Progress::default()
         }
     }
 

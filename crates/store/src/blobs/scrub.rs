@@ -3,11 +3,11 @@
 use std::{
     collections::HashSet,
     io,
-    sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 use archsweep_model::Digest;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Blobs;
 
@@ -20,7 +20,7 @@ pub(super) struct Intact(Mutex<(Option<Instant>, HashSet<Digest>)>);
 
 impl Intact {
     fn lock(&self) -> MutexGuard<'_, (Option<Instant>, HashSet<Digest>)> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.0.lock();
         if known.0.is_none_or(|it| it.elapsed() > TRUSTED_FOR) || known.1.len() > MOST_TRUSTED {
             *known = (Some(Instant::now()), HashSet::new());
         }

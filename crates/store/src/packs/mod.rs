@@ -16,11 +16,11 @@ use std::{
     collections::{HashMap, HashSet},
     fmt,
     path::Path,
-    sync::{Mutex, PoisonError, RwLock, RwLockWriteGuard},
     time::{Instant, UNIX_EPOCH},
 };
 
 use archsweep_model::Digest;
+use parking_lot::{Mutex, RwLock};
 
 use crate::{
     Result, StoreError,
@@ -62,10 +62,10 @@ impl Packs {
     pub fn refresh(&self) -> Result<()> {
         // Callers that wait together share one: a whole fleet asks at once.
         let asked = Instant::now();
-        let mut refreshed = self.refreshed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut refreshed = self.refreshed.lock();
         if refreshed.is_none_or(|began| began <= asked) {
             let began = Instant::now();
-            self.catalog_mut().refresh(&self.folder)?;
+            self.catalog.write().refresh(&self.folder)?;
             *refreshed = Some(began);
         }
         Ok(())
@@ -119,7 +119,7 @@ impl Packs {
     }
 
     fn append(&self, records: &[Record]) -> Result<()> {
-        let mut slot = self.appender.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = self.appender.lock();
         loop {
             if let Some(spent) = slot.take_if(|it| it.is_spent()) {
                 spent.close(&self.folder);
@@ -129,7 +129,7 @@ impl Packs {
             let pack = appender.pack;
             match appender.append(&self.folder, records) {
                 Ok(Some(entries)) => {
-                    self.catalog_mut().add_own(pack, entries);
+                    self.catalog.write().add_own(pack, entries);
                     *slot = Some(appender);
                     return Ok(());
                 }
@@ -144,17 +144,16 @@ impl Packs {
 
     fn new_appender(&self) -> Result<Appender> {
         let pack = files::unique_number();
-        self.catalog_mut().own = Some(pack);
+        self.catalog.write().own = Some(pack);
         Appender::create(&self.folder, pack)
     }
 
     fn find(&self, key: Digest) -> Vec<Entry> {
-        let (found, unreadable) =
-            self.catalog.read().unwrap_or_else(PoisonError::into_inner).find(key);
+        let (found, unreadable) = self.catalog.read().find(key);
         if unreadable.is_empty() {
             return found;
         }
-        let mut catalog = self.catalog_mut();
+        let mut catalog = self.catalog.write();
         if let Err(error) = catalog.recover(&self.folder, &unreadable, key) {
             tracing::warn!("{error}");
         }
@@ -168,7 +167,7 @@ impl Packs {
             match outcome {
                 Ok(_) => break,
                 Err(StoreError::Corrupt { .. }) => {
-                    self.catalog_mut().condemn(entry);
+                    self.catalog.write().condemn(entry);
                     if let Err(error) = self.folder.mark_corrupt(entry) {
                         tracing::warn!("{error}");
                     }
@@ -178,15 +177,11 @@ impl Packs {
         }
         outcome
     }
-
-    fn catalog_mut(&self) -> RwLockWriteGuard<'_, Catalog> {
-        self.catalog.write().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Packs {
     fn drop(&mut self) {
-        if let Some(appender) = self.appender.get_mut().ok().and_then(Option::take) {
+        if let Some(appender) = self.appender.get_mut().take() {
             appender.close(&self.folder);
         }
     }

@@ -8,57 +8,36 @@ use archsweep_formats::{As, Convert, Stored, Table, look_up};
 use archsweep_model::{BuildOutcome, CellResult, Finding, PlannedCell, Work};
 use serde::{Deserialize, Serialize, Serializer};
 
-/// Both methods visit the same texts in the same order, which is part of the format.
+/// The order in which the texts are visited is part of the format.
 pub trait HasTexts: Clone {
-    fn positions(&self, table: &mut Table<str>, out: &mut Vec<u32>);
-    fn replace_texts(&mut self, next: &mut impl FnMut() -> Arc<str>);
+    fn replace_texts(&mut self, next: &mut impl FnMut(&Arc<str>) -> Arc<str>);
 }
 
 impl HasTexts for CellResult {
-    fn positions(&self, table: &mut Table<str>, out: &mut Vec<u32>) {
-        out.extend(self.outcome.reason.iter().map(|reason| table.position(reason)));
-    }
-
-    fn replace_texts(&mut self, next: &mut impl FnMut() -> Arc<str>) {
-        self.outcome.reason.iter_mut().for_each(|reason| *reason = next());
+    fn replace_texts(&mut self, next: &mut impl FnMut(&Arc<str>) -> Arc<str>) {
+        self.outcome.reason.iter_mut().for_each(|reason| *reason = next(reason));
     }
 }
 
 impl HasTexts for PlannedCell {
-    fn positions(&self, table: &mut Table<str>, out: &mut Vec<u32>) {
-        if let Work::Impossible { reason, .. } = &self.work {
-            out.push(table.position(reason));
-        }
-    }
-
-    fn replace_texts(&mut self, next: &mut impl FnMut() -> Arc<str>) {
+    fn replace_texts(&mut self, next: &mut impl FnMut(&Arc<str>) -> Arc<str>) {
         if let Work::Impossible { reason, .. } = &mut self.work {
-            *reason = next();
+            *reason = next(reason);
         }
     }
 }
 
 impl HasTexts for Option<BuildOutcome> {
-    fn positions(&self, table: &mut Table<str>, out: &mut Vec<u32>) {
+    fn replace_texts(&mut self, next: &mut impl FnMut(&Arc<str>) -> Arc<str>) {
         if let Some(BuildOutcome { result: Err(failure), .. }) = self {
-            out.push(table.position_of_content(&failure.message, || failure.message[..].into()));
-        }
-    }
-
-    fn replace_texts(&mut self, next: &mut impl FnMut() -> Arc<str>) {
-        if let Some(BuildOutcome { result: Err(failure), .. }) = self {
-            failure.message = next().to_string();
+            failure.message = next(&failure.message[..].into()).to_string();
         }
     }
 }
 
 impl HasTexts for Finding {
-    fn positions(&self, table: &mut Table<str>, out: &mut Vec<u32>) {
-        out.extend(self.groups.iter().flat_map(|it| &it.messages).map(|it| table.position(it)));
-    }
-
-    fn replace_texts(&mut self, next: &mut impl FnMut() -> Arc<str>) {
-        self.groups.iter_mut().flat_map(|it| &mut it.messages).for_each(|it| *it = next());
+    fn replace_texts(&mut self, next: &mut impl FnMut(&Arc<str>) -> Arc<str>) {
+        self.groups.iter_mut().flat_map(|it| &mut it.messages).for_each(|it| *it = next(it));
     }
 }
 
@@ -74,7 +53,7 @@ pub struct Blanked<'a, T>(&'a [T]);
 impl<T: HasTexts + Convert<Stored>> Serialize for Blanked<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.iter().cloned().map(|mut item| {
-            item.replace_texts(&mut Arc::default);
+            item.replace_texts(&mut |_| Arc::default());
             As(item)
         }))
     }
@@ -82,7 +61,12 @@ impl<T: HasTexts + Convert<Stored>> Serialize for Blanked<'_, T> {
 
 pub fn store<'a, T: HasTexts>(items: &'a [T], table: &mut Table<str>) -> List<Blanked<'a, T>> {
     let mut texts = Vec::new();
-    items.iter().for_each(|item| item.positions(table, &mut texts));
+    for mut item in items.iter().cloned() {
+        item.replace_texts(&mut |text| {
+            texts.push(table.position(text));
+            text.clone()
+        });
+    }
     List { items: Blanked(items), texts }
 }
 
@@ -92,7 +76,7 @@ impl<T: HasTexts> List<Vec<As<T>>> {
         let mut texts = texts.collect::<Result<Vec<_>, _>>()?.into_iter();
         let mut wanted = 0;
         for As(item) in &mut self.items {
-            item.replace_texts(&mut || {
+            item.replace_texts(&mut |_| {
                 wanted += 1;
                 texts.next().unwrap_or_default()
             });

@@ -9,12 +9,12 @@ use std::{
     },
     path::{Path, PathBuf},
     process::{Command, ExitStatus},
-    sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 use archsweep_model::{BuildFailure, Status};
 use archsweep_process::{Environment, frames};
+use parking_lot::Mutex;
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
 use rustix::process::Signal;
 
@@ -71,7 +71,7 @@ impl Pool {
         let mut deaths = 0;
         let (mut child, answer) = loop {
             // Whatever killed one child may have killed the idle ones too.
-            let warm = if deaths == 0 { self.idle().pop() } else { None };
+            let warm = if deaths == 0 { self.idle.lock().pop() } else { None };
             let is_warm = warm.is_some();
             let mut child = warm.map_or_else(|| self.start(), Ok)?;
             let waiting = Waiting { socket: &child.socket, patience };
@@ -91,13 +91,9 @@ impl Pool {
         let printed = child.take_output();
         child.requests += 1;
         if child.requests < REQUESTS_PER_CHILD {
-            self.idle().push(child);
+            self.idle.lock().push(child);
         }
         answer.map(|reply| Reply { log: printed + &reply.log, ..reply }).map_err(not_run)
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<Child>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn start(&self) -> Result<Child, BuildFailure> {

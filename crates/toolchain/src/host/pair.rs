@@ -6,12 +6,13 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::Command,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
 use archsweep_model::{Arch, BuildFailure, CompilerId, Digest, Status};
 use archsweep_process::Environment;
+use parking_lot::Mutex;
 
 use super::Host;
 use crate::{
@@ -102,10 +103,10 @@ impl Pairs {
 
     pub fn get(&self, toolkit: &Installed, host: Option<&Host>) -> Answer {
         let pair = (toolkit.offer.id.clone(), host.map(|it| it.offer.name.clone()));
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.lock();
         let slot = known.entry(pair).or_default().clone();
         drop(known);
-        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = slot.lock();
         slot.take_if(|it| it.as_ref().is_err_and(|it| it.status == Status::NotRun));
         let answer = slot.get_or_insert_with(|| {
             let environment = self.set_up(toolkit, host)?;

@@ -12,11 +12,12 @@ use std::{
     fs::{self, Metadata},
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
     time::{Duration, SystemTime},
 };
 
 use archsweep_model::Digest;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -73,7 +74,7 @@ impl<'a> InputLog<'a> {
     }
 
     pub(crate) fn add_shared(&self, key: Digest, find: impl FnOnce() -> Option<Arc<Inputs>>) {
-        let mut all = self.shared.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = self.shared.0.lock();
         let slot = all.entry(key).or_default().clone();
         drop(all);
         self.add(slot.get_or_init(find).clone());
