@@ -1,0 +1,227 @@
+//! What each of the driver's calls means for the record.
+
+use crate::{
+    driver::{Arguments, Given},
+    interpose::Hook,
+    launch::Launch,
+    memory::Kind,
+    modules::Owner,
+    recorder::{
+        Recorder, {self},
+    },
+};
+
+/// Attributes of `cuLaunchKernelEx`, each of which takes this many bytes.
+const ATTRIBUTE_BYTES: u64 = 72;
+pub const COOPERATIVE: u64 = 2;
+pub const CLUSTER: u64 = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Call {
+    GetProcAddress,
+    Launch,
+    LaunchCooperative,
+    LaunchEx,
+    Load {
+        is_library: bool,
+        is_file: bool,
+    },
+    Unload,
+    GetModule,
+    GetFunction,
+    FunctionOfKernel,
+    Allocate,
+    /// With the position of its stream among the arguments.
+    AllocateOn(usize),
+    AllocatePitch,
+    AllocateShared,
+    Register,
+    SetAccess,
+    Unmap,
+    Free,
+    /// Its first argument says what it writes.
+    Write,
+    /// From its second argument, perhaps to the host.
+    Copy,
+    WriteAnywhere,
+    BeginCapture,
+    EndCapture,
+    Instantiate,
+    UpdateGraph,
+    UpdateKernelNode,
+    /// Leaves an executable graph other than our copy of it.
+    ForgetGraph,
+    LaunchGraph,
+    EndContext,
+}
+
+impl Call {
+    /// `name` has no version and no suffix for streams.
+    pub fn named(name: &str) -> Option<Self> {
+        let load = |is_library, is_file| Self::Load { is_library, is_file };
+        Some(match name.strip_prefix("cu")? {
+            "GetProcAddress" => Self::GetProcAddress,
+            "LaunchKernel" => Self::Launch,
+            "LaunchCooperativeKernel" => Self::LaunchCooperative,
+            "LaunchKernelEx" => Self::LaunchEx,
+            "ModuleLoad" => load(false, true),
+            "ModuleLoadData" | "ModuleLoadDataEx" | "ModuleLoadFatBinary" => load(false, false),
+            "LibraryLoadFromFile" => load(true, true),
+            "LibraryLoadData" => load(true, false),
+            "ModuleUnload" | "LibraryUnload" => Self::Unload,
+            "LibraryGetModule" => Self::GetModule,
+            "ModuleGetFunction" | "LibraryGetKernel" => Self::GetFunction,
+            "KernelGetFunction" => Self::FunctionOfKernel,
+            "MemAlloc" => Self::Allocate,
+            "MemAllocAsync" => Self::AllocateOn(2),
+            "MemAllocFromPoolAsync" => Self::AllocateOn(3),
+            "MemAllocPitch" => Self::AllocatePitch,
+            "MemAllocManaged" | "MemAllocHost" | "MemHostAlloc" => Self::AllocateShared,
+            "MemHostRegister" => Self::Register,
+            "MemSetAccess" => Self::SetAccess,
+            "MemUnmap" => Self::Unmap,
+            "MemFree" | "MemFreeAsync" | "MemFreeHost" | "MemHostUnregister" => Self::Free,
+            "Memcpy" | "MemcpyAsync" | "MemcpyDtoH" | "MemcpyDtoHAsync" => Self::Copy,
+            "StreamBeginCapture" | "StreamBeginCaptureToGraph" => Self::BeginCapture,
+            "StreamEndCapture" => Self::EndCapture,
+            "GraphExecUpdate" => Self::UpdateGraph,
+            "GraphExecKernelNodeSetParams" => Self::UpdateKernelNode,
+            "GraphExecDestroy" | "GraphNodeSetEnabled" => Self::ForgetGraph,
+            "GraphLaunch" => Self::LaunchGraph,
+            "CtxDestroy" | "DevicePrimaryCtxReset" | "DevicePrimaryCtxRelease" => Self::EndContext,
+            it if it.starts_with("GraphInstantiate") => Self::Instantiate,
+            it if it.starts_with("GraphExec") && it.contains("Set") => Self::ForgetGraph,
+            it if it.starts_with("Memset")
+                || it.starts_with("MemcpyPeer")
+                || it.contains("toD") =>
+            {
+                Self::Write
+            }
+            it if it.starts_with("Memcpy") => Self::WriteAnywhere,
+            _ => return None,
+        })
+    }
+}
+
+/// The call is made, whatever becomes of the record.
+pub fn handle(hook: Hook, arguments: Arguments) -> u32 {
+    let mut code = None;
+    recorder::with(|recorder| match hook.call {
+        Call::LaunchGraph => {
+            recorder.launch_graph(arguments[0], hook.stream(arguments[1]), &mut code)
+        }
+        _ => record(recorder, hook, arguments, &mut |given| *code.insert(hook.pass_on(given)) == 0),
+    });
+    code.unwrap_or_else(|| hook.pass_on(&arguments))
+}
+
+/// `pass_on` says whether the call succeeded.
+fn record(
+    recorder: &mut Recorder,
+    hook: Hook,
+    given: Arguments,
+    pass_on: &mut dyn FnMut(&Arguments) -> bool,
+) -> Result<(), String> {
+    let [first, second, third, ..] = given;
+    let stream = |it| hook.stream(it);
+    let made = || Given(first).word(0);
+    match hook.call {
+        Call::Launch | Call::LaunchCooperative => {
+            let is_plain = hook.call == Call::Launch;
+            let launch = Launch {
+                function: first,
+                shape: std::array::from_fn(|at| given[1 + at] as u32),
+                stream: stream(given[8]),
+                parameters: Given(given[9]),
+                extra: Given(if is_plain { given[10] } else { 0 }),
+                is_plain,
+            };
+            recorder.launch(&launch, &mut || pass_on(&given))?;
+        }
+        Call::LaunchEx => {
+            let config = Given(first);
+            let mut attributes =
+                (0..config.number::<4>(48)).map(|at| Given(config.word(5) + at * ATTRIBUTE_BYTES));
+            let launch = Launch {
+                function: second,
+                shape: std::array::from_fn(|at| config.number::<4>(4 * at as u64) as u32),
+                stream: stream(config.word(4)),
+                parameters: Given(third),
+                extra: Given(given[3]),
+                is_plain: attributes.all(|it| leaves_plain(it.number::<4>(0), Given(it.0 + 8))),
+            };
+            recorder.launch(&launch, &mut || pass_on(&given))?;
+        }
+        Call::Load { is_library, is_file } if pass_on(&given) => {
+            recorder.modules.load(Owner { handle: made(), is_library }, Given(second), is_file)
+        }
+        Call::Unload => {
+            recorder.settle()?;
+            recorder.modules.unload(first).into_iter().for_each(|it| recorder.memory.remove(it));
+        }
+        Call::GetModule if pass_on(&given) => recorder.modules.alias(made(), second),
+        Call::GetFunction if pass_on(&given) => {
+            recorder.modules.name(made(), second, Given(third).text())
+        }
+        Call::FunctionOfKernel if pass_on(&given) => recorder.modules.same_function(made(), second),
+        Call::Allocate | Call::AllocateOn(_) => {
+            let mut padded = given;
+            padded[1] = if second == 0 { 0 } else { second.saturating_add(recorder.padding()) };
+            let all =
+                if pass_on(&padded) { Some(padded[1]) } else { pass_on(&given).then_some(second) };
+            let on = if let Call::AllocateOn(at) = hook.call { stream(given[at]) } else { 0 };
+            all.map_or(Ok(()), |all| recorder.allocate(made(), [second, all], on))?;
+        }
+        Call::AllocatePitch if pass_on(&given) => {
+            recorder.allocate(made(), [Given(second).word(0) * given[3]; 2], 0)?
+        }
+        Call::AllocateShared if pass_on(&given) => {
+            recorder.memory.add(made(), second, Kind::Shared)
+        }
+        Call::Register if pass_on(&given) => recorder.memory.add(first, second, Kind::Shared),
+        Call::SetAccess if pass_on(&given) => recorder.memory.map(first, second),
+        Call::Unmap => {
+            recorder.before_transfer();
+            recorder.memory.unmap(first, second);
+        }
+        Call::Free => {
+            recorder.before_transfer();
+            recorder.memory.remove(first);
+        }
+        Call::Write | Call::Copy | Call::WriteAnywhere => {
+            if hook.call == Call::Copy && !recorder.memory.is_on_device(first) {
+                recorder.copy_to_host(second, third)?;
+            }
+            recorder.before_transfer();
+            recorder.memory.written((hook.call != Call::WriteAnywhere).then_some(first));
+            pass_on(&given);
+        }
+        Call::BeginCapture => {
+            recorder.settle()?;
+            recorder.captures += u32::from(pass_on(&given));
+        }
+        Call::EndCapture => {
+            pass_on(&given);
+            recorder.captures = recorder.captures.saturating_sub(1);
+        }
+        Call::Instantiate if pass_on(&given) => recorder.graphs.keep(made(), second),
+        Call::UpdateGraph if pass_on(&given) => recorder.graphs.keep(first, second),
+        Call::UpdateKernelNode if pass_on(&given) => {
+            recorder.graphs.update_kernel(first, second, Given(third))
+        }
+        Call::ForgetGraph => recorder.graphs.forget(first),
+
+        Call::EndContext => recorder.around_end_of_context(&mut || pass_on(&given))?,
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Whether a launch with this attribute can be made again without it.
+pub fn leaves_plain(attribute: u64, value: Given) -> bool {
+    match attribute {
+        COOPERATIVE => value.number::<4>(0) == 0,
+        CLUSTER => (0..3).all(|at| value.number::<4>(4 * at) <= 1),
+        _ => true,
+    }
+}

@@ -1,0 +1,270 @@
+//! Records one launch, or one copy to the host: the hashes of all that it can reach, before and after.
+
+use std::hash::{DefaultHasher, Hasher};
+
+use crate::{
+    digester::SLOTS,
+    driver::{Given, Result},
+    memory::{
+        Hash, {self},
+    },
+    messages::{Kind, Task},
+    modules::Kernel,
+    recorder::Recorder,
+};
+
+/// Each time that so many bytes have been hashed for a kernel, half as many of its launches are.
+/// It is counted in bytes and not in time, so that every run leaves out the same launches.
+const ALLOWANCE: u64 = 256 << 30;
+/// What a launch counts as at least, which bounds the record of a long run.
+const LEAST_CHARGE: u64 = 2 << 20;
+/// A kernel's first launches are waited for, to learn what they reach through pointers in memory.
+const WAITED_FOR: u64 = 2;
+const MOST_REACHED: usize = SLOTS / 8;
+const MOST_UNSENT: usize = 1 << 14;
+const BUFFER_POINTER: u64 = 1;
+
+#[derive(Clone, Copy)]
+pub struct Launch {
+    pub function: u64,
+    /// The grid, the block and the dynamic shared memory.
+    pub shape: [u32; 7],
+    pub stream: u64,
+    pub parameters: Given,
+    /// The other way to give parameters: a list that names one buffer with all of them.
+    pub extra: Given,
+    /// Neither cooperative nor in clusters.
+    pub is_plain: bool,
+}
+
+#[derive(Default)]
+pub struct Count {
+    pub launches: u64,
+    charged: u64,
+}
+
+pub struct Seen {
+    pub kernel: u64,
+    pub occurrence: u64,
+    pub parameters: u64,
+    /// The length of each, and its hash before and after.
+    pub ranges: Option<Vec<(u64, Hash, Hash)>>,
+}
+
+impl Launch {
+    /// `None` for parameters in one buffer, where the driver does not tell their offsets.
+    fn values(&self, kernel: &Kernel) -> Option<Vec<&'static [u8]>> {
+        let mut keys = (0..).step_by(2).take_while(|&at| self.extra.word(at) != 0);
+        let buffer = keys
+            .find(|&at| self.extra.word(at) == BUFFER_POINTER)
+            .map(|at| self.extra.word(at + 1));
+        let value = |(index, &(offset, size)): (u64, &(Option<u64>, u64))| {
+            let address = if self.parameters.0 == 0 {
+                buffer? + offset?
+            } else {
+                self.parameters.word(index)
+            };
+            Some(Given(address).bytes(size))
+        };
+        (0..).zip(&kernel.parameters).map(value).collect()
+    }
+}
+
+impl Recorder {
+    /// `make` launches it, and says whether that worked. If it is not called, the caller does it.
+    pub fn launch(&mut self, launch: &Launch, make: &mut dyn FnMut() -> bool) -> Result<()> {
+        if self.is_captured(launch.stream) || launch.function == 0 {
+            return Ok(());
+        } else if self.captures > 0 {
+            return self.unseen("launches while another stream was being captured");
+        } else if self.task == Task::Serialise {
+            self.before_work_on(launch.stream)?;
+            make();
+            return Ok(());
+        } else if !self.is_in_context()? {
+            return self.unseen("launches in a second context");
+        }
+        self.before_work_on(launch.stream)?;
+        let Some(kernel) = self.kernel(launch)? else {
+            return self
+                .unseen("launches whose kernels have no name before driver 545 and CUDA 12");
+        };
+        let Some(values) = launch.values(&kernel) else {
+            return self.unseen("launches with packed parameters, which need driver 550");
+        };
+        let (mut reached, parameters) = self.scan(&kernel, &values);
+        let occurrence = self.counts.entry(kernel.number).or_default().launches;
+        let ranges = if kernel.wanted.contains(&occurrence) {
+            if !self.snapshot(launch, (&kernel, occurrence), &values, reached, make)? {
+                return Ok(());
+            }
+            None
+        } else if self.is_due(&kernel, &mut reached) {
+            let before =
+                self.hashes_before(&mut reached, launch.stream, occurrence < WAITED_FOR)?;
+            if !make() {
+                return Ok(());
+            }
+            Some(self.hashes_after(&reached, before, launch.stream)?)
+        } else {
+            reached.iter().for_each(|&it| self.memory.forget(it));
+            if !make() {
+                return Ok(());
+            }
+            None
+        };
+        self.note(Seen { kernel: kernel.number, occurrence, parameters, ranges })
+    }
+
+    /// Its ranges are the allocation that it reads, and the part that it takes.
+    pub fn copy_to_host(&mut self, from: u64, bytes: u64) -> Result<()> {
+        let start =
+            self.memory.holding(from).filter(|_| self.memory.is_on_device(from) && bytes > 0);
+        let start = start.filter(|it| from.saturating_add(bytes) <= it + self.memory.all[it].bytes);
+        let Some(start) = start.filter(|_| self.captures == 0 && self.digester.is_some()) else {
+            return Ok(());
+        };
+        let none = Launch {
+            function: 0,
+            shape: [0; 7],
+            stream: 0,
+            parameters: Given(0),
+            extra: Given(0),
+            is_plain: true,
+        };
+        let (true, Some(kernel)) = (self.is_in_context()?, self.kernel(&none)?) else {
+            return Ok(());
+        };
+        let (occurrence, mut ranges) =
+            (self.counts.entry(kernel.number).or_default().launches, None);
+        self.before_transfer();
+        if kernel.wanted.contains(&occurrence) {
+            self.snapshot_of_copy((&kernel, occurrence), [from, bytes])?;
+        } else if self.is_due(&kernel, &mut vec![start]) {
+            self.make_room(2)?;
+            let whole = self.hashes(&[start], 0)?[0];
+            let part = self.digester.as_mut().map_or(Ok(0), |it| it.queue(&[[from, bytes]], 0))?;
+            let part = Hash::Pending(part);
+            ranges = Some(vec![(self.memory.all[&start].bytes, whole, whole), (bytes, part, part)]);
+        }
+        self.note(Seen { kernel: kernel.number, occurrence, parameters: 0, ranges })?;
+        // A process may end without its exit handlers once it has its results.
+        self.settle()
+    }
+
+    /// What the parameters and the kernel's variables name, and a digest of the parameters in which
+    /// a pointer counts as its offset.
+    fn scan(&self, kernel: &Kernel, values: &[&[u8]]) -> (Vec<u64>, u64) {
+        let (mut reached, mut digest) = (Vec::new(), DefaultHasher::new());
+        for (words, rest) in values.iter().map(|it| it.as_chunks::<8>()) {
+            for word in words.iter().map(|it| u64::from_le_bytes(*it)) {
+                let start = Some(word)
+                    .filter(|it| *it >> 32 != 0)
+                    .and_then(|it| self.memory.pointed_to(it));
+                digest.write_u64(word.wrapping_sub(start.unwrap_or(0)));
+                reached.extend(start.filter(|it| !reached.contains(it)));
+            }
+            digest.write(rest);
+        }
+        for variable in kernel.variables.iter().filter(|it| self.memory.all.contains_key(it)) {
+            reached.extend((!reached.contains(variable)).then_some(variable));
+        }
+        (reached, digest.finish())
+    }
+
+    /// Whether to hash this launch. Adds what it is known to reach through memory.
+    fn is_due(&mut self, kernel: &Kernel, reached: &mut Vec<u64>) -> bool {
+        self.memory.extend(reached);
+        let count = self.counts.entry(kernel.number).or_default();
+        let is_due = self.task == Task::Digest
+            && kernel.is_watched
+            && u64::from(count.launches.trailing_zeros()) >= count.charged / ALLOWANCE;
+        let bytes: u64 = reached.iter().map(|it| self.memory.all[it].bytes).sum();
+        count.charged += if is_due { bytes.max(LEAST_CHARGE) } else { 0 };
+        is_due
+    }
+
+    /// Readies the digester for so many more hashes.
+    pub fn make_room(&mut self, hashes: usize) -> Result<()> {
+        if hashes > 2 * MOST_REACHED {
+            return Err(format!("a launch can reach more than {MOST_REACHED} allocations"));
+        }
+        if self.memory.has_changed
+            || self.digester.as_ref().is_some_and(|it| it.used + hashes > SLOTS)
+        {
+            self.settle()?;
+        }
+        match &mut self.digester {
+            Some(digester) if std::mem::take(&mut self.memory.has_changed) => {
+                digester.list(&self.memory)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// With `is_exact`, it waits for them, and follows every pointer that they turn out to hold.
+    pub fn hashes_before(
+        &mut self,
+        reached: &mut Vec<u64>,
+        stream: u64,
+        is_exact: bool,
+    ) -> Result<Vec<Hash>> {
+        let mut fresh = 0;
+        loop {
+            self.make_room(2 * reached.len())?;
+            for start in &reached[fresh..] {
+                self.memory
+                    .all
+                    .entry(*start)
+                    .and_modify(|it| it.hash = it.hash.filter(|_| it.kind != memory::Kind::Shared));
+            }
+            fresh = reached.len();
+            let hashes = self.hashes(reached, stream)?;
+            if !is_exact {
+                return Ok(hashes);
+            }
+            self.settle()?;
+            self.memory.extend(reached);
+            if reached.len() == fresh {
+                return self.hashes(reached, stream);
+            }
+        }
+    }
+
+    pub fn hashes_after(
+        &mut self,
+        reached: &[u64],
+        before: Vec<Hash>,
+        stream: u64,
+    ) -> Result<Vec<(u64, Hash, Hash)>> {
+        reached.iter().for_each(|&it| self.memory.forget(it));
+        let after = self.hashes(reached, stream)?;
+        let all = reached.iter().zip(before).zip(after);
+        Ok(all
+            .map(|((start, before), after)| (self.memory.all[start].bytes, before, after))
+            .collect())
+    }
+
+    /// Queues those that are not known.
+    pub fn hashes(&mut self, reached: &[u64], stream: u64) -> Result<Vec<Hash>> {
+        let all = &mut self.memory.all;
+        let unknown = reached.iter().filter(|it| all[it].hash.is_none());
+        let unknown = Vec::from_iter(unknown.map(|it| [*it, all[it].bytes]));
+        let first = self.digester.as_mut().map_or(Ok(0), |it| it.queue(&unknown, stream))?;
+        for (slot, [start, _]) in (first..).zip(unknown) {
+            all.entry(start).and_modify(|it| it.hash = Some(Hash::Pending(slot)));
+            self.hashed.push((start, slot));
+        }
+        Ok(reached.iter().filter_map(|it| all[it].hash).collect())
+    }
+
+    fn note(&mut self, seen: Seen) -> Result<()> {
+        if self.seen.is_empty() {
+            self.send(Kind::Busy, &[], &[])?;
+        }
+        self.counts.entry(seen.kernel).or_default().launches += 1;
+        let is_waited_for = seen.occurrence < WAITED_FOR;
+        self.seen.push(seen);
+        if is_waited_for || self.seen.len() >= MOST_UNSENT { self.settle() } else { Ok(()) }
+    }
+}

@@ -1,0 +1,21 @@
+//! The library that is preloaded into a program, and what it says to the agent that started it.
+//!
+//! `interpose` puts a hook before the driver's functions, and `calls` says what each does. `recorder`
+//! follows `memory` and `modules`, has the `digester` hash what each `launch` can reach, and sends a
+//! `snapshot` of those that the agent asks for. Whatever needs a parser is left to the agent.
+
+mod calls;
+mod digester;
+mod driver;
+mod graphs;
+mod interpose;
+mod launch;
+mod memory;
+pub mod messages;
+mod modules;
+mod recorder;
+mod snapshot;
+
+/// This crate as a shared library.
+#[cfg(not(preloaded))]
+pub const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/recorder.so"));

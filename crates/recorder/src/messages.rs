@@ -1,0 +1,90 @@
+//! What a recorded process and its agent say to each other. Both come from one binary.
+//!
+//! A message is a kind, some numbers and some bytes.
+
+use std::io::{
+    Read, Write, {self},
+};
+
+/// Holds the path of the agent's socket. Without it the library does nothing.
+pub const SOCKET_VARIABLE: &str = "ARCHSWEEP_RECORDER";
+/// In place of a launch's number of digests, where none were taken.
+pub const UNDIGESTED: u64 = u64::MAX;
+const MOST_BYTES: u64 = 2 << 30;
+
+/// Each says what its numbers and its bytes are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The agent's first word: `[Task, bytes that snapshots may take]`.
+    Orders,
+    /// `[image]`, and a cubin, PTX or fatbins.
+    Image,
+    /// `[image or 0, block x, y, z, shared bytes, size of each parameter...]`, and its name, which is
+    /// empty for copies to the host. The agent answers with `About`.
+    Kernel,
+    /// `[kernel, is watched, launches so far, parameters, size of each..., launches to snapshot...]`,
+    /// and the names of its variables, each with a zero behind it.
+    About,
+    /// There are launches whose digests are still on the device.
+    Busy,
+    /// `[has streams]`, then for each `[kernel, occurrence, parameters' digest, digests]` and for each
+    /// digest `[bytes, before, after]`.
+    Launches,
+    /// The bytes say what was not seen.
+    Unseen,
+    /// `[contents, bytes]`. So many bytes follow the message.
+    Contents,
+    /// `[kernel, occurrence, grid x, y, z, block x, y, z, shared bytes, microseconds]`, then for each
+    /// region `[address, bytes, variable + 1 or 0, contents before, after]`; and the parameters.
+    Snapshot,
+    /// `[kernel, occurrence]`, and why there is no snapshot.
+    Refused,
+    /// The agent answers in kind, once it has read all that came before.
+    Ending,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Task {
+    /// Only to let one piece of work end before the next begins.
+    Serialise,
+    Digest,
+    Snapshot,
+}
+
+pub struct Message {
+    pub kind: Kind,
+    pub numbers: Vec<u64>,
+    pub bytes: Vec<u8>,
+}
+
+pub fn write(to: &mut impl Write, kind: Kind, numbers: &[u64], bytes: &[u8]) -> io::Result<()> {
+    let head = [kind as u64, numbers.len() as u64, bytes.len() as u64];
+    to.write_all(&Vec::from_iter(head.iter().chain(numbers).flat_map(|it| it.to_le_bytes())))?;
+    to.write_all(bytes)
+}
+
+pub fn read(from: &mut impl Read) -> io::Result<Message> {
+    use Kind::*;
+    const KINDS: [Kind; 11] =
+        [Orders, Image, Kernel, About, Busy, Launches, Unseen, Contents, Snapshot, Refused, Ending];
+    let mut take = |length: u64| {
+        let mut bytes = Vec::new();
+        from.by_ref().take(length.min(MOST_BYTES)).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 == length {
+            Ok(bytes)
+        } else {
+            Err(io::ErrorKind::UnexpectedEof.into())
+        }
+    };
+    let as_numbers = |bytes: Vec<u8>| {
+        Vec::from_iter(bytes.as_chunks().0.iter().map(|it| u64::from_le_bytes(*it)))
+    };
+    let head: io::Result<_> = take(24);
+    let head = as_numbers(head?);
+    let kind = *KINDS.get(head[0] as usize).ok_or(io::ErrorKind::InvalidData)?;
+    Ok(Message {
+        kind,
+        numbers: as_numbers(take(head[1].saturating_mul(8))?),
+        bytes: take(head[2])?,
+    })
+}
