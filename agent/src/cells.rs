@@ -16,7 +16,9 @@ use archsweep_model::{Device, DeviceKind, Digest, Execution};
 use archsweep_proto::transfer::distinct;
 use parking_lot::Mutex;
 use tokio::{
-    sync::{self, mpsc, oneshot},
+    sync::{
+        mpsc, oneshot, {self},
+    },
     time::{Instant, timeout_at},
 };
 

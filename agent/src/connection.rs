@@ -22,10 +22,16 @@ use tonic::{Code, Status, Streaming};
 
 use crate::{
     AgentError,
-    builder::{self, Builder},
-    cells::{self, Station},
+    builder::{
+        Builder, {self},
+    },
+    cells::{
+        Station, {self},
+    },
     link::{Answer, Broken, Fetcher, Inbox, ResultReporter, Tasks, send},
-    program::{self, Equipment},
+    program::{
+        Equipment, {self},
+    },
 };
 
 const GREETING_TIMEOUT: Duration = Duration::from_secs(30);

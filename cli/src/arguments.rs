@@ -35,8 +35,12 @@ impl Arguments {
         // In `run --reference suite.toml` the suite is not the option's value.
         let is_suite =
             |word: &Path| word.is_file() || word.extension().is_some_and(|it| it == "toml");
-        if let Some(at) =
-            words.windows(2).position(|it| it[0] == "--reference" && is_suite(it[1].as_ref()))
+        if let Some(at) = words
+            .split(|it| it == "--")
+            .next()
+            .unwrap_or_default()
+            .windows(2)
+            .position(|it| it[0] == "--reference" && is_suite(it[1].as_ref()))
         {
             words.swap(at, at + 1);
         }
@@ -58,6 +62,8 @@ pub enum Command {
         #[command(flatten)]
         files: ReportFiles,
     },
+    /// Build and run the program in this folder, and compare each of its kernels
+    Check(CheckOptions),
     /// Run a suite here, or on a fleet
     Run {
         /// A TOML file of cases, such as `init` writes
@@ -191,6 +197,8 @@ pub enum Command {
     },
     /// Write a folder that shows a finding with nvcc alone
     Repro(ReproOptions),
+    /// Write a program's recorded launches as a suite of kernel cases
+    Extract(ExtractOptions),
     /// Stop a run on a fleet and keep what it has so far
     Cancel {
         /// An id, the start of one, or `latest`
@@ -352,6 +360,46 @@ impl Selection {
             (self.toolkits.clone(), self.cases.clone(), self.reference.clone());
         Request { toolkits, cases, compiler: self.compiler, reference, ..Request::default() }
     }
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// Builds the program, in a copy of this folder, such as `make` [default: run it as it is]
+    #[arg(long, value_name = "CMD")]
+    pub build: Option<String>,
+    /// A set of nvcc's flags to compare, such as `exact=-fmad=false`; `default=` has none (repeatable)
+    #[arg(long, value_name = "NAME=FLAGS", requires = "build", value_parser = named, allow_hyphen_values = true)]
+    pub flags: Vec<(String, String)>,
+    /// Also write the suite to this new file, for `run`
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    #[command(flatten)]
+    pub run: RunOptions,
+    /// The program and its arguments, or one word of shell text
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    pub command: Vec<String>,
+}
+
+fn named(text: &str) -> Result<(String, String), String> {
+    let split = text.split_once('=').filter(|it| !it.0.trim().is_empty() && !it.0.starts_with('-'));
+    let (name, value) = split.ok_or(format!("give it a name first, as in 'mine={text}'"))?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+#[derive(Args)]
+pub struct ExtractOptions {
+    /// An id, the start of one, or `latest`
+    pub run: String,
+    /// The program
+    pub case: String,
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// Take only the kernels whose names match (repeatable)
+    #[arg(long = "kernel", value_name = "GLOB")]
+    pub kernels: Vec<String>,
+    #[command(flatten)]
+    pub fleet: Fleet,
 }
 
 #[derive(Args)]

@@ -13,7 +13,9 @@ use archsweep_toolchain::Search;
 use crate::{
     arguments::Fleet,
     credentials, reference,
-    settings::{self, AgentFile},
+    settings::{
+        AgentFile, {self},
+    },
 };
 
 pub struct Machine {

@@ -5,8 +5,12 @@
 use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
-    fs::{self, File, Metadata},
-    io::{self, Read, Write},
+    fs::{
+        File, Metadata, {self},
+    },
+    io::{
+        Read, Write, {self},
+    },
     os::{
         fd::AsFd,
         unix::{ffi::OsStrExt, fs::MetadataExt},

@@ -2,7 +2,9 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    io::{self, BufWriter, ErrorKind, Write},
+    io::{
+        BufWriter, ErrorKind, Write, {self},
+    },
     path::Path,
 };
 

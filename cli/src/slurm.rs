@@ -18,7 +18,9 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     credentials, local_journal,
     machine::Machine,
-    settings::{self, CoordinatorFile},
+    settings::{
+        CoordinatorFile, {self},
+    },
 };
 
 /// The pools of a coordinator's settings, with their paths made absolute: jobs start elsewhere.

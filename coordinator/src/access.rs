@@ -3,7 +3,9 @@
 use std::{
     collections::BTreeSet,
     fs,
-    io::{self, ErrorKind},
+    io::{
+        ErrorKind, {self},
+    },
     path::{Path, PathBuf},
     sync::Arc,
 };

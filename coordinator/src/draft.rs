@@ -4,8 +4,12 @@
 //! writer removes the drafts of all others before it reads, and one whose draft is gone starts again.
 
 use std::{
-    fs::{self, File, TryLockError},
-    io::{self, ErrorKind, Write},
+    fs::{
+        File, TryLockError, {self},
+    },
+    io::{
+        ErrorKind, Write, {self},
+    },
     path::Path,
     thread,
     time::{Duration, Instant},

@@ -1,7 +1,9 @@
 //! Reviews a run on a thread of its own, and starts its next round of experiments or seals it.
 
 use std::{
-    panic::{self, AssertUnwindSafe},
+    panic::{
+        AssertUnwindSafe, {self},
+    },
     thread,
 };
 

@@ -45,10 +45,7 @@ impl Filling {
     fn add_build(&mut self, BuildTask { lease, run, spec }: &BuildTask) {
         let Self { message, bytes, .. } = self;
         let sources = self.sources.entry(Arc::as_ptr(&spec.sources));
-        let (entry, symbols) = match spec.product.clone() {
-            Product::Kernel(KernelNames { entry, symbols }) => (entry, symbols),
-            Product::Program(_) => Default::default(),
-        };
+        let KernelNames { entry, symbols } = spec.names().cloned().unwrap_or_default();
         let task = v1::BuildTask {
             lease: *lease,
             sources: *sources.or_insert_with(|| {
@@ -136,10 +133,10 @@ pub(crate) fn read_assign(wire: v1::Assign) -> Result<Assign, WireError> {
             flags: task.flags,
             compiler: Wire::read(task.compiler)?,
             arch: Wire::read(task.arch)?,
-            product: match task.program {
-                Some(program) => Product::Program(Wire::read(program)?),
-                None => Product::Kernel(KernelNames { entry: task.entry, symbols: task.symbols }),
-            },
+            product: Product::of(
+                KernelNames { entry: task.entry, symbols: task.symbols },
+                Wire::read(task.program)?,
+            ),
         };
         Ok(BuildTask { lease: task.lease, run: task.run.into(), spec })
     };

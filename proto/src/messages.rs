@@ -12,7 +12,9 @@ use archsweep_model::{
 use crate::{
     PROTOCOL, WireError, batch,
     convert::{Wire, required},
-    v1::{self, from_agent, to_agent},
+    v1::{
+        from_agent, to_agent, {self},
+    },
 };
 
 /// Names one piece of work on one connection. The coordinator never reuses one.
@@ -123,7 +125,7 @@ impl Done {
     /// The blobs that the coordinator must have, possibly more than once.
     pub fn blobs(&self) -> impl Iterator<Item = Digest> {
         let artifacts = self.builds.iter().filter_map(|build| build.outcome.result.as_ref().ok());
-        let arrays = self.cells.iter().flat_map(|cell| cell.outcome.arrays());
+        let arrays = self.cells.iter().flat_map(|cell| cell.outcome.blobs());
         let listings = self.listings.iter().flat_map(|it| &it.listing).copied();
         artifacts.flat_map(|artifact| artifact.blobs()).chain(arrays).chain(listings)
     }

@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, VecDeque},
     io,
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use archsweep_formats::stored_form;
@@ -43,6 +43,8 @@ enum Holds {
 pub(super) struct RunView {
     id: Arc<str>,
     pub shared: SharedInputs,
+    /// The programs that were built for their kernels' sake, by key.
+    pub programs: Mutex<HashMap<Digest, Arc<OnceLock<BuildResult>>>>,
     are_unchanged: Mutex<HashMap<Digest, bool>>,
 }
 

@@ -11,7 +11,9 @@ use std::{
 };
 
 use archsweep_launcher::Array;
-use archsweep_model::{BuildOutcome, BuildSpec, Digest};
+use archsweep_model::{
+    BuildFailure, BuildOutcome, BuildSpec, Digest, KernelNames, Product, ProgramBuild, Status,
+};
 use archsweep_proto::{messages::BuildTask, transfer::distinct};
 use archsweep_store::{Blobs, Cache};
 use archsweep_toolchain::{Built, InputLog, Toolchain};
@@ -25,7 +27,10 @@ use tokio::{
     task::spawn_blocking,
 };
 
-use crate::link::{Answer, Broken, Fetcher, Inbox, ResultReporter, Tasks, Ticket};
+use crate::{
+    link::{Answer, Broken, Fetcher, Inbox, ResultReporter, Tasks, Ticket},
+    program::ProgramCode,
+};
 
 type Request = (Ticket, BuildTask);
 
@@ -84,30 +89,94 @@ impl Builder {
         Miss { ticket, spec, key, view }: Miss,
         slot: OwnedSemaphorePermit,
     ) -> Answer {
-        // Another run may have asked for the same while this one waited for a slot.
-        if let Some(outcome) = self.cache.get(key, &view) {
-            return Answer::build(ticket, outcome, Vec::new());
-        }
-        let read = |digest| self.blobs.read(digest).map_err(io::Error::from);
         let cancelled = || ticket.cancel.is_cancelled();
-        let inputs = InputLog::new(&view.shared);
-        let build =
-            || Some(self.toolchain.as_ref()?.build_logged(&spec, &read, &cancelled, &inputs));
-        let Ok(Some(result)) = catch_unwind(AssertUnwindSafe(build)) else {
+        let build = || match &spec.product {
+            Product::Within(program, names) => {
+                self.within(&spec, (program, names), &view, slot, &cancelled)
+            }
+            _ => self.build(&spec, (key, &view), slot, &cancelled),
+        };
+        let Ok((outcome, held)) = catch_unwind(AssertUnwindSafe(build)) else {
             return Answer::build_not_run(ticket, "the builder failed; the agent's log says why");
         };
+        let held = held.into_iter().map(|bytes| (Digest::of(&bytes), Array::Memory(bytes)));
+        Answer::build(ticket, outcome, held.collect())
+    }
+
+    /// With the bytes of the blobs that it made.
+    fn build(
+        &self,
+        spec: &BuildSpec,
+        (key, view): (Digest, &RunView),
+        slot: OwnedSemaphorePermit,
+        cancelled: &dyn Fn() -> bool,
+    ) -> (BuildOutcome, Vec<Vec<u8>>) {
+        // Another run may have asked for the same while this one waited for a slot.
+        if let Some(outcome) = self.cache.get(key, view) {
+            return (outcome, Vec::new());
+        }
+        let read = |digest| self.blobs.read(digest).map_err(io::Error::from);
+        let inputs = InputLog::new(&view.shared);
+        let toolchain = self
+            .toolchain
+            .as_ref()
+            .expect("`look_up` has refused the builds of an agent without one");
+        let (outcome, held) = fresh(toolchain.build_logged(spec, &read, cancelled, &inputs));
         // The next compiler need not wait for the disk.
         drop(slot);
-        let (result, held) = match result {
-            Ok(Built { artifact, blobs }) => (Ok(artifact), blobs),
-            Err(failure) => (Err(failure), Vec::new()),
-        };
-        if result.is_ok() || !cancelled() {
-            self.cache.put((key, &view), &result, &held, inputs.finish());
+        if outcome.result.is_ok() || !cancelled() {
+            self.cache.put((key, view), &outcome.result, &held, inputs.finish());
         }
-        let held = held.into_iter().map(|bytes| (Digest::of(&bytes), Array::Memory(bytes)));
-        Answer::build(ticket, BuildOutcome { result, cached: false }, held.collect())
+        (outcome, held)
     }
+
+    /// The experiments of many kernels want one build of their program, which the first of them makes.
+    fn within(
+        &self,
+        spec: &BuildSpec,
+        (program, names): (&ProgramBuild, &KernelNames),
+        view: &RunView,
+        slot: OwnedSemaphorePermit,
+        cancelled: &dyn Fn() -> bool,
+    ) -> (BuildOutcome, Vec<Vec<u8>>) {
+        let whole = BuildSpec { product: Product::Program(program.clone()), ..spec.clone() };
+        let key = self.toolchain.as_ref().map_or(Digest([0; 32]), |it| it.key(&whole));
+        let mut slot = Some(slot);
+        let shared =
+            view.programs.lock().entry(key).and_modify(|_| slot = None).or_default().clone();
+        let built = match slot {
+            Some(slot) => shared.get_or_init(|| {
+                // The others wait for an answer, whatever happens.
+                let build =
+                    AssertUnwindSafe(|| self.build(&whole, (key, view), slot, cancelled).0.result);
+                catch_unwind(build).unwrap_or_else(|_| {
+                    Err(BuildFailure::new(Status::NotRun, "the builder failed"))
+                })
+            }),
+            None => shared.wait(),
+        };
+        fresh(built.clone().and_then(|artifact| {
+            let lost = || {
+                BuildFailure::new(
+                    Status::NotRun,
+                    "a build for no one target cannot give its kernels",
+                )
+            };
+            let (package, arch) = artifact.package().zip(spec.arch).ok_or_else(lost)?;
+            match package.shortfall(&whole, arch.capability) {
+                Some(why) => Err(BuildFailure::new(Status::NotRun, why)),
+                None => ProgramCode::of(&whole, package, arch.capability, &self.blobs).build(names),
+            }
+        }))
+    }
+}
+
+fn fresh(result: Result<Built, BuildFailure>) -> (BuildOutcome, Vec<Vec<u8>>) {
+    let (result, held) = match result {
+        Ok(Built { artifact, blobs }) => (Ok(artifact), blobs),
+        Err(failure) => (Err(failure), Vec::new()),
+    };
+    (BuildOutcome { result, cached: false }, held)
 }
 
 struct Miss {

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use archsweep_model::Digest;
 use archsweep_proto::{
     Connection,
-    transfer::{self, TransferError},
+    transfer::{
+        TransferError, {self},
+    },
 };
 use archsweep_store::Blobs;
 use tokio::{sync::Mutex, task::spawn_blocking};

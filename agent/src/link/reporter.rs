@@ -3,7 +3,9 @@
 use std::{
     collections::HashMap,
     fs::File,
-    io::{self, Cursor},
+    io::{
+        Cursor, {self},
+    },
 };
 
 use archsweep_launcher::Array;
@@ -11,7 +13,9 @@ use archsweep_model::{BuildFailure, BuildOutcome, Digest, Outcome, Status};
 use archsweep_proto::{
     Connection,
     messages::{BuildDone, CellDone, Done, FromAgent, Lease, ListingDone},
-    transfer::{self, Opened, TransferError},
+    transfer::{
+        Opened, TransferError, {self},
+    },
     v1,
 };
 use archsweep_store::Blobs;
@@ -69,7 +73,7 @@ impl Answer {
     fn blobs(&self) -> Vec<Digest> {
         match &self.result {
             Answered::Build(outcome) => outcome.result.iter().flat_map(|it| it.blobs()).collect(),
-            Answered::Cell(outcome) => outcome.arrays().collect(),
+            Answered::Cell(outcome) => outcome.blobs().collect(),
             Answered::Listing(listing) => listing.iter().copied().collect(),
         }
     }

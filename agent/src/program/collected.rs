@@ -4,10 +4,14 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use archsweep_launcher::Array;
 use archsweep_model::{Digest, Layout, ProgramOutput, Timings, limits::TEXT_BYTES};
-use archsweep_text::timing::{self, Evidence};
+use archsweep_text::timing::{
+    Evidence, {self},
+};
 
 use super::{
-    outputs::{self, Taken},
+    outputs::{
+        Taken, {self},
+    },
     run::Stopped,
 };
 
@@ -52,6 +56,21 @@ impl<'a> Collected<'a> {
         let text = timing::escape(&text);
         self.evidence.add(&text, during);
         text
+    }
+
+    /// The value of a run that is no repeat, without the timings that the repeats have shown.
+    pub fn alone(&self, taken: Taken) -> (Digest, Array) {
+        match taken {
+            Taken::Array(digest, _, bytes) => (digest, bytes),
+            Taken::Text(text) => {
+                let text = self.evidence.marks().apply(if self.output.leaves_out_timings() {
+                    timing::escape(&text)
+                } else {
+                    text
+                });
+                (Digest::of(text.as_bytes()), Array::Memory(text.into()))
+            }
+        }
     }
 
     /// The resolution of a time that a slowed run may yet move.

@@ -1,11 +1,15 @@
 //! Runs whole programs, one at a time on each device.
 
+mod code;
 mod collected;
 mod cuda_errors;
 mod outputs;
 mod printed;
+mod recorded;
+mod recording;
 mod repeats;
 mod run;
+mod snapshot;
 
 use std::{
     path::PathBuf,
@@ -16,6 +20,7 @@ use archsweep_model::ProgramExecution;
 use archsweep_proto::transfer::distinct;
 use archsweep_store::Blobs;
 use archsweep_toolchain::{Search, Toolchain};
+pub(crate) use code::ProgramCode;
 use tokio::{sync::mpsc::unbounded_channel, task::spawn_blocking};
 
 use crate::{

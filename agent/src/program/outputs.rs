@@ -1,8 +1,12 @@
 //! Reads a program's outputs after a run.
 
 use std::{
-    fs::{self, File},
-    io::{self, ErrorKind, Read},
+    fs::{
+        File, {self},
+    },
+    io::{
+        ErrorKind, Read, {self},
+    },
     path::Path,
 };
 
@@ -13,7 +17,9 @@ use archsweep_model::{
 };
 use archsweep_process::Kept;
 use archsweep_store::npy::Elements;
-use archsweep_text::stream::{self, Block, Filtering};
+use archsweep_text::stream::{
+    Block, Filtering, {self},
+};
 use archsweep_toolchain::program::Stage;
 use tempfile::NamedTempFile;
 
@@ -101,7 +107,7 @@ pub(super) fn take(
     }
 }
 
-fn keep(mut source: impl Read, scratch: &Path) -> io::Result<(Digest, Array)> {
+pub(super) fn keep(mut source: impl Read, scratch: &Path) -> io::Result<(Digest, Array)> {
     let mut copy = NamedTempFile::new_in(scratch)?;
     io::copy(&mut source, &mut copy)?;
     let digest = blake3::Hasher::new().update_reader(copy.reopen()?)?.finalize().into();

@@ -4,7 +4,9 @@ use std::{collections::VecDeque, fs::File};
 
 use archsweep_model::{Format, Invocation, Origin};
 use archsweep_process::Listener;
-use archsweep_text::stream::{self, Block, Filtering, Search};
+use archsweep_text::stream::{
+    Block, Filtering, Search, {self},
+};
 
 const QUOTED_LINES: usize = 4;
 

@@ -3,13 +3,18 @@
 use std::time::Duration;
 
 use archsweep_launcher::Array;
-use archsweep_model::{Digest, ErrorCheck, Outcome, OutputResult, ProgramRun};
+use archsweep_model::{
+    Digest, ErrorCheck, Outcome, OutputResult, ProgramRun, RecorderTask, Status,
+};
 use archsweep_process::{Ending, Pauses};
 
 use super::{
     collected::Collected,
     cuda_errors,
-    outputs::{self, Taken},
+    outputs::{
+        Taken, {self},
+    },
+    recorded::Recorded,
     run::{DRIVER_LOG, Job, Manner, Ran, Stopped},
 };
 
@@ -21,18 +26,29 @@ impl Job<'_> {
     ) -> Result<Outcome, Stopped> {
         let invocation = &self.execution.invocation;
         let mut outputs = Vec::from_iter(invocation.outputs.iter().map(Collected::new));
-        let (mut ignored, mut shortest) = (None, Duration::MAX);
+        let (mut ignored, mut shortest, mut ending) = (None, Duration::MAX, Ending::Cancelled);
         if record.error_check == ErrorCheck::NotChecked
             && let Some(log) = self.failed_calls()
         {
             (record.error_check, ignored) = (ErrorCheck::Sanitizer, cuda_errors::first(&log));
         }
         for _ in 0..self.execution.repeats.max(1) {
-            let mut ran = self.once(Manner::Plain)?;
+            let mut ran = match &self.execution.recorder {
+                Some(task @ RecorderTask::Serialise) => self.recorded(task, None).ran?,
+                _ => self.once(Manner::Plain)?,
+            };
             record.libraries.clone_from(&ran.loaded.paths);
             let logged = || cuda_errors::first_in(&ran.stage.scratch().join(DRIVER_LOG));
-            self.judge(&ran, ignored.take().or_else(logged))?;
-            shortest = shortest.min(ran.kept.took);
+            let judged = self.judge(&ran, ignored.take().or_else(logged));
+            (shortest, ending) = (shortest.min(ran.kept.took), ran.kept.ending);
+            if let Err(stopped) = judged {
+                // A program that finds its own result wrong still has kernels to tell why.
+                drop(ran);
+                if stopped.status == Status::Fault {
+                    self.record((shortest, ending), &outputs, record, arrays);
+                }
+                return Err(stopped);
+            }
             for collected in &mut outputs {
                 collected.add(self.take(collected, &mut ran)?, &ran.during);
             }
@@ -40,6 +56,7 @@ impl Job<'_> {
         if let Some(resolution) = outputs.iter().filter_map(Collected::doubt).max() {
             self.slowed(Pauses::new(shortest, resolution), &mut outputs)?;
         }
+        self.record((shortest, ending), &outputs, record, arrays);
         let mut results = Vec::new();
         for (collected, layouts) in outputs.into_iter().zip(&mut record.layouts) {
             let (values, timings) = collected.finish(&invocation.command)?;
@@ -50,6 +67,26 @@ impl Job<'_> {
             record.timings.extend(timings);
         }
         Ok(Outcome::ok(results))
+    }
+
+    /// The recorded run of a cell. Whatever becomes of it is not held against the program either.
+    fn record(
+        &self,
+        plain: (Duration, Ending),
+        outputs: &[Collected],
+        record: &mut ProgramRun,
+        arrays: &mut Vec<(Digest, Array)>,
+    ) {
+        let Some(task @ RecorderTask::Digest) = &self.execution.recorder else { return };
+        let Recorded { ran, mut recording, arrays: recorded } = self.recorded(task, Some(plain));
+        arrays.extend(recorded);
+        if let Some(mut ran) = ran.ok().filter(|it| self.judge(it, None).is_ok()) {
+            let taken = outputs.iter().map(|it| Some(it.alone(self.take(it, &mut ran).ok()?)));
+            let taken = Option::<Vec<_>>::from_iter(taken).unwrap_or_default();
+            recording.outputs = taken.iter().map(|it| it.0).collect();
+            arrays.extend(taken);
+        }
+        record.recording = Some(recording);
     }
 
     /// Pausing is our doing, so whatever else becomes of this run is not held against the program.

@@ -2,8 +2,12 @@
 
 use std::{
     ffi::OsString,
-    fs::{self, File},
-    io::{self, Read},
+    fs::{
+        File, {self},
+    },
+    io::{
+        Read, {self},
+    },
     ops::RangeInclusive,
     path::Path,
     time::{Duration, Instant, UNIX_EPOCH},
@@ -11,8 +15,8 @@ use std::{
 
 use archsweep_launcher::Array;
 use archsweep_model::{
-    Device, Digest, ErrorCheck, Origin, Outcome, ProgramExecution, ProgramRun, Release, Sanitizer,
-    Status, limits::TEXT_BYTES,
+    Device, Digest, ErrorCheck, Origin, Outcome, ProgramExecution, ProgramRun, RecorderTask,
+    Release, Sanitizer, Status, limits::TEXT_BYTES,
 };
 use archsweep_process::{Ending, Kept, Lapse, Listener, Pace, Pauses, Script};
 use archsweep_store::Blobs;
@@ -52,13 +56,18 @@ pub(super) struct Ran {
 pub(super) enum Manner<'a> {
     Plain,
     Paused(Pauses),
+    Recorded {
+        library: &'a Path,
+        socket: &'a Path,
+        limit: Duration,
+    },
     /// It gives the words of a tool, under which the program may take twice as long.
     Under(&'a dyn Fn(&Stage) -> Vec<OsString>),
 }
 
 pub(super) type Stopped = Box<Outcome>;
 
-fn stop(status: Status, reason: impl Into<String>) -> Stopped {
+pub(super) fn stop(status: Status, reason: impl Into<String>) -> Stopped {
     Outcome::without_output(status, reason.into()).into()
 }
 
@@ -75,15 +84,19 @@ impl Job<'_> {
             },
             layouts: vec![Vec::new(); invocation.outputs.len()],
             timings: Vec::new(),
+            recording: None,
         };
-        let outcome = match self.execution.sanitizer {
-            Some(tool) => self.watched(tool),
-            None => self.repeats(&mut record, &mut arrays),
+        let outcome = match (self.execution.sanitizer, &self.execution.recorder) {
+            (Some(tool), _) => self.watched(tool),
+            (None, Some(task @ RecorderTask::Snapshot(_))) => {
+                let recorded = self.recorded(task, None);
+                (record.recording, arrays) = (Some(recorded.recording), recorded.arrays);
+                Ok(Outcome::ok(Vec::new()))
+            }
+            (None, _) => self.repeats(&mut record, &mut arrays),
         };
         let mut outcome = outcome.unwrap_or_else(|stopped| *stopped);
-        if outcome.status != Status::Ok {
-            arrays.clear();
-        }
+
         outcome.device_us = if invocation.gpu { began.elapsed().as_micros() as u64 } else { 0 };
         outcome.ran = archsweep_model::Ran::Program(record.into());
         (outcome, arrays)
@@ -120,6 +133,12 @@ impl Job<'_> {
             let (under, limit, pauses) = match manner {
                 Manner::Plain => (Vec::new(), limit, None),
                 Manner::Paused(pauses) => (Vec::new(), limit + pauses.delay(), Some(pauses)),
+                Manner::Recorded { library, socket, limit } => {
+                    let others = shell.variable("LD_PRELOAD").unwrap_or_default();
+                    shell.set("LD_PRELOAD", [library.as_os_str(), &others].join(" ".as_ref()));
+                    shell.set(archsweep_recorder::messages::SOCKET_VARIABLE, socket);
+                    (Vec::new(), limit, None)
+                }
                 Manner::Under(tool) => (tool(&stage), limit * 2, None),
             };
             let command = shell.command(&under, &script.text);

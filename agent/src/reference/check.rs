@@ -2,7 +2,9 @@
 
 use std::{
     cell::Cell,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
     sync::{Arc, OnceLock},
     time::Instant,
 };
@@ -13,7 +15,9 @@ use archsweep_reference::{Program, Sampled, Source};
 use archsweep_store::Blobs;
 
 use super::{
-    emulated::{self, SIGN_OF_LIFE},
+    emulated::{
+        SIGN_OF_LIFE, {self},
+    },
     translate,
 };
 

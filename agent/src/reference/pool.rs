@@ -19,7 +19,9 @@ use tokio_util::sync::CancellationToken;
 use super::{ANY_CAPABILITY, COMMAND, device};
 use crate::{
     runner::{Finished, Job, Runner},
-    worker::{self, Program},
+    worker::{
+        Program, {self},
+    },
 };
 
 /// One permit for each core, over all reference devices of this process. They are given in turn,

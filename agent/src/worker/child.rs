@@ -2,7 +2,9 @@
 
 use std::{
     env,
-    io::{self, BufReader},
+    io::{
+        BufReader, {self},
+    },
     os::{fd::AsFd, unix::net::UnixStream},
     path::{Path, PathBuf},
     process::ExitCode,
@@ -17,7 +19,9 @@ use archsweep_process::frames;
 use archsweep_store::Blobs;
 use rustix::process::{Signal, getpid, kill_process};
 
-use super::protocol::{self, Carried, Reply};
+use super::protocol::{
+    Carried, Reply, {self},
+};
 
 /// Serves the agent that started this process, until the agent ends it or is gone.
 pub fn serve<E: Executor>() -> ExitCode {

@@ -26,7 +26,9 @@ use tokio::{
 };
 
 use super::{
-    protocol::{self, Carried, Reply},
+    protocol::{
+        Carried, Reply, {self},
+    },
     sanitizer,
 };
 

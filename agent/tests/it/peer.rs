@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Cursor, Read},
+    io::{
+        Cursor, Read, {self},
+    },
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -11,7 +13,9 @@ use archsweep_model::Digest;
 use archsweep_proto::{
     bearer_token,
     messages::{Done, FromAgent, Hello, ToAgent},
-    transfer::{self, Arrival, Opened, Outgoing},
+    transfer::{
+        Arrival, Opened, Outgoing, {self},
+    },
     v1,
     v1::{
         agents_server::{Agents, AgentsServer},

@@ -3,13 +3,17 @@
 use std::{
     env, fs,
     path::Path,
-    process::{self, Command},
+    process::{
+        Command, {self},
+    },
     sync::Arc,
     thread::sleep,
     time::Duration,
 };
 
-use archsweep_agent::worker::{self, Program};
+use archsweep_agent::worker::{
+    Program, {self},
+};
 use archsweep_launcher::{Array, Context, Executed, Executor, Phase};
 use archsweep_model::{
     Capability, Device, DeviceClass, DeviceKind, Digest, Execution, Image, ImageKind, JitOptions,

@@ -4,7 +4,9 @@ use std::{env, fs, path::Path, sync::Arc, time::Duration};
 
 use archsweep_agent::{
     runner::{Finished, Job, Runner},
-    worker::{self, Program},
+    worker::{
+        Program, {self},
+    },
 };
 use archsweep_launcher::Array;
 use archsweep_model::{ImageKind, Outcome, Sanitizer, Status, Status::*};
@@ -14,7 +16,9 @@ use tempfile::TempDir;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::scripted::{self, FOREVER};
+use crate::scripted::{
+    FOREVER, {self},
+};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

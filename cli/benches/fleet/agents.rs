@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Cursor, Read},
+    io::{
+        Cursor, Read, {self},
+    },
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -16,7 +18,9 @@ use archsweep_model::{
 use archsweep_proto::{
     PROTOCOL, dial,
     messages::{CellDone, Done, FromAgent, Hello, ToAgent},
-    transfer::{self, Opened},
+    transfer::{
+        Opened, {self},
+    },
 };
 use archsweep_testkit::{Site, wait_until};
 use tokio::{runtime::Runtime, sync::mpsc};

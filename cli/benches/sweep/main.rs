@@ -4,6 +4,7 @@ mod arrays;
 mod cells;
 #[path = "../common/mod.rs"]
 mod common;
+mod inside;
 
 fn main() {
     common::run_rows(&[
@@ -11,5 +12,8 @@ fn main() {
         ("large", arrays::large),
         ("start", cells::start),
         ("rates", cells::rates),
+        ("launches", inside::launches),
+        ("memory", inside::memory),
+        ("application", inside::application),
     ]);
 }

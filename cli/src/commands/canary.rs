@@ -24,7 +24,8 @@ pub async fn canary(
     }
     let folder = tempfile::Builder::new().prefix("archsweep-canary-").tempdir()?;
     write(folder.path(), oldest_toolkit(machine, options))?;
-    super::run::run(machine, &folder.path().join(archsweep_canary::SUITE), options).await
+    let suite = folder.path().join(archsweep_canary::SUITE);
+    super::run::run(machine, archsweep_loader::load(&suite, &options.request())?, options).await
 }
 
 /// Unknown on a fleet unless toolkits are named, since an agent with an older one may yet join.

@@ -3,7 +3,9 @@
 use std::{
     collections::BTreeSet,
     fs,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     path::Path,
 };
 

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow};
 use archsweep_client::{Remote, RemoteError, Webhook};
-use archsweep_judge::gate::{self, History};
+use archsweep_judge::gate::{
+    History, {self},
+};
 use archsweep_model::{Results, Run};
 
 use crate::{
@@ -64,7 +66,7 @@ async fn combine(machine: &Machine, selectors: &[String], remote: Option<&Remote
         if let Some(remote) = remote {
             let Results { suite, cells, .. } = &run.results;
             let expected = suite.cases.iter().flat_map(|it| it.outputs()).filter_map(|it| it.1);
-            let arrays = cells.iter().flat_map(|it| it.outcome.arrays()).chain(expected);
+            let arrays = cells.iter().flat_map(|it| it.outcome.blobs()).chain(expected);
             let arrays = Vec::from_iter(arrays.chain(suite.request.arrays.iter().copied()));
             remote.download(&arrays, &blobs).await?;
         }

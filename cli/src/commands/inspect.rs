@@ -19,5 +19,6 @@ pub async fn inspect(machine: &Machine, suite: &Path, options: InspectOptions) -
         Request { goal, capabilities, timeout_ms, explain_budget_ms: None, ..selection.request() };
     let to =
         run::Delivery { fleet: &fleet, pools: None, detach: false, files: &files, webhook: None };
-    run::with_suite(suite, &request, async |it| run::carry_out(machine, &it, to).await).await
+    let bundle = archsweep_loader::load(suite, &request)?;
+    run::with_suite(bundle, async |it| run::carry_out(machine, &it, to).await).await
 }

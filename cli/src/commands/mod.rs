@@ -2,11 +2,13 @@
 
 mod baseline;
 mod canary;
+mod check;
 pub mod credentials;
 mod demo;
 mod describe;
 mod doctor;
 mod exchange;
+mod extract;
 mod history;
 mod init;
 mod inspect;
@@ -46,7 +48,11 @@ async fn perform(
 ) -> Result<Exit> {
     match command {
         Command::Demo { reference, files } => demo::demo(machine, reference, files).await,
-        Command::Run { suite, options } => run::run(machine, &suite, &options).await,
+        Command::Run { suite, options } => {
+            run::run(machine, archsweep_loader::load(&suite, &options.request())?, &options).await
+        }
+        Command::Check(options) => check::check(machine, &options).await,
+        Command::Extract(options) => extract::extract(machine, &options).await,
         Command::Canary { write, options } => {
             let options = RunOptions { judges_upgrade: true, ..options };
             canary::canary(machine, write.as_deref(), &options).await

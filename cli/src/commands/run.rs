@@ -5,9 +5,8 @@ use std::{path::Path, pin::pin, sync::Arc};
 use anyhow::{Result, anyhow, bail, ensure};
 use archsweep_client::{Remote, Webhook};
 use archsweep_loader::Bundle;
-use archsweep_model::{Progress, Request, Run, Scope, Suite};
+use archsweep_model::{Progress, Run, Scope, Suite};
 use archsweep_slurm::Slurm;
-use archsweep_suite::plan::Planner;
 use tokio_util::sync::CancellationToken;
 
 use super::offers;
@@ -32,9 +31,9 @@ pub(super) struct Delivery<'a> {
     pub webhook: Option<Webhook>,
 }
 
-pub async fn run(machine: &Machine, suite: &Path, options: &RunOptions) -> Result<Exit> {
+pub async fn run(machine: &Machine, bundle: Bundle, options: &RunOptions) -> Result<Exit> {
     let RunOptions { devices, fleet, files, detach, .. } = options;
-    with_suite(suite, &options.request(), async |mut bundle| {
+    with_suite(bundle, async |mut bundle| {
         let pools =
             devices.slurm.then(|| slurm::read(machine, devices.config.as_deref())).transpose()?;
         options.baseline.iter().try_for_each(|it| bundle.set_baseline(it))?;
@@ -59,11 +58,9 @@ pub async fn run(machine: &Machine, suite: &Path, options: &RunOptions) -> Resul
 }
 
 pub(super) async fn with_suite(
-    suite: &Path,
-    request: &Request,
+    bundle: Bundle,
     work: impl AsyncFnOnce(Bundle) -> Result<Exit>,
 ) -> Result<Exit> {
-    let bundle = archsweep_loader::load(suite, request)?;
     // Said at once, so that nobody waits for a long run to learn of a typing mistake.
     for rejected in &bundle.suite.rejected {
         eprintln!("error: {}", rejected.message);
@@ -146,15 +143,7 @@ pub async fn plan(
     fleet: &Fleet,
 ) -> Result<Exit> {
     let suite = Arc::new(archsweep_loader::load(suite, &selection.request())?.suite);
-    let mut offers = match (fleet.address(), &selection.reference) {
-        (None, Some(_)) => vec![machine.agent_for(&suite, "", "").await?.offer().clone()],
-        _ => offers::on_offer(machine, fleet).await?,
-    };
-    offers.iter_mut().for_each(|offer| offer.spread_system());
-    let compilers: Vec<_> = offers.iter().flat_map(|offer| offer.compilers.clone()).collect();
-    let devices: Vec<_> = offers.iter().flat_map(|offer| offer.devices.clone()).collect();
-    let planner = Planner::resume(Arc::clone(&suite), &compilers, &devices)?;
-    reports::print(&archsweep_report::plan(&suite, planner.plan()))?;
+    reports::print(&archsweep_report::plan(&suite, &offers::plan(machine, &suite, fleet).await?))?;
     Ok(of_suite(&suite))
 }
 

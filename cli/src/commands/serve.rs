@@ -21,7 +21,9 @@ use crate::{
     exit::Exit,
     machine::Machine,
     reference, reports,
-    settings::{self, AgentFile, CoordinatorFile},
+    settings::{
+        AgentFile, CoordinatorFile, {self},
+    },
     signals, slurm,
 };
 

@@ -8,6 +8,7 @@ mod corpus;
 mod details;
 mod experiments;
 mod hazards;
+mod inside;
 mod known_cases;
 mod large_arrays;
 mod mistakes;

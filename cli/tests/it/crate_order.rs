@@ -4,10 +4,10 @@ use std::{fs, path::Path};
 
 /// Lowest first. A crate may use those of earlier layers, and none of its own.
 const LAYERS: [&str; 10] = [
-    "nvcc-flags ptx",
+    "nvcc-flags ptx recorder",
     "model",
     "canary formats image process reference slurm text",
-    "compare proto store suite toolchain",
+    "compare proto scripted-driver store suite toolchain",
     "judge launcher",
     "cuda explain loader report",
     "agent client scheduler starter",

@@ -28,6 +28,7 @@ args = [{ name = "out", type = "i32", count = 4, random = { seed = 1 }, output =
 name = "hello"
 run = "echo hello"
 outputs = [{ name = "stdout" }]
+kernels = { launches = 2, tolerance = { ulp = 1 } }
 
 [[waiver]]
 case = "fill"

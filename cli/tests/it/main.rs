@@ -16,6 +16,7 @@ mod formats;
 mod gate;
 mod hazards;
 mod incomplete;
+mod inside;
 mod inspect;
 mod mistakes;
 mod monitoring;

@@ -1,7 +1,9 @@
 //! What output options may replace, and what they leave when a run cannot start.
 
 use std::{
-    fs::{self, File, Permissions},
+    fs::{
+        File, Permissions, {self},
+    },
     os::unix::fs::{PermissionsExt, symlink},
 };
 

@@ -35,6 +35,9 @@ fn explain(
         build: build.clone(),
         files: vec![source.clone()],
         task,
+        given: None,
+        is_owed: false,
+        within: None,
     };
     let run = TrialStep::Execute {
         launch: None,

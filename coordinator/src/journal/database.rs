@@ -3,8 +3,12 @@
 use std::{
     collections::HashSet,
     ffi::OsString,
-    fs::{self, File, TryLockError},
-    io::{self, ErrorKind},
+    fs::{
+        File, TryLockError, {self},
+    },
+    io::{
+        ErrorKind, {self},
+    },
     path::{Path, PathBuf},
     time::Duration,
 };

@@ -15,7 +15,9 @@ use super::{
     JournalError,
     database::Database,
     error::At,
-    record::{self, Decoder, Encoder},
+    record::{
+        Decoder, Encoder, {self},
+    },
 };
 
 const SWEPT_AT_ONCE: usize = 1024;

@@ -11,7 +11,9 @@ mod writer;
 use std::{
     path::Path,
     sync::mpsc,
-    thread::{self, JoinHandle},
+    thread::{
+        JoinHandle, {self},
+    },
 };
 
 use archsweep_scheduler::Entry;

@@ -10,7 +10,9 @@ use archsweep_model::{Digest, Offer};
 use archsweep_proto::{
     describe,
     messages::{BuildDone, CPU, CellDone, Done, FromAgent, Hello, ListingDone, ToAgent},
-    transfer::{self, Outgoing},
+    transfer::{
+        Outgoing, {self},
+    },
     v1,
     v1::agents_server::Agents,
 };
@@ -18,7 +20,9 @@ use archsweep_scheduler::{AgentKey, Event, Lease, Report};
 use archsweep_store::Blobs;
 use tokio::{
     sync::mpsc,
-    time::{self, MissedTickBehavior},
+    time::{
+        MissedTickBehavior, {self},
+    },
 };
 use tonic::{Request, Response, Status, Streaming};
 
@@ -138,7 +142,7 @@ fn reports(done: Done, blobs: &Blobs) -> Vec<(Lease, Report)> {
         (lease, refusal.unwrap_or(Report::Built(outcome)))
     });
     let cells = done.cells.into_iter().map(|CellDone { lease, outcome }| {
-        let refusal = refusal(&absent, outcome.arrays());
+        let refusal = refusal(&absent, outcome.blobs());
         let sizes = outcome.arrays().filter_map(|array| blobs.size(array)).collect();
         (lease, refusal.unwrap_or(Report::Ran(outcome, sizes)))
     });

@@ -2,8 +2,12 @@
 
 use archsweep_model::Digest;
 use archsweep_proto::{
-    transfer::{self, Outgoing},
-    v1::{self, blobs_server},
+    transfer::{
+        Outgoing, {self},
+    },
+    v1::{
+        blobs_server, {self},
+    },
 };
 use tonic::{Request, Response, Status, Streaming};
 

@@ -6,8 +6,12 @@ use archsweep_model::{Progress, Suite, Summary};
 use archsweep_proto::{
     messages::RunEvent,
     submission,
-    transfer::{self, Outgoing},
-    v1::{self, runs_server},
+    transfer::{
+        Outgoing, {self},
+    },
+    v1::{
+        runs_server, {self},
+    },
 };
 use archsweep_scheduler::Event;
 use archsweep_store::{Blobs, Runs, StoreError, new_run_id};

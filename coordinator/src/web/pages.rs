@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     sync::Arc,
 };
 

@@ -4,7 +4,9 @@ use std::fs;
 
 use archsweep_coordinator::{Coordinator, CoordinatorError, Tls};
 use archsweep_proto::{DialError, PROTOCOL, ROUTES, Trust, dial, dial_trusting, v1};
-use archsweep_store::Role::{self, Agent as Work, Read, Submit};
+use archsweep_store::Role::{
+    Agent as Work, Read, Submit, {self},
+};
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Request, Status, client::Grpc, transport::Endpoint};
 use tonic_prost::ProstCodec;

@@ -7,8 +7,12 @@ use archsweep_model::{Digest, EXPLAIN_BUDGET, Run, Status};
 use archsweep_proto::dial;
 
 use crate::{
-    samples::{self, matrix, offer, suite},
-    script::{self, ENDINGS, GENERATED, endings, with_tools},
+    samples::{
+        matrix, offer, suite, {self},
+    },
+    script::{
+        ENDINGS, GENERATED, endings, with_tools, {self},
+    },
     site::{Agent, Site, TOKEN, Times, hello, settings},
 };
 

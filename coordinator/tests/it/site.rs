@@ -10,7 +10,9 @@ use archsweep_proto::{
         Assign, BuildDone, CellDone, Done, FromAgent, Hello, ListingDone, RunEvent, ToAgent,
     },
     submission,
-    transfer::{self, Opened},
+    transfer::{
+        Opened, {self},
+    },
     v1,
 };
 use archsweep_store::{Home, sealed};

@@ -11,9 +11,13 @@ use crate::{
     axes,
     lockstep::Unreadable,
     measure::Subject,
-    notes::{self, note},
+    notes::{
+        note, {self},
+    },
     scope::Scope,
-    variant::{self, Variant},
+    variant::{
+        Variant, {self},
+    },
 };
 
 const MOST_GROUPS: usize = 4;

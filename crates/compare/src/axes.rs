@@ -5,10 +5,12 @@ use std::{collections::BTreeSet, convert::Infallible};
 use archsweep_model::{Axis, CellId, gather};
 
 use crate::{
-    condition::{self, Condition},
+    condition::{
+        Condition, {self},
+    },
     grid::{
         Coordinate::{
-            self, Capability, Device, Driver, Flags, HostCompiler, Model, Target, Toolkit,
+            Capability, Device, Driver, Flags, HostCompiler, Model, Target, Toolkit, {self},
         },
         Grid, Mask, Point,
     },

@@ -1,6 +1,8 @@
 //! Whether an output's values say anything, so that agreeing on them is a result.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 
 use archsweep_model::{
     Arrays, Buffer, Digest, Init, Output, ProgramOutput, Tolerance, Void, limits::TEXT_BYTES,

@@ -10,7 +10,9 @@ use crate::{
     number::Scale,
     output,
     scope::Scope,
-    variant::{self, Variant},
+    variant::{
+        Variant, {self},
+    },
 };
 
 /// `variants` are those of all the case's cells, for the output at `index`.
@@ -36,7 +38,7 @@ pub(super) fn judge(
         Some(_) => Scale::new(subject.buffer.element, tolerance.map(accuracy::either_side)),
         None => subject.scale,
     };
-    let Comparison { mut findings, mut notes } =
+    let Comparison { mut findings, mut notes, .. } =
         all_but(None, &Subject { expected: None, scale, ..subject });
 
     // Where every group has an exact cell, the finding among the firm results says it all.

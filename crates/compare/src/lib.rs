@@ -9,6 +9,7 @@ mod axes;
 mod chance;
 mod condition;
 pub mod content;
+pub mod element_types;
 mod failures;
 mod grid;
 pub mod hazards;
@@ -23,6 +24,7 @@ mod output;
 mod pair;
 mod phrase;
 pub mod program;
+pub mod records;
 pub mod regroup;
 mod scope;
 mod shift;
@@ -66,6 +68,9 @@ pub fn compare(results: &Results, arrays: &dyn Arrays) -> Comparison {
             findings.extend(judged.findings);
             comparison.notes.extend(judged.notes);
         }
+        comparison.programs.extend(
+            records::Records::of(results, cells, arrays).map(|it| it.by_digests(&case.name)),
+        );
         let of_program = program::judge(&scope, arrays);
         findings.extend(of_program.findings);
         comparison.notes.extend(of_program.notes);

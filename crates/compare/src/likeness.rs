@@ -1,6 +1,6 @@
 //! Questions about two arrays of one output. One that cannot be read answers none of them.
 
-use archsweep_model::{Arrays, Basis, Buffer, Difference, Digest, ElementType};
+use archsweep_model::{Arrays, Basis, Buffer, Difference, Digest, ElementType, remembered};
 
 use crate::{lockstep::Lockstep, measure::Subject, number::Scale};
 
@@ -10,18 +10,24 @@ pub fn distance(
     pair: (Digest, Digest),
     basis: Basis,
 ) -> Option<Difference> {
-    Subject::new(name, buffer, arrays).measure(&[pair], basis, None).ok()?.pop()
+    let measure = || Subject::new(name, buffer, arrays).measure(&[pair], basis, None);
+    remembered(arrays, (name, buffer, pair, basis), measure).ok()?.pop()
 }
 
 /// Whether floats differ in their last bits only. An element that cancelled to almost nothing is
 /// measured by the size of a typical one.
 pub fn is_close(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)) -> bool {
+    remembered(arrays, (buffer, pair), || measure_closeness(arrays, buffer, pair).ok_or(()))
+        .unwrap_or(false)
+}
+
+fn measure_closeness(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)) -> Option<bool> {
     let (digits, slack) = match buffer.element {
         ElementType::Bf16 => (7, 2.0),
         ElementType::F16 => (10, 8.0),
         ElementType::F32 => (23, 256.0),
         ElementType::F64 => (52, 4096.0),
-        _ => return false,
+        _ => return Some(false),
     };
     let bound = slack / 2_f64.powi(digits);
     let scale = Scale::new(buffer.element, None);
@@ -37,7 +43,7 @@ pub fn is_close(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)) -> 
             widest = widest.max(gap);
         }
     });
-    is_read && (widest == 0.0 || widest <= bound * (logarithms / count).exp2())
+    is_read.then(|| widest == 0.0 || widest <= bound * (logarithms / count).exp2())
 }
 
 /// Whether both hold the same values, in whatever order.

@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
 };
 
 use archsweep_model::{Arrays, Buffer, Digest};

@@ -13,8 +13,12 @@ use crate::{
     measure::Subject,
     notes,
     scope::Scope,
-    shift::{self, Shift},
-    variant::{self, Variant},
+    shift::{
+        Shift, {self},
+    },
+    variant::{
+        Variant, {self},
+    },
 };
 
 pub(super) fn judge(scope: &Scope, subject: &Subject, variants: &[Variant]) -> Comparison {
@@ -27,7 +31,7 @@ pub(super) fn judge(scope: &Scope, subject: &Subject, variants: &[Variant]) -> C
         .and_then(|judge| judge.conclude())
         .unwrap_or_else(|error| Comparison {
             findings: vec![unreadable(scope, variants, &error)],
-            notes: Vec::new(),
+            ..Comparison::default()
         });
     for finding in &mut judged.findings {
         finding.outputs.push(subject.name.to_owned());
@@ -83,7 +87,7 @@ impl<'a> Judge<'a> {
                 let differences: Vec<_> = self.differences.into_values().collect();
                 notes::harmless(self.scope, self.subject, &differences)
             };
-            return Ok(Comparison { findings: Vec::new(), notes });
+            return Ok(Comparison { notes, ..Comparison::default() });
         }
 
         let varies = self.varies()?;
@@ -94,7 +98,7 @@ impl<'a> Judge<'a> {
             } else {
                 self.amid_variation(&varies)?
             };
-        Ok(Comparison { findings, notes: Vec::new() })
+        Ok(Comparison { findings, ..Comparison::default() })
     }
 
     /// For each variant, whether its repeats vary beyond the tolerance.

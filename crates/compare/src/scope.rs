@@ -45,6 +45,8 @@ impl Scope<'_> {
             evidence: Vec::new(),
             line: None,
             explanation: None,
+            kernel: None,
+            replayed: None,
         }
     }
 }

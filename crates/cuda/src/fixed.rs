@@ -11,7 +11,7 @@ use cudarc::driver::sys::{
 };
 
 use crate::{
-    driver::{Code, Driver},
+    driver::{Code, Driver, STREAM},
     failure, memory,
 };
 
@@ -40,7 +40,8 @@ impl Fixed {
             if fixed.reserved.last() != Some(&range) {
                 let reason =
                     format!("this GPU cannot give the addresses {range:#x?} to the launch");
-                return Err(Failure::new(Status::NotRun, reason));
+                // Its own mappings may be in the way, and the next worker's lie elsewhere.
+                return Err(Failure { spent: true, ..Failure::new(Status::NotRun, reason) });
             }
         }
         for range in covering(layout, MAPPED) {
@@ -68,7 +69,9 @@ impl Fixed {
             (driver.cuMemRelease)(handle).check().and(mapped)?;
             let flags = CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
             (driver.cuMemSetAccess)(range.start, bytes, &CUmemAccessDesc { location, flags }, 1)
-                .check()
+                .check()?;
+            // A stray read then gives the same in every run.
+            (driver.cuMemsetD8Async)(range.start, 0, bytes, STREAM).check()
         }
     }
 }

@@ -5,7 +5,9 @@ use std::ffi::c_void;
 
 use archsweep_launcher::{
     Failure, Layout,
-    limits::{self, Limits},
+    limits::{
+        Limits, {self},
+    },
 };
 use archsweep_model::{Execution, Resources, Status, arguments};
 use cudarc::driver::sys::{CUfunction_attribute::*, CUresult};

@@ -18,7 +18,9 @@ use std::{cell::OnceCell, env, process, time::Instant};
 
 use archsweep_launcher::{
     Context, Executed, Executor, Failure, Inputs, Layout, Patterns, Phase,
-    limits::{self, Limits},
+    limits::{
+        Limits, {self},
+    },
     {self},
 };
 use archsweep_model::{Device, Execution, Status, Usage, arguments};

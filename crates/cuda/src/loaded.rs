@@ -9,7 +9,9 @@ use crate::{
     failure,
     filler::Filler,
     kernel::{Kernel, Parameters},
-    memory::{self, Areas, Memory},
+    memory::{
+        Areas, Memory, {self},
+    },
     meter::Meter,
     module::Loadable,
 };

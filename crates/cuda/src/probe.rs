@@ -5,9 +5,13 @@ use archsweep_model::Digest;
 
 use crate::{
     Gpu,
-    checker::{self, Checker},
+    checker::{
+        Checker, {self},
+    },
     driver::Code,
-    memory::{self, Allocation},
+    memory::{
+        Allocation, {self},
+    },
 };
 
 /// Belongs to the thread that opened it.

@@ -10,7 +10,9 @@ use crate::{
     hazards, reach,
     setup::Setup,
     source::{Source, Word},
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
 };
 
 /// So many lines are edited one at a time, to find the one that matters.

@@ -11,12 +11,18 @@ use crate::{
     comparer::{Comparer, OutputComparer},
     confirm::{By, Confirmed, confirm},
     failure,
-    flags::{self, Kind},
+    flags::{
+        Kind, {self},
+    },
     hazards,
-    pairs::{self, Pair},
+    pairs::{
+        Pair, {self},
+    },
     reach,
     setup::Change,
-    trials::{self, CaseTrials, Observation},
+    trials::{
+        CaseTrials, Observation, {self},
+    },
     undefined, variation,
 };
 

@@ -9,12 +9,18 @@ use crate::{
     claim::{Claim, Notes},
     comparer::{Comparer, OutputComparer},
     flags::Kind,
-    hazards::{self, Watched},
+    hazards::{
+        Watched, {self},
+    },
     math, miscompile, reach,
-    rounding::{self, Unfused},
+    rounding::{
+        Unfused, {self},
+    },
     route,
     setup::{Change, Setup},
-    trials::{self, Observation, Wait},
+    trials::{
+        Observation, Wait, {self},
+    },
     variation,
 };
 

@@ -1,12 +1,16 @@
 //! Shows a cause in the code: a line of the source, and how two builds' PTX and SASS differ.
 
+use std::collections::HashSet;
+
 use archsweep_model::{Cause, CodeDifference, ImageKind, Language, SourceLine};
 
 use crate::{
     claim::Claim,
     listing::Difference,
     setup::Change,
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
 };
 
 /// Keeps one pair of builds for each cause, and has their machine code disassembled.
@@ -49,7 +53,10 @@ pub(super) fn differences(trials: &CaseTrials, ends: &[Observation; 2]) -> Vec<C
         let own = |&module| Some(own_code(&trials.text(module)?, &end.kernel()?.lowered_name));
         end.ptx().iter().map(own).collect::<Option<String>>().filter(|it| !it.is_empty())
     });
-    let sass = ends.each_ref().map(|end| trials.text(end.listing?));
+    let sass = [0, 1].map(|at| {
+        let listing = trials.text(ends[at].listing?)?;
+        Some(own_listing(&listing, ptx[at].as_deref().unwrap_or(&ends[at].kernel()?.lowered_name)))
+    });
     let differences = [between(Language::Ptx, ptx), between(Language::Sass, sass)];
     differences.into_iter().flatten().collect()
 }
@@ -72,6 +79,28 @@ fn own_code(ptx: &str, own: &str) -> String {
     let others = module.functions.into_iter().filter(|it| it.is_kernel && it.name != own);
     let left_out = others.map(|it| it.span).chain(module.debug_spans).chain([module.version_span]);
     archsweep_ptx::rewrite(ptx, left_out.map(|span| (span, String::new())))
+}
+
+/// The functions of a listing that `own` names.
+fn own_listing(listing: &str, own: &str) -> String {
+    let (names, mut is_own) = (HashSet::<_>::from_iter(archsweep_ptx::tokens(own)), true);
+    let keep = |line: &&str| {
+        // The headings of cuobjdump and of nvdisasm.
+        let heading = line.split_once("Function : ").or(line.split_once("- .text."));
+        if let Some(name) = heading.and_then(|it| it.1.split_whitespace().next()) {
+            is_own = names.contains(name);
+        }
+        is_own
+    };
+    listing.split_inclusive('\n').filter(keep).collect()
+}
+
+#[test]
+fn only_the_kernel_and_what_it_calls_are_listed() {
+    let listing =
+        " Function : ka\nA\n Function : k\nK\n//--- .text.f ---\nF\n//--- .text.g ---\nG\n";
+    let own = own_listing(listing, ".entry k() { call f; }");
+    assert_eq!(own, " Function : k\nK\n//--- .text.f ---\nF\n");
 }
 
 #[test]

@@ -8,7 +8,9 @@ use crate::{
     comparer::Comparer,
     hazards,
     setup::Setup,
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
 };
 
 impl<'a> Step<'_, 'a> {

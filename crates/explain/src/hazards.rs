@@ -9,7 +9,9 @@ use crate::{
     assumptions::Edit,
     claim::{Claim, Notes},
     reach,
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
 };
 
 const TOOLS: [Sanitizer; 4] =

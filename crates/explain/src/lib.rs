@@ -20,6 +20,7 @@ mod failure;
 mod flags;
 mod hardware;
 mod hazards;
+mod inside;
 mod listing;
 mod macros;
 mod math;
@@ -40,10 +41,10 @@ use std::collections::HashMap;
 
 use archsweep_judge::resources::timing;
 use archsweep_model::{
-    Arrays, Comparison, Finding, Place, Results, Trial, TrialResources, TrialResult, TrialStep,
+    Arrays, Body, Comparison, Finding, Place, Results, Trial, TrialResources, TrialResult,
 };
 
-use crate::trials::CaseTrials;
+use crate::{inside::Inside, trials::CaseTrials};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Step {
@@ -60,10 +61,11 @@ pub fn step(
     resources: &TrialResources,
     arrays: &dyn Arrays,
 ) -> Step {
-    let spent = ended.iter().filter(|it| uses_gpu(&it.trial.task)).map(|it| it.outcome.device_us);
+    let spent = ended.iter().filter(|it| uses_gpu(&it.trial)).map(|it| it.outcome.device_us);
     let left_us = spent.fold(resources.budget_us, u64::saturating_sub);
+    let explains = results.suite.request.explain_budget_ms.is_some();
     let reruns = timing::wanted(results, ended, resources, left_us);
-    if !reruns.is_empty() {
+    if explains && !reruns.is_empty() {
         return Step::More(reruns);
     }
 
@@ -88,34 +90,53 @@ pub fn step(
             done.push((position, result));
         }
     }
-    let of_cases = (0..).zip(cells).zip(done).zip(&findings).filter(|(_, it)| !it.is_empty());
-    let of_cases = Vec::from_iter(of_cases.map(|(((case, cells), done), findings)| {
-        (CaseTrials::new(results, resources, arrays, case, cells, done, left_us), findings)
-    }));
-
-    let (programs, kernels): (Vec<_>, Vec<_>) =
-        of_cases.iter().partition(|it| it.0.case.program().is_some());
-    let of_programs =
-        trials::all(programs.iter().map(|(trials, findings)| program::findings(trials, findings)));
-    let claims =
-        trials::all(kernels.iter().map(|(trials, findings)| by_symptom::of_case(trials, findings)));
-    let (Ok(claims), Ok(of_programs)) = (claims, of_programs) else {
-        return Step::More(within(
-            left_us,
-            of_cases.iter().flat_map(|it| it.0.take_wanted()).collect(),
-        ));
-    };
-    let explained = kernels
-        .iter()
-        .zip(claims)
-        .flat_map(|((trials, findings), claims)| verdict::findings(trials, findings, &claims));
-    let mut findings = explained.chain(of_programs.concat()).chain(of_no_case).collect();
+    let (mut explained, mut programs, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+    for ((((index, cells), mut done), own), case) in
+        (0..).zip(cells).zip(done).zip(&findings).zip(cases)
+    {
+        let inside = Inside::new((results, resources, arrays), (index, &cells), &done, left_us);
+        if own.is_empty() && inside.is_none() {
+            continue;
+        }
+        done.retain(|it| it.1.trial.within.is_none());
+        let trials = CaseTrials::new(results, resources, arrays, index, cells, done, left_us);
+        let judged = inside.as_ref().map(Inside::judge).transpose();
+        let found = judged.as_ref().map_err(|it| *it).and_then(|judged| {
+            let (kernels, of_kernels) =
+                (judged.as_ref().map(|it| &it.0), judged.as_ref().map_or(&[][..], |it| &it.1));
+            let own = match case.body {
+                _ if !explains => own.iter().copied().cloned().collect(),
+                Body::Kernel(_) => {
+                    verdict::findings(&trials, own, &by_symptom::of_case(&trials, own)?)
+                }
+                Body::Program(_) => {
+                    let race = inside::race_between_streams(&trials);
+                    program::findings(&trials, own, (kernels, of_kernels))?
+                        .into_iter()
+                        .chain(race?)
+                        .collect()
+                }
+            };
+            programs.extend(kernels.cloned());
+            Ok([of_kernels, &own].concat())
+        });
+        explained.push(found);
+        wanted.extend(
+            trials
+                .take_wanted()
+                .into_iter()
+                .chain(inside.iter().flat_map(|it| std::mem::take(&mut *it.wanted.lock()))),
+        );
+    }
+    let Ok(explained) = trials::all(explained) else { return Step::More(within(left_us, wanted)) };
+    let mut findings = explained.into_iter().flatten().chain(of_no_case).collect();
     checked::add(&mut findings, &of_checks);
-    Step::Done(Comparison { findings, notes: comparison.notes.clone() })
+    Step::Done(Comparison { findings, notes: comparison.notes.clone(), programs })
 }
 
-fn uses_gpu(task: &TrialStep) -> bool {
-    matches!(task, TrialStep::Execute { place, .. } if *place != Place::Reference)
+/// Whether it takes from the budget.
+fn uses_gpu(trial: &Trial) -> bool {
+    !trial.is_owed && trial.task.place().is_some_and(|it| *it != Place::Reference)
 }
 
 /// The cheapest trials that fit together. The others are asked for again, if time is left for them.

@@ -12,10 +12,14 @@ use crate::{
     change::{Claims, Step, at_step},
     claim::{Claim, Notes},
     comparer::Comparer,
-    flags::{self, Kind},
+    flags::{
+        Kind, {self},
+    },
     setup::Setup,
     source::{Source, Word},
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
 };
 
 const ARCH: &str = "__CUDA_ARCH__";

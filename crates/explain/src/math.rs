@@ -12,7 +12,9 @@ use crate::{
     code,
     comparer::{Comparer, OutputComparer},
     setup::Change,
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
 };
 
 const HEADER: &str = "archsweep_stand_ins.h";
@@ -180,7 +182,7 @@ fn called(trials: &CaseTrials) -> (Vec<Function>, Vec<Function>) {
     let entry = trials
         .case
         .kernel()
-        .and_then(|it| it.entry.split('<').next())
+        .and_then(|it| it.entry.split(['<', '(']).next())
         .and_then(|it| it.rsplit(':').next());
     let (mut in_kernel, mut in_sources) = (Vec::from_iter(all()), Vec::from_iter(all()));
     let mut is_inside = false;

@@ -7,7 +7,9 @@ use crate::{
     comparer::{Comparer, OutputComparer},
     hazards,
     setup::Setup,
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
 };
 
 /// `None` unless this class of GPU can be brought to give the reference result. That keeps a faulty

@@ -5,10 +5,14 @@ use archsweep_model::{Cause, Digest};
 use crate::{
     claim::{Claim, Notes},
     comparer::{Comparer, OutputComparer},
-    flags::{self, FAST_MATH_PARTS},
+    flags::{
+        FAST_MATH_PARTS, {self},
+    },
     hazards,
     setup::Change,
-    trials::{self, Observation, Wait},
+    trials::{
+        Observation, Wait, {self},
+    },
 };
 
 const FLOATS: [&str; 7] = ["f32", "f64", "f16", "bf16", "f16x2", "bf16x2", "f32x2"];

@@ -5,9 +5,13 @@ use archsweep_model::Arch;
 use crate::{
     claim::Notes,
     comparer::Comparer,
-    flags::{self, Flag},
+    flags::{
+        Flag, {self},
+    },
     setup::{Change, Setup},
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
 };
 
 /// The neighbours along the route whose outputs differ, each with the older or plainer one first.

@@ -7,7 +7,9 @@ use archsweep_model::{
     Place, Product, Release, SourceKind, Sources,
 };
 
-use crate::flags::{self, Flag, Kind};
+use crate::flags::{
+    Flag, Kind, {self},
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Setup {

@@ -78,14 +78,24 @@ impl<'s> Source<'s> {
     pub fn extended(&self, tail: impl Fn(usize) -> String) -> Setup {
         let sources = &self.setup.build.sources;
         let mut setup = self.setup.clone();
-        for (number, unit) in sources.units.iter().enumerate() {
-            let key = sources.key_of(unit);
+        // A program's own build chooses its units.
+        let of_program =
+            sources.files.keys().filter(|it| sources.units.is_empty() && it.ends_with(".cu"));
+        let keys =
+            sources.units.iter().map(|it| sources.key_of(it)).chain(of_program.cloned().map(Some));
+        for (number, key) in keys.enumerate() {
             if let Some((path, text)) = self.files.iter().find(|it| Some(it.0) == key.as_deref()) {
                 setup = setup.with_file(path, format!("{text}\n\n{}", tail(number)));
             }
         }
         setup
     }
+}
+
+pub(super) fn is_code(path: &str) -> bool {
+    const ENDINGS: [&str; 12] =
+        ["cu", "cuh", "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx", "inc", "inl"];
+    path.rsplit_once('.').is_some_and(|it| ENDINGS.contains(&&*it.1.to_ascii_lowercase()))
 }
 
 fn replaced(path: &str, text: &str, edit: impl Fn(&Word) -> Option<String>) -> String {

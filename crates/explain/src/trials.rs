@@ -4,7 +4,7 @@ use std::{borrow::Cow, cell::RefCell, collections::HashMap, io::Read};
 
 use archsweep_model::{
     Arrays, Artifact, BuildId, BuildSpec, Case, CellId, CompilerId, CompilerOffer, Device,
-    DeviceKind, Digest, KernelArtifact, Mode, Outcome, Place, Results, Status, Trial,
+    DeviceKind, Digest, KernelArtifact, Mode, Outcome, Place, RecorderTask, Results, Status, Trial,
     TrialResources, TrialResult, TrialStep, Work,
     words::{gist, spaced},
 };
@@ -20,6 +20,8 @@ const SANITIZER_COST: (u64, u64) = (1_500_000, 20);
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Pending;
 pub(super) type Wait<T> = Result<T, Pending>;
+
+type Adapt<'a> = dyn Fn(Trial) -> Result<Trial, &'static str> + 'a;
 
 /// Asks for all before it waits for any, so that they share a round.
 pub(super) fn all<T>(waits: impl IntoIterator<Item = Wait<T>>) -> Wait<Vec<T>> {
@@ -70,6 +72,8 @@ pub(super) struct CaseTrials<'a> {
     pub arrays: &'a dyn Arrays,
     pub case: &'a Case,
     pub cells: Vec<CellId>,
+    /// For a launch inside a program: makes a trial of the program of each, or says why it cannot.
+    pub adapt: Option<&'a Adapt<'a>>,
     index: u32,
     /// The cells that were tried, by their build.
     planned: HashMap<BuildSpec, Vec<CellId>>,
@@ -115,6 +119,7 @@ impl<'a> CaseTrials<'a> {
             arrays,
             case: &results.suite.cases[index as usize],
             cells,
+            adapt: None,
             index,
             planned,
             done,
@@ -222,6 +227,13 @@ impl<'a> CaseTrials<'a> {
         self.ask(setup, label, task, cost_us)
     }
 
+    /// Runs a program so that each piece of its work waits for the one before.
+    pub fn serialised(&self, setup: &Setup, repeats: u32) -> Wait<Observation<'a>> {
+        let task =
+            TrialStep::Record { task: RecorderTask::Serialise, repeats, place: setup.place() };
+        self.ask(setup, format!("{} serialised", self.name(setup)), task, self.cell_us)
+    }
+
     pub fn build(&self, setup: &Setup) -> Wait<Observation<'a>> {
         let label = format!("build {}", self.name(setup));
         self.known(setup).map_or_else(|| self.ask(setup, label, TrialStep::Build, 0), Ok)
@@ -238,7 +250,15 @@ impl<'a> CaseTrials<'a> {
         task: TrialStep,
         cost_us: u64,
     ) -> Wait<Observation<'a>> {
-        let is_it = |trial: &Trial| trial.task == task && trial.build == setup.build;
+        let trial = Trial {
+            files: setup.files.clone(),
+            ..Trial::new(self.index, label, setup.build.clone(), task)
+        };
+        let trial = match self.adapt.unwrap_or(&Ok)(trial) {
+            Ok(trial) => trial,
+            Err(reason) => return Ok(refused(setup, reason)),
+        };
+        let is_it = |it: &Trial| it.task == trial.task && it.build == trial.build;
         if let Some(&(position, result)) = self.done.iter().find(|it| is_it(&it.1.trial)) {
             return Ok(Observation {
                 setup: setup.clone(),
@@ -259,29 +279,30 @@ impl<'a> CaseTrials<'a> {
         }
         let mut wanted = self.wanted.borrow_mut();
         if self.done.len() + wanted.len() < MOST_TRIALS && !wanted.iter().any(|it| is_it(&it.1)) {
-            let (build, files) = (setup.build.clone(), setup.files.clone());
-            wanted.push((cost_us, Trial { case: self.index, label, build, files, task }));
+            wanted.push((cost_us, trial));
         }
         Err(Pending)
     }
 
     /// The trials in which the reference executor or a sanitizer watched a planned build.
     pub fn runs_of_planned_builds(&self) -> impl Iterator<Item = Observation<'a>> {
-        self.done.iter().filter_map(|(_, TrialResult { trial, device, .. })| {
-            let TrialStep::Execute { place, mode, .. } = &trial.task else { return None };
-            let class = device.as_ref().map(|it| it.class.clone());
-            let setup =
-                Setup { build: trial.build.clone(), files: Vec::new(), class, device: None };
-            let is_planned = |it: &Setup| self.planned.contains_key(&key(&it.build));
-            let is_watched = match mode.sanitizer {
-                Some(_) => {
-                    is_planned(&setup)
-                        || is_planned(&setup.without_flags(|it| it.name == "lineinfo"))
-                }
-                None => *place == Place::Reference && is_planned(&setup),
-            };
-            is_watched.then(|| self.ask(&setup, String::new(), trial.task.clone(), 0).ok())?
-        })
+        self.done.iter().filter(|it| it.1.trial.within.is_none()).filter_map(
+            |(_, TrialResult { trial, device, .. })| {
+                let TrialStep::Execute { place, mode, .. } = &trial.task else { return None };
+                let class = device.as_ref().map(|it| it.class.clone());
+                let setup =
+                    Setup { build: trial.build.clone(), files: Vec::new(), class, device: None };
+                let is_planned = |it: &Setup| self.planned.contains_key(&key(&it.build));
+                let is_watched = match mode.sanitizer {
+                    Some(_) => {
+                        is_planned(&setup)
+                            || is_planned(&setup.without_flags(|it| it.name == "lineinfo"))
+                    }
+                    None => *place == Place::Reference && is_planned(&setup),
+                };
+                is_watched.then(|| self.ask(&setup, String::new(), trial.task.clone(), 0).ok())?
+            },
+        )
     }
 
     pub fn name(&self, setup: &Setup) -> String {

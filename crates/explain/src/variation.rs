@@ -8,7 +8,9 @@ use crate::{
     claim::{Claim, Notes},
     comparer::OutputComparer,
     hazards, reach,
-    trials::{self, Observation, Wait},
+    trials::{
+        Observation, Wait, {self},
+    },
 };
 
 /// `again` is a second run of `cell`.

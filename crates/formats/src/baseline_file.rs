@@ -28,11 +28,13 @@ stored! {
         at: CellPlace, compiler: Option<String> = default, status: Status, inexact: bool = default,
         outputs: BTreeMap<String, Vec<Digest>> = default,
         layouts: BTreeMap<String, Vec<String>> = default, findings: Vec<Mark> = default,
+        kernels: BTreeMap<String, String> = default,
     }
     #[serde(deny_unknown_fields)]
     struct Mark {
         symptom: Symptom, cause: Cause, outputs: Vec<String> = default, verdict: GroupVerdict,
         size: Option<u32> = default, figures: BTreeMap<String, u64> = default,
+        kernel: Option<String> = default,
     }
 }
 

@@ -47,7 +47,7 @@ stored! {
     }
     struct ProgramExecution {
         build: BuildSpec, package: Arc<Package>, invocation: Arc<Invocation>, repeats: u32,
-        sanitizer: Option<Sanitizer>,
+        sanitizer: Option<Sanitizer>, recorder: Option<RecorderTask>,
     }
     struct Usage { occupancy: Option<u32>, time_ns: Option<u64>, }
     struct OutputResult { digests: Vec<Digest>, unwritten: Option<Unwritten>, }
@@ -70,7 +70,7 @@ stored! {
     }
     struct ProgramRun {
         libraries: Vec<String>, error_check: ErrorCheck, layouts: Vec<Vec<Layout>>,
-        timings: Vec<Timings> = default,
+        timings: Vec<Timings> = default, recording: Option<Recording>,
     }
     struct Layout { element: ElementType, shape: Vec<u64>, }
     struct Timings {
@@ -97,11 +97,9 @@ pub struct SpecForm {
 impl Convert<Stored> for BuildSpec {
     type Form = SpecForm;
     fn form(&self) -> SpecForm {
-        let Self { sources, flags, compiler, arch, product } = self.clone();
-        let (entry, symbols, program) = match product {
-            Product::Kernel(KernelNames { entry, symbols }) => (entry, symbols, None),
-            Product::Program(program) => (String::new(), Vec::new(), Some(As(program))),
-        };
+        let Self { sources, flags, compiler, arch, .. } = self.clone();
+        let KernelNames { entry, symbols } = self.names().cloned().unwrap_or_default();
+        let program = self.program().cloned().map(As);
         let (sources, compiler) = (As(sources), compiler.map(As));
         SpecForm { sources, entry, symbols, flags, compiler, arch, program }
     }
@@ -110,8 +108,7 @@ impl Convert<Stored> for BuildSpec {
 impl Restore for BuildSpec {
     fn restore(form: SpecForm) -> Result<Self, String> {
         let SpecForm { sources, entry, symbols, flags, compiler, arch, program } = form;
-        let kernel = Product::Kernel(KernelNames { entry, symbols });
-        let product = program.map_or(kernel, |it| Product::Program(it.0));
+        let product = Product::of(KernelNames { entry, symbols }, program.map(|it| it.0));
         Ok(Self { sources: sources.0, flags, compiler: compiler.map(|it| it.0), arch, product })
     }
 }

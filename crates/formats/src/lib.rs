@@ -7,6 +7,7 @@ pub mod baseline_file;
 mod build;
 mod convert;
 mod launch;
+mod recording;
 mod records;
 pub mod stored_form;
 mod suite;
@@ -14,4 +15,5 @@ pub mod suite_document;
 mod table;
 
 pub use convert::{As, Convert, Restore, Stored, is_default};
+pub use recording::{decode_trace, encode_trace};
 pub use table::{Table, look_up};

@@ -43,10 +43,12 @@ stored! {
     struct CellResult { outcome: Outcome, device: Option<u32>, same_as: Option<u32>, }
     struct Trial {
         case: u32, label: String, build: BuildSpec, files: Vec<String> = default, task: TrialStep,
+        within: Option<LaunchId>, given: Option<Arc<KernelArtifact>>, is_owed: bool = default,
     }
     enum TrialStep {
         Build, Disassemble,
         Execute { launch: Option<Arc<Launch>>, repeats: u32, mode: Mode, place: Place },
+        Record { task: RecorderTask, repeats: u32, place: Place },
     }
     enum Place { Class(class: DeviceClass), Device(uuid: String), Reference, }
     struct TrialResult {
@@ -72,6 +74,7 @@ stored! {
         standing: Option<Standing> = default, new_because: Option<String> = default,
         groups: Vec<Group>, evidence: Vec<Evidence> = default, line: Option<SourceLine>,
         explanation: Option<Explanation>,
+        kernel: Option<String> = default, replayed: Option<Replayed>,
     }
     struct Explanation {
         summary: String = default, next: Vec<String> = default, workaround: Option<String>,

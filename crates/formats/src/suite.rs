@@ -37,6 +37,7 @@ stored! {
         env: BTreeMap<String, String> = default, timeout_ms: u64 = default, gpu: bool = default,
         expect_exit: u8 = default, skip_exit: Option<u8>, must_match: Vec<String> = default,
         must_not_match: Vec<String> = default, outputs: Vec<ProgramOutput> = default,
+        kernels: Option<KernelChecks> = default,
     }
     struct ProgramOutput {
         name: String, origin: Origin, format: Format, tolerance: Option<Tolerance>,

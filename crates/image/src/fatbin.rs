@@ -41,6 +41,10 @@ pub struct Member<'a> {
 }
 
 impl Member<'_> {
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        unpack(self.header, self.payload).map(Cow::into_owned)
+    }
+
     pub fn contents(&self) -> Option<Contents> {
         let read = if self.target.kind == ArchKind::Real { cubin::read } else { ptx::read };
         let mut contents = Contents::default();

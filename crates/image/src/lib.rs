@@ -3,6 +3,7 @@
 mod cubin;
 pub mod fatbin;
 pub mod instructions;
+pub mod loaded;
 pub mod machine_code;
 pub mod names;
 mod ptx;

@@ -16,6 +16,18 @@ pub fn readable(lowered: &str, parameters: bool) -> String {
     demangled.map_or_else(|| name.to_owned(), |it| it.replace("(anonymous namespace)::", ""))
 }
 
+/// As `readable`, without the namespace that nvcc names after a unit's path, so that it is the
+/// same in every build of a program.
+pub fn lasting(lowered: &str, parameters: bool) -> String {
+    let mut name = readable(lowered, parameters);
+    while let Some((start, length)) =
+        name.find("_INTERNAL_").and_then(|at| Some((at, name[at..].find("::")?)))
+    {
+        name.replace_range(start..start + length + 2, "");
+    }
+    name
+}
+
 /// In relocatable code a name of internal linkage follows `__nv_static_LENGTH_UNIT_`.
 fn without_unit_prefix(lowered: &str) -> &str {
     let strip = || {

@@ -41,7 +41,7 @@ pub(crate) fn conclude_several(
     arrays: &dyn Arrays,
 ) -> Run {
     let Observed { header, results, comparison, experiments } = observed;
-    let Comparison { mut findings, notes } = comparison;
+    let Comparison { mut findings, notes, mut programs } = comparison;
     let FleetCoverage { mut gaps, spared } = fleet;
 
     if header.stopped.is_some() {
@@ -49,9 +49,14 @@ pub(crate) fn conclude_several(
     }
     findings.extend(resources::judge(&results, &experiments, &mut gaps));
     let today = Date::of(header.finished_ms);
-    let accepted = gate::apply(&results, &mut findings, &mut gaps, today, arrays);
+    let accepted = gate::apply(&results, (&mut findings, &mut programs), &mut gaps, today, arrays);
     gate::carried::add_findings(&mut findings, of_each);
-    let basis = coverage::Basis { findings: &findings, held: &accepted.held, spared: &spared };
+    let basis = coverage::Basis {
+        findings: &findings,
+        held: &accepted.held,
+        spared: &spared,
+        programs: &programs,
+    };
     coverage::find(&results, &basis, arrays, &mut gaps);
 
     let verdict = decide(&findings, &gaps);
@@ -69,5 +74,14 @@ pub(crate) fn conclude_several(
         findings: findings.len() as u64,
         selection: results.suite.selection().map(ToString::to_string),
     };
-    Run { summary, results, findings, notes, gaps: gaps.into_list(), experiments, judgement }
+    Run {
+        summary,
+        results,
+        findings,
+        notes,
+        gaps: gaps.into_list(),
+        experiments,
+        judgement,
+        programs,
+    }
 }

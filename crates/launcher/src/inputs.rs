@@ -4,7 +4,9 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
 };
 
 use archsweep_model::{Digest, ElementType, Init, Random, Status};

@@ -7,7 +7,9 @@
 use std::{
     collections::{BTreeSet, HashSet},
     fs::File,
-    io::{self, BufRead, BufReader, Read, Seek, Write},
+    io::{
+        BufRead, BufReader, Read, Seek, Write, {self},
+    },
     path::Path,
 };
 
@@ -40,7 +42,17 @@ pub fn is_archive(head: &[u8]) -> bool {
 
 /// All that comparing a run again, or writing a reproducer, reads.
 pub fn blobs_of(run: &Run) -> Vec<Digest> {
-    let arrays = run.results.cells.iter().flat_map(|it| it.outcome.arrays());
+    // A snapshot holds a program's data, so only those that show a finding leave the home.
+    let replays = run.findings.iter().flat_map(|it| &it.replayed).flat_map(|it| {
+        let trials = it.trials.iter().flat_map(|&(_, at)| run.experiments.get(at as usize));
+        let given = trials.flat_map(|it| {
+            it.outcome.arrays().chain(it.trial.given.iter().flat_map(|it| it.blobs()))
+        });
+        given
+            .chain(it.launch.input_blobs())
+            .chain(it.launch.outputs().into_iter().filter_map(|it| it.1.output?.expected))
+    });
+    let arrays = run.results.cells.iter().flat_map(|it| it.outcome.blobs()).chain(replays);
     BTreeSet::from_iter(run.results.suite.blobs().chain(arrays)).into_iter().collect()
 }
 

@@ -3,7 +3,9 @@
 use std::{
     collections::HashMap,
     fmt,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
     path::PathBuf,
     sync::Arc,
 };

@@ -1,8 +1,12 @@
 //! Reading and writing the user's files.
 
 use std::{
-    fs::{self, File, Permissions},
-    io::{self, Read},
+    fs::{
+        File, Permissions, {self},
+    },
+    io::{
+        Read, {self},
+    },
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };

@@ -11,4 +11,4 @@ pub mod sources;
 
 pub use bundle::Bundle;
 pub use disk::replace as replace_file;
-pub use load::{LoadError, load};
+pub use load::{LoadError, load, load_text};

@@ -35,7 +35,18 @@ pub fn load(path: &Path, request: &Request) -> Result<Bundle, LoadError> {
         return Err(LoadError::Source(path.display().to_string()));
     }
     let bytes = disk::read(path, limits::SUITE_BYTES).map_err(unreadable)?;
-    let folder = disk::folder_of(path).canonicalize().map_err(unreadable)?;
+    load_text(&path.to_string_lossy(), &disk::text(&bytes), disk::folder_of(path), request)
+}
+
+/// A suite that lies in no file. Messages call it `name`, and its paths start at `folder`.
+pub fn load_text(
+    name: &str,
+    text: &str,
+    folder: &Path,
+    request: &Request,
+) -> Result<Bundle, LoadError> {
+    let unreadable = |problem| LoadError::Unreadable { path: folder.to_owned(), problem };
+    let folder = folder.canonicalize().map_err(unreadable)?;
     let scanner = Scanner::new(folder.clone());
     let mut files = Folder {
         path: folder,
@@ -54,8 +65,8 @@ pub fn load(path: &Path, request: &Request) -> Result<Bundle, LoadError> {
             is_wanted
         },
     };
-    let mut suite = parse(&path.to_string_lossy(), &disk::text(&bytes), choices, &mut files)?;
-    selection.check(path)?;
+    let mut suite = parse(name, text, choices, &mut files)?;
+    selection.check(name.as_ref())?;
     if suite.cases.is_empty() {
         return Err(LoadError::AllRejected(
             suite.rejected.into_iter().map(|it| it.message).collect(),

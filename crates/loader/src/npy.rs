@@ -1,7 +1,9 @@
 //! NumPy's `.npy` files, as flat arrays of little-endian elements.
 
 use std::{
-    io::{self, BufReader, BufWriter, Read, Write},
+    io::{
+        BufReader, BufWriter, Read, Write, {self},
+    },
     path::Path,
 };
 

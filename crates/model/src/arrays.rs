@@ -1,6 +1,15 @@
 //! Where arrays and texts are read from, by digest.
 
-use std::io::{self, Read};
+use std::{
+    any::{Any, TypeId},
+    collections::HashMap,
+    hash::{Hash, Hasher},
+    io::{
+        Read, {self},
+    },
+};
+
+use parking_lot::Mutex;
 
 use crate::Digest;
 
@@ -15,4 +24,42 @@ pub trait Arrays: Sync {
         io::copy(&mut reader.by_ref().take(offset), &mut io::sink())?;
         Ok(reader)
     }
+
+    /// Where to keep what took a reading of arrays, if anywhere.
+    fn memo(&self) -> Option<&Memo> {
+        None
+    }
+}
+
+/// Answers by their questions. Every round of experiments asks the same of the same arrays.
+#[derive(Default)]
+pub struct Memo(Mutex<HashMap<Vec<u8>, Box<dyn Any + Send>>>);
+
+/// The bytes that a value gives a hasher.
+struct Question(Vec<u8>);
+
+impl Hasher for Question {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        0
+    }
+}
+
+/// What `work` gives, or gave for this question before. An error is not kept.
+pub fn remembered<T: Clone + Send + 'static, E>(
+    arrays: &dyn Arrays,
+    question: impl Hash,
+    work: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
+    let (Some(Memo(answers)), mut key) = (arrays.memo(), Question(Vec::new())) else {
+        return work();
+    };
+    (TypeId::of::<T>(), question).hash(&mut key);
+    if let Some(known) = answers.lock().get(&key.0).and_then(|it| it.downcast_ref::<T>()) {
+        return Ok(known.clone());
+    }
+    work().inspect(|it| drop(answers.lock().insert(key.0, Box::new(it.clone()))))
 }

@@ -60,6 +60,8 @@ pub struct BaselineCell {
     /// `f32[2, 3]`. Equal bytes can have two.
     pub layouts: BTreeMap<String, Vec<String>>,
     pub findings: Vec<Mark>,
+    /// For each kernel of a program, by its signature: its `RecordedKernel::digests` in hexadecimal.
+    pub kernels: BTreeMap<String, String>,
 }
 
 /// A cell's part in a finding.
@@ -74,6 +76,8 @@ pub struct Mark {
     pub size: Option<u32>,
     /// Where a limit is crossed, each figure that has one. For a program that faults, how it did.
     pub figures: BTreeMap<String, u64>,
+    /// For a finding about one kernel of a program.
+    pub kernel: Option<String>,
 }
 
 impl CellPlace {
@@ -144,6 +148,7 @@ impl Mark {
     pub fn is_like(&self, other: &Self) -> bool {
         let has_its_cause =
             self.cause == other.cause && !matches!(self.cause, Cause::Unknown | Cause::Resources);
-        has_its_cause || (self.symptom == other.symptom && self.symptom != Symptom::Hazard)
+        self.kernel == other.kernel
+            && (has_its_cause || (self.symptom == other.symptom && self.symptom != Symptom::Hazard))
     }
 }

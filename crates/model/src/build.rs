@@ -38,10 +38,12 @@ pub struct BuildSpec {
 pub enum Product {
     Kernel(KernelNames),
     Program(ProgramBuild),
+    /// One kernel out of a program, by its signature.
+    Within(ProgramBuild, KernelNames),
 }
 
 /// As C++ spells them.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct KernelNames {
     pub entry: String,
     /// The variables that the launch names.
@@ -54,11 +56,29 @@ impl KernelNames {
     }
 }
 
+impl Product {
+    /// From the parts that files and messages hold. No kernel's name is empty.
+    pub fn of(names: KernelNames, program: Option<ProgramBuild>) -> Self {
+        match program {
+            None => Self::Kernel(names),
+            Some(program) if names.entry.is_empty() => Self::Program(program),
+            Some(program) => Self::Within(program, names),
+        }
+    }
+}
+
 impl BuildSpec {
+    pub fn names(&self) -> Option<&KernelNames> {
+        match &self.product {
+            Product::Kernel(names) | Product::Within(_, names) => Some(names),
+            Product::Program(_) => None,
+        }
+    }
+
     pub fn program(&self) -> Option<&ProgramBuild> {
         match &self.product {
             Product::Kernel(_) => None,
-            Product::Program(program) => Some(program),
+            Product::Program(program) | Product::Within(program, _) => Some(program),
         }
     }
 }

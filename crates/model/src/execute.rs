@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use crate::{
     Capability, Check, Digest, Hazard, KernelArtifact, Launch, Openness, ProgramRun, Reach,
-    Resources, word_enum,
+    Recording, Resources, word_enum,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -176,6 +176,15 @@ impl Outcome {
             .check
             .as_ref()
             .map_or(self.kernel().open.is_some(), |it| it.unchecked.is_none())
+    }
+
+    pub fn recording(&self) -> Option<&Recording> {
+        self.program()?.recording.as_ref()
+    }
+
+    /// Its arrays, and then what was recorded.
+    pub fn blobs(&self) -> impl Iterator<Item = Digest> {
+        self.arrays().chain(self.recording().into_iter().flat_map(Recording::blobs))
     }
 
     pub fn arrays(&self) -> impl Iterator<Item = Digest> {

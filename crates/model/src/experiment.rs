@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Artifact, BuildSpec, CompilerOffer, Device, DeviceClass, Digest, Launch, Mode, Outcome,
+    Artifact, BuildSpec, CompilerOffer, Device, DeviceClass, Digest, KernelArtifact, Launch,
+    LaunchId, Mode, Outcome, RecorderTask,
 };
 
 /// A build, and one thing to do with its artifact.
@@ -16,6 +17,12 @@ pub struct Trial {
     /// Generated sources that `build` names by digest. They are stored before it starts.
     pub files: Vec<String>,
     pub task: TrialStep,
+    /// For a trial of one launch inside a program.
+    pub within: Option<LaunchId>,
+    /// Code that the program was seen to load, in place of a build.
+    pub given: Option<Arc<KernelArtifact>>,
+    /// Whether the verdict needs it, so that no budget for experiments holds it back.
+    pub is_owed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -30,6 +37,37 @@ pub enum TrialStep {
         mode: Mode,
         place: Place,
     },
+    /// Runs a program under the recorder.
+    Record {
+        task: RecorderTask,
+        repeats: u32,
+        place: Place,
+    },
+}
+
+impl Trial {
+    pub fn new(case: u32, label: String, build: BuildSpec, task: TrialStep) -> Self {
+        Self {
+            case,
+            label,
+            build,
+            files: Vec::new(),
+            task,
+            within: None,
+            given: None,
+            is_owed: false,
+        }
+    }
+}
+
+impl TrialStep {
+    /// `None` unless something runs.
+    pub fn place(&self) -> Option<&Place> {
+        match self {
+            Self::Execute { place, .. } | Self::Record { place, .. } => Some(place),
+            Self::Build | Self::Disassemble => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

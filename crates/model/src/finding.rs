@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 pub use crate::SourceLine;
-use crate::{CellId, Digest, ElementType, Status, word_enum};
+use crate::{CellId, Digest, ElementType, ProgramKernels, Replayed, Status, word_enum};
 
 word_enum! {
     /// Something whose value changes a result.
@@ -30,6 +30,8 @@ word_enum! {
         /// A macro or a flag selected other code.
         OtherSource = "other_source",
         HardwareArithmetic = "hardware_arithmetic",
+/// A CUDA library gave another result for equal inputs.
+Library = "library",
         Race = "race",
         Uninitialised = "uninitialised",
         OutOfBounds = "out_of_bounds",
@@ -95,12 +97,22 @@ pub struct Finding {
     pub line: Option<SourceLine>,
     /// `None` if no experiments were asked for.
     pub explanation: Option<Explanation>,
+    /// Inside a program: the kernel that has the fault, or the first that explains the program's output.
+    pub kernel: Option<String>,
+    pub replayed: Option<Replayed>,
 }
 
 impl Finding {
     /// Whether it fails the run: it is neither waived nor known.
     pub fn fails(&self) -> bool {
         !self.waived && self.standing != Some(Standing::Known)
+    }
+
+    /// The kernel, if the finding is about that alone and not about the program's outputs.
+    pub fn own_kernel(&self) -> Option<&String> {
+        self.kernel.as_ref().filter(|_| {
+            self.replayed.is_some() || self.outputs.is_empty() && self.symptom == Symptom::Differs
+        })
     }
 
     /// The cells that it is about: every side of a difference, and otherwise those at fault.
@@ -293,6 +305,8 @@ pub struct Note {
 pub struct Comparison {
     pub findings: Vec<Finding>,
     pub notes: Vec<Note>,
+    /// One for each program that was recorded.
+    pub programs: Vec<ProgramKernels>,
 }
 
 word_enum! {
@@ -307,5 +321,12 @@ word_enum! {
     Standing {
         New = "new",
         Known = "known",
+    }
+}
+
+impl Basis {
+    /// Whether it is known to be right, and not merely another result.
+    pub fn is_answer(self) -> bool {
+        !matches!(self, Self::FirstGroup | Self::Counterpart | Self::Repeat | Self::Baseline)
     }
 }

@@ -71,8 +71,17 @@ pub enum Reason {
     HazardsBeyondExecutor(String),
     HazardsNoPtx,
     HazardsForgotten,
-    HazardsInProgram,
-
+    RecordingOff,
+    /// What the recorder did not see.
+    Unrecorded(String),
+    KernelsNotCompared {
+        kernels: Vec<String>,
+        why: String,
+    },
+    KernelHazards {
+        kernels: Vec<String>,
+        why: String,
+    },
     LostCase,
     LostDevice(String),
     LostBuild {
@@ -271,9 +280,10 @@ impl Reason {
             Self::HazardsNoPtx => {
                 (Unchecked, "hazards were not looked for: the build has no PTX".into())
             }
-            Self::HazardsInProgram => {
-                (Unchecked, "hazards were not looked for in the kernels of a program".into())
-            }
+            Self::RecordingOff => { (Unchecked, "recording is off, so the program's kernels were neither compared nor checked for hazards".into()) }
+Self::Unrecorded(said) => (Unchecked, format!("the record of its kernels is not whole: {said}")),
+Self::KernelsNotCompared { kernels, why } => (Unchecked, format!("not compared: {}; {why}", named(kernels))),
+Self::KernelHazards { kernels, why } => (Unchecked, format!("hazards were not ruled out in {}: {why}", named(kernels))),
 
             Self::LostCase => (Lost, "in the baseline, and no longer in the suite".into()),
             Self::LostDevice(name) => {
@@ -381,4 +391,8 @@ fn one_cell(beside_inexact: bool, has_expected: bool) -> String {
         true => format!("{which}, so outputs without `expected` were not checked; {advice}"),
         false => format!("{which}{comma} and nothing to compare it with; {advice}"),
     }
+}
+
+fn named(kernels: &[String]) -> String {
+    list(kernels.iter().map(|it| format!("`{}`", crate::words::short_name(it))), 3)
 }

@@ -34,6 +34,7 @@ mod program;
 mod program_run;
 mod random;
 mod reach;
+mod recording;
 mod release;
 pub mod request;
 mod run;
@@ -50,6 +51,6 @@ pub use self::{
     arch::*, arrays::*, baseline::*, build::*, digest::*, element::*, execute::*, experiment::*,
     figures::*, finding::*, fleet::*, gap::*, gap_reason::*, gather::*, hazard::*, hazard_check::*,
     inventory::*, judgement::*, launch::*, limit::*, matrix::*, package::*, plan::*, platform::*,
-    program::*, program_run::*, reach::*, release::*, request::*, run::*, scope::*, selection::*,
-    suite::*, text_form::*, time::*, waiver::*,
+    program::*, program_run::*, reach::*, recording::*, release::*, request::*, run::*, scope::*,
+    selection::*, suite::*, text_form::*, time::*, waiver::*,
 };

@@ -34,3 +34,5 @@ pub const TEXT_BYTES: u64 = 16 << 20;
 pub const PACKAGE_BYTES: u64 = 4 << 30;
 /// A region's address lies below this.
 pub const ADDRESSES: u64 = 1 << 57;
+/// Replayed launches of one kernel of a program.
+pub const REPLAYS: u32 = 100;

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::{Digest, ElementType, Layout, Platform, Sources, Tolerance};
+use crate::{Digest, ElementType, KernelChecks, Layout, Platform, Sources, Tolerance};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Program {
@@ -55,6 +55,8 @@ pub struct Invocation {
     pub must_match: Vec<String>,
     pub must_not_match: Vec<String>,
     pub outputs: Vec<ProgramOutput>,
+    /// `None` where its kernels are not recorded.
+    pub kernels: Option<KernelChecks>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

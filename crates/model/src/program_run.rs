@@ -2,7 +2,10 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::{BuildSpec, Digest, ElementType, Invocation, Package, Sanitizer, word_enum};
+use crate::{
+    BuildSpec, Digest, ElementType, Invocation, Package, RecorderTask, Recording, Sanitizer,
+    word_enum,
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ProgramExecution {
@@ -11,6 +14,7 @@ pub struct ProgramExecution {
     pub invocation: Arc<Invocation>,
     pub repeats: u32,
     pub sanitizer: Option<Sanitizer>,
+    pub recorder: Option<RecorderTask>,
 }
 
 impl ProgramExecution {
@@ -20,7 +24,7 @@ impl ProgramExecution {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct ProgramRun {
     /// The paths of the driver and the CUDA libraries that it loaded.
     pub libraries: Vec<String>,
@@ -29,6 +33,7 @@ pub struct ProgramRun {
     pub layouts: Vec<Vec<Layout>>,
     /// For each output that has any.
     pub timings: Vec<Timings>,
+    pub recording: Option<Recording>,
 }
 
 word_enum! {

@@ -2,7 +2,7 @@
 
 use crate::{
     Artifact, BuildOutcome, CellId, Comparison, Device, Finding, Gap, GapKind, Judgement, Note,
-    Outcome, Plan, Suite, TrialResult, Work, word_enum,
+    Outcome, Plan, ProgramKernels, Suite, TrialResult, Work, word_enum,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -15,6 +15,7 @@ pub struct Run {
     /// In the order in which they were asked for.
     pub experiments: Vec<TrialResult>,
     pub judgement: Judgement,
+    pub programs: Vec<ProgramKernels>,
 }
 
 /// What happened, before anything is made of it.

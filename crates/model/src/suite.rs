@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    Buffer, Compiler, Digest, Goal, KernelNames, Launch, Limits, Matrix, Program, Request, Requires,
+    Buffer, Compiler, Digest, Goal, KernelChecks, KernelNames, Launch, Limits, Matrix, Program,
+    Request, Requires,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -67,6 +68,10 @@ impl Case {
                 sources
             }
         }
+    }
+
+    pub fn kernel_checks(&self) -> Option<&KernelChecks> {
+        self.program()?.invocation.kernels.as_ref()
     }
 
     /// What a kernel adds to every flag set.

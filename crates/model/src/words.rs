@@ -5,7 +5,8 @@ use std::fmt::Display;
 /// `1 cell`, `2 cells`.
 pub fn count(number: impl Display, noun: &str) -> String {
     let number = number.to_string();
-    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+    let ending = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{number} {noun}{}", if number == "1" { "" } else { ending })
 }
 
 /// `a, b and c`, or past `most` items, `a, b and 5 more`.
@@ -22,6 +23,15 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> Stri
 /// A name from the JSON report, such as `out_of_bounds`, as prose.
 pub fn spaced(name: impl Display) -> String {
     name.to_string().replace('_', " ")
+}
+
+/// A kernel's name for a sentence or a table: a long one loses its template arguments.
+pub fn short_name(name: &str) -> String {
+    const LONGEST: usize = 48;
+    match name.find('<') {
+        Some(at) if name.len() > LONGEST => format!("{}<...>", &name[..at]),
+        _ => name.to_owned(),
+    }
 }
 
 /// Compiler output in one line: its first error.

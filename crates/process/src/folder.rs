@@ -7,8 +7,12 @@
 use std::{
     collections::BTreeSet,
     env,
-    fs::{self, DirBuilder, File, TryLockError},
-    io::{self, ErrorKind},
+    fs::{
+        DirBuilder, File, TryLockError, {self},
+    },
+    io::{
+        ErrorKind, {self},
+    },
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
     process::Command,

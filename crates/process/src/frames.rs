@@ -1,6 +1,8 @@
 //! Messages between two processes of this program: MessagePack behind its length.
 
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 
 use serde::{Serialize, de::DeserializeOwned};
 

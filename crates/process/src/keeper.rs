@@ -7,7 +7,9 @@
 
 use std::{
     env, fmt, fs,
-    io::{self, Read, Write},
+    io::{
+        Read, Write, {self},
+    },
     os::{
         fd::{AsFd, OwnedFd},
         unix::{
@@ -26,11 +28,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::process::{
+    Pid, Signal, WaitOptions, {self},
+};
 
 use crate::{
     folder,
-    pauses::{self, Pauses},
+    pauses::{
+        Pauses, {self},
+    },
 };
 
 const POLL: Duration = Duration::from_millis(20);

@@ -3,12 +3,16 @@
 use std::{
     collections::BTreeSet,
     fs,
-    sync::mpsc::{self, RecvTimeoutError},
+    sync::mpsc::{
+        RecvTimeoutError, {self},
+    },
     thread,
     time::{Duration, Instant},
 };
 
-use rustix::process::{self, Pid, Signal};
+use rustix::process::{
+    Pid, Signal, {self},
+};
 
 const fn ms(count: u64) -> Duration {
     Duration::from_millis(count)

@@ -49,7 +49,7 @@ pub(crate) fn listed(run: &Run) -> Vec<Experiment<'_>> {
             built_for: trial.build.arch,
             sanitizer: match trial.task {
                 TrialStep::Execute { mode, .. } => mode.sanitizer,
-                TrialStep::Build | TrialStep::Disassemble => None,
+                _ => None,
             },
             device: shown(device),
             status: outcome.status,
@@ -68,7 +68,7 @@ fn kind(task: &TrialStep) -> &'static str {
         TrialStep::Build => "build",
         TrialStep::Disassemble => "disassemble",
         TrialStep::Execute { place: Place::Reference, .. } => "reference",
-        TrialStep::Execute { .. } => "gpu",
+        TrialStep::Execute { .. } | TrialStep::Record { .. } => "gpu",
     }
 }
 

@@ -11,7 +11,9 @@ use crate::{
     causes,
     page::Page,
     reference,
-    words::{self, count, list, spaced},
+    words::{
+        count, list, spaced, {self},
+    },
 };
 
 const MOST_BLOCKS: usize = 25;
@@ -87,9 +89,20 @@ pub(crate) fn headline(finding: &Finding) -> String {
 }
 
 pub(crate) fn seen(finding: &Finding) -> String {
+    let Some(kernel) = finding.own_kernel() else { return symptom(finding) };
+    let launch =
+        String::from_iter(finding.replayed.iter().map(|it| format!(", launch {}", it.number)));
+    format!(
+        "kernel `{}`{launch}: {}",
+        archsweep_model::words::short_name(kernel),
+        symptom(finding).trim_start()
+    )
+}
+
+fn symptom(finding: &Finding) -> String {
     let outputs = list(finding.outputs.iter().map(|name| format!("`{name}`")), MOST_OUTPUTS);
     let verb = |one: &str, many: &str| {
-        format!("{outputs} {}", if finding.outputs.len() == 1 { one } else { many })
+        format!("{outputs} {}", if finding.outputs.len() <= 1 { one } else { many })
     };
     let left_baseline = finding.axes == [Axis::Baseline];
     let what = match finding.symptom {

@@ -90,6 +90,15 @@ archsweep_formats::forms! {
         confounded: Vec<Axis>, cause: Cause, waived: bool, standing: Option<Standing> = default,
         new_because: Option<String> = default, groups: Vec<Group>, evidence: Vec<Evidence>,
         line: Option<SourceLine>, explanation: Option<Explanation>,
+        kernel: Option<String> = default,
+    }
+    struct ProgramKernels {
+        case: String, first_difference: Option<FirstDifference>, kernels: Vec<JudgedKernel>,
+    }
+    struct FirstDifference { launch: u64, kernel: String, }
+    struct JudgedKernel {
+        name: String, signature: String, launches: u64, compared: u64, verdict: KernelVerdict,
+        cause: Option<Cause>, detail: Option<String> = default,
     }
     struct Explanation {
         summary: String, next: Vec<String>, workaround: Option<String>, ruled_out: Vec<Cause>,

@@ -47,7 +47,12 @@ fn upgrade(page: &mut Page, upgrade: &Upgrade, narrowed: &str) {
         alike.sort_by_key(|it| !it.blocks);
         for Change { kind, case, devices, detail, blocks, .. } in alike.iter().take(MOST_CHANGES) {
             let excused = if *kind < ChangeKind::Fixed && !blocks { " (accepted)" } else { "" };
-            page.line(format!("    {case} on {}: {detail}{excused}", list(devices, 4)));
+            let on = if devices.is_empty() {
+                String::new()
+            } else {
+                format!(" on {}", list(devices, 4))
+            };
+            page.line(format!("    {case}{on}: {detail}{excused}"));
         }
         page.more("    ", alike.len(), MOST_CHANGES, "case");
     }

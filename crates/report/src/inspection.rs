@@ -11,7 +11,9 @@ use crate::{
     page::Page,
     resources::range,
     terminal,
-    words::{self, count, list},
+    words::{
+        count, list, {self},
+    },
 };
 
 const MOST_NAMES: usize = 12;

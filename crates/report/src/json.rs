@@ -2,14 +2,16 @@
 
 use std::{
     collections::BTreeSet,
-    io::{self, BufWriter, Write},
+    io::{
+        BufWriter, Write, {self},
+    },
 };
 
 use archsweep_model::{
     AgainstBaseline, Arch, Capability, CellId, CellResult, Check, Compiler, Details, DeviceCode,
     DeviceKind, Digest, ErrorCheck, Figures, Finding, Gap, Hazard, Note, Openness, Overrun,
-    PlannedCell, Release, Results, Run, Selection, Stamp, Status, Target, Timings, Upgrade,
-    Verdict, WaiverUse, Work,
+    PlannedCell, ProgramKernels, Release, Results, Run, Selection, Stamp, Status, Target, Timings,
+    Upgrade, Verdict, WaiverUse, Work,
 };
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, Serializer};
@@ -36,6 +38,7 @@ pub fn json(run: &Run, out: &mut dyn Write) -> io::Result<()> {
         experiments: ran.then(|| experiments::listed(run)),
         notes: ran.then(|| shown(&run.notes)),
         flag_notes: flag_notes(results),
+        programs: shown(&run.programs),
         gaps: shown(&run.gaps),
         baseline: shown(&judgement.baseline),
         waivers: shown(&judgement.waivers),
@@ -71,6 +74,9 @@ struct Report<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     notes: Option<Shown<Vec<Note>>>,
     flag_notes: BTreeSet<&'a str>,
+    /// The kernels inside each program that was recorded.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    programs: Shown<Vec<ProgramKernels>>,
     /// What was asked for and not covered
     gaps: Shown<Vec<Gap>>,
     #[serde(skip_serializing_if = "Option::is_none")]

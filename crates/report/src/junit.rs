@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     time::Duration,
 };
 
@@ -10,7 +12,9 @@ use archsweep_model::{Finding, Gap, GapKind, Run, Status, Upgrade, UpgradeVerdic
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::{
-    overview::{self, Overview},
+    overview::{
+        Overview, {self},
+    },
     topics, words,
 };
 

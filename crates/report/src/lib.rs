@@ -17,6 +17,7 @@ mod nightly;
 mod overview;
 mod page;
 mod plan;
+mod programs;
 mod recognise;
 mod reference;
 mod resources;

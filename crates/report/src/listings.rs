@@ -4,7 +4,9 @@ use archsweep_model::{CompilerOffer, Device, DeviceKind, HostCompiler, Offer, Pr
 
 use crate::{
     page::Page,
-    words::{self, count},
+    words::{
+        count, {self},
+    },
 };
 
 /// Sealed runs and then live ones, so that the newest is nearest the prompt.

@@ -1,11 +1,15 @@
 //! A summary to paste into a ticket, in CommonMark.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use archsweep_model::{Finding, Gap, Run};
 
 use crate::{
-    overview::{self, Overview},
+    overview::{
+        Overview, {self},
+    },
     page::inert,
     words::{count, list, spaced},
 };

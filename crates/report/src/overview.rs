@@ -10,7 +10,9 @@ use crate::{
     findings, inspection, json,
     page::{Page, inert},
     reference, terminal,
-    topics::{self, Topic},
+    topics::{
+        Topic, {self},
+    },
 };
 
 #[derive(Serialize)]

@@ -2,7 +2,9 @@
 
 use archsweep_model::{CellId, DeviceClass, DeviceKind, Plan};
 
-use crate::words::{self, count, list};
+use crate::words::{
+    count, list, {self},
+};
 
 /// Stands in every report that has a reference cell.
 pub(crate) const LIMITS: &str = "Reference cells run PTX on the CPU: \

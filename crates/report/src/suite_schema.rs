@@ -150,6 +150,15 @@ fn program() -> Value {
         ("expected?", described(text(), "A file with the right answer")),
         ("allow_nan?", described(truth(), "NaN may be its result")),
     ]);
+    let kernels = table([
+        ("only?", described(some(text()), "Names or globs of the kernels to compare")),
+        ("launches?", described(whole(1), "How many launches of each kernel are replayed")),
+        (
+            "budget?",
+            described(json!({ "type": ["string", "integer"] }), "The size of a run's snapshots"),
+        ),
+        ("tolerance?", defined("tolerance")),
+    ]);
     table([
         ("name", described(text(), "Unique in the suite")),
         ("dir?", described(text(), "The folder that is sent to the builder")),
@@ -166,6 +175,13 @@ fn program() -> Value {
         ("must_match?", some(text())),
         ("must_not_match?", some(text())),
         ("outputs?", some(output)),
+        (
+            "kernels?",
+            described(
+                json!({ "anyOf": [kernels, truth()] }),
+                "How its kernels are compared. Default: true",
+            ),
+        ),
         ("matrix?", defined("matrix")),
     ])
 }

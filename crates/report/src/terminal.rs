@@ -9,7 +9,9 @@ use crate::{
     findings, gate,
     page::Page,
     reference,
-    words::{self, count, list},
+    words::{
+        count, list, {self},
+    },
 };
 
 const MOST_NOTES: usize = 8;
@@ -29,6 +31,7 @@ pub fn terminal(run: &Run, colour: bool) -> String {
     extent(&mut page, run);
     gate::upgrades(&mut page, run);
     findings::write(&mut page, &run.results.plan, &run.findings);
+    crate::programs::write(&mut page, run);
     gate::write(&mut page, run);
     crate::resources::write(&mut page, &run.results);
     notes(&mut page, run);

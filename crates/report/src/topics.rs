@@ -49,7 +49,12 @@ pub(crate) fn of(run: &Run) -> Vec<Topic> {
     let judgement = &run.judgement;
     let upgrades = judgement.upgrades.iter().map(|it| upgrade(run, it));
     let baseline = judgement.baseline.as_ref().map(|it| baseline(run, it));
-    upgrades.chain(baseline).chain(waivers(&judgement.waivers)).chain(inspected(run)).collect()
+    upgrades
+        .chain(crate::programs::topics(run))
+        .chain(baseline)
+        .chain(waivers(&judgement.waivers))
+        .chain(inspected(run))
+        .collect()
 }
 
 pub(crate) fn upgrade(run: &Run, upgrade: &Upgrade) -> Topic {
@@ -69,7 +74,8 @@ fn change(change: &Change) -> String {
     let is_harmless = matches!(kind, ChangeKind::Fixed | ChangeKind::WithinTolerance);
     let accepted = if *blocks || is_harmless { "" } else { " (accepted)" };
     let colon = if detail.is_empty() { "" } else { ": " };
-    format!("`{case}`{accepted} on {}{colon}{detail}", list(devices, 6))
+    let on = if devices.is_empty() { "" } else { " on " };
+    format!("`{case}`{accepted}{on}{}{colon}{detail}", list(devices, 6))
 }
 
 fn baseline(run: &Run, against: &AgainstBaseline) -> Topic {

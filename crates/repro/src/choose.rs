@@ -4,8 +4,8 @@ use std::{cmp::Reverse, collections::HashMap};
 
 use archsweep_compare::differing_elements;
 use archsweep_model::{
-    ArchKind, Arrays, Axis, Basis, Buffer, Case, Cause, CellId, Compiler, DeviceKind, Digest,
-    Finding, Group, GroupVerdict, Kernel, PlannedCell, Results, Run, Status, Symptom,
+    ArchKind, Arrays, Axis, Buffer, Case, Cause, CellId, Compiler, DeviceKind, Digest, Finding,
+    Group, GroupVerdict, Kernel, PlannedCell, Results, Run, Status, Symptom,
 };
 
 use crate::{ReproError, Reproducer, Side, Sign, lies_in_ptx, read, side::compiler_of};
@@ -19,7 +19,6 @@ const NEIGHBOURS: usize = 16;
 pub struct Findings<'a> {
     run: &'a Run,
     case: &'a Case,
-    kernel: &'a Kernel,
     /// With their numbers, which count from one in the report's order.
     wanted: Vec<(usize, &'a Finding)>,
     count: usize,
@@ -41,12 +40,7 @@ impl<'a> Findings<'a> {
         let Some(case) = run.results.suite.cases.iter().find(|it| it.name == name) else {
             return refuse(format!("run {id} has no case `{name}`. {hint}"));
         };
-        let Some(kernel) = case.kernel() else {
-            return refuse(format!(
-                "`{name}` is a program, and so its own reproducer: build it with the toolkit, flags \
-                 and target that the report names"
-            ));
-        };
+
         let mut wanted: Vec<_> =
             (1..).zip(run.findings.iter().filter(|it| it.case == name)).collect();
         let count = wanted.len();
@@ -69,7 +63,14 @@ impl<'a> Findings<'a> {
                 "`{name}` is no longer supported on some devices, so there is nothing to build or run"
             ));
         }
-        Ok(Self { run, case, kernel, wanted, count })
+        wanted.retain(|(_, it)| case.kernel().is_some() || it.replayed.is_some());
+        if wanted.is_empty() {
+            return refuse(format!(
+                "that finding lies in no one kernel of `{name}`, so the program is its own reproducer: \
+                 build it with the toolkit, flags and target that the report names"
+            ));
+        }
+        Ok(Self { run, case, wanted, count })
     }
 
     pub fn count(&self) -> usize {
@@ -88,13 +89,14 @@ impl<'a> Findings<'a> {
     pub fn choose(&self, arrays: &dyn Arrays) -> Result<(usize, Reproducer), ReproError> {
         let mut all = Vec::new();
         for &(number, finding) in &self.wanted {
-            let chooser = Chooser {
-                results: &self.run.results,
-                case: self.case,
-                kernel: self.kernel,
-                finding,
+            let reproducer = match self.case.kernel() {
+                Some(kernel) => {
+                    Chooser { results: &self.run.results, case: self.case, kernel, finding }
+                        .reproducer(&self.run.summary.id, arrays)?
+                }
+                None => crate::inside::reproducer(self.run, self.case, finding),
             };
-            all.extend(chooser.reproducer(&self.run.summary.id, arrays)?.map(|it| (number, it)));
+            all.extend(reproducer.map(|it| (number, it)));
         }
         let best = all.into_iter().min_by_key(|(_, it)| {
             let is_compilers = matches!(it.finding.cause, Cause::Miscompile | Cause::FrontEnd);
@@ -166,14 +168,8 @@ impl<'a> Chooser<'a> {
 
     /// An output's right answer, from the suite or from what the group was measured against.
     fn answer(&self, (_, name, buffer): &(usize, String, Buffer), group: &Group) -> Option<Digest> {
-        let is_answer = |basis| {
-            !matches!(
-                basis,
-                Basis::FirstGroup | Basis::Counterpart | Basis::Repeat | Basis::Baseline
-            )
-        };
         let measured =
-            group.differences.iter().find(|it| it.output == *name && is_answer(it.basis));
+            group.differences.iter().find(|it| it.output == *name && it.basis.is_answer());
         buffer.output?.expected.or(measured.map(|it| it.basis_digest))
     }
 
@@ -290,16 +286,7 @@ impl<'a> Chooser<'a> {
 
     fn assemble(&self, run: &str, actual: Member, control: Option<Member>) -> Reproducer {
         let side = self.side(actual);
-        let sign = match self.finding.symptom {
-            _ if self.compares() => Sign::Difference,
-            Symptom::Varies => Sign::Variation,
-            Symptom::Overruns => Sign::Overrun,
-            Symptom::Unwritten => Sign::Unwritten,
-            // What stops the reference executor, a GPU may let pass.
-            _ if side.outcome.status == Status::Fault && side.is_reference() => Sign::Hazard,
-            Symptom::Fails => Sign::Failure(side.outcome.status),
-            _ => Sign::Hazard,
-        };
+        let sign = Sign::of(self.finding.symptom, &side);
         let mut outputs = self.outputs();
         let has_right_answer = outputs.iter().any(|it| self.answer(it, actual.1).is_some());
         if has_right_answer && sign == Sign::Difference {

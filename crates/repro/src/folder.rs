@@ -2,7 +2,9 @@
 
 use std::{
     fs,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
     os::unix::fs::PermissionsExt,
     path::Path,
 };
@@ -26,10 +28,29 @@ pub fn check_vacant(folder: &Path) -> Result<(), ReproError> {
     }
 }
 
+/// Fills a new or empty folder, which stays empty on an error. A program's memory is for its owner
+/// alone, so `is_private` closes the folder to others.
+pub(super) fn write_staged(
+    folder: &Path,
+    is_private: bool,
+    fill: impl FnOnce(&Path) -> io::Result<()>,
+) -> Result<(), ReproError> {
+    check_vacant(folder)?;
+    let write = || {
+        fs::create_dir_all(folder)?;
+        if is_private {
+            fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+        }
+        let stage = TempDir::with_prefix_in(".unfinished-", folder)?;
+        fill(stage.path())?;
+        let entries = fs::read_dir(stage.path())?.collect::<io::Result<Vec<_>>>()?;
+        entries.iter().try_for_each(|it| fs::rename(it.path(), folder.join(it.file_name())))
+    };
+    write().map_err(io_error(format!("cannot write {}", folder.display())))
+}
+
 impl Reproducer {
-    /// Writes into a new or empty folder, which stays empty on an error.
     pub fn write(&self, folder: &Path, arrays: &dyn Arrays) -> Result<(), ReproError> {
-        check_vacant(folder)?;
         let texts = [
             ("repro.sh", self.script()?),
             ("host.cpp", include_str!("host.cpp").to_owned()),
@@ -37,19 +58,14 @@ impl Reproducer {
             ("REPORT.md", self.report(arrays)?),
             ("VERSIONS.txt", self.versions()),
         ];
-        let write = || {
-            fs::create_dir_all(folder)?;
-            let stage = TempDir::with_prefix_in(".unfinished-", folder)?;
+        write_staged(folder, self.finding.replayed.is_some(), |root| {
             for (name, text) in texts {
-                fs::write(stage.path().join(name), text)?;
+                fs::write(root.join(name), text)?;
             }
-            fs::set_permissions(stage.path().join("repro.sh"), fs::Permissions::from_mode(0o755))?;
-            self.write_sources(&stage.path().join("src"), arrays)?;
-            self.write_arrays(stage.path(), arrays)?;
-            let entries = fs::read_dir(stage.path())?.collect::<io::Result<Vec<_>>>()?;
-            entries.iter().try_for_each(|it| fs::rename(it.path(), folder.join(it.file_name())))
-        };
-        write().map_err(io_error(format!("cannot write {}", folder.display())))
+            fs::set_permissions(root.join("repro.sh"), fs::Permissions::from_mode(0o755))?;
+            self.write_sources(&root.join("src"), arrays)?;
+            self.write_arrays(root, arrays)
+        })
     }
 
     fn write_sources(&self, root: &Path, arrays: &dyn Arrays) -> io::Result<()> {

@@ -1,8 +1,10 @@
 //! Turns a finding into a folder that shows it with nvcc alone.
 
 mod choose;
+mod extract;
 mod folder;
 mod header;
+mod inside;
 mod reduce;
 mod script;
 mod side;
@@ -10,15 +12,18 @@ mod text;
 
 use std::{
     collections::BTreeSet,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
 };
 
 use archsweep_client::RemoteError;
 use archsweep_model::{
     Arrays, Buffer, BuildSpec, Case, Cause, DeviceClass, DeviceKind, Digest, Finding, Kernel,
-    Product, Region, Status,
+    Product, Region, Status, Symptom,
 };
 pub use choose::Findings;
+pub use extract::Extract;
 pub use folder::check_vacant;
 pub use reduce::{Cvise, Reduction, interestingness_main};
 use side::Side;
@@ -69,6 +74,21 @@ enum Sign {
     Unwritten,
     Failure(Status),
     Hazard,
+}
+
+impl Sign {
+    fn of(symptom: Symptom, side: &Side) -> Self {
+        match symptom {
+            Symptom::Differs | Symptom::Unexpected | Symptom::Unreadable => Self::Difference,
+            Symptom::Varies => Self::Variation,
+            Symptom::Overruns => Self::Overrun,
+            Symptom::Unwritten => Self::Unwritten,
+            // What stops the reference executor, a GPU may let pass.
+            _ if side.outcome.status == Status::Fault && side.is_reference() => Self::Hazard,
+            Symptom::Fails => Self::Failure(side.outcome.status),
+            _ => Self::Hazard,
+        }
+    }
 }
 
 /// Whether the difference lies in the PTX, so that one GPU can show both sides through its JIT.

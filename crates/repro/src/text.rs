@@ -26,7 +26,7 @@ impl Reproducer {
             Sign::Failure(_) => "faults",
             Sign::Hazard => "has a race or a bad memory access",
         };
-        format!("{} {what}", self.kernel.entry)
+        format!("{} {what}", self.finding.kernel.as_ref().unwrap_or(&self.kernel.entry))
     }
 
     /// What the script needs to show the problem, as a sentence.

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use archsweep_model::{
-    Artifact, BuildOutcome, BuildSpec, Format, Invocation, Launch, Outcome, Product, Status, limits,
+    Artifact, BuildOutcome, BuildSpec, Format, Invocation, Launch, Outcome, Product, RecorderTask,
+    Status, limits,
 };
 
 use crate::task::{Job, Report};
@@ -21,9 +22,11 @@ pub fn check(job: Option<&Job>, report: &Report) -> Result<(), String> {
                 None => execution(outcome, sizes, &asked.launch, asked.repeats),
             }
         }
-        // A sanitizer's run has hazards in place of outputs.
+        // A sanitizer's run has hazards in place of outputs, and another has snapshots.
         (Job::Run { execution, .. }, Report::Ran(outcome, _))
-            if execution.sanitizer.is_some() && outcome.outputs.is_empty() =>
+            if (execution.sanitizer.is_some()
+                || matches!(execution.recorder, Some(RecorderTask::Snapshot(_))))
+                && outcome.outputs.is_empty() =>
         {
             Ok(())
         }
@@ -37,7 +40,7 @@ pub fn check(job: Option<&Job>, report: &Report) -> Result<(), String> {
 fn build(outcome: &BuildOutcome, spec: &BuildSpec) -> Result<(), String> {
     match (&outcome.result, &spec.product) {
         (Ok(Artifact::Program(_)), Product::Program(_)) => Ok(()),
-        (Ok(Artifact::Kernel(kernel)), Product::Kernel(names)) => {
+        (Ok(Artifact::Kernel(kernel)), Product::Kernel(names) | Product::Within(_, names)) => {
             match (kernel.lowered_symbols.len(), names.symbols.len()) {
                 _ if kernel.image.parts.is_empty() => Err("its image is empty".to_owned()),
                 (given, wanted) if given == wanted => Ok(()),

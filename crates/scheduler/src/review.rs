@@ -1,13 +1,21 @@
 //! What is done with a run whenever a round or a case ends: compare, then ask for experiments or
 //! conclude. It takes time in proportion to the run, so the scheduler hands it to another thread.
 
-use std::panic::{self, AssertUnwindSafe};
+use std::{
+    io::{
+        Read, {self},
+    },
+    panic::{
+        AssertUnwindSafe, {self},
+    },
+    sync::Arc,
+};
 
 use archsweep_compare::compare;
 use archsweep_explain::Step;
 use archsweep_model::{
-    Arrays, Comparison, Header, Observed, Results, Trial, TrialResources, TrialResult, TrialStep,
-    limits::REPEATS,
+    Arrays, Comparison, Digest, Header, Memo, Observed, Results, Trial, TrialResources,
+    TrialResult, TrialStep, limits::REPEATS,
 };
 
 use crate::sweep::Sweep;
@@ -25,6 +33,7 @@ pub struct Review {
     pub visits: Vec<archsweep_judge::fleet::Visit>,
     /// For a narrowed run, the hosts and pools that it might have had.
     pub places: archsweep_judge::fleet::Places,
+    pub(super) memo: Arc<Memo>,
     pub(super) known: RunResults,
     /// `None` if no cause is wanted.
     pub(super) resources: Option<TrialResources>,
@@ -65,7 +74,9 @@ impl Review {
         arrays: &dyn Arrays,
         store: impl FnOnce(&[&[u8]]) -> Result<(), String>,
     ) -> Decision {
-        let Self { header, known: RunResults { cells, trials, is_early }, resources, .. } = self;
+        let Self { header, known: RunResults { cells, trials, is_early }, resources, memo, .. } =
+            self;
+        let arrays = &Remembering(arrays, &memo);
         let (results, comparison) = cells.compared(&header, arrays);
         let ask = |resources: &TrialResources| {
             let step = || explainer(&results, &comparison, &trials, resources, arrays);
@@ -106,6 +117,23 @@ impl Review {
     }
 }
 
+/// The arrays, with what the run's reviews have learnt of them.
+struct Remembering<'a>(&'a dyn Arrays, &'a Memo);
+
+impl Arrays for Remembering<'_> {
+    fn open(&self, digest: Digest) -> io::Result<Box<dyn Read + '_>> {
+        self.0.open(digest)
+    }
+
+    fn open_at(&self, digest: Digest, offset: u64) -> io::Result<Box<dyn Read + '_>> {
+        self.0.open_at(digest, offset)
+    }
+
+    fn memo(&self) -> Option<&Memo> {
+        Some(self.1)
+    }
+}
+
 impl Cells {
     fn compared(self, header: &Header, arrays: &dyn Arrays) -> (Results, Comparison) {
         let results = match self {
@@ -129,7 +157,7 @@ pub(super) fn why_unfinished(stopped: Option<&str>) -> String {
 fn check(round: &[Trial], results: &Results, earlier: &[TrialResult]) -> Result<(), String> {
     let is_malformed = |trial: &&Trial| {
         trial.case as usize >= results.suite.cases.len()
-            || matches!(trial.task, TrialStep::Execute { repeats, .. } if !(1..=REPEATS).contains(&repeats))
+            || matches!(trial.task, TrialStep::Execute { repeats, .. } | TrialStep::Record { repeats, .. } if !(1..=REPEATS).contains(&repeats))
     };
     match round.iter().find(is_malformed) {
         Some(trial) => Err(format!("`{}` is malformed", trial.label)),

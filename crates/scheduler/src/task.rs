@@ -3,8 +3,8 @@
 use std::{num::NonZero, sync::Arc};
 
 use archsweep_model::{
-    Artifact, Body, BuildOutcome, BuildSpec, Case, CellId, Device, Digest, Execution,
-    KernelArtifact, Launch, Mode, Outcome, ProgramExecution, Status,
+    Artifact, BuildOutcome, BuildSpec, Case, CellId, Device, Digest, Execution, KernelArtifact,
+    Launch, Mode, Outcome, ProgramExecution, RecorderTask, Status,
 };
 use archsweep_proto::messages::CPU;
 
@@ -65,19 +65,21 @@ impl Job {
         case: &Case,
         (spec, artifact): (&BuildSpec, &Artifact),
         (launch, repeats, mode): (Option<&Arc<Launch>>, u32, Mode),
+        recorder: Option<RecorderTask>,
         device: Option<&Device>,
     ) -> Option<Self> {
         let device = device.map_or(CPU, |it| &it.uuid).to_owned();
-        Some(match &case.body {
-            Body::Kernel(kernel) => {
-                let launch = launch.unwrap_or(&kernel.launch).clone();
-                let artifact = artifact.kernel()?.clone();
+        Some(match artifact {
+            Artifact::Kernel(artifact) => {
+                let (launch, artifact) =
+                    (launch.or(case.kernel().map(|it| &it.launch))?.clone(), artifact.clone());
                 Self::Execute { device, execution: Execution { artifact, launch, repeats, mode } }
             }
-            Body::Program(program) => {
-                let (build, package) = (spec.clone(), artifact.package()?.clone());
-                let (invocation, sanitizer) = (program.invocation.clone(), mode.sanitizer);
-                let execution = ProgramExecution { build, package, invocation, repeats, sanitizer };
+            Artifact::Program(package) => {
+                let (build, package) = (spec.clone(), package.clone());
+                let (invocation, sanitizer) = (case.program()?.invocation.clone(), mode.sanitizer);
+                let execution =
+                    ProgramExecution { build, package, invocation, repeats, sanitizer, recorder };
                 Self::Run { device, execution: execution.into() }
             }
         })

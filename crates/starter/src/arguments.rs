@@ -10,7 +10,9 @@ use crate::{
     shape::{SIDE, Shape},
     tokens::Token,
     types::{Base, Variable},
-    uses::{self, Access},
+    uses::{
+        Access, {self},
+    },
 };
 
 const MOST_LANES: u64 = 64;

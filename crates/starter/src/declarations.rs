@@ -6,7 +6,9 @@ use archsweep_model::{ElementType, limits};
 
 use crate::{
     kernel::{Definition, Kernel},
-    tokens::{self, Token},
+    tokens::{
+        Token, {self},
+    },
     types::{Base, Names, Type, Variable},
 };
 

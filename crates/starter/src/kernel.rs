@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use crate::{
-    tokens::{self, Token},
+    tokens::{
+        Token, {self},
+    },
     types::{Base, Names, Variable},
 };
 

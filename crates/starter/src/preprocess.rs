@@ -10,7 +10,9 @@ use archsweep_loader::disk;
 use archsweep_model::limits;
 use archsweep_text::cpp;
 
-use crate::tokens::{self, Token};
+use crate::tokens::{
+    Token, {self},
+};
 
 const INCLUDE_DEPTH: usize = 64;
 /// A longer macro is neither a type nor a size, and is left as it is.

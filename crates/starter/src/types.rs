@@ -4,7 +4,9 @@ use std::{collections::HashMap, rc::Rc};
 
 use archsweep_model::{ElementType, ElementType::*};
 
-use crate::tokens::{self, Token};
+use crate::tokens::{
+    Token, {self},
+};
 
 const QUALIFIERS: &[&str] = &[
     "const",

@@ -1,6 +1,8 @@
 //! What a kernel's body does with a parameter.
 
-use crate::tokens::{self, Token};
+use crate::tokens::{
+    Token, {self},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Access {

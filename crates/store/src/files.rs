@@ -1,7 +1,9 @@
 //! Files that appear whole or not at all.
 
 use std::{
-    fs::{self, File, Metadata, Permissions},
+    fs::{
+        File, Metadata, Permissions, {self},
+    },
     hash::{BuildHasher, RandomState},
     io::{ErrorKind, Write},
     os::unix::fs::PermissionsExt,

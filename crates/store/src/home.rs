@@ -13,7 +13,9 @@ use crate::{
     files,
     files::Durability::Synced,
     private,
-    tokens::{self, Tokens},
+    tokens::{
+        Tokens, {self},
+    },
 };
 
 /// Clones share one blob store, so that an agent and a coordinator in one process share a pack.

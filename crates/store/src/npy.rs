@@ -2,7 +2,9 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Seek},
+    io::{
+        Read, Seek, {self},
+    },
     path::Path,
 };
 

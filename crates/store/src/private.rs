@@ -1,7 +1,9 @@
 //! Keeps a home from other users, since it holds sources, inputs, results and tokens.
 
 use std::{
-    fs::{self, DirBuilder, Metadata, Permissions},
+    fs::{
+        DirBuilder, Metadata, Permissions, {self},
+    },
     io,
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::Path,

@@ -3,8 +3,12 @@
 use std::{
     cmp::Reverse,
     collections::HashSet,
-    fs::{self, File},
-    io::{self, BufRead, BufReader},
+    fs::{
+        File, {self},
+    },
+    io::{
+        BufRead, BufReader, {self},
+    },
     path::Path,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };

@@ -4,7 +4,9 @@
 use std::{
     collections::BTreeSet,
     fmt, fs,
-    io::{self, ErrorKind, Write},
+    io::{
+        ErrorKind, Write, {self},
+    },
     path::{Path, PathBuf},
     str::FromStr,
     time::SystemTime,

@@ -14,6 +14,9 @@ fn check_invocation(invocation: &Invocation) -> Result<(), String> {
         .iter()
         .chain(&invocation.must_not_match)
         .try_for_each(|it| pattern(it).map(drop))?;
+    if invocation.kernels.as_ref().is_some_and(|it| !(1..=limits::REPLAYS).contains(&it.launches)) {
+        return Err(format!("`kernels.launches` must be from 1 to {}", limits::REPLAYS));
+    }
     let mut names = HashSet::new();
     for output in &invocation.outputs {
         if !names.insert(&output.name) {

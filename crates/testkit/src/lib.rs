@@ -1,5 +1,6 @@
 //! Real toolkits, recorded cases and a harness for the binary, for the tests.
 
+pub mod inside;
 pub mod project;
 pub mod recording;
 pub mod regions;

@@ -5,7 +5,9 @@
 
 use std::{
     collections::BTreeMap,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
     path::Path,
 };
 

@@ -39,7 +39,7 @@ pub fn endings(trials: &[TrialResult]) -> Vec<(&str, Status)> {
 pub fn trial(results: &Results, label: &str, flag: &str, task: TrialStep) -> Trial {
     let mut build = results.plan.build_spec(&results.suite, 0);
     build.flags.extend((!flag.is_empty()).then(|| flag.to_owned()));
-    Trial { case: 0, label: label.to_owned(), build, files: Vec::new(), task }
+    Trial::new(0, label.to_owned(), build, task)
 }
 
 pub fn execute(place: Place, sanitizer: Option<Sanitizer>) -> TrialStep {

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::text::{self, Number};
+use crate::text::{
+    Number, {self},
+};
 
 /// After one of these, as in `no NaN found`, it is a word.
 const BEFORE_A_WORD: [&str; 14] = [

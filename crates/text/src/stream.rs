@@ -1,6 +1,8 @@
 //! Searches and filters a text of any length as it comes, in bounded memory.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 
 use archsweep_model::{Filter, limits::TEXT_BYTES};
 use regex::{Captures, Regex};

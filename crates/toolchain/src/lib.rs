@@ -24,6 +24,7 @@ use archsweep_model::{BuildFailure, BuildSpec, Digest, Image, Product};
 pub use build::{
     artifact::Built,
     by_hand::{NvccStep, NvccSteps},
+    recipe::jit_of_program,
     shell_text::check_nvcc_paths,
 };
 pub use child::compile_child_main;
@@ -68,6 +69,9 @@ impl Toolchain {
         match &spec.product {
             Product::Program(program) => {
                 program::build(self, spec, program, read, cancelled, inputs)
+            }
+            Product::Within(..) => {
+                Err(failure::not_run("a kernel is taken from its program once that is built"))
             }
             Product::Kernel(names) => {
                 build::build(spec, names, self.compiler_for(spec), read, cancelled, inputs)

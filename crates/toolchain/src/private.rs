@@ -1,7 +1,9 @@
 //! Folders that other users cannot read, for sources, code and captured environments.
 
 use std::{
-    fs::{self, DirBuilder, Permissions},
+    fs::{
+        DirBuilder, Permissions, {self},
+    },
     io,
     os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::PathBuf,

@@ -4,8 +4,12 @@
 //! unnamed namespaces. So the folder is named after the build, and the same build gives the same bytes.
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        Write, {self},
+    },
     path::{Component, Path, PathBuf},
     time::SystemTime,
 };

@@ -6,7 +6,11 @@ use super::{Wire, wire};
 use crate::{
     WireError,
     messages::BuildDone,
-    v1::{self, build_done, parameter::Kind},
+    v1::{
+        build_done,
+        parameter::Kind,
+        {self},
+    },
 };
 
 wire!(Sources = v1::Sources { files, workdir, units });

@@ -5,7 +5,9 @@ use archsweep_model::*;
 use super::{Wire, wire};
 use crate::{
     WireError,
-    v1::{self, argument, buffer},
+    v1::{
+        argument, buffer, {self},
+    },
 };
 
 wire!(Buffer = v1::Buffer { element, count, init, output });

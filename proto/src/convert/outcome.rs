@@ -5,7 +5,9 @@ use archsweep_model::*;
 use super::wire;
 use crate::{
     messages::{CellDone, Done, ListingDone},
-    v1::{self, hazard, kernel_run, listing_done, outcome, output_result},
+    v1::{
+        hazard, kernel_run, listing_done, outcome, output_result, {self},
+    },
 };
 
 wire!(Mode = v1::Mode { sanitizer, first_pattern, fixed_shared, check });

@@ -5,7 +5,10 @@ use archsweep_model::{Progress, Summary};
 use super::wire;
 use crate::{
     messages::RunEvent,
-    v1::{self, run_event::Event},
+    v1::{
+        run_event::Event,
+        {self},
+    },
 };
 
 wire! {

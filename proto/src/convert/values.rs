@@ -37,7 +37,8 @@ values! {
     impl [] f64 as f64: |it| it, Ok(it);
     impl [] u8 as u8: |it| it, Ok(it);
     impl [] u8 as u32: |it| it.into(), it.try_into().map_err(|_| WireError::malformed("a byte is over 255"));
-    impl [] String | Arc<str> as String: |it| it.to_string(), Ok(it.into());
+    impl [] String as String: |it| it, Ok(it);
+    impl [] Arc<str> as String: |it| it.to_string(), Ok(it.into());
     impl [] Arch | Capability | Compiler | DeviceKind | ElementType | HazardKind | ImageKind | Lack | Openness
         | Release | Sanitizer | Status | Verdict as String: |it| it.to_string(), Ok(it.parse()?);
     // The parts of a program, and checks, travel as JSON, in their stored forms.

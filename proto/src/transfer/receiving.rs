@@ -1,7 +1,9 @@
 //! Puts blobs together again and verifies them, in bounded memory.
 
 use std::{
-    io::{self, Cursor, Read},
+    io::{
+        Cursor, Read, {self},
+    },
     iter,
 };
 

@@ -1,7 +1,9 @@
 //! Cuts blobs and files into messages.
 
 use std::{
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
     mem,
 };
 

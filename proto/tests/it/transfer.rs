@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashMap,
-    io::{self, Cursor, Read},
+    io::{
+        Cursor, Read, {self},
+    },
     sync::mpsc,
 };
 

@@ -12,7 +12,9 @@ use crate::{
     exit::Exit,
     machine::Machine,
     reports,
-    settings::{self, AgentFile},
+    settings::{
+        AgentFile, {self},
+    },
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,7 +3,9 @@
 mod tooled;
 
 use std::{
-    fs::{self, File},
+    fs::{
+        File, {self},
+    },
     io::{Read, Write},
     net::TcpStream,
     time::{Duration, SystemTime},

@@ -83,7 +83,16 @@ fn proposal() -> Proposal {
     };
     let task =
         TrialStep::Execute { launch: None, repeats: 2, mode, place: Place::Device("GPU-7".into()) };
-    let trial = Trial { case: 0, label: "again".into(), build, files: vec!["x".into()], task };
+    let trial = Trial {
+        case: 0,
+        label: "again".into(),
+        build,
+        files: vec!["x".into()],
+        task,
+        given: None,
+        is_owed: false,
+        within: None,
+    };
     Proposal { trial, artifact: None }
 }
 

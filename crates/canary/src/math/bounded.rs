@@ -5,7 +5,9 @@ use archsweep_model::Release;
 use pxfm::*;
 
 use super::{
-    Oracle::{self, Binary, Of, Unary},
+    Oracle::{
+        Binary, Of, Unary, {self},
+    },
     oracle, spelled,
 };
 use crate::{

@@ -3,7 +3,9 @@
 use rustc_apfloat::Float;
 
 use super::{
-    Oracle::{self, Binary, Unary},
+    Oracle::{
+        Binary, Unary, {self},
+    },
     oracle, spelled,
 };
 use crate::{

@@ -4,10 +4,14 @@ use std::f64::consts::PI;
 
 use pxfm::{f_cos, f_exp, f_exp10, f_log, f_log2, f_log10, f_pow, f_rsqrt, f_sin, f_tan};
 
-use super::Oracle::{self, Binary, Unary};
+use super::Oracle::{
+    Binary, Unary, {self},
+};
 use crate::{
     kernel::{
-        Bound::{self, Absolute, Either, Exact, Ulp},
+        Bound::{
+            Absolute, Either, Exact, Ulp, {self},
+        },
         Kernel,
     },
     values::Domain,

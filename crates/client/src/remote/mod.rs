@@ -10,7 +10,9 @@ use archsweep_proto::{
     Connection, Trust, WireError, dial_trusting,
     messages::RunEvent,
     submission,
-    transfer::{self, distinct},
+    transfer::{
+        distinct, {self},
+    },
     v1,
 };
 use archsweep_store::{Blobs, sealed};

@@ -16,8 +16,11 @@ use crate::{axes, measure::Subject, output, scope::Scope, variant};
 
 pub(super) fn judge(scope: &Scope, arrays: &dyn Arrays) -> Comparison {
     let Some(program) = scope.case.program() else { return Comparison::default() };
-    let mut all =
-        Comparison { findings: Vec::new(), notes: Vec::from_iter(hosts::unchecked(scope)) };
+    let mut all = Comparison {
+        findings: Vec::new(),
+        notes: Vec::from_iter(hosts::unchecked(scope)),
+        programs: Vec::new(),
+    };
     for (index, output) in program.invocation.outputs.iter().enumerate() {
         let outcomes = scope.cells.iter().map(|&cell| scope.outcome(cell));
         let reading = Reading::new(output, index, outcomes, arrays);

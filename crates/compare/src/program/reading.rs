@@ -2,7 +2,9 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    io::{self, Cursor, Read},
+    io::{
+        Cursor, Read, {self},
+    },
 };
 
 use archsweep_model::{
@@ -10,8 +12,12 @@ use archsweep_model::{
     ProgramOutput, limits,
 };
 use archsweep_text::{
-    text::{self, Number},
-    timing::{self, Marks, Suspicion},
+    text::{
+        Number, {self},
+    },
+    timing::{
+        Marks, Suspicion, {self},
+    },
 };
 
 use super::digest_of;

@@ -75,7 +75,13 @@ fn what_a_program_prints_names_a_cause_only_in_the_words_of_cuda() {
         let mut sketch = Sketch::new("s");
         sketch.case("k", &[]);
         sketch.ended("", Status::Fault, reason);
-        let run = ProgramRun { libraries: vec![], error_check, layouts: vec![], timings: vec![] };
+        let run = ProgramRun {
+            libraries: vec![],
+            error_check,
+            layouts: vec![],
+            timings: vec![],
+            recording: None,
+        };
         sketch.results.cells[0].outcome.ran = archsweep_model::Ran::Program(run.into());
         assert_eq!(sketch.compare().findings[0].cause, cause, "{reason}");
     }

@@ -1,7 +1,7 @@
 //! Holds a program's runs against each other, in the outputs of one finding.
 
 use archsweep_compare::program::{Gap, Reading};
-use archsweep_model::{Finding, Outcome, ProgramOutput};
+use archsweep_model::{Finding, JudgedKernel, Outcome, ProgramOutput};
 use archsweep_text::timing::Suspicion;
 
 use crate::{
@@ -9,7 +9,9 @@ use crate::{
     trials::{CaseTrials, Observation},
 };
 
-pub(super) struct ProgramComparer<'a> {
+pub(crate) struct ProgramComparer<'a> {
+    /// What is known of the kernels inside it.
+    pub kernels: &'a [JudgedKernel],
     pub trials: &'a CaseTrials<'a>,
     outputs: Vec<(usize, &'a ProgramOutput)>,
     /// Of the cell that left out the most timings, which every comparison then does.
@@ -17,15 +19,27 @@ pub(super) struct ProgramComparer<'a> {
 }
 
 impl<'a> ProgramComparer<'a> {
-    pub fn new(trials: &'a CaseTrials<'a>, finding: &Finding) -> Option<Self> {
+    pub fn new(
+        trials: &'a CaseTrials<'a>,
+        finding: &Finding,
+        kernels: &'a [JudgedKernel],
+    ) -> Option<Self> {
+        Some(Self { kernels, ..Self::of(trials, &|name| finding.outputs.contains(name))? })
+    }
+
+    pub fn of_all(trials: &'a CaseTrials<'a>) -> Option<Self> {
+        Self::of(trials, &|_| true)
+    }
+
+    fn of(trials: &'a CaseTrials<'a>, is_wanted: &dyn Fn(&String) -> bool) -> Option<Self> {
         let all = trials.case.program()?.invocation.outputs.iter().enumerate();
-        let outputs = Vec::from_iter(all.filter(|it| finding.outputs.contains(&it.1.name)));
+        let outputs = Vec::from_iter(all.filter(|it| is_wanted(&it.1.name)));
         let count = |it: &&Outcome| {
             it.program().iter().flat_map(|it| &it.timings).map(|it| it.count).sum::<u64>()
         };
         let outcomes = trials.cells.iter().map(|&it| &trials.results.cells[it as usize].outcome);
         let most_marked = outcomes.filter(|it| count(it) > 0).max_by_key(count);
-        (!outputs.is_empty()).then_some(Self { trials, outputs, most_marked })
+        (!outputs.is_empty()).then_some(Self { trials, outputs, most_marked, kernels: &[] })
     }
 
     fn readings(&self, runs: [&Observation; 2]) -> Vec<Reading<'a>> {

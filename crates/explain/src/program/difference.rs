@@ -7,9 +7,13 @@ use super::{comparer::ProgramComparer, step::Step, variation};
 use crate::{
     claim::{Claim, Notes},
     comparer::Comparer,
-    pairs::{self, Pair},
+    pairs::{
+        Pair, {self},
+    },
     route,
-    trials::{self, Observation, Wait},
+    trials::{
+        Observation, Wait, {self},
+    },
 };
 
 const MOST_GROUPS: usize = 8;

@@ -6,7 +6,9 @@ use archsweep_model::{Hazard, Mode, Sanitizer};
 use crate::{
     claim::{Claim, Notes},
     hazards::{grave, of_hazard},
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
 };
 
 const TOOLS: [Sanitizer; 3] = [Sanitizer::Memcheck, Sanitizer::Racecheck, Sanitizer::Initcheck];

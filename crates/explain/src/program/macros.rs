@@ -9,9 +9,13 @@ use super::step::Step;
 use crate::{
     claim::{Claim, Notes},
     comparer::Comparer,
-    flags::{self, Kind},
+    flags::{
+        Kind, {self},
+    },
     source::{Source, Word},
-    trials::{self, Observation, Wait},
+    trials::{
+        Observation, Wait, {self},
+    },
 };
 
 const ARCH: &str = "__CUDA_ARCH__";
@@ -30,12 +34,11 @@ const OF_FLAGS: [&str; 12] = [
     "__AVX512F__",
     "_OPENMP",
 ];
-const ENDINGS: [&str; 12] =
-    ["cu", "cuh", "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx", "inc", "inl"];
+
 const NEXT: &str = "Compare the code that each build selects.";
 
 pub(super) fn is_code(word: &Word) -> bool {
-    word.path.rsplit_once('.').is_some_and(|it| ENDINGS.contains(&&*it.1.to_ascii_lowercase()))
+    crate::source::is_code(word.path)
 }
 
 pub(super) fn claim<'a>(step: &Step<'_, 'a>, notes: &mut Notes) -> Wait<Option<Claim<'a>>> {

@@ -1,43 +1,56 @@
-//! The causes of a program's findings. There is no PTX to judge by, so what remains is to repeat a
-//! run, to change one thing in its build, and to watch it with a sanitizer.
+//! The causes of a program's findings. Besides its kernels' verdicts, what there is to go by
+//! is to repeat a run, to change one thing in its build, and to watch it with a sanitizer.
 
 mod comparer;
 mod difference;
 mod hazards;
+mod kernels;
 mod macros;
 mod step;
 mod variation;
 
-use archsweep_model::{Cause, Finding, HazardKind, Status, Symptom};
+use archsweep_model::{Cause, Finding, HazardKind, JudgedKernel, ProgramKernels, Status, Symptom};
 
+pub(crate) use self::comparer::ProgramComparer;
 use crate::{
     by_symptom,
     claim::{Claim, Notes},
     hazards::of_hazard,
-    program::comparer::ProgramComparer,
-    trials::{self, CaseTrials, Observation, Wait},
+    trials::{
+        CaseTrials, Observation, Wait, {self},
+    },
     verdict,
 };
 
 pub(super) fn findings<'a>(
     trials: &'a CaseTrials<'a>,
     findings: &[&Finding],
+    (inside, of_kernels): (Option<&'a ProgramKernels>, &[Finding]),
 ) -> Wait<Vec<Finding>> {
     let each = findings.iter().map(|finding| {
-        let mut claims = claims(trials, finding)?;
+        let mut claims = claims(trials, finding, inside.map_or(&[], |it| &it.kernels))?;
         claims.iter_mut().for_each(|claim| claim.about.finding = Some(0));
         Ok(verdict::findings(trials, &[finding], &claims))
     });
-    let explained = trials::all(each)?.concat();
-    let besides =
-        by_symptom::seen_in_passing(trials, explained.iter().map(|it| it.cause).collect())?;
+    let mut explained = trials::all(each)?.concat();
+    explained
+        .iter_mut()
+        .for_each(|finding| inside.into_iter().for_each(|it| kernels::name_them(finding, it)));
+    let besides = by_symptom::seen_in_passing(
+        trials,
+        explained.iter().chain(of_kernels).map(|it| it.cause).collect(),
+    )?;
     Ok([explained, verdict::findings(trials, &[], &besides)].concat())
 }
 
-fn claims<'a>(trials: &'a CaseTrials<'a>, finding: &Finding) -> Wait<Vec<Claim<'a>>> {
+fn claims<'a>(
+    trials: &'a CaseTrials<'a>,
+    finding: &Finding,
+    kernels: &'a [JudgedKernel],
+) -> Wait<Vec<Claim<'a>>> {
     let first = finding.groups.first().and_then(|it| trials.cell(*it.cells.first()?));
     let (Some(first), notes) = (first, &mut Notes::default()) else { return Ok(Vec::new()) };
-    Ok(match (finding.symptom, ProgramComparer::new(trials, finding)) {
+    Ok(match (finding.symptom, ProgramComparer::new(trials, finding, kernels)) {
         (Symptom::Fails, _) => vec![of_failure(trials, finding, &first, notes)?],
         (Symptom::Varies, Some(comparer)) => vec![variation::claim(&comparer, &first, notes)?],
         (Symptom::Differs | Symptom::Unexpected, Some(comparer)) if finding.groups.len() > 1 => {

@@ -8,17 +8,23 @@ use archsweep_text::timing::Suspicion;
 
 use super::{
     comparer::ProgramComparer,
-    hazards::{self, Report},
+    hazards::{
+        Report, {self},
+    },
     macros,
 };
 use crate::{
     claim::{Claim, Notes},
     comparer::Comparer,
-    flags::{self, Flag, Kind},
+    flags::{
+        Flag, Kind, {self},
+    },
     hazards::of_hazard,
     rounding,
     setup::Change,
-    trials::{self, Observation, Wait},
+    trials::{
+        Observation, Wait, {self},
+    },
 };
 
 const HOST_UNFUSED: &str = "-Xcompiler=-ffp-contract=off";
@@ -73,7 +79,7 @@ impl<'s, 'a> Step<'s, 'a> {
                 Some(claim) => claim,
                 None => {
                     let summary = format!("{what} alters the output, and no experiment shows how.");
-                    let next = "Give the kernel that computes it a [[kernel]] case, which has finer experiments.";
+                    let next = "If its kernels agree, look in the code for the host.";
                     return Ok(Claim::unknown(notes, summary).then(next));
                 }
             },
@@ -120,6 +126,9 @@ impl<'s, 'a> Step<'s, 'a> {
         }
         if !self.comparer.trials.uses_gpu() {
             return Ok(by_flag);
+        }
+        if let Some(claim) = super::kernels::claim(self.comparer.kernels, &self.ends, notes) {
+            return Ok(Some(claim));
         }
         let reports =
             trials::both(self.ends.map(|end| hazards::watch(self.comparer.trials, end, notes)));

@@ -23,7 +23,6 @@ pub(super) fn claim<'a>(
     cell: &Observation<'a>,
     notes: &mut Notes,
 ) -> Wait<Claim<'a>> {
-    let report = hazards::watch(comparer.trials, cell, notes)?;
     let source = Source::of(comparer.trials, &cell.setup);
     let words = Vec::from_iter(source.words().filter(is_code));
     if let Some(seed) = fresh_seed(&words) {
@@ -33,6 +32,13 @@ pub(super) fn claim<'a>(
         );
         return Ok(Claim::unknown(notes, summary).then("Give the program a fixed seed."));
     }
+    if comparer.suspicion(cell, cell) == Suspicion::None
+        && let Some(claim) = super::kernels::claim(comparer.kernels, &[cell], notes)
+        && (claim.cause == Cause::Race || comparer.varies_by_rounding(cell))
+    {
+        return Ok(claim);
+    }
+    let report = hazards::watch(comparer.trials, cell, notes)?;
     let unknown = |notes: &Notes| {
         Claim::unknown(notes, "Repeats of one build differ.")
             .then(

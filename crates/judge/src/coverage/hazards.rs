@@ -2,13 +2,12 @@
 //!
 //! What is beyond the executor is told. A check that could have run, and did not, blocks.
 
-use archsweep_model::{Case, DeviceKind, Gaps, Plan, Reason, Unchecked};
+use archsweep_model::{Case, Gaps, Reason, Unchecked};
 
 use super::Cell;
 
-pub(super) fn find(case: &Case, cells: &[Cell], plan: &Plan, gaps: &mut Gaps) {
-    let is_gpu_program = case.program().is_some_and(|it| it.invocation.gpu);
-    for Cell { planned, outcome, .. } in cells {
+pub(super) fn find(case: &Case, cells: &[Cell], gaps: &mut Gaps) {
+    for Cell { outcome, .. } in cells {
         let reason = match outcome.kernel().check.as_ref().and_then(|it| it.unchecked.as_ref()) {
             Some(Unchecked::NoPtx) => Reason::HazardsNoPtx,
             Some(Unchecked::History) => Reason::HazardsForgotten,
@@ -17,12 +16,7 @@ pub(super) fn find(case: &Case, cells: &[Cell], plan: &Plan, gaps: &mut Gaps) {
             }
             Some(Unchecked::Executor { reason }) => Reason::HazardsBeyondExecutor(reason.clone()),
             Some(Unchecked::Lost { reason }) => Reason::HazardsLost(reason.clone()),
-            None if is_gpu_program
-                && outcome.program().is_some()
-                && plan.classes[planned.class as usize].kind == DeviceKind::Gpu =>
-            {
-                Reason::HazardsInProgram
-            }
+
             None => continue,
         };
         let blocks = matches!(reason, Reason::HazardsLost(_));

@@ -1,6 +1,7 @@
 //! Finds what a run was asked for and did not cover, since untested is never green.
 
 mod hazards;
+mod kernels;
 mod missing;
 #[cfg(test)]
 mod tests;
@@ -13,8 +14,8 @@ mod values;
 use std::collections::{BTreeMap, HashSet};
 
 use archsweep_model::{
-    Arrays, Artifact, Capability, Case, CellId, Finding, Gaps, Outcome, Plan, PlannedCell, Reason,
-    Results, Slice, SourceKind, Status, Suite,
+    Arrays, Artifact, Capability, Case, CellId, Finding, Gaps, Outcome, Plan, PlannedCell,
+    ProgramKernels, Reason, Results, Slice, SourceKind, Status, Suite,
 };
 
 pub(crate) use self::missing::absent;
@@ -37,6 +38,7 @@ pub(crate) struct Basis<'a> {
     pub held: &'a HashSet<usize>,
     /// Cells that did not run, and that the run may do without.
     pub spared: &'a HashSet<CellId>,
+    pub programs: &'a [ProgramKernels],
 }
 
 pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: &mut Gaps) {
@@ -72,10 +74,16 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
         let cells = Vec::from_iter(ids.into_iter().map(cell));
         missing::find((case, &results.suite.request), !cells.is_empty(), &results.plan, gaps);
         untried(case, &cells, gaps);
-        hazards::find(case, &cells, &results.plan, gaps);
+        hazards::find(case, &cells, gaps);
+        let inside = basis.programs.iter().find(|it| it.case == case.name);
+        let by_kernels = kernels::find(case, &cells, inside, gaps);
         uncovered(case, &cells, gaps);
-        timings::find(case, &cells, gaps);
-        if !basis.held.contains(&index) && !results.suite.is_inspection() {
+        if !by_kernels {
+            timings::find(case, &cells, gaps);
+        }
+        // A lone cell whose every kernel the reference executor has judged was compared with that.
+        let is_judged = by_kernels && cells.len() == 1;
+        if !basis.held.contains(&index) && !results.suite.is_inspection() && !is_judged {
             uncompared::find(case, &cells, gaps);
         }
         values::find(case, &cells, arrays, gaps);

@@ -8,7 +8,9 @@ use archsweep_model::{
 
 use super::{
     drift,
-    fingerprint::{self, Fit, fingerprint},
+    fingerprint::{
+        Fit, fingerprint, {self},
+    },
     survey,
 };
 

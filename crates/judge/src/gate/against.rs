@@ -14,7 +14,9 @@ use archsweep_model::{
 use super::{
     counterpart::Earlier,
     drift::{Degree, Drift, DriftMeasurer},
-    survey::{self, Cell, Surveyed},
+    survey::{
+        Cell, Surveyed, {self},
+    },
 };
 
 /// A cell, and the earlier one that it is held against.
@@ -225,7 +227,7 @@ pub(super) fn changed(
     Some(finding)
 }
 
-fn evidence((axis, [from, to]): (&str, [String; 2])) -> Evidence {
+pub(super) fn evidence((axis, [from, to]): (&str, [String; 2])) -> Evidence {
     since(format!("{axis} {from} became {to}"))
 }
 

@@ -22,6 +22,7 @@ fn shows(whole: &Finding, own: &Finding) -> bool {
         own.parties().all(|it| cells.contains(&it.0))
     };
     kind(whole) == kind(own)
+        && whole.own_kernel() == own.own_kernel()
         && (own.cause == Cause::Unknown || own.cause == whole.cause)
         && own.outputs.iter().all(|it| whole.outputs.contains(it))
         && has_its_cells()

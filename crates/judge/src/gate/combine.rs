@@ -47,7 +47,9 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
     let unfilled = unfilled::of_cases(&runs);
     let mut fleet = FleetCoverage::default();
     let (mut parts, mut experiments, mut judged) = (Vec::new(), Vec::new(), Vec::new());
-    for run in runs {
+    let mut programs = HashMap::<_, Vec<_>>::new();
+    for mut run in runs {
+        run.programs.drain(..).for_each(|it| programs.entry(it.case.clone()).or_default().push(it));
         let first = all.cells.len() as CellId;
         unfilled::add_of_fleet(&run, &mut fleet.gaps);
         carried::add_gaps(&run, &all.suite.request, &mut fleet.gaps);
@@ -81,6 +83,12 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
     tell_twins_apart(&mut all, &parts);
     let mut comparison = compare(&all, arrays);
     comparison.findings = with_causes(&all, comparison.findings, &parts);
+    // No launch is replayed now, so across runs only equal digests compare a kernel.
+    for whole in &mut comparison.programs {
+        if let Some([only]) = programs.get(&whole.case).map(Vec::as_slice) {
+            whole.clone_from(only);
+        }
+    }
     unfilled::add(&all, unfilled, &mut fleet.gaps);
     let observed = Observed { header, results: all, comparison, experiments };
     Ok(conclude_several(observed, fleet, judged, arrays))
@@ -100,6 +108,9 @@ fn moved(mut finding: Finding, cells: CellId, experiments: u32) -> Finding {
         .iter_mut()
         .flat_map(|it| &mut it.experiments)
         .for_each(|it| *it += experiments);
+    for (cell, trial) in finding.replayed.iter_mut().flat_map(|it| &mut it.trials) {
+        (*cell, *trial) = (*cell + cells, *trial + experiments);
+    }
     finding
 }
 

@@ -4,7 +4,9 @@ use std::{collections::HashMap, rc::Rc};
 
 use archsweep_compare::{
     likeness,
-    noise::{self, Noise},
+    noise::{
+        Noise, {self},
+    },
 };
 use archsweep_model::{Arrays, BaselineCell, Basis, Buffer, Case, Difference, Digest};
 

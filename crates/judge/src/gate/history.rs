@@ -99,7 +99,9 @@ impl History {
 /// A run that had no time for experiments does not make its findings new.
 fn is_same(a: &Finding, b: &Finding) -> bool {
     let kind = |it: &Finding| (it.symptom, it.axes.contains(&Axis::Baseline));
-    kind(a) == kind(b) && (a.cause == b.cause || [a.cause, b.cause].contains(&Cause::Unknown))
+    kind(a) == kind(b)
+        && a.own_kernel() == b.own_kernel()
+        && (a.cause == b.cause || [a.cause, b.cause].contains(&Cause::Unknown))
 }
 
 fn devices(run: &Run) -> Versions {

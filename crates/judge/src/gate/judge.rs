@@ -4,17 +4,23 @@ use std::collections::{BTreeSet, HashSet};
 
 use archsweep_model::{
     AgainstBaseline, Arrays, Axis, Baseline, BaselineCell, CellId, Date, Finding, Gaps, Goal,
-    Judgement, Reason, Release, Results, Standing, Status, WaiverUse,
+    Judgement, ProgramKernels, Reason, Release, Results, Standing, Status, WaiverUse,
 };
 
 use super::{
-    against::{self, Pair},
+    against::{
+        Pair, {self},
+    },
     drift::DriftMeasurer,
     fingerprint::Fit,
     lost,
-    survey::{self, Surveyed},
+    survey::{
+        Surveyed, {self},
+    },
     uncovered,
-    upgrade::{self, Tally},
+    upgrade::{
+        Tally, {self},
+    },
     waive,
 };
 
@@ -41,7 +47,7 @@ impl Applied {
 /// Gives the findings their standing and waivers, and adds what the baseline shows.
 pub(crate) fn apply(
     results: &Results,
-    findings: &mut Vec<Finding>,
+    (findings, programs): (&mut Vec<Finding>, &mut [ProgramKernels]),
     gaps: &mut Gaps,
     today: Date,
     arrays: &dyn Arrays,
@@ -52,8 +58,14 @@ pub(crate) fn apply(
         return Applied::default();
     }
     let cases = survey::survey(results, findings, |_| true);
-    let mut case_judge =
-        CaseJudge { results, arrays, findings, compared: HashSet::new(), held: HashSet::new() };
+    let mut case_judge = CaseJudge {
+        results,
+        arrays,
+        findings,
+        programs,
+        compared: HashSet::new(),
+        held: HashSet::new(),
+    };
     let mut upgrades = Vec::new();
     let baseline = policy.baseline.as_deref().map(|baseline| {
         let (against, tally) = case_judge.against_baseline(&cases, baseline, gaps);
@@ -91,6 +103,7 @@ struct CaseJudge<'a> {
     results: &'a Results,
     arrays: &'a dyn Arrays,
     findings: &'a mut Vec<Finding>,
+    programs: &'a mut [ProgramKernels],
     /// Positions of the cases in which every cell that ran had a baseline to be held against.
     compared: HashSet<usize>,
     /// Unsupported cells about which the baseline has had its say.
@@ -108,6 +121,7 @@ impl CaseJudge<'_> {
         let file = self.results.suite.request.baseline_file.clone();
         let mut against = AgainstBaseline { file, ..AgainstBaseline::default() };
         let mut tally = Tally::default();
+        tally.is_from_baseline = true;
         for (index, case) in cases.iter().enumerate() {
             let stored = baseline.cases.get(&case.case.name);
             let fit = stored.map(|it| super::fingerprint::fit(it, case.case));
@@ -136,7 +150,12 @@ impl CaseJudge<'_> {
             let pairs = against::pairs(&mut measurer, earlier, case.cells.iter());
             against::rank(self.results, case, &pairs, (earlier, is_edited), self.findings);
             against::gone(case, &pairs, earlier, &mut against);
-            self.findings.extend(against::changed(source, case, &pairs, self.findings, is_edited));
+            let mut changed = against::changed(source, case, &pairs, self.findings, is_edited);
+            let inside = self.programs.iter_mut().find(|it| it.case == case.case.name);
+            let of_kernels = inside.map(|it| {
+                super::kernels::against(self.results, (case, &pairs), it, changed.as_mut())
+            });
+            self.findings.extend(changed.into_iter().chain(of_kernels.into_iter().flatten()));
             // Beside a toolkit that still supports the GPU, a new one takes nothing away.
             let supported = pairs.iter().filter(|it| it.cell.entry.status != Status::Unsupported);
             let supported =

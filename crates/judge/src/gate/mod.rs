@@ -13,6 +13,7 @@ mod drift;
 mod fingerprint;
 mod history;
 mod judge;
+mod kernels;
 mod lost;
 mod numbers;
 mod survey;

@@ -63,6 +63,7 @@ pub(super) fn survey<'a>(
             outputs: names().zip(arrays).collect(),
             layouts: names().zip(layouts).filter(|it| !it.1.is_empty()).collect(),
             findings: marks.remove(&id).into_iter().flatten().collect(),
+            kernels: super::kernels::entries(outcome),
         };
         surveyed[planned.case as usize].cells.push(Cell { id, outcome, entry });
     }
@@ -138,6 +139,7 @@ pub(super) fn mark(
         verdict: if has_sides { verdict } else { GroupVerdict::Wrong },
         size: size.map(|it| it.try_into().unwrap_or(u32::MAX)),
         figures: figures.chain(manner).collect(),
+        kernel: finding.own_kernel().cloned(),
     }
 }
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use archsweep_model::{
-    BaselineCell, Cause, CellId, Change, ChangeKind, DeviceKind, Finding, GroupVerdict, Mark,
-    Status, Symptom, Upgrade, UpgradeVerdict,
+    Axis, BaselineCell, Cause, CellId, Change, ChangeKind, DeviceKind, Finding, GroupVerdict, Mark,
+    Status, Symptom, Upgrade, UpgradeVerdict, words,
     words::{gist, spaced},
 };
 
@@ -18,6 +18,8 @@ use super::{
 #[derive(Default)]
 pub(super) struct Tally {
     pub uncompared: u64,
+    /// Whether it starts from the baseline, and not from a toolkit of the run.
+    pub is_from_baseline: bool,
     compared: u64,
     changes: BTreeMap<(ChangeKind, String), Changed>,
 }
@@ -78,7 +80,9 @@ impl Tally {
             cells: changed.cells.len() as u64,
             detail: changed.detail,
         };
-        let changes: Vec<_> = self.changes.into_iter().map(change).collect();
+        let mut changes: Vec<_> = self.changes.into_iter().map(change).collect();
+        changes.extend(findings.iter().filter_map(|it| of_kernel(it, self.is_from_baseline)));
+        changes.sort_by_key(|it| it.kind);
         let verdict = if changes.iter().any(|it| it.blocks) {
             UpgradeVerdict::Blocked
         } else if is_whole && self.uncompared == 0 && self.compared > 0 {
@@ -88,6 +92,22 @@ impl Tally {
         };
         Upgrade { from, to, verdict, compared: self.compared, uncompared: self.uncompared, changes }
     }
+}
+
+/// A kernel that changes with no side shown to be wrong, whatever its program prints.
+fn of_kernel(finding: &Finding, is_from_baseline: bool) -> Option<Change> {
+    let axis = if is_from_baseline { Axis::Baseline } else { Axis::Toolkit };
+    let is_open = finding.symptom == Symptom::Differs
+        && finding.groups.iter().all(|it| it.verdict == GroupVerdict::Unknown);
+    let kernel = finding.own_kernel().filter(|_| is_open && finding.axes.contains(&axis))?;
+    Some(Change {
+        kind: ChangeKind::Changed,
+        case: finding.case.clone(),
+        devices: Vec::new(),
+        cells: finding.parties().count() as u64,
+        detail: format!("the kernel `{}`", words::short_name(kernel)),
+        blocks: finding.fails(),
+    })
 }
 
 /// A device that only the new side supports has nothing to be compared with.
@@ -111,7 +131,7 @@ fn classify(
     // A difference between groups says nothing new of a cell whose outputs are what they were.
     let counts = |it: &&Mark| match it.symptom {
         Symptom::Varies => !always_varied,
-        Symptom::Differs => it.is_wrong() && !pair.drifts.is_empty(),
+        Symptom::Differs => it.is_wrong() && (it.kernel.is_some() || !pair.drifts.is_empty()),
         _ => it.is_wrong(),
     };
     let lacks = |entry: &BaselineCell, mark: &Mark| {

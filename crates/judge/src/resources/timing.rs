@@ -170,11 +170,6 @@ fn trial(results: &Results, (cell, label): (CellId, String), uuid: &str) -> Opti
     let planned = &results.plan.cells[cell as usize];
     let Work::Build(build) = planned.work else { return None };
     let place = Place::Device(uuid.to_owned());
-    Some(Trial {
-        case: planned.case,
-        label,
-        build: results.plan.build_spec(&results.suite, build),
-        files: Vec::new(),
-        task: TrialStep::Execute { launch: None, repeats: LAUNCHES, mode: Mode::default(), place },
-    })
+    let task = TrialStep::Execute { launch: None, repeats: LAUNCHES, mode: Mode::default(), place };
+    Some(Trial::new(planned.case, label, results.plan.build_spec(&results.suite, build), task))
 }

@@ -8,7 +8,9 @@ use super::{
     marks::Datum,
     masks::each,
     memory::Region,
-    order::{self, Acquisitions, Clock, Releases, Time},
+    order::{
+        Acquisitions, Clock, Releases, Time, {self},
+    },
     volatile::Signals,
     warp::{State, Warp},
     watch::coordinates,

@@ -4,14 +4,20 @@ use super::{
     End, Error, HazardKind, Launch, Program, Report, address,
     block::Block,
     code::{Function, Scope},
-    execute::{self, Machine},
+    execute::{
+        Machine, {self},
+    },
     masks::each,
-    memory::{self, Memory},
+    memory::{
+        Memory, {self},
+    },
     order,
     reach::Tracer,
     report::Halt,
     sample::Sample,
-    volatile::{self, Overtaken},
+    volatile::{
+        Overtaken, {self},
+    },
     warp::{State, Storage},
     watch::Watch,
 };

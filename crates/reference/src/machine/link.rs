@@ -7,7 +7,9 @@ use archsweep_ptx::{Linkage, Module};
 
 use super::{
     Error, Program, code,
-    decode::{self, Decoder},
+    decode::{
+        Decoder, {self},
+    },
     symbols::{MOST_VARIABLE_BYTES, Symbol, Symbols, initialise, place},
 };
 

@@ -8,7 +8,9 @@ use half::{bf16, f16};
 
 use super::{
     Error, Program, address,
-    code::{self, Space},
+    code::{
+        Space, {self},
+    },
 };
 use crate::alu::Type;
 

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use super::{
     Hazard, HazardKind, Lack, Launch, Opening, Openness, Program,
-    address::{self, Object},
+    address::{
+        Object, {self},
+    },
     marks::{Datum, Flags, HAZARDS, Mark, Marks, OPEN, Origin},
     order::Stamp,
     reach::Tracer,

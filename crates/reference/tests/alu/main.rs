@@ -6,7 +6,9 @@ mod integers;
 mod reports;
 mod unknown;
 
-use archsweep_reference::alu::{self, Events, LANES, Lanes, Operation, Shape, Unsupported};
+use archsweep_reference::alu::{
+    Events, LANES, Lanes, Operation, Shape, Unsupported, {self},
+};
 
 /// Decodes text such as `setp.lt.and.s32 p|q a b !c`. `{2}` is a vector, and `a.b0` has a selector.
 fn try_decode(text: &str) -> Result<Operation, Unsupported> {

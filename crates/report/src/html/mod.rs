@@ -2,7 +2,9 @@
 
 mod matrix;
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use archsweep_model::{Finding, Gap, Group, Results, Run};
 use serde::Serialize;
@@ -13,7 +15,9 @@ use crate::{
     inspected::inspect,
     inspection,
     markup::escaped,
-    overview::{self, Overview},
+    overview::{
+        Overview, {self},
+    },
     page::Page,
     reference, resources, topics, words,
 };

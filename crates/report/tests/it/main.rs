@@ -7,7 +7,9 @@ mod reference;
 mod terminal;
 mod tooled;
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use archsweep_model::{
     ElementType, Output, RejectedCase, Run, Standing, Status, Tolerance, Unwritten,

@@ -4,7 +4,9 @@ use std::{
     collections::HashSet,
     ffi::OsString,
     fs,
-    io::{self, Read, Write},
+    io::{
+        Read, Write, {self},
+    },
     os::unix::{
         ffi::{OsStrExt, OsStringExt},
         fs::PermissionsExt,

@@ -23,11 +23,13 @@ impl Experiments {
             {
                 false
             }
-            TrialStep::Execute { place, .. } => match (place, seat.device(offer)) {
-                (Place::Class(class), Some(device)) => device.class == *class,
-                (Place::Device(uuid), Some(device)) => device.uuid == *uuid,
-                (place, _) => *place == Place::Reference && seat == Seat::Cpu,
-            },
+            TrialStep::Execute { place, .. } | TrialStep::Record { place, .. } => {
+                match (place, seat.device(offer)) {
+                    (Place::Class(class), Some(device)) => device.class == *class,
+                    (Place::Device(uuid), Some(device)) => device.uuid == *uuid,
+                    (place, _) => *place == Place::Reference && seat == Seat::Cpu,
+                }
+            }
         }
     }
 }

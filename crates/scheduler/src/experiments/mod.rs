@@ -15,8 +15,8 @@ use std::{
 };
 
 use archsweep_model::{
-    BuildOutcome, Device, DeviceKind, Digest, Execution, Outcome, Status, Suite, Trial,
-    TrialResources, TrialResult, TrialStep, arguments,
+    Artifact, BuildOutcome, Device, DeviceKind, Digest, Execution, Mode, Outcome, Status, Suite,
+    Trial, TrialResources, TrialResult, TrialStep, arguments,
 };
 
 use crate::{
@@ -95,7 +95,14 @@ impl Experiments {
         out: &mut Outbox,
     ) {
         let graph = out.graph(self.key);
-        let propose = |trial: Trial| Proposal { artifact: graph.artifact(&trial.build), trial };
+        let propose = |trial: Trial| Proposal {
+            artifact: trial
+                .given
+                .clone()
+                .map(Artifact::Kernel)
+                .or_else(|| graph.artifact(&trial.build)),
+            trial,
+        };
         let proposals = Vec::from_iter(trials.into_iter().map(propose));
         if !is_early {
             let (run, first) = (self.id.clone(), self.first);
@@ -129,7 +136,10 @@ impl Experiments {
                 let (ending, Proposal { trial, artifact }) =
                     (recorded.endings.remove(&(first + at)), self.proposal(at));
                 let artifact = ending.as_ref().map_or(artifact, |it| &it.artifact);
-                artifact.iter().for_each(|it| out.graph(self.key).restore(&trial.build, it));
+                artifact
+                    .iter()
+                    .filter(|_| trial.given.is_none())
+                    .for_each(|it| out.graph(self.key).restore(&trial.build, it));
                 if let Some(ending) = ending {
                     self.settle(at, ending);
                 }
@@ -155,9 +165,20 @@ impl Experiments {
         match &trial.task {
             TrialStep::Build => None,
             TrialStep::Disassemble => artifact.kernel().cloned().map(Job::List),
-            TrialStep::Execute { launch, repeats, mode, .. } => {
-                Job::run(case, (&trial.build, artifact), (launch.as_ref(), *repeats, *mode), device)
-            }
+            TrialStep::Execute { launch, repeats, mode, .. } => Job::run(
+                case,
+                (&trial.build, artifact),
+                (launch.as_ref(), *repeats, *mode),
+                None,
+                device,
+            ),
+            TrialStep::Record { task, repeats, .. } => Job::run(
+                case,
+                (&trial.build, artifact),
+                (None, *repeats, Mode::default()),
+                Some(task.clone()),
+                device,
+            ),
         }
     }
 
@@ -211,7 +232,9 @@ impl Experiments {
         if had_time && self.is_spent() {
             for task in out.dispatcher.withdraw_from_gpus(self.key) {
                 match task.purpose {
-                    Purpose::Trial(at) => self.finish(at, bare(not_run(SPENT)), out),
+                    Purpose::Trial(at) if !self.proposal(at).trial.is_owed => {
+                        self.finish(at, bare(not_run(SPENT)), out)
+                    }
                     _ => out.dispatcher.enqueue(task),
                 }
             }
@@ -234,7 +257,9 @@ impl Experiments {
     /// What the trial needs after its build, or why it cannot run.
     fn need(&self, at: u32) -> Result<Option<Need>, String> {
         match place::of_task(&self.proposal(at).trial, &self.resources)? {
-            Some(need) if need.is_gpu() && self.is_spent() => Err(SPENT.to_owned()),
+            Some(need) if need.is_gpu() && self.is_spent() && !self.proposal(at).trial.is_owed => {
+                Err(SPENT.to_owned())
+            }
             need => Ok(need),
         }
     }
@@ -250,6 +275,14 @@ impl Experiments {
                 // Its time is counted already.
                 self.spent_us = self.spent_us.saturating_sub(gpu_us(&ending));
                 self.finish(at, ending, out);
+                continue;
+            }
+            if let Some(given) = trial.given.clone() {
+                self.advance(
+                    at,
+                    &BuildOutcome { result: Ok(Artifact::Kernel(given)), cached: true },
+                    out,
+                );
                 continue;
             }
             let can_build = |_| place::of_build(trial, &self.resources);
@@ -276,7 +309,9 @@ impl Experiments {
     }
 
     fn settle(&mut self, at: u32, ending: Ending) {
-        self.spent_us = self.spent_us.saturating_add(gpu_us(&ending));
+        if !self.proposal(at).trial.is_owed {
+            self.spent_us = self.spent_us.saturating_add(gpu_us(&ending));
+        }
         self.round[at as usize].1 = Some(ending);
         self.ended += 1;
     }

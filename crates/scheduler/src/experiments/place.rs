@@ -1,6 +1,6 @@
 //! Where a trial can run, among what the run's experiments were given.
 
-use archsweep_model::{Device, Place, Trial, TrialResources, TrialStep};
+use archsweep_model::{Device, Mode, Place, Trial, TrialResources, TrialStep};
 
 use crate::dispatch::Need;
 
@@ -19,7 +19,8 @@ pub fn of_task(trial: &Trial, resources: &TrialResources) -> Result<Option<Need>
         TrialStep::Disassemble => {
             return offered(Need::Disassembler, resources.disassembler).map(Some);
         }
-        TrialStep::Execute { mode, place, .. } => (mode, place),
+        TrialStep::Execute { mode, place, .. } => (*mode, place),
+        TrialStep::Record { place, .. } => (Mode::default(), place),
     };
     let (need, members): (_, Vec<&Device>) = match place {
         Place::Reference => {

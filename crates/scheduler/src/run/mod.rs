@@ -10,13 +10,17 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{CompilerOffer, Device, Platform, Progress, Suite, Time};
+use archsweep_model::{CompilerOffer, Device, Memo, Platform, Progress, Suite, Time};
 use archsweep_slurm::pools::{Order, Pools};
-use archsweep_suite::plan::{self, Planner};
+use archsweep_suite::plan::{
+    Planner, {self},
+};
 
 use crate::{
     Entry,
-    experiments::{self, Experiments},
+    experiments::{
+        Experiments, {self},
+    },
     fleet::{Fleet, Model, model_of},
     graph::Outbox,
     pool_visits::{PoolVisits, stand_in},
@@ -44,6 +48,7 @@ pub struct LiveRun {
     /// What the last review knew, while its round of experiments is under way.
     known: Option<RunResults>,
     early_reviews: u32,
+    memo: Arc<Memo>,
     /// The unfinished builds for devices that have yet to come.
     ahead: BTreeSet<u32>,
     has_built: bool,
@@ -74,6 +79,7 @@ impl LiveRun {
             is_in_review: false,
             known: None,
             early_reviews: 0,
+            memo: Arc::default(),
             ahead: BTreeSet::new(),
             has_built: false,
             phase: Phase::Unplanned,

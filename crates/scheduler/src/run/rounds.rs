@@ -54,7 +54,11 @@ impl LiveRun {
 
         let mut resources = self.experiments.resources().or_else(|| {
             // Half is kept for the cases that come in last.
-            let budget_us = budget_ms?.saturating_mul(if is_early { 500 } else { 1000 });
+            // Replays need no budget, but with none at all there would be no round for them.
+            let least_ms =
+                self.suite.cases.iter().any(|it| it.kernel_checks().is_some()).then_some(1);
+            let budget_us =
+                budget_ms.max(least_ms)?.saturating_mul(if is_early { 500 } else { 1000 });
             Some(self.pool_visits.equip(fleet.resources(budget_us), self.suite.scope(), fleet))
         });
         if stopped.is_some() {
@@ -68,7 +72,14 @@ impl LiveRun {
             places = self.pool_visits.places.clone();
             places.add(fleet.devices());
         }
-        Some(Review { header, known, resources, visits: self.pool_visits.visits(), places })
+        Some(Review {
+            memo: self.memo.clone(),
+            header,
+            known,
+            resources,
+            visits: self.pool_visits.visits(),
+            places,
+        })
     }
 
     /// If the run was stopped during the review, the round is left out.

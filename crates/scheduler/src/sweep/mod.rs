@@ -19,7 +19,8 @@ use std::{
 
 use archsweep_model::{
     Artifact, Body, BuildFailure, BuildId, BuildOutcome, BuildSpec, Case, CellId, CellResult,
-    Device, DeviceKind, Mode, Outcome, Plan, Progress, Status, Suite, Work, arguments,
+    Device, DeviceKind, Mode, Outcome, Plan, Progress, RecorderTask, Status, Suite, Work,
+    arguments,
 };
 use archsweep_suite::plan::Planner;
 pub use record::Recorded;
@@ -124,7 +125,13 @@ impl Sweep {
     pub fn job(&self, cell: CellId, device: Option<&Device>) -> Option<Job> {
         let (case, (build, artifact)) = (self.case_of(cell), self.artifact_of(cell)?);
         let built = (&*self.builds[build as usize].spec, artifact);
-        Job::run(case, built, (None, case.matrix.repeats, Mode::default()), Some(device?))
+        Job::run(
+            case,
+            built,
+            (None, case.matrix.repeats, Mode::default()),
+            case.kernel_checks().map(|_| RecorderTask::Digest),
+            Some(device?),
+        )
     }
 
     /// Ends a cell and its twins. With no device, it was given up on.

@@ -40,7 +40,12 @@ impl Sweep {
                 results().map(|it| &it.outcome).filter(|it| it.status != Status::Unsupported);
             let first = ran.clone().next().map(|it| &it.outputs);
             let differs = ran.any(|it| it.status.is_failure() || Some(&it.outputs) != first);
-            if *open == 0 && differs && seen.insert(case) {
+            // A program's replays make up its verdict, so they wait for the journal.
+            if *open == 0
+                && differs
+                && self.suite.cases[case].kernel_checks().is_none()
+                && seen.insert(case)
+            {
                 let checks = Option::<Vec<_>>::from_iter(own.iter().map(|&it| self.checks.of(it)));
                 let Some(checks) = checks else { break };
                 planned.extend(own.iter().map(|&it| self.plan().cells[it as usize].clone()));

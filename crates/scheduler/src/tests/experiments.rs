@@ -7,7 +7,9 @@ use archsweep_proto::messages::CPU;
 use super::{
     harness::{Harness, PATIENCE, POLICY},
     samples::{DEVICE_US, matrix, offer, suite},
-    script::{self, ENDINGS, endings, execute, trial, with_tools},
+    script::{
+        ENDINGS, endings, execute, trial, with_tools, {self},
+    },
 };
 use crate::{
     Event, Explainer, Policy,

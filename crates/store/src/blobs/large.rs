@@ -2,8 +2,12 @@
 
 use std::{
     collections::HashSet,
-    fs::{self, File},
-    io::{self, ErrorKind, Read, Seek, SeekFrom},
+    fs::{
+        File, {self},
+    },
+    io::{
+        ErrorKind, Read, Seek, SeekFrom, {self},
+    },
     os::unix::fs::MetadataExt,
     path::PathBuf,
     time::SystemTime,

@@ -6,7 +6,9 @@ mod writer;
 
 use std::{
     collections::HashSet,
-    io::{self, Cursor, Read},
+    io::{
+        Cursor, Read, {self},
+    },
     path::{Path, PathBuf},
     sync::Arc,
     time::SystemTime,

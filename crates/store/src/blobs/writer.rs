@@ -1,6 +1,8 @@
 //! Takes a blob in pieces, and stores it only if it has the digest that was promised.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use archsweep_model::{Digest, limits};
 use tempfile::NamedTempFile;

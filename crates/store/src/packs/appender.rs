@@ -1,7 +1,9 @@
 //! The pack that this process writes. No other process ever writes to it.
 
 use std::{
-    fs::{self, File},
+    fs::{
+        File, {self},
+    },
     io::{BufWriter, Write},
     os::unix::fs::OpenOptionsExt,
     path::PathBuf,
@@ -12,7 +14,9 @@ use archsweep_model::Digest;
 
 use super::{
     folder::{Folder, pack_name},
-    format::{self, Entry, PACK_MAGIC},
+    format::{
+        Entry, PACK_MAGIC, {self},
+    },
 };
 use crate::{Result, error::At};
 

@@ -5,9 +5,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use archsweep_model::Digest;
 
 use super::{
-    folder::{self, Cursor, Folder},
+    folder::{
+        Cursor, Folder, {self},
+    },
     format::Entry,
-    index::{self, Index},
+    index::{
+        Index, {self},
+    },
     repair,
 };
 use crate::{Result, StoreError, files};

@@ -1,7 +1,9 @@
 //! Where the files of a set of packs lie, and how a pack is read and closed.
 
 use std::{
-    fs::{self, File},
+    fs::{
+        File, {self},
+    },
     io::{ErrorKind, Read, Seek, SeekFrom},
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
@@ -9,13 +11,17 @@ use std::{
 };
 
 use super::{
-    format::{self, Entry, FILE_HEADER_BYTES, PACK_MAGIC, RECORD_HEADER_BYTES},
+    format::{
+        Entry, FILE_HEADER_BYTES, PACK_MAGIC, RECORD_HEADER_BYTES, {self},
+    },
     merge,
 };
 use crate::{
     Result, StoreError, claims,
     error::At,
-    files::{self, Durability},
+    files::{
+        Durability, {self},
+    },
 };
 
 #[derive(Debug)]

@@ -12,7 +12,9 @@ use std::{
 
 use archsweep_model::Digest;
 
-use super::format::{self, Entry, FILE_HEADER_BYTES, checksum, take};
+use super::format::{
+    Entry, FILE_HEADER_BYTES, checksum, take, {self},
+};
 use crate::{Result, StoreError, error::At};
 
 pub const SUFFIX: &str = ".index";

@@ -7,7 +7,9 @@ use std::fs;
 use super::{
     folder::Folder,
     format::Entry,
-    index::{self, Index},
+    index::{
+        Index, {self},
+    },
 };
 use crate::{Result, files};
 

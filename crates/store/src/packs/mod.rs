@@ -24,7 +24,9 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::{
     Result, StoreError,
-    files::{self, Durability},
+    files::{
+        Durability, {self},
+    },
     packs::{
         appender::{Appender, Record},
         catalog::Catalog,

@@ -11,8 +11,12 @@ use archsweep_model::Digest;
 use super::{
     Packs,
     appender::Record,
-    folder::{self, Cursor, pack_name},
-    index::{self, Index},
+    folder::{
+        Cursor, pack_name, {self},
+    },
+    index::{
+        Index, {self},
+    },
 };
 use crate::{Result, claims, error::At, files};
 

@@ -1,7 +1,9 @@
 //! Puts right what crashes and damage leave behind. The packs alone are the truth.
 
 use super::{
-    folder::{self, Cursor, Folder, pack_name},
+    folder::{
+        Cursor, Folder, pack_name, {self},
+    },
     format::Entry,
     merge,
 };

@@ -5,11 +5,14 @@ use std::sync::Arc;
 use archsweep_formats::{As, Table};
 use archsweep_model::{
     BuildOutcome, Capability, CellResult, CompilerId, Device, DeviceClass, Finding, Gap, Judgement,
-    Note, Plan, PlannedBuild, PlannedCell, Results, Run, Suite, Summary, TrialResult,
+    Note, Plan, PlannedBuild, PlannedCell, ProgramKernels, Results, Run, Suite, Summary,
+    TrialResult,
 };
 use serde::{Deserialize, Serialize};
 
-use super::texts::{self, List};
+use super::texts::{
+    List, {self},
+};
 
 /// The lists that hold shared texts have one type for writing and another for reading.
 #[derive(Serialize, Deserialize)]
@@ -32,6 +35,8 @@ pub struct Body<S, PlannedCells, Builds, Cells, Findings> {
     experiments: As<Vec<TrialResult>>,
     #[serde(default)]
     judgement: As<Judgement>,
+    #[serde(default)]
+    programs: As<Vec<ProgramKernels>>,
 }
 
 type Read<T> = Vec<As<T>>;
@@ -57,6 +62,7 @@ pub fn store(run: &Run) -> impl Serialize {
         gaps: As(run.gaps.clone()),
         experiments: As(run.experiments.clone()),
         judgement: As(run.judgement.clone()),
+        programs: As(run.programs.clone()),
     }
 }
 
@@ -82,5 +88,6 @@ pub fn restore(summary: Summary, body: ReadBody) -> Result<Run, String> {
         gaps: body.gaps.0,
         experiments: body.experiments.0,
         judgement: body.judgement.0,
+        programs: body.programs.0,
     })
 }

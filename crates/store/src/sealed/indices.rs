@@ -39,6 +39,11 @@ pub fn check(run: &Run) -> Result<(), String> {
     all("finding", &run.findings, |finding| {
         let mut experiments = finding.explanation.iter().flat_map(|it| &it.experiments);
         experiments.all(|&at| within(&run.experiments, at))
+            && finding
+                .replayed
+                .iter()
+                .flat_map(|it| &it.trials)
+                .all(|it| within(cells, it.0) && within(&run.experiments, it.1))
             && finding.groups.iter().flat_map(|group| &group.cells).all(|&cell| within(cells, cell))
     })
 }

@@ -8,7 +8,9 @@ mod body;
 mod indices;
 mod texts;
 
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{
+    BufRead, BufReader, BufWriter, Read, Write, {self},
+};
 
 use archsweep_formats::As;
 use archsweep_model::{Run, Summary};

@@ -77,6 +77,7 @@ fn program() -> Program {
             must_match: vec!["PASS".into()],
             must_not_match: vec!["FAIL".into()],
             outputs,
+            kernels: None,
         }),
     }
 }
@@ -114,6 +115,7 @@ fn outcomes() -> [Outcome; 2] {
             error_check: ErrorCheck::Driver,
             layouts,
             timings: vec![],
+            recording: None,
         }))
     };
     let output =

@@ -1,7 +1,9 @@
 //! What retention removes, and all that it must not.
 
 use std::{
-    fs::{self, File},
+    fs::{
+        File, {self},
+    },
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 

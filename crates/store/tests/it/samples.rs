@@ -152,6 +152,8 @@ fn finding() -> Finding {
         evidence: vec![Evidence { experiment: "-G".into(), observed: "the same".into() }],
         line: None,
         explanation: None,
+        kernel: None,
+        replayed: None,
     }
 }
 
@@ -268,5 +270,6 @@ pub fn run(id: &str, started_ms: u64) -> Run {
             cells: 1,
             blocks: true,
         }],
+        programs: Vec::new(),
     }
 }

@@ -113,7 +113,12 @@ fn a_run_whose_parts_do_not_fit_is_refused() {
 
 /// Adds a field to a MessagePack map of fewer than 15.
 fn add_field(map: &mut Vec<u8>, value: &[u8]) {
-    map[0] += 1;
+    // Up to 15 fields are counted in the first byte, and more in the two behind it.
+    match map[0] {
+        0x8f => drop(map.splice(..1, [0xde, 0, 16])),
+        0xde => map[2] += 1,
+        _ => map[0] += 1,
+    }
     map.extend([b"\xa3new", value].concat());
 }
 
@@ -166,6 +171,9 @@ fn hazards_experiments_and_explanations_come_back() {
             build: results.plan.build_spec(&results.suite, 0),
             files: vec!["generated".into()],
             task,
+            given: None,
+            is_owed: false,
+            within: None,
         },
         artifact: results.builds[0].clone().unwrap().result.ok(),
         outcome: outcome.clone(),

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use archsweep_model::{
-    Body, Case, Digest, Filter, Format, Invocation, Layout, Matrix, Origin, Program, ProgramOutput,
-    Recipe, Sources, limits,
+    Body, Case, Digest, Filter, Format, Invocation, KernelChecks, Layout, Matrix, Origin, Program,
+    ProgramOutput, Recipe, Sources, limits,
 };
 use archsweep_text::text;
 
@@ -31,6 +31,7 @@ const KEYS: &[&str] = &[
     "must_match",
     "must_not_match",
     "outputs",
+    "kernels",
     "matrix",
 ];
 const OUTPUT_KEYS: &[&str] =
@@ -87,6 +88,8 @@ impl Parser<'_, '_> {
             expected: None,
             allow_nan: false,
         };
+        let gpu = table.optional("gpu", Node::boolean)?.unwrap_or(true);
+        let kernels = table.optional("kernels", kernel_checks)?.unwrap_or(Some(<_>::default()));
         Ok(Invocation {
             command: command(table.require("run")?)?,
             workdir: table.optional("workdir", path)?.unwrap_or_default(),
@@ -94,7 +97,8 @@ impl Parser<'_, '_> {
             timeout_ms: table
                 .optional("timeout", scalar::timeout_ms)?
                 .unwrap_or(DEFAULT_TIMEOUT_MS),
-            gpu: table.optional("gpu", Node::boolean)?.unwrap_or(true),
+            gpu,
+            kernels: kernels.filter(|_| gpu),
             expect_exit: status("expect_exit")?.unwrap_or(0),
             skip_exit: status("skip_exit")?,
             must_match: patterns(table, "must_match")?,
@@ -183,6 +187,22 @@ impl Parser<'_, '_> {
             }
         }
     }
+}
+
+fn kernel_checks(node: Node) -> Parsed<Option<KernelChecks>> {
+    let usual = KernelChecks::default();
+    if node.entries().is_err() {
+        return Ok(node.boolean()?.then_some(usual));
+    }
+    let table = node.table(&["only", "launches", "budget", "tolerance"])?;
+    Ok(Some(KernelChecks {
+        only: table.optional("only", |it| it.some(Node::name))?.unwrap_or_default(),
+        launches: table
+            .optional("launches", |it| it.integer(1..=limits::REPLAYS))?
+            .unwrap_or(usual.launches),
+        budget: table.optional("budget", Node::size)?.unwrap_or(usual.budget),
+        tolerance: table.optional("tolerance", buffer::tolerance)?,
+    }))
 }
 
 fn is_npy(path: &str) -> bool {

@@ -10,7 +10,9 @@ use super::{
     figure::Form,
     marks::{LineIds, Marks, Place},
     reader, stamp,
-    words::{self, Label, Reads},
+    words::{
+        Label, Reads, {self},
+    },
 };
 
 /// A simulated time may vary by rounding. No clock is as steady as this, once its run is slowed.

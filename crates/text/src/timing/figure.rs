@@ -6,7 +6,9 @@ use regex::Regex;
 
 use super::{
     MARK, stamp,
-    words::{self, Reads},
+    words::{
+        Reads, {self},
+    },
 };
 
 /// Words are matched whole, so that a digit in a name or a hash is no figure.

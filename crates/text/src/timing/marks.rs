@@ -10,8 +10,12 @@ use std::{
 
 use super::{
     MARK,
-    figure::{self, Form},
-    heading::{self, Columns},
+    figure::{
+        Form, {self},
+    },
+    heading::{
+        Columns, {self},
+    },
     reader,
     words::Reads,
 };

@@ -3,10 +3,16 @@
 use std::{collections::HashMap, rc::Rc};
 
 use super::{
-    figure::{self, Figure, Form},
-    heading::{self, Columns},
+    figure::{
+        Figure, Form, {self},
+    },
+    heading::{
+        Columns, {self},
+    },
     stamp,
-    words::{self, Label, Reads},
+    words::{
+        Label, Reads, {self},
+    },
 };
 
 pub(super) struct Line<'a> {

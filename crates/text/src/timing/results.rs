@@ -3,8 +3,12 @@
 use super::{
     MARK,
     figure::Form,
-    reader::{self, Line},
-    words::{self, Label, Reads},
+    reader::{
+        Line, {self},
+    },
+    words::{
+        Label, Reads, {self},
+    },
 };
 
 const VERDICTS: &str = "pass passed passes fail failed fails failure ok okay success successful \

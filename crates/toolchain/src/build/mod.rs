@@ -30,7 +30,9 @@ use crate::{
     discover::{Installed, Toolkit},
     failure::{failed, not_run, unsupported},
     inputs::InputLog,
-    workspace::{self, Reader, Workspace},
+    workspace::{
+        Reader, Workspace, {self},
+    },
 };
 
 const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);

@@ -142,6 +142,11 @@ pub(super) fn note(notes: &mut Vec<String>, flags: &[Flag], reason: &str) {
     notes.extend(flags.iter().map(|it| format!("{} was left out: {reason}", it.written())));
 }
 
+/// What the driver takes of a program's flags, which nvcc writes beside the PTX.
+pub fn jit_of_program(flags: &[String]) -> JitOptions {
+    jit_options(&Flags::parse(flags), &mut Vec::new()).unwrap_or_default()
+}
+
 /// The flags of `ptxas` as options of the driver's compiler, which takes its place for PTX.
 pub(super) fn jit_options(
     flags: &Flags,

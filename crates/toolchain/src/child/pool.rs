@@ -2,7 +2,9 @@
 
 use std::{
     fs::File,
-    io::{self, ErrorKind, Read, Seek},
+    io::{
+        ErrorKind, Read, Seek, {self},
+    },
     os::{
         fd::OwnedFd,
         unix::{net::UnixStream, process::ExitStatusExt},

@@ -7,7 +7,9 @@ use std::{
         unix::{net::UnixStream, process::ExitStatusExt},
     },
     path::Path,
-    process::{self, Command, ExitCode, Stdio},
+    process::{
+        Command, ExitCode, Stdio, {self},
+    },
     sync::mpsc,
     thread,
 };

@@ -3,7 +3,9 @@
 use std::{
     error::Error,
     fs,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     path::{Path, PathBuf},
     time::Duration,
 };

@@ -9,7 +9,9 @@ use std::{
     cell::RefCell,
     collections::{BTreeMap, HashMap, HashSet},
     ffi::OsStr,
-    fs::{self, Metadata},
+    fs::{
+        Metadata, {self},
+    },
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},

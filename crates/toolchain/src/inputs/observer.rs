@@ -15,7 +15,9 @@ use Call::{Connects, Escapes, Lists, MakesLink, Paths, PathsAt, Traces};
 
 use super::{
     Inputs, Stamps,
-    trace::{self, Event, Process},
+    trace::{
+        Event, Process, {self},
+    },
 };
 
 /// Within a stage's folder.

@@ -5,8 +5,12 @@ mod conda;
 mod pip;
 
 use std::{
-    fs::{self, File},
-    io::{self, BufRead, BufReader},
+    fs::{
+        File, {self},
+    },
+    io::{
+        BufRead, BufReader, {self},
+    },
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };

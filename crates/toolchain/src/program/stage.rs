@@ -6,8 +6,12 @@
 use std::{
     borrow::Cow,
     ffi::OsString,
-    fs::{self, OpenOptions},
-    io::{self, Write},
+    fs::{
+        OpenOptions, {self},
+    },
+    io::{
+        Write, {self},
+    },
     os::unix::{
         ffi::OsStringExt,
         fs::{OpenOptionsExt, symlink},

@@ -89,7 +89,7 @@ impl Shell {
         self.variables.insert(name.to_owned(), value.into());
     }
 
-    pub(super) fn variable(&self, name: &str) -> Option<OsString> {
+    pub fn variable(&self, name: &str) -> Option<OsString> {
         self.variables.get(name).cloned().or_else(|| match &self.toolkit {
             Some(toolkit) => toolkit.variable(name).map(OsStr::to_owned),
             None => env::var_os(name),

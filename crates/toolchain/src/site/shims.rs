@@ -2,7 +2,9 @@
 
 use std::{
     ffi::OsStr,
-    fs::{self, OpenOptions},
+    fs::{
+        OpenOptions, {self},
+    },
     io::Write,
     os::unix::{ffi::OsStrExt, fs::OpenOptionsExt},
     path::PathBuf,

@@ -6,7 +6,9 @@ use archsweep_ptx::Operand;
 
 use super::{Decoded, Decoder, Refusal, operand::flatten};
 use crate::{
-    alu::{self, Shape, Type},
+    alu::{
+        Shape, Type, {self},
+    },
     machine::code::{Compute, Op, Role, Source},
 };
 

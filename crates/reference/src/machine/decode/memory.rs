@@ -7,7 +7,9 @@ use super::{
     operand::{WORD, flatten},
 };
 use crate::{
-    alu::{self, Type},
+    alu::{
+        Type, {self},
+    },
     machine::code::{Access, AsyncCopy, Atomic, Op, Scope, Source, Space},
 };
 

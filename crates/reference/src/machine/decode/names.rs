@@ -9,7 +9,9 @@ use super::{Decoded, Decoder, Refusal, special};
 use crate::machine::{
     Error, address,
     code::{Op, Register, Slot, Source, Space},
-    symbols::{self, Symbol},
+    symbols::{
+        Symbol, {self},
+    },
 };
 
 #[derive(Clone, Copy, Default)]

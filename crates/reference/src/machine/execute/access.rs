@@ -5,7 +5,9 @@ use crate::{
     alu::Lanes,
     machine::{
         HazardKind,
-        address::{self, Object},
+        address::{
+            Object, {self},
+        },
         code::{Access, Op, Register, Source, Space},
         marks::{Datum, Flags, HAZARDS, Mark, Marks, OPEN},
         masks::each,

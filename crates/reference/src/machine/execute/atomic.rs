@@ -8,7 +8,9 @@ use crate::{
     alu::Lanes,
     machine::{
         HazardKind,
-        address::{self, Object},
+        address::{
+            Object, {self},
+        },
         code::{Access, Atomic, Scope},
         marks::{Datum, Flags, Mark},
         masks::each,

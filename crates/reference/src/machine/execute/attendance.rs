@@ -5,7 +5,9 @@ use crate::{
     alu::{LANES, Lanes},
     machine::{
         HazardKind,
-        address::{self, Object},
+        address::{
+            Object, {self},
+        },
         code::Source,
         flow,
         masks::{each, select},

@@ -6,7 +6,9 @@ use super::Step;
 use crate::{
     alu::{Events, Fusion, LANES, MAX_DESTINATIONS, MAX_SOURCES},
     machine::{
-        address::{self, Object},
+        address::{
+            Object, {self},
+        },
         code::{Compute, Register, Role, Source, Space},
         marks::{Mark, Marks, Value},
         masks::{each, select},

@@ -5,7 +5,9 @@ use crate::{
     alu::Lanes,
     machine::{
         Lack,
-        address::{self, Object},
+        address::{
+            Object, {self},
+        },
         code::Scope,
         locks::{Guarded, Holder, MOST_STORES, MOST_TAKES, Store, Take},
         masks::each,

@@ -24,7 +24,9 @@ use super::{
     locks::Guards,
     marks::{Flags, Mark, Marks, Value},
     masks::{each, select},
-    memory::{self, Conflict, Memory},
+    memory::{
+        Conflict, Memory, {self},
+    },
     order::Stamp,
     report::Halt,
     volatile::Volatile,

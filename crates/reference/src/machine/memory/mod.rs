@@ -11,7 +11,9 @@ pub use self::{
 };
 use super::{
     Buffer, Contents, Error, Launch, Program,
-    address::{self, Object},
+    address::{
+        Object, {self},
+    },
     buffer_address,
     code::{Function, Slot},
     marks::{Datum, Mark},

@@ -1,0 +1,82 @@
+//! Runs a program with the recorder in it, and listens to each of its processes.
+
+use std::{fs, io, os::unix::net::UnixListener, thread, time::Duration};
+
+use archsweep_launcher::Array;
+use archsweep_model::{Digest, RecorderTask, Recording};
+use archsweep_process::Ending;
+
+use super::{
+    recording::Session,
+    run::{Job, Manner, Ran, Stopped},
+};
+
+/// Recording makes launches wait for each other, which can stop a program for good. So a recorded
+/// run may take so many times as long as a plain one, and a while longer.
+const SLOWDOWN: u32 = 20;
+const START: Duration = Duration::from_secs(60);
+/// For each GiB of snapshots.
+const COPYING: Duration = Duration::from_secs(30);
+
+/// A run, or why there was none, with what was recorded and the bytes of that.
+pub(super) struct Recorded {
+    pub ran: Result<Ran, Stopped>,
+    pub recording: Recording,
+    pub arrays: Vec<(Digest, Array)>,
+}
+
+impl Job<'_> {
+    /// `plain` is an earlier run of the same program, if there was one.
+    pub(super) fn recorded(
+        &self,
+        task: &RecorderTask,
+        plain: Option<(Duration, Ending)>,
+    ) -> Recorded {
+        let invocation = &self.execution.invocation;
+        let checks = invocation.kernels.clone().unwrap_or_default();
+        let usual = Duration::from_millis(invocation.timeout_ms);
+        let limit = match (task, plain) {
+            (RecorderTask::Snapshot(_), _) => {
+                usual * 2 + COPYING.saturating_mul(1 + (checks.budget >> 30).min(1000) as u32)
+            }
+            (_, Some((took, _))) => took * SLOWDOWN + START,
+            (_, None) => usual * 2,
+        };
+        let session = Session::new(self.execution, self.device, self.blobs, &checks, task);
+        let ran = self.listening(&session, limit).unwrap_or_else(|error| {
+            Err(super::run::stop(
+                archsweep_model::Status::NotRun,
+                format!("cannot start the recorder: {error}"),
+            ))
+        });
+        let (mut recording, arrays) = session.finish();
+        let is_usual = |ending: Ending| {
+            matches!(ending, Ending::Exited(it) if it.code() == Some(invocation.expect_exit.into()))
+                || plain.is_some_and(|it| it.1 == ending)
+        };
+        recording.unseen.extend(match &ran {
+            Ok(ran) if is_usual(ran.kept.ending) => None,
+            Ok(ran) => Some(format!("with the recorder in it, the program {}", ran.kept.ending)),
+            Err(stopped) => stopped.reason.as_deref().map(str::to_owned),
+        });
+        Recorded { ran, recording, arrays }
+    }
+
+    fn listening(&self, session: &Session, limit: Duration) -> io::Result<Result<Ran, Stopped>> {
+        let folder = archsweep_toolchain::temporary_folder()?;
+        let [library, socket] = ["recorder.so", "socket"].map(|it| folder.path().join(it));
+        fs::write(&library, archsweep_recorder::LIBRARY)?;
+        let listener = UnixListener::bind(&socket)?;
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                for process in listener.incoming().map_while(Result::ok) {
+                    scope.spawn(|| session.serve(process));
+                }
+            });
+            // No process of the program outlives this, so each connection has ended by then.
+            let ran = self.once(Manner::Recorded { library: &library, socket: &socket, limit });
+            rustix::net::shutdown(&listener, rustix::net::Shutdown::Both)?;
+            Ok(ran)
+        })
+    }
+}

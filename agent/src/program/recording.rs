@@ -1,0 +1,307 @@
+//! Makes a record of what the processes of one run say.
+
+use std::{
+    collections::{HashMap, HashSet},
+    io::{
+        BufReader, Read, {self},
+    },
+    os::unix::net::UnixStream,
+    sync::{Arc, OnceLock},
+};
+
+use archsweep_image::{loaded::Loaded, names};
+use archsweep_launcher::Array;
+use archsweep_model::*;
+use archsweep_recorder::messages::{
+    Kind, Message, Task, UNDIGESTED, {self},
+};
+use archsweep_store::Blobs;
+use parking_lot::Mutex;
+
+use super::{ProgramCode, outputs, snapshot};
+
+pub(super) struct Session<'a> {
+    execution: &'a ProgramExecution,
+    capability: Capability,
+    blobs: &'a Blobs,
+    checks: &'a KernelChecks,
+    task: &'a RecorderTask,
+    own_code: OnceLock<ProgramCode>,
+    record: Mutex<Record>,
+}
+
+#[derive(Default)]
+struct Record {
+    recording: Recording,
+    trace: Trace,
+    launches: u64,
+    processes: u64,
+    /// Each kernel's position, by its name in the image and its code.
+    known: HashMap<(String, Option<Digest>), usize>,
+    /// The sizes of each kernel's parameters.
+    parameters: Vec<Vec<u64>>,
+    arrays: HashMap<Digest, Array>,
+    snapshot_bytes: u64,
+}
+
+/// What one process has sent, by the numbers that it gave them.
+#[derive(Default)]
+struct Process {
+    images: HashMap<u64, Vec<Loaded>>,
+    contents: HashMap<u64, Digest>,
+    is_busy: bool,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        execution: &'a ProgramExecution,
+        device: &Device,
+        blobs: &'a Blobs,
+        checks: &'a KernelChecks,
+        task: &'a RecorderTask,
+    ) -> Self {
+        let capability = device.class.compute_capability;
+        Self {
+            execution,
+            capability,
+            blobs,
+            checks,
+            task,
+            own_code: OnceLock::new(),
+            record: Mutex::default(),
+        }
+    }
+
+    /// Until the process ends. If that is cut short, the process goes on unrecorded.
+    pub fn serve(&self, socket: UnixStream) {
+        let mut process = Process::default();
+        let trouble = match self.converse(&socket, &mut process) {
+            Err(error)
+                if !matches!(
+                    error.kind(),
+                    io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset
+                ) =>
+            {
+                Some(format!("recording stopped: {error}"))
+            }
+            _ => process
+                .is_busy
+                .then(|| "a process ended before its last launches were read".to_owned()),
+        };
+        self.record.lock().recording.unseen.extend(trouble);
+    }
+
+    pub fn finish(self) -> (Recording, Vec<(Digest, Array)>) {
+        let Record { mut recording, trace, processes, mut arrays, .. } = self.record.into_inner();
+        if processes == 0 {
+            recording.unseen.push(
+                "no process loaded the recorder, as when a script clears LD_PRELOAD".to_owned(),
+            );
+        }
+        if *self.task == RecorderTask::Digest {
+            summarise(&trace, &mut recording.kernels);
+            let bytes = archsweep_formats::encode_trace(&trace);
+            arrays.insert(*recording.trace.insert(Digest::of(&bytes)), Array::Memory(bytes));
+        } else {
+            recording.kernels.clear();
+        }
+        recording.unseen.sort();
+        recording.unseen.dedup();
+        let needed = HashSet::<_>::from_iter(recording.blobs());
+        (recording, arrays.into_iter().filter(|it| needed.contains(&it.0)).collect())
+    }
+
+    fn converse(&self, mut socket: &UnixStream, process: &mut Process) -> io::Result<()> {
+        let task = match self.task {
+            RecorderTask::Digest => Task::Digest,
+            RecorderTask::Serialise => Task::Serialise,
+            RecorderTask::Snapshot(_) => Task::Snapshot,
+        };
+        self.record.lock().processes += 1;
+        let left = self.checks.budget.saturating_sub(self.record.lock().snapshot_bytes);
+        messages::write(&mut socket, Kind::Orders, &[task as u64, left], &[])?;
+        let mut from = BufReader::with_capacity(1 << 20, socket);
+        loop {
+            let Message { kind, numbers, bytes } = messages::read(&mut from)?;
+            let text = || String::from_utf8_lossy(&bytes).into_owned();
+            match (kind, &numbers[..]) {
+                (Kind::Image, &[image]) => {
+                    let jit = archsweep_toolchain::jit_of_program(&self.execution.build.flags);
+                    let loaded = Loaded::of_image(&bytes, self.capability).into_iter();
+                    process.images.insert(image, loaded.map(|it| it.with_jit(jit)).collect());
+                }
+                (Kind::Kernel, &[image, x, y, z, shared, ref sizes @ ..]) => {
+                    let images = process.images.get(&image).map_or(&[][..], Vec::as_slice);
+                    let (numbers, names) =
+                        self.kernel(images, text(), [x, y, z, shared].map(|it| it as u32), sizes);
+                    messages::write(&mut socket, Kind::About, &numbers, &names)?;
+                }
+                (Kind::Busy, _) => process.is_busy = true,
+                (Kind::Launches, &[has_streams, ref launches @ ..]) => {
+                    self.record
+                        .lock()
+                        .add(has_streams != 0, launches)
+                        .ok_or(io::ErrorKind::InvalidData)?;
+                    process.is_busy = false;
+                }
+                (Kind::Unseen, _) => self.record.lock().recording.unseen.push(text()),
+                (Kind::Contents, &[number, length]) if length <= self.checks.budget => {
+                    let mut contents = from.by_ref().take(length);
+                    let (digest, array) = outputs::keep(&mut contents, self.blobs.scratch())?;
+                    if contents.limit() > 0 {
+                        return Err(io::Error::other("a snapshot was cut short"));
+                    }
+                    process.contents.insert(number, digest);
+                    let mut record = self.record.lock();
+                    record.snapshot_bytes += length;
+                    record.arrays.insert(digest, array);
+                }
+                (Kind::Snapshot | Kind::Refused, &[kernel, occurrence, ref rest @ ..]) => {
+                    let Record { recording, parameters, .. } = &mut *self.record.lock();
+                    let (kernel, sizes) = recording
+                        .kernels
+                        .get(kernel as usize)
+                        .zip(parameters.get(kernel as usize))
+                        .ok_or(io::ErrorKind::InvalidData)?;
+                    let taken = snapshot::read(kernel, sizes, (rest, &bytes), &process.contents)
+                        .filter(|_| kind == Kind::Snapshot);
+                    let refusal = taken.is_none().then(|| {
+                        if kind == Kind::Refused {
+                            text()
+                        } else {
+                            "its snapshot is not whole".to_owned()
+                        }
+                    });
+                    let (launch, after) =
+                        taken.map(|(launch, after)| (Arc::new(launch), after)).unzip();
+                    let of = LaunchId { kernel: kernel.signature.clone(), occurrence };
+                    recording.snapshots.push(Snapshot {
+                        of,
+                        launch,
+                        after: after.unwrap_or_default(),
+                        refusal,
+                    });
+                }
+                (Kind::Ending, _) => messages::write(&mut socket, Kind::Ending, &[], &[])?,
+                _ => return Err(io::ErrorKind::InvalidData.into()),
+            }
+        }
+    }
+
+    /// The answer about a kernel that a process launches for the first time.
+    fn kernel(
+        &self,
+        images: &[Loaded],
+        lowered: String,
+        [x, y, z, shared_bytes]: [u32; 4],
+        sizes: &[u64],
+    ) -> (Vec<u64>, Vec<u8>) {
+        let ProgramExecution { build, package, .. } = self.execution;
+        let signature = names::lasting(&lowered, true);
+        let own_code = || {
+            self.own_code
+                .get_or_init(|| ProgramCode::of(build, package, self.capability, self.blobs))
+        };
+        let built =
+            Some(&signature).filter(|it| !it.is_empty()).and_then(|it| own_code().kernel(it));
+        let identity = |it: &KernelCode| it.artifact.code.digest.or(it.artifact.code.ptx);
+        let own = built.as_ref().map(|it| identity(&it.0));
+        // Before CUDA 12 the runtime loads its images out of the recorder's sight.
+        let found = images.iter().find_map(|it| it.kernel(&lowered)).or(built);
+        let key = (lowered.clone(), found.as_ref().and_then(|it| identity(&it.0)));
+        let record = &mut *self.record.lock();
+        let kernels = &mut record.recording.kernels;
+        let index = *record.known.entry(key).or_insert_with(|| {
+            let (mut code, blobs) = found.unzip();
+            record
+                .arrays
+                .extend(blobs.into_iter().flatten().map(|it| (Digest::of(&it), Array::Memory(it))));
+            let in_image = code
+                .iter()
+                .flat_map(|it| it.artifact.parameters.iter().flatten())
+                .map(|it| u64::from(it.size));
+            record.parameters.push(if sizes.is_empty() {
+                in_image.collect()
+            } else {
+                sizes.to_vec()
+            });
+            let namesakes = kernels
+                .iter()
+                .filter(|it| it.signature.split(" #").next() == Some(&signature))
+                .count();
+            let mark = if namesakes > 0 { format!(" #{}", namesakes + 1) } else { String::new() };
+            code.iter_mut().for_each(|it| it.is_own = own == Some(identity(it)) && namesakes == 0);
+            let name = names::lasting(&lowered, false);
+            let matches = |it: &String| {
+                *it == name || glob::Pattern::new(it).is_ok_and(|it| it.matches(&name))
+            };
+            let is_watched = self.checks.only.is_empty()
+                || name.is_empty()
+                || self.checks.only.iter().any(matches);
+            let (signature, name) = (signature.clone() + &mark, name + &mark);
+            kernels.push(RecordedKernel {
+                signature,
+                name,
+                block: [x, y, z],
+                shared_bytes,
+                is_watched,
+                code,
+                ..<_>::default()
+            });
+            kernels.len() - 1
+        });
+        let (kernel, sizes) = (&kernels[index], &record.parameters[index]);
+        let mut numbers =
+            vec![index as u64, kernel.is_watched.into(), kernel.launches, sizes.len() as u64];
+        numbers.extend(sizes);
+        if let RecorderTask::Snapshot(wanted) = self.task {
+            numbers.extend(
+                wanted.iter().filter(|it| it.kernel == kernel.signature).map(|it| it.occurrence),
+            );
+        }
+        let variables = kernel.code.iter().flat_map(|it| &it.artifact.lowered_symbols);
+        (numbers, variables.flat_map(|it| it.bytes().chain([0])).collect())
+    }
+}
+
+impl Record {
+    fn add(&mut self, has_streams: bool, mut words: &[u64]) -> Option<()> {
+        self.recording.has_streams |= has_streams;
+        while !words.is_empty() {
+            let [kernel, occurrence, parameters, count] = words.split_off(..4)?.try_into().ok()?;
+            let recorded = self.recording.kernels.get_mut(kernel as usize)?;
+            recorded.launches += 1;
+            self.launches += u64::from(!recorded.is_copy());
+            if count != UNDIGESTED {
+                let ranges =
+                    words.split_off(..(count as usize).checked_mul(3)?)?.as_chunks().0.to_vec();
+                self.trace.push(Traced {
+                    kernel,
+                    occurrence,
+                    number: self.launches,
+                    parameters,
+                    ranges,
+                });
+            }
+        }
+        Some(())
+    }
+}
+
+/// Gives each kernel the digests that a baseline keeps, so the way that they are made never changes.
+fn summarise(trace: &Trace, kernels: &mut [RecordedKernel]) {
+    let digest = |first: u64, words: &mut dyn Iterator<Item = u64>| {
+        let bytes = Vec::from_iter([first].into_iter().chain(words).flat_map(u64::to_le_bytes));
+        u64::from_le_bytes(Digest::of(&bytes).0.as_chunks().0[0])
+    };
+    let mut whole = vec![None; kernels.len()];
+    for launch in trace {
+        let side = |at: usize, first| digest(first, &mut launch.ranges.iter().map(|it| it[at]));
+        let own = [side(1, launch.parameters), side(2, 0)];
+        let all: &mut [u64; 2] = whole[launch.kernel as usize].get_or_insert_default();
+        *all = [0, 1].map(|at| digest(all[at], &mut [own[at]].into_iter()));
+        let is_kept = launch.occurrence == 0 || launch.occurrence.is_power_of_two();
+        kernels[launch.kernel as usize].digests.extend(is_kept.then_some(own));
+    }
+    kernels.iter_mut().zip(whole).for_each(|(kernel, all)| kernel.digests.extend(all));
+}

@@ -1,0 +1,127 @@
+//! `check`: `run` with the current folder as a suite of one program.
+
+use std::{env, fs, io::Write, path::Path, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use archsweep_loader::{Bundle, load_text};
+use archsweep_model::{Capability, DeviceKind, Exit, Work};
+use toml::{Table, Value, toml};
+
+use super::{offers, run};
+use crate::{arguments::CheckOptions, machine::Machine};
+
+const PLAIN_BACK_END: &str = "-Xptxas=-O0";
+
+pub async fn check(machine: &Machine, options: &CheckOptions) -> Result<Exit> {
+    let folder = env::current_dir().context("cannot find the current folder")?;
+    let mut matrix = matrix(options)?;
+    let load = |matrix: &Table| -> Result<Bundle> {
+        let text = suite(options, matrix, ".")?;
+        Ok(load_text("the command line", &text, &folder, &options.run.request())?)
+    };
+    let mut bundle = load(&matrix)?;
+    if let Some(capability) = only_cell(machine, options, &bundle).await? {
+        if options.build.is_some() {
+            add_what_can_be_had(&mut matrix, options, capability);
+            bundle = load(&matrix)?;
+            eprintln!(
+                "Nothing else varies here, so the build is compared with one under {PLAIN_BACK_END}, \
+                 with the driver's JIT and with the reference executor."
+            );
+        } else {
+            eprintln!(
+                "With no --build nothing varies here, so each kernel that comes with its PTX is \
+                 compared with the driver's JIT and with the reference executor."
+            );
+        }
+    }
+    if let Some(file) = &options.save {
+        save(options, &matrix, &folder, file)
+            .with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    run::run(machine, bundle, &options.run).await
+}
+
+fn matrix(options: &CheckOptions) -> Result<Table> {
+    let toolkits = Vec::from_iter(options.run.selection.toolkits.iter().map(ToString::to_string));
+    ensure!(
+        toolkits.is_empty() || options.build.is_some(),
+        "--toolkit needs --build, the command that builds the program, such as --build make"
+    );
+    let mut flags = Table::new();
+    for (name, set) in &options.flags {
+        let is_new = flags.insert(name.clone(), flag_set(set)).is_none();
+        ensure!(is_new, "--flags names `{name}` twice");
+    }
+    let mut matrix = Table::new();
+    matrix.extend((!toolkits.is_empty()).then(|| ("toolkits".to_owned(), toolkits.into())));
+    matrix.extend((!flags.is_empty()).then(|| ("flags".to_owned(), flags.into())));
+    Ok(matrix)
+}
+
+fn flag_set(text: &str) -> Value {
+    if text.trim().is_empty() { Value::Array(Vec::new()) } else { text.into() }
+}
+
+/// The GPU's capability, if the run would have one cell and nothing to hold it against.
+async fn only_cell(
+    machine: &Machine,
+    CheckOptions { run: options, flags, .. }: &CheckOptions,
+    bundle: &Bundle,
+) -> Result<Option<Capability>> {
+    let varies = flags.len() > 1 || options.selection.toolkits.len() > 1;
+    if varies || options.baseline.is_some() || options.devices.slurm {
+        return Ok(None);
+    }
+    let suite = Arc::new(bundle.suite.clone());
+    let plan = offers::plan(machine, &suite, &options.fleet).await?;
+    // A second GPU of one model runs the same code, and so shows no fault of a compiler.
+    let mut builds = plan.cells.iter().filter(|it| matches!(it.work, Work::Build(_)));
+    let Some(first) = builds.next() else { return Ok(None) };
+    let class = &plan.classes[first.class as usize];
+    let is_alone = builds.all(|it| (it.work == first.work) && it.class == first.class);
+    Ok((is_alone && class.kind == DeviceKind::Gpu).then_some(class.compute_capability))
+}
+
+fn add_what_can_be_had(matrix: &mut Table, options: &CheckOptions, capability: Capability) {
+    let (name, given) = options.flags.first().cloned().unwrap_or(("default".into(), String::new()));
+    let plain = format!("{name}-O0");
+    let with_plain = format!("{given} {PLAIN_BACK_END}").trim().to_owned();
+    let flags = Table::from_iter([(name, flag_set(&given)), (plain.clone(), with_plain.into())]);
+    let jit = format!("compute_{}{}", capability.major, capability.minor);
+    matrix.extend(toml! {
+        targets = ["native", (jit.clone())]
+        flags = flags
+        exclude = [{ target = jit, flags = plain }]
+    });
+}
+
+fn suite(options: &CheckOptions, matrix: &Table, dir: &str) -> Result<String> {
+    // One word with spaces in it is shell text, as `--build` is.
+    let run = match &options.command[..] {
+        [text] if !Path::new(text).is_file() => text.clone(),
+        words => shlex::try_join(words.iter().map(String::as_str))?,
+    };
+    let words = shlex::split(&run).unwrap_or_default();
+    let program = words.iter().find(|it| !it.contains('=')).map(Path::new);
+    let name = program.and_then(Path::file_name).and_then(|it| it.to_str()).unwrap_or("program");
+    let mut program = toml! { name = name dir = dir };
+    program.extend(options.build.clone().map(|it| ("build".to_owned(), it.into())));
+    program.insert("run".to_owned(), run.into());
+    let mut suite = toml! { name = name };
+    suite.extend((!matrix.is_empty()).then(|| ("matrix".to_owned(), matrix.clone().into())));
+    suite.insert("program".to_owned(), Value::Array(vec![program.into()]));
+    Ok(toml::to_string(&suite)?)
+}
+
+/// Refuses to replace a file that says something else, since its owner may have added to it.
+fn save(options: &CheckOptions, matrix: &Table, folder: &Path, file: &Path) -> Result<()> {
+    let home = archsweep_loader::disk::folder_of(file).canonicalize()?;
+    let dir = pathdiff::diff_paths(folder.canonicalize()?, home).unwrap_or(folder.to_owned());
+    let dir = dir.to_str().context("the folder's path is not UTF-8")?;
+    let text = suite(options, matrix, if dir.is_empty() { "." } else { dir })?;
+    if fs::read_to_string(file).is_ok_and(|it| it == text) {
+        return Ok(());
+    }
+    Ok(fs::File::create_new(file)?.write_all(text.as_bytes())?)
+}

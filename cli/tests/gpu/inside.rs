@@ -1,0 +1,45 @@
+//! Inside programs that the real runtime runs. The miscompile needs capability 9.0.
+
+use std::{env, path::Path, process::Command};
+
+use archsweep_testkit::{
+    Ran,
+    inside::{
+        MODES, TWO_ROUNDINGS, {self},
+    },
+    programs_dir,
+};
+
+use crate::gpu_site;
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_miscompile_behind_rounding_and_a_table_is_named_and_reproduced() {
+    let (site, _gpu) = gpu_site();
+    site.copy(&programs_dir().join("inside"), "app");
+    let words = format!("--toolkit 13.0 {TWO_ROUNDINGS} -- ./app miscompile");
+    let swept = site.check(Some("make"), &words).expect(1, "kernel `pick`, launch 6");
+    swept.expect_inside("app", "pick", "miscompile");
+    assert_eq!(
+        swept.kernels("app"),
+        "relax: rounding by contraction, quantise: same, pick: differs by miscompile"
+    );
+    if let Some(folder) = env::var_os("ARCHSWEEP_RECORD") {
+        site.run(&format!("export latest {}", Path::new(&folder).join("inside.archive").display()))
+            .expect(0, "");
+    }
+    site.run("repro latest app repro").expect(0, "");
+    Ran::from(Command::new(site.path("repro/repro.sh")).output().unwrap()).expect(1, "REPRODUCED");
+    site.run("extract latest app all").expect(0, "5 launches");
+    site.run("run all/suite.toml --reference 9.0").expect(0, "no finding in 5 cases");
+    assert_eq!(site.sweep("run all/suite.toml").causes("pick@1"), "miscompile");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn hazards_fail_a_program_that_passes_and_rounding_does_not() {
+    let (site, _gpu) = gpu_site();
+    site.copy(&programs_dir().join("inside"), "app");
+    site.write("suite.toml", inside::suite("make", &MODES));
+    inside::expect_modes(&site.sweep("run suite.toml"));
+}

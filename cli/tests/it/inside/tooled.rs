@@ -1,0 +1,171 @@
+//! The real recorder in a program that nvcc builds, over the scripted driver.
+
+use std::{
+    env, fs,
+    os::unix::fs::{PermissionsExt, symlink},
+    process::Command,
+};
+
+use archsweep_testkit::{
+    Ran, Site, full_toolkit,
+    inside::{
+        MODES, TWO_ROUNDINGS, {self},
+    },
+    programs_dir, succeed,
+};
+
+use crate::BINARY;
+
+/// The scripted driver runs a cubin by the PTX that a program has beside it.
+const BUILD: &str = "nvcc -cudart none -nodlink -DBALLAST=64 app.cu runtime.cpp -o app -ldl \
+                     && cp app $(mktemp -p $SCRIPTED_PROGRAMS)";
+const MISCOMPILE: [&str; 2] = ["SCRIPTED_MISCOMPILE", "neg.s32>mov.b32"];
+
+fn site() -> Site {
+    full_toolkit("13.0");
+    let site = Site::new(BINARY);
+    site.copy(&programs_dir().join("inside"), "app");
+    site.write("app/runtime.cpp", include_str!("runtime.cpp"));
+    let [driver, programs] = ["driver", "programs"].map(|it| site.path(it));
+    [&driver, &programs].iter().for_each(|it| fs::create_dir(it).unwrap());
+    let library = env::current_exe().unwrap().with_file_name("libarchsweep_scripted_driver.so");
+    symlink(library, driver.join("libcuda.so.1")).unwrap();
+    site.set("LD_LIBRARY_PATH", driver).set("SCRIPTED_PROGRAMS", programs)
+}
+
+fn with_a_built_app(target: &str) -> Site {
+    let site = site();
+    let build = format!("PATH={}/bin:$PATH; {BUILD}", full_toolkit("13.0").display());
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &build]).env("SCRIPTED_PROGRAMS", site.path("programs"));
+    succeed(
+        shell.env("NVCC_APPEND_FLAGS", format!("-arch={target}")).current_dir(site.path("app")),
+    );
+    site
+}
+
+fn repro(site: &Site, miscompile: &str) -> Ran {
+    let mut script = Command::new(site.path("repro/repro.sh"));
+    script.env("NVCC", full_toolkit("13.0").join("bin/nvcc")).env(MISCOMPILE[0], miscompile);
+    script
+        .env("LD_LIBRARY_PATH", site.path("driver"))
+        .env("SCRIPTED_PROGRAMS", site.path("programs"));
+    script.output().unwrap().into()
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_miscompile_behind_rounding_and_a_table_is_named_extracted_and_reproduced() {
+    let site = site().set(MISCOMPILE[0], MISCOMPILE[1]);
+    let words = format!("--toolkit 13.0 {TWO_ROUNDINGS} --save ../saved.toml -- ./app miscompile");
+    let swept = site.check(Some(BUILD), &words).expect(1, "kernel `pick`, launch 6");
+    swept.expect_inside("app", "pick", "miscompile");
+    assert_eq!(
+        swept.kernels("app"),
+        "relax: rounding by contraction, quantise: same, pick: differs by miscompile"
+    );
+    assert_eq!(
+        swept.report["programs"][0]["first_difference"],
+        serde_json::json!({"launch": 1, "kernel": "relax"})
+    );
+    assert_eq!(fs::read_dir(site.path("app")).unwrap().count(), 4);
+    site.run("plan saved.toml").expect(0, "2 cells");
+
+    site.run("repro latest app repro").expect(0, "pick does not give the expected output");
+    repro(&site, MISCOMPILE[1]).expect(1, "REPRODUCED");
+    repro(&site, "").expect(0, "NOT REPRODUCED");
+
+    site.run("extract latest app none --kernel nothing")
+        .expect(2, "they are pick, quantise and relax");
+    site.run("extract latest app one --kernel pi*").expect(0, "1 launch");
+    site.run("extract latest app all").expect(0, "5 launches");
+    assert_eq!(fs::metadata(site.path("all")).unwrap().permissions().mode() & 0o777, 0o700);
+    site.run("run all/suite.toml --reference 9.0").expect(0, "no finding in 5 cases");
+    assert_eq!(site.sweep("run one/suite.toml").causes("pick@1"), "miscompile");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn with_nothing_to_vary_check_compares_what_can_be_had() {
+    let site = site().set(MISCOMPILE[0], MISCOMPILE[1]);
+    let swept = site
+        .check(Some(BUILD), "--toolkit 13.0 -- ./app miscompile")
+        .expect(1, "Nothing else varies");
+    swept.expect_inside("app", "pick", "miscompile");
+    assert_eq!(
+        [swept.axes("app"), swept.words("cells", "app", "target")],
+        ["flags", "compute_90 native"]
+    );
+    assert_eq!(swept.report["programs"][0]["first_difference"]["launch"], 6);
+    assert!(!swept.ran.stdout.contains("REDG"), "the code of another kernel is shown");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn hazards_fail_a_program_that_passes_and_rounding_does_not() {
+    let site = site();
+    site.write("suite.toml", inside::suite(BUILD, &MODES));
+    inside::expect_modes(&site.sweep("run suite.toml"));
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn what_was_not_seen_is_never_the_same() {
+    let site = site();
+    let cases = [
+        ("off", "./app", "kernels = false"),
+        ("poor", "./app", "kernels.budget = 100"),
+        ("cleared", "env -u LD_PRELOAD ./app", ""),
+        ("dies", "./app; [ -z \"$LD_PRELOAD\" ] || kill -SEGV $$", ""),
+        ("only", "./app race", "kernels.only = ['rel*']"),
+        ("strict", "./app", "kernels.tolerance = { ulp = 0 }"),
+    ];
+    site.write("suite.toml", inside::suite(BUILD, &cases));
+    let swept = site.sweep("run suite.toml").expect(1, "1 finding");
+    assert_eq!(swept.causes("strict"), "contraction");
+    assert_eq!(swept.kernels("poor"), "relax: not_compared");
+    assert_eq!(swept.kernels("only"), "relax: rounding by contraction, mirror: not_compared");
+    for said in
+        ["`budget`", "no process loaded the recorder", "with the recorder in it, the program"]
+    {
+        swept.ran.expect(1, said);
+    }
+    site.run("run suite.toml --case poor").expect(3, "INCOMPLETE");
+    site.run("run suite.toml --case off").expect(0, "recording is off");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_baseline_names_the_kernel_that_a_new_driver_changes() {
+    let site = with_a_built_app("sm_90");
+    let swept = site.check(None, "-- ./app miscompile").expect(0, "With no --build");
+    assert_eq!(swept.kernels("app"), "relax: same, quantise: same, pick: same");
+    site.run("baseline save latest accepted.toml").expect(0, "");
+    let words = "--baseline ../accepted.toml -- ./app miscompile";
+    site.check(None, words).expect(0, "");
+
+    let site = site.set(MISCOMPILE[0], MISCOMPILE[1]).set("SCRIPTED_DRIVER", "13010");
+    let swept = site.check(None, &format!("--no-explain {words}")).expect(1, "pick");
+    assert_eq!(swept.words("findings", "app", "kernel"), "pick");
+    let swept = site.check(None, "-- ./app miscompile").expect(1, "kernel `pick`");
+    assert_eq!(swept.causes("app"), "miscompile");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn two_agents_are_compared_kernel_by_kernel() {
+    let site = with_a_built_app("compute_90");
+    let (_coordinator, url) = site.coordinator("");
+    let _good = site.agent("good", &url, "", "");
+    let site = site.set(MISCOMPILE[0], MISCOMPILE[1]).set("SCRIPTED_DRIVER", "13010");
+    let _bad = site.agent("bad", &url, "", "");
+    let fleet = format!("--coordinator {url}");
+    archsweep_testkit::wait_until("both agents have joined", || {
+        site.run(&format!("fleet {fleet}")).stdout.matches("Scripted GPU").count() == 2
+    });
+    let swept = site.check(None, &format!("{fleet} -- ./app miscompile")).expect(1, "launch 6");
+    assert_eq!(swept.kernels("app"), "relax: same, quantise: same, pick: differs by miscompile");
+    let client = site.token();
+    let site = site.set("ARCHSWEEP_TOKEN", client).set("ARCHSWEEP_HOME", "elsewhere");
+    site.run(&format!("extract latest app all {fleet}")).expect(0, "5 launches");
+}

@@ -1,0 +1,231 @@
+//! Compares the records of a program's cells, launch by launch.
+//!
+//! Equal digests show that a launch gave the same. Others only say where to look, since a stray
+//! pointer or an unordered atomic changes them too. A replay then decides.
+
+mod unpaired;
+
+use std::{collections::HashMap, io::Read, sync::Arc};
+
+use archsweep_model::*;
+use archsweep_nvcc_flags::Flags;
+
+pub use self::unpaired::{Bridge, SharedPoint};
+
+/// A cell with its record.
+pub struct Side<'a> {
+    pub cell: CellId,
+    pub recording: &'a Recording,
+    pub trace: Arc<Trace>,
+    /// For each kernel, the positions in `trace` of its launches.
+    launches: Vec<Vec<usize>>,
+    /// The flags that choose the text that is compiled.
+    macros: Vec<String>,
+}
+
+/// One kernel, in all the cells that launched it alike.
+pub struct Paired<'a> {
+    /// Each a position in `Records::sides`, and the kernel's position in that record.
+    pub members: Vec<(usize, usize)>,
+    /// As the first member has it.
+    pub kernel: &'a RecordedKernel,
+    /// Its occurrences that left the same in all members.
+    pub equal: Vec<u64>,
+    /// Whether those are all that were hashed, and no member launched it more often.
+    pub is_equal: bool,
+    /// For each other member that has one, the first launch with equal inputs and other outputs.
+    pub suspects: Vec<Suspect>,
+    /// How it stands to the cells that lack it.
+    pub bridge: Bridge,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Suspect {
+    pub number: u64,
+    pub occurrence: u64,
+    /// If not, the host may have asked for something else, or a struct's padding differs.
+    pub has_equal_parameters: bool,
+}
+
+pub struct Records<'a> {
+    pub sides: Vec<Side<'a>>,
+    /// In the order of their first launches, without the copies to the host.
+    pub kernels: Vec<Paired<'a>>,
+}
+
+impl<'a> Side<'a> {
+    fn of(results: &'a Results, cell: CellId, arrays: &dyn Arrays) -> Option<Self> {
+        let recording = results.cells[cell as usize].outcome.recording()?;
+        let read = || {
+            let mut bytes = Vec::new();
+            arrays.open(recording.trace?).ok()?.read_to_end(&mut bytes).ok()?;
+            archsweep_formats::decode_trace(&bytes).map(Arc::new)
+        };
+        // One that cannot be read shows no launch to be equal.
+        let trace = remembered(arrays, recording.trace, || read().ok_or(())).unwrap_or_default();
+        let mut launches = vec![Vec::new(); recording.kernels.len()];
+        for (at, launch) in trace.iter().enumerate() {
+            launches.get_mut(launch.kernel as usize)?.push(at);
+        }
+        let planned = &results.plan.cells[cell as usize];
+        let flags =
+            &results.suite.cases[planned.case as usize].matrix.flags[planned.flags as usize].flags;
+        let macros =
+            Flags(Flags::parse(flags).take(&["D", "U", "I", "include", "isystem"])).words();
+        Some(Self { cell, recording, trace, launches, macros })
+    }
+
+    /// Those of a kernel that were hashed.
+    pub fn launches(&self, kernel: usize) -> impl Iterator<Item = &Traced> + Clone {
+        self.launches[kernel].iter().map(|&at| &self.trace[at])
+    }
+}
+
+impl<'a> Records<'a> {
+    /// `None` unless one of the cells has a record.
+    pub fn of(results: &'a Results, cells: &[CellId], arrays: &dyn Arrays) -> Option<Self> {
+        let sides = Vec::from_iter(cells.iter().filter_map(|&it| Side::of(results, it, arrays)));
+        sides.first()?;
+        let (mut all, mut by_signature) =
+            (Vec::<Vec<(usize, usize)>>::new(), HashMap::<_, Vec<usize>>::new());
+        for (side, Side { recording, .. }) in sides.iter().enumerate() {
+            for (index, kernel) in
+                recording.kernels.iter().enumerate().filter(|it| it.1.launches > 0)
+            {
+                let namesakes = by_signature.entry(&kernel.signature).or_default();
+                match namesakes.iter().find(|&&it| can_pair(&sides, [all[it][0], (side, index)])) {
+                    Some(&known) => all[known].push((side, index)),
+                    None => {
+                        namesakes.push(all.len());
+                        all.push(vec![(side, index)]);
+                    }
+                }
+            }
+        }
+        let bridges = unpaired::bridges(&sides, &all);
+        let kernels = all
+            .into_iter()
+            .zip(bridges)
+            .map(|(members, bridge)| Paired::new(&sides, members, bridge));
+        let kernels = kernels.filter(|it| !it.kernel.is_copy()).collect();
+        Some(Self { sides, kernels })
+    }
+
+    pub fn is_everywhere(&self, kernel: &Paired) -> bool {
+        self.sides.len() > 1 && kernel.members.len() == self.sides.len()
+    }
+
+    /// What is known of a kernel without a replay.
+    pub fn judge(&self, paired: &Paired) -> JudgedKernel {
+        let Paired { kernel, equal, is_equal, bridge, .. } = paired;
+        let why = match bridge {
+            _ if !kernel.is_watched => Some("the suite's `only` leaves it out"),
+            _ if self.sides.len() == 1 => Some("only one cell was recorded"),
+            _ if !is_equal => Some("its digests differ, and it was not replayed"),
+            Bridge::Same => None,
+            _ => Some(
+                "not every cell launches it, and no shared launch or copy shows its results to be equal",
+            ),
+        };
+        JudgedKernel {
+            name: kernel.name.clone(),
+            signature: kernel.signature.clone(),
+            launches: kernel.launches,
+            compared: if why.is_none() { equal.len() as u64 } else { 0 },
+            verdict: if why.is_none() { KernelVerdict::Same } else { KernelVerdict::NotCompared },
+            cause: None,
+            detail: why.map(str::to_owned),
+            unchecked: kernel.is_watched.then(|| "no launch was replayed".to_owned()),
+            is_left_out: !kernel.is_watched,
+        }
+    }
+
+    pub fn by_digests(&self, case: &str) -> ProgramKernels {
+        let kernels = self.kernels.iter().map(|it| self.judge(it)).collect();
+        let first_difference = self.first_difference(|_, suspect| suspect.has_equal_parameters);
+        ProgramKernels { case: case.to_owned(), first_difference, kernels }
+    }
+
+    /// The earliest suspect that `counts`, which is given its kernel's position.
+    pub fn first_difference(
+        &self,
+        counts: impl Fn(usize, &Suspect) -> bool,
+    ) -> Option<FirstDifference> {
+        let all = self
+            .kernels
+            .iter()
+            .enumerate()
+            .flat_map(|(at, it)| it.suspects.iter().map(move |it| (it, at)));
+        let (suspect, at) = all.filter(|&(suspect, at)| counts(at, suspect)).min()?;
+        Some(FirstDifference {
+            launch: suspect.number,
+            kernel: self.kernels[at].kernel.name.clone(),
+        })
+    }
+}
+
+/// Whether the second's code can stand in the first's launches. A macro may change what its
+/// memory means, so under other macros the two must have been given the same once.
+fn can_pair(sides: &[Side], pair: [(usize, usize); 2]) -> bool {
+    let [a, b] = pair.map(|(side, index)| {
+        let kernel = &sides[side].recording.kernels[index];
+        let parameters = kernel.code.iter().flat_map(|it| it.artifact.parameters.iter().flatten());
+        (kernel.block, kernel.shared_bytes, Vec::from_iter(parameters.map(|it| it.size)))
+    });
+    let [ours, theirs] = pair.map(|(side, index)| sides[side].launches(index).next());
+    let had_equal_inputs = ours.zip(theirs).is_some_and(|(a, b)| are_equal(a, b, BEFORE));
+    a == b && (sides[pair[0].0].macros == sides[pair[1].0].macros || had_equal_inputs)
+}
+
+const BEFORE: usize = 1;
+const AFTER: usize = 2;
+
+/// A stale pointer in a struct's padding makes one launch seem to reach more, which it leaves alone.
+fn are_equal(a: &Traced, b: &Traced, when: usize) -> bool {
+    let (fewer, more) = if a.ranges.len() <= b.ranges.len() { (a, b) } else { (b, a) };
+    let mut wanted = fewer.ranges.iter().map(|it| (it[0], it[when])).peekable();
+    let mut spare = more.ranges.len() - fewer.ranges.len();
+    more.ranges.iter().all(|it| {
+        wanted.next_if_eq(&(it[0], it[when])).is_some() || {
+            let is_stray = spare > 0 && it[BEFORE] == it[AFTER];
+            spare -= usize::from(is_stray);
+            is_stray
+        }
+    })
+}
+
+impl<'a> Paired<'a> {
+    fn new(sides: &[Side<'a>], members: Vec<(usize, usize)>, bridge: Bridge) -> Self {
+        let kernel = |(side, index): (usize, usize)| &sides[side].recording.kernels[index];
+        let own = Vec::from_iter(sides[members[0].0].launches(members[0].1));
+        let (mut is_same, mut suspects) = (vec![true; own.len()], Vec::new());
+        for &(side, index) in &members[1..] {
+            let theirs = HashMap::<_, _>::from_iter(
+                sides[side].launches(index).map(|it| (it.occurrence, it)),
+            );
+            let mut first = None;
+            for (ours, is_same) in own.iter().zip(&mut is_same) {
+                let theirs = theirs.get(&ours.occurrence).copied();
+                let is_alike = theirs.is_some_and(|it| are_equal(ours, it, AFTER));
+                *is_same &= is_alike;
+                if let Some(theirs) = theirs.filter(|it| !is_alike && are_equal(ours, it, BEFORE)) {
+                    let has_equal_parameters = ours.parameters == theirs.parameters;
+                    first.get_or_insert(Suspect {
+                        number: ours.number,
+                        occurrence: ours.occurrence,
+                        has_equal_parameters,
+                    });
+                }
+            }
+            suspects.extend(first);
+        }
+        suspects.sort();
+        suspects.dedup_by_key(|it| it.occurrence);
+        let equal =
+            Vec::from_iter(own.iter().zip(is_same).filter(|it| it.1).map(|it| it.0.occurrence));
+        let is_as_often =
+            members.iter().all(|&it| kernel(it).launches == kernel(members[0]).launches);
+        let is_equal = is_as_often && !own.is_empty() && equal.len() == own.len();
+        Self { kernel: kernel(members[0]), members, equal, is_equal, suspects, bridge }
+    }
+}

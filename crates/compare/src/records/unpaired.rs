@@ -1,0 +1,133 @@
+//! Kernels that some cells lack, as where a library picks others. What they write is followed, by its
+//! hash, to the next launch or copy that both cells have.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use archsweep_model::LaunchId;
+
+use super::{AFTER, BEFORE, Side};
+
+/// How a kernel's results stand to the cells that lack it.
+#[derive(Clone, PartialEq)]
+pub enum Bridge {
+    Same,
+    /// From equal inputs, they reached this point with other values.
+    Differs(SharedPoint),
+    Unknown,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct SharedPoint {
+    pub launch: LaunchId,
+    /// The kernel's own, and one that lacks it.
+    pub sides: [usize; 2],
+    /// The position of the memory among all that the launch reaches.
+    pub range: usize,
+    pub is_copy: bool,
+}
+
+/// The launches that had a part in a value, and whether the other cell had all that went into it.
+#[derive(Clone, Default)]
+struct Origin {
+    launches: BTreeSet<usize>,
+    is_from_equal: bool,
+}
+
+/// So many launches are followed in one value, which keeps a long chain of them linear.
+const LONGEST_CHAIN: usize = 256;
+
+/// One for each kernel, which is given by its members.
+pub(super) fn bridges(sides: &[Side], kernels: &[Vec<(usize, usize)>]) -> Vec<Bridge> {
+    let mut bridges = vec![Bridge::Same; kernels.len()];
+    let pairs = kernels.iter().flat_map(|members| {
+        let lacking = (0..sides.len()).filter(|&side| members.iter().all(|it| it.0 != side));
+        lacking.map(|other| [members[0].0, other])
+    });
+    for pair @ [own, other] in BTreeSet::from_iter(pairs) {
+        let index_in = |members: &[(usize, usize)], side| {
+            members.iter().find(|it| it.0 == side).map(|it| it.1)
+        };
+        let shared = kernels.iter().filter_map(|it| index_in(it, own).zip(index_in(it, other)));
+        let ends = follow(sides, pair, &shared.collect());
+        for (members, bridge) in kernels.iter().zip(&mut bridges) {
+            if members[0].0 == own && index_in(members, other).is_none() {
+                let launches = sides[own].launches[members[0].1].iter();
+                let mut all =
+                    launches.map(|it| ends.get(it).unwrap_or(&Bridge::Unknown)).peekable();
+                let worst = all.peek().is_none().then_some(&Bridge::Unknown).into_iter().chain(all);
+                let worst = worst.chain([&*bridge]).min_by_key(|it| rank(it));
+                *bridge = worst.cloned().unwrap_or(Bridge::Unknown);
+            }
+        }
+    }
+    bridges
+}
+
+/// A difference from equal inputs says more than the launches after it, whose inputs differ.
+fn rank(bridge: &Bridge) -> u8 {
+    match bridge {
+        Bridge::Differs(_) => 0,
+        Bridge::Unknown => 1,
+        Bridge::Same => 2,
+    }
+}
+
+/// What became of each launch of the first side that the second lacks, by its place in the trace.
+fn follow(
+    sides: &[Side],
+    pair: [usize; 2],
+    shared: &HashMap<usize, usize>,
+) -> HashMap<usize, Bridge> {
+    let [own, other] = pair.map(|it| &sides[it]);
+    let theirs =
+        other.trace.iter().flat_map(|it| &it.ranges).flat_map(|it| [it[BEFORE], it[AFTER]]);
+    let theirs = HashSet::<_>::from_iter(theirs.chain([0]));
+    let (mut origins, mut ends) = (HashMap::<u64, Origin>::new(), HashMap::<usize, Bridge>::new());
+    for (at, launch) in own.trace.iter().enumerate() {
+        let kernel = &own.recording.kernels[launch.kernel as usize];
+        if !shared.contains_key(&(launch.kernel as usize)) && !kernel.is_copy() {
+            let mut origin = Origin { launches: [at].into(), is_from_equal: true };
+            for value in launch.ranges.iter().map(|it| it[BEFORE]) {
+                let earlier = origins.get(&value);
+                origin.is_from_equal &=
+                    theirs.contains(&value) || earlier.is_some_and(|it| it.is_from_equal);
+                origin.launches.extend(
+                    earlier.into_iter().flat_map(|it| it.launches.iter().rev().take(LONGEST_CHAIN)),
+                );
+            }
+            // A launch that changes nothing has given what the memory holds.
+            let is_idle = launch.ranges.iter().all(|it| it[BEFORE] == it[AFTER]);
+            for range in launch.ranges.iter().filter(|it| is_idle || it[BEFORE] != it[AFTER]) {
+                origins.insert(range[AFTER], origin.clone());
+            }
+            continue;
+        }
+        let is_copy = kernel.is_copy();
+        for (range, value) in launch
+            .ranges
+            .iter()
+            .map(|it| it[BEFORE])
+            .enumerate()
+            .take(if is_copy { 1 } else { usize::MAX })
+        {
+            let Some(origin) = origins.remove(&value) else { continue };
+            let taken = launch.ranges.last().filter(|_| is_copy).map(|it| it[BEFORE]);
+            let end = if theirs.contains(&value) || taken.is_some_and(|it| theirs.contains(&it)) {
+                Bridge::Same
+            } else if origin.is_from_equal {
+                let launch =
+                    LaunchId { kernel: kernel.signature.clone(), occurrence: launch.occurrence };
+                Bridge::Differs(SharedPoint { launch, sides: pair, range, is_copy })
+            } else {
+                Bridge::Unknown
+            };
+            for writer in origin.launches {
+                let known = ends.entry(writer).or_insert(Bridge::Same);
+                if rank(&end) < rank(known) {
+                    known.clone_from(&end);
+                }
+            }
+        }
+    }
+    ends
+}

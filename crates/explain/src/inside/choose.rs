@@ -1,0 +1,118 @@
+//! Picks the launches to replay, so that every kernel has one before any has two.
+
+use std::collections::HashSet;
+
+use archsweep_compare::records::{Bridge, Paired, Records};
+use archsweep_model::{KernelChecks, LaunchId, Traced};
+
+/// Launches that differed in the program, of one kernel.
+pub(super) const MOST_SUSPECTS: usize = 3;
+
+/// Why no launch of the kernel can be made again.
+pub(super) fn obstacle(records: &Records, paired: &Paired) -> Option<&'static str> {
+    let mut codes =
+        paired.members.iter().map(|&(side, at)| &records.sides[side].recording.kernels[at].code);
+    codes.find_map(|code| match code {
+        None => Some("its image was not found"),
+        Some(code) => {
+            code.has_textures.then_some("it uses textures or surfaces, which no replay has")
+        }
+    })
+}
+
+/// Without PTX, a replay could only repeat what the digests show, or has nothing to be held against.
+pub(super) fn is_needless(paired: &Paired) -> bool {
+    paired.is_equal && paired.kernel.code.iter().all(|it| it.artifact.ptx.is_empty())
+}
+
+/// For each side, those that it must take snapshots of.
+pub(super) fn launches(records: &Records, checks: &KernelChecks) -> Vec<Vec<LaunchId>> {
+    let mut wishes = vec![Vec::new(); records.sides.len()];
+    for paired in records.kernels.iter().filter(|it| it.kernel.is_watched) {
+        if let Bridge::Differs(point) = &paired.bridge {
+            for side in point.sides {
+                let kernels = &records.sides[side].recording.kernels;
+                let kernel = kernels.iter().position(|it| it.signature == point.launch.kernel);
+                let mut all = kernel.into_iter().flat_map(|it| records.sides[side].launches(it));
+                wishes[side].extend(
+                    all.find(|it| it.occurrence == point.launch.occurrence).map(|it| (0, it)),
+                );
+            }
+        }
+        if obstacle(records, paired).is_none() && !is_needless(paired) {
+            let (side, kernel) = paired.members[0];
+            let all = Vec::from_iter(records.sides[side].launches(kernel));
+            let suspects = paired.suspects.iter().take(MOST_SUSPECTS);
+            let suspects = suspects.filter_map(|suspect| {
+                all.iter().copied().find(|it| it.occurrence == suspect.occurrence)
+            });
+            let suspects = Vec::from_iter(suspects.map(|it| (0, it)));
+            let ranks = 1 + suspects.len().min(1)..;
+            wishes[side].extend(
+                suspects.into_iter().chain(ranks.zip(spread(&all, checks.launches as usize))),
+            );
+        }
+    }
+    let within_budget = |(side, mut wishes): (usize, Vec<(usize, &Traced)>)| {
+        wishes.sort_by_key(|(rank, launch)| (*rank, launch.number));
+        let (mut left, mut stored, mut taken) = (checks.budget, HashSet::new(), HashSet::new());
+        wishes.retain(|(_, launch)| {
+            let values = launch
+                .ranges
+                .iter()
+                .flat_map(|&[bytes, before, after]| [(bytes, before), (bytes, after)]);
+            let new = HashSet::<_>::from_iter(values.filter(|it| !stored.contains(it)));
+            let rest = left.checked_sub(new.iter().map(|it| it.0).fold(0, u64::saturating_add));
+            let Some(rest) = rest.filter(|_| taken.insert((launch.kernel, launch.occurrence)))
+            else {
+                return false;
+            };
+            left = rest;
+            stored.extend(new);
+            true
+        });
+        let kernels = &records.sides[side].recording.kernels;
+        let id = |it: &Traced| LaunchId {
+            kernel: kernels[it.kernel as usize].signature.clone(),
+            occurrence: it.occurrence,
+        };
+        wishes.into_iter().map(|it| id(it.1)).collect()
+    };
+    wishes.into_iter().enumerate().map(within_budget).collect()
+}
+
+/// The last, the first, and others evenly between, of those that were not given what an earlier one
+/// was. The last comes first, since a simulation starts from plain values.
+fn spread<'t>(all: &[&'t Traced], count: usize) -> Vec<&'t Traced> {
+    let mut seen = HashSet::new();
+    let is_new = |it: &&Traced| {
+        seen.insert((it.parameters, Vec::from_iter(it.ranges.iter().map(|it| it[1]))))
+    };
+    let distinct = Vec::from_iter(all.iter().copied().filter(is_new));
+    let Some(last) = distinct.len().checked_sub(1) else { return Vec::new() };
+    let steps = count.saturating_sub(1).min(last);
+    [last]
+        .into_iter()
+        .chain((0..steps).map(|step| step * last / steps))
+        .map(|at| distinct[at])
+        .collect()
+}
+
+#[test]
+fn launches_are_spread_over_the_distinct_ones() {
+    let launch = |at: u64| Traced {
+        kernel: 0,
+        occurrence: at,
+        number: at,
+        parameters: at.min(10),
+        ranges: vec![],
+    };
+    let all = Vec::from_iter((0..50).map(launch));
+    let chosen = |of: usize, count| {
+        Vec::from_iter(spread(&Vec::from_iter(&all[..of]), count).iter().map(|it| it.occurrence))
+    };
+    assert_eq!(
+        [chosen(50, 3), chosen(50, 1), chosen(2, 3), chosen(0, 3)],
+        [vec![10, 0, 5], vec![10], vec![1, 0], vec![]]
+    );
+}

@@ -1,0 +1,135 @@
+//! One kernel's verdict, from its digests and its replays.
+
+use std::collections::BTreeSet;
+
+use archsweep_compare::records::{Bridge, Paired};
+use archsweep_model::*;
+
+use super::{Inside, choose, launch::Shown, library, replay::Replay};
+use crate::trials::{
+    Wait, {self},
+};
+
+const OVER_BUDGET: &str = "no launch of it fits in the `budget` for snapshots";
+
+/// `taken` has the snapshots of each side.
+pub(super) fn judge<'a>(
+    inside: &'a Inside<'a>,
+    paired: &'a Paired<'a>,
+    taken: &'a [Vec<Snapshot>],
+) -> Wait<(JudgedKernel, Vec<Finding>)> {
+    let (records, mut judged) = (&inside.records, inside.records.judge(paired));
+    if judged.is_left_out {
+        return Ok((judged, Vec::new()));
+    }
+    let obstacle = choose::obstacle(records, paired);
+    let is_replayed = obstacle.is_none() && !choose::is_needless(paired);
+    let mut own = Vec::from_iter(
+        taken[paired.members[0].0]
+            .iter()
+            .filter(|it| is_replayed && it.of.kernel == judged.signature),
+    );
+    own.sort_by_key(|it| it.of.occurrence);
+    let replays = trials::all(own.iter().map(|it| Replay::run(inside, paired, it)))?;
+    let none = obstacle.unwrap_or(if is_replayed { OVER_BUDGET } else { "its image has no PTX" });
+    judged.unchecked = unchecked(&replays, none);
+
+    let is_alone = !records.is_everywhere(paired) && judged.verdict != KernelVerdict::Same;
+    let (mut shown, mut known) = (Vec::new(), None);
+    for (snapshot, replay) in own.iter().zip(replays) {
+        let verdict = match replay {
+            Ok(mut replay) => replay.judge(&judged.name, is_alone, known)?,
+            Err(why) => Shown::Nothing(why),
+        };
+        if let Shown::Rounding(cause, _) = verdict {
+            known = known.or(cause);
+        }
+        shown.push((Some(snapshot.of.occurrence), verdict));
+    }
+    shown.extend(unexplained(paired, &shown, none).map(|it| (None, it)));
+    if let Bridge::Differs(point) = &paired.bridge {
+        shown.push((None, library::at_shared_point(inside, paired, point, taken)));
+    }
+    if shown.is_empty() && is_replayed || obstacle.is_some() && !paired.is_equal {
+        shown.push((None, Shown::Nothing(none.to_owned())));
+    }
+    Ok(add_up(judged, paired, shown))
+}
+
+/// A launch that gave other outputs in the program, from equal inputs, and whose replay does not say why.
+fn unexplained(paired: &Paired, shown: &[(Option<u64>, Shown)], none: &str) -> Option<Shown> {
+    let mut suspects =
+        paired.suspects.iter().take(choose::MOST_SUSPECTS).filter(|it| it.has_equal_parameters);
+    suspects.find_map(|suspect| {
+        let why = match shown.iter().find(|it| it.0 == Some(suspect.occurrence)).map(|it| &it.1) {
+            Some(Shown::Rounding(..) | Shown::Findings(_)) => return None,
+            Some(Shown::Same) if paired.kernel.code.iter().any(|it| it.has_atomics) => {
+                let how =
+                    "it has atomics, and its results differ in the program and agree on their own";
+                return Some(Shown::Rounding(Some(Cause::Nondeterministic), how.to_owned()));
+            }
+            Some(Shown::Same) => "no replay shows that",
+            Some(Shown::Nothing(why) | Shown::Doubt(why)) => why,
+            None => none,
+        };
+        Some(Shown::Doubt(format!("its outputs differ for equal inputs, and {why}")))
+    })
+}
+
+fn add_up(
+    mut judged: JudgedKernel,
+    paired: &Paired,
+    shown: Vec<(Option<u64>, Shown)>,
+) -> (JudgedKernel, Vec<Finding>) {
+    let is_shared = paired.members.len() > 1 || judged.verdict == KernelVerdict::Same;
+    let mut compared = BTreeSet::from_iter(paired.equal.iter().copied().filter(|_| is_shared));
+    let (mut findings, mut rounding, mut doubt, mut nothing, mut is_same) =
+        (Vec::<Finding>::new(), None, None, None, false);
+    for (occurrence, shown) in shown {
+        compared
+            .extend(occurrence.filter(|_| !matches!(shown, Shown::Nothing(_) | Shown::Doubt(_))));
+        match shown {
+            Shown::Same => is_same = true,
+            Shown::Rounding(cause, how) => drop(rounding.get_or_insert((cause, how))),
+            Shown::Nothing(why) => drop(nothing.get_or_insert(why)),
+            Shown::Doubt(why) => drop(doubt.get_or_insert(why)),
+            Shown::Findings(mut new) => {
+                new.retain(|new| findings.iter().all(|it| it.cause != new.cause));
+                findings.extend(new);
+            }
+        }
+    }
+    (judged.verdict, judged.cause, judged.detail) =
+        match (findings.iter().map(|it| it.cause).min(), doubt, rounding) {
+            (Some(cause), ..) => (KernelVerdict::Differs, Some(cause), None),
+            (None, Some(why), _) => (KernelVerdict::NotCompared, None, Some(why)),
+            (None, None, Some((cause, how))) => (KernelVerdict::Rounding, cause, Some(how)),
+            _ if is_same || judged.verdict == KernelVerdict::Same => {
+                (KernelVerdict::Same, None, None)
+            }
+            _ => (KernelVerdict::NotCompared, None, nothing.or(judged.detail)),
+        };
+    judged.compared = compared.len() as u64;
+    (judged, findings)
+}
+
+/// Why the checks of these replays leave something out.
+fn unchecked(replays: &[Result<Replay, String>], none: &str) -> Option<String> {
+    let Some(first) = replays.first() else { return Some(none.to_owned()) };
+    if replays.iter().all(Result::is_err) {
+        return first.as_ref().err().cloned();
+    }
+    let checks = replays
+        .iter()
+        .flatten()
+        .flat_map(|it| &it.members)
+        .flat_map(|it| &it.outcome.kernel().check);
+    Some(match checks.filter_map(|it| it.unchecked.as_ref()).max()? {
+        Unchecked::NoPtx => "its image has no PTX".to_owned(),
+        Unchecked::Sample { .. } => "only a sample of its blocks was checked".to_owned(),
+        Unchecked::History => {
+            "too many threads share some memory for all their accesses to be kept".to_owned()
+        }
+        Unchecked::Executor { reason } | Unchecked::Lost { reason } => reason.clone(),
+    })
+}

@@ -1,0 +1,283 @@
+//! What the replay of one launch shows.
+
+use archsweep_compare::{compare, hazards::describe, likeness};
+use archsweep_model::{words::gist, *};
+
+use super::replay::Replay;
+use crate::trials::Wait;
+
+pub(super) enum Shown {
+    Same,
+    /// With the cause, if it is known, and how far.
+    Rounding(Option<Cause>, String),
+    Findings(Vec<Finding>),
+    /// It shows nothing, for this reason.
+    Nothing(String),
+    /// It shows a fault, which may be the replay's own.
+    Doubt(String),
+}
+
+impl Replay<'_> {
+    /// `is_alone` where some cell lacks the kernel. With `known`, the kernel's last bits have been
+    /// explained already.
+    pub fn judge(&mut self, kernel: &str, is_alone: bool, known: Option<Cause>) -> Wait<Shown> {
+        let outcomes = || self.members.iter().map(|it| &it.outcome);
+        let stray = outcomes()
+            .flat_map(Outcome::all_hazards)
+            .find(|it| it.kind.cause() == Some(Cause::OutOfBounds));
+        let stray = stray.map(|it| {
+            format!(
+                "its replay does not do what the program's launch did, and has {}",
+                describe(it)
+            )
+        });
+        if let Some(failed) = outcomes().find(|it| it.status != Status::Ok) {
+            let why = format!(
+                "its replay failed: {}",
+                gist(failed.reason.as_deref().unwrap_or_default())
+            );
+            return Ok(stray.map_or(Shown::Nothing(why), Shown::Doubt));
+        }
+        let has_race = outcomes()
+            .flat_map(Outcome::all_hazards)
+            .any(|it| it.kind.cause() == Some(Cause::Race));
+        let is_true = self.is_true_to_the_record();
+        if !is_true && !has_race && !self.add_the_record() {
+            let why = "its replay does not give what the program's launch did, so it uses something that no snapshot has";
+            return Ok(stray.map_or(Shown::Nothing(why.to_owned()), Shown::Doubt));
+        }
+        let first = &self.members[0].outcome;
+        let agree = self.members.iter().all(|it| it.outcome.outputs == first.outputs)
+            && first.outputs.iter().all(|it| it.digests.len() == 1);
+        if agree
+            && self
+                .members
+                .iter()
+                .flat_map(|it| it.outcome.all_hazards())
+                .all(|it| !it.kind.is_finding())
+        {
+            return self.against_reference(kernel, is_alone);
+        }
+        let (inside, results) = (self.inside, self.results(self.typed(None)));
+        let compared = || Ok::<_, ()>(compare(&results, inside.arrays).findings);
+        let findings =
+            remembered(inside.arrays, (inside.index, self.id, self.members[0].cell), compared)
+                .unwrap_or_default();
+        if findings.is_empty() {
+            let within = inside
+                .checks
+                .tolerance
+                .map(|_| Shown::Rounding(None, "within the tolerance".to_owned()));
+            return Ok(within.unwrap_or(Shown::Same));
+        }
+        let is_close = |it: &Finding| self.is_close(it, &results);
+        let explains = inside.results.suite.request.explain_budget_ms.is_some();
+        if inside.checks.tolerance.is_none()
+            && findings.iter().all(is_close)
+            && (known.is_some() || !explains)
+        {
+            return Ok(Shown::Rounding(known, extent(&findings[0])));
+        }
+        let mut findings = if explains { self.explain(&results, &findings)? } else { findings };
+        for finding in
+            findings.iter_mut().filter(|it| it.cause == Cause::Unknown && !self.code.is_own)
+        {
+            self.blame_library(finding, is_close(finding));
+        }
+        let is_rounding = |it: &mut Finding| match it.cause {
+            _ if inside.checks.tolerance.is_some() => false,
+            Cause::Contraction
+            | Cause::FastMath
+            | Cause::MathLibrary
+            | Cause::HardwareArithmetic
+            | Cause::Nondeterministic => true,
+            Cause::FrontEnd | Cause::Library | Cause::Unknown => is_close(it),
+            _ => false,
+        };
+        let rounding = Vec::from_iter(findings.extract_if(.., is_rounding));
+        // What a replay that is not true to the record shows may be its own doing.
+        let is_doubtful = |it: &mut Finding| {
+            !is_true && matches!(it.cause, Cause::Unknown | Cause::OutOfBounds)
+                || !self.code.is_own && (it.cause, it.symptom) == (Cause::Unknown, Symptom::Varies)
+        };
+        let doubtful = findings.extract_if(.., is_doubtful).count();
+        Ok(match rounding.iter().min_by_key(|it| it.cause) {
+            _ if !findings.is_empty() => self.failing(findings, kernel, &results)?,
+            Some(first) if doubtful == 0 => Shown::Rounding(Some(first.cause), extent(first)),
+            _ => Shown::Doubt(stray.unwrap_or(
+                "one image gives several results, and no experiment shows why".to_owned(),
+            )),
+        })
+    }
+
+    fn failing(&self, mut findings: Vec<Finding>, kernel: &str, results: &Results) -> Wait<Shown> {
+        if self.inside.results.suite.request.explain_budget_ms.is_some() {
+            self.add_lines(results, &mut findings)?;
+        }
+        // In the order that the check ran its threads, the reader of a race may have come first.
+        if findings.iter().any(|it| it.cause == Cause::Race) {
+            findings.retain(|it| it.cause != Cause::Uninitialised);
+        }
+        Ok(Shown::Findings(
+            findings.into_iter().map(|it| self.of_program(it, kernel, results)).collect(),
+        ))
+    }
+
+    /// Whether the first member left what the program's own launch did, wherever it is steady.
+    fn is_true_to_the_record(&self) -> bool {
+        let mut outputs = self.members[0].outcome.outputs.iter().zip(&self.recorded);
+        outputs.all(|(replayed, recorded)| {
+            replayed.digests.len() > 1 || replayed.digests.contains(recorded)
+        })
+    }
+
+    /// Takes the program's own launch as one more repeat, if the order of atomics can account for it.
+    fn add_the_record(&mut self) -> bool {
+        let typed = self.typed(Some(&self.recorded));
+        let outputs = &mut self.members[0].outcome.outputs;
+        let mut all = typed.regions.iter().zip(&*outputs).zip(&self.recorded);
+        let is_close = all.all(|((region, output), &recorded)| {
+            output.digests.contains(&recorded)
+                || likeness::is_close(
+                    self.inside.arrays,
+                    region.buffer,
+                    (output.digests[0], recorded),
+                )
+        });
+        let may_vary = self.code.has_atomics || is_close && self.code.artifact.ptx.is_empty();
+        for (output, recorded) in outputs.iter_mut().zip(&self.recorded).filter(|_| may_vary) {
+            crate::claim::push_new(&mut output.digests, *recorded);
+        }
+        may_vary
+    }
+
+    /// Whether all that it measures lies in the last bits of floats.
+    fn is_close(&self, finding: &Finding, results: &Results) -> bool {
+        let outputs = results.suite.cases[0].output_buffers();
+        let mut all = finding.groups.iter().flat_map(|it| &it.differences).peekable();
+        let is_close = |it: &Difference| {
+            let buffer = outputs.iter().find(|output| output.0 == it.output);
+            buffer.is_some_and(|(_, buffer)| {
+                likeness::is_close(self.inside.arrays, *buffer, (it.digest, it.basis_digest))
+            })
+        };
+        matches!(finding.symptom, Symptom::Differs | Symptom::Varies)
+            && all.peek().is_some()
+            && all.all(is_close)
+    }
+
+    /// For a kernel that came ready-made, so that nothing could be tried on it.
+    fn blame_library(&self, finding: &mut Finding, is_close: bool) {
+        let has_two_images =
+            self.members.iter().any(|it| it.artifact.image != self.members[0].artifact.image);
+        if finding.symptom == Symptom::Varies && is_close {
+            finding.cause = Cause::Nondeterministic;
+        } else if finding.symptom == Symptom::Differs
+            && has_two_images
+            && self.members[0].build.compiler.is_some()
+        {
+            finding.cause = Cause::Library;
+            let explanation = finding.explanation.get_or_insert_default();
+            explanation.summary = "The program's build does not make this kernel. Each cell loaded its own, and they give different results for equal inputs.".to_owned();
+            explanation.next = vec![super::library::NEXT.to_owned()];
+        }
+    }
+
+    /// For a large launch that no other cell has. `None` unless the two agree but for last bits.
+    fn against_plain_jit(&self) -> Wait<Option<Shown>> {
+        let Some(plain) = self.through_plain_jit()? else { return Ok(None) };
+        let theirs =
+            Vec::from_iter(plain.outputs.iter().filter_map(|it| it.digests.first().copied()));
+        let ours = Vec::from_iter(self.members[0].outcome.outputs.iter().map(|it| it.digests[0]));
+        let typed = self.typed(Some(&theirs));
+        let mut pairs = typed.regions.iter().zip(ours.iter().zip(&theirs));
+        let is_close = theirs.len() == ours.len()
+            && pairs.all(|(region, (&a, &b))| {
+                a == b || likeness::is_close(self.inside.arrays, region.buffer, (a, b))
+            });
+        let how = "its last bits differ through the driver's JIT without optimisation";
+        Ok(is_close.then(|| {
+            if ours == theirs { Shown::Same } else { Shown::Rounding(None, how.to_owned()) }
+        }))
+    }
+
+    /// For members that agree. A launch that the check for hazards ran whole is cheap enough to judge.
+    fn against_reference(&self, kernel: &str, is_alone: bool) -> Wait<Shown> {
+        let own = &self.members[0].outcome;
+        let unjudged = |why: &str| match is_alone {
+            true => Shown::Nothing(format!("no other cell launches it, and {why}")),
+            false => Shown::Same,
+        };
+        let has_ptx = !self.code.artifact.ptx.is_empty();
+        if is_alone
+            && has_ptx
+            && !own.is_watched()
+            && let Some(shown) = self.against_plain_jit()?
+        {
+            return Ok(shown);
+        }
+        let is_worth_it = has_ptx && (is_alone || own.is_watched());
+        let Some(reference) = (if is_worth_it { self.on_reference()? } else { None }) else {
+            return Ok(unjudged("the reference executor cannot run it whole"));
+        };
+        let right =
+            Vec::from_iter(reference.outputs.iter().filter_map(|it| it.digests.first().copied()));
+        let (arrays, typed) = (self.inside.arrays, self.typed(Some(&right)));
+        let pairs = typed
+            .regions
+            .iter()
+            .zip(own.outputs.iter().map(|it| it.digests[0]).zip(right.iter().copied()));
+        let differs = |&(region, pair): &(&Region, (Digest, Digest))| {
+            pair.0 != pair.1
+                && likeness::distance(arrays, (&region.name, region.buffer), pair, Basis::Expected)
+                    .is_none_or(|it| it.differing > 0)
+        };
+        let differing = Vec::from_iter(pairs.filter(differs));
+        let Some((first, _)) = differing.first() else { return Ok(Shown::Same) };
+        let open = reference.kernel().open.as_deref().unwrap_or_default();
+        if open.is_empty() {
+            let mut expecting = typed.clone();
+            for (region, right) in expecting.regions.iter_mut().zip(&right) {
+                region.buffer.output = Some(Output { expected: Some(*right), ..Output::default() });
+            }
+            let shown = self.results(expecting);
+            if let Some(finding) =
+                compare(&shown, arrays).findings.iter().find(|it| it.symptom == Symptom::Unexpected)
+            {
+                let findings =
+                    self.miscompile(&self.results(typed.clone()), &first.name, finding)?;
+                if !findings.is_empty() {
+                    return self.failing(findings, kernel, &shown);
+                }
+            }
+            return Ok(unjudged("it differs from the reference executor, which nothing bears out"));
+        }
+        if is_alone
+            && differing
+                .iter()
+                .all(|(region, pair)| likeness::is_close(arrays, region.buffer, *pair))
+        {
+            return Ok(Shown::Rounding(
+                None,
+                "its last bits differ from the reference executor's, as its PTX allows".to_owned(),
+            ));
+        }
+        Ok(unjudged("its PTX allows more than one result"))
+    }
+}
+
+/// Such as ``"`arg2`: 120 of 4096 elements, by up to 1 ULP"``.
+fn extent(finding: &Finding) -> String {
+    let widest = finding.groups.iter().flat_map(|it| &it.differences).max_by_key(|it| it.differing);
+    let told = widest.map(
+        |Difference { output, differing, elements, element, max_ulp, max_abs, .. }| {
+            let size = match element.is_float() {
+                true if *max_ulp < 1 << 12 => format!(", by up to {max_ulp} ULP"),
+                true => format!(", by up to {max_abs:.1e}"),
+                false => String::new(),
+            };
+            format!("`{output}`: {differing} of {elements} elements{size}")
+        },
+    );
+    told.unwrap_or_default()
+}

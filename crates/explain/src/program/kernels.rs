@@ -1,0 +1,69 @@
+//! Ties a program's findings to the kernels inside it.
+
+use archsweep_model::{
+    words::{list, short_name, spaced},
+    *,
+};
+
+use crate::{
+    claim::{Claim, Notes},
+    trials::Observation,
+};
+
+fn differ(kernels: &[JudgedKernel]) -> impl Iterator<Item = &JudgedKernel> + Clone {
+    kernels
+        .iter()
+        .filter(|it| matches!(it.verdict, KernelVerdict::Rounding | KernelVerdict::Differs))
+}
+
+fn named<'k>(kernels: impl Iterator<Item = &'k JudgedKernel>) -> String {
+    list(kernels.map(|it| format!("`{}`", short_name(&it.name))), 4)
+}
+
+/// The cause of all the kernels that left other values in these runs, if every kernel was compared
+/// and they have one. With one run, of all that vary.
+pub(super) fn claim<'a>(
+    kernels: &[JudgedKernel],
+    runs: &[&Observation],
+    notes: &mut Notes,
+) -> Option<Claim<'a>> {
+    let outputs = |run: &Observation, kernel: &JudgedKernel| {
+        let recorded =
+            run.outcome.recording()?.kernels.iter().find(|it| it.signature == kernel.signature);
+        Some(recorded.and_then(|it| it.digests.last()).map(|it| it[1]))
+    };
+    let has_a_part = |it: &&JudgedKernel| match runs {
+        [a, b] => outputs(a, it).zip(outputs(b, it)).is_some_and(|(a, b)| a != b),
+        _ => matches!(it.cause, Some(Cause::Nondeterministic | Cause::Race)),
+    };
+    let guilty = differ(kernels).filter(has_a_part);
+    let cause = guilty.clone().next()?.cause.filter(|&it| it != Cause::Unknown)?;
+    if guilty.clone().any(|it| it.cause != Some(cause))
+        || kernels.iter().any(|it| it.verdict == KernelVerdict::NotCompared)
+    {
+        return None;
+    }
+    let names = named(guilty);
+    notes.add(&[], "each kernel on identical inputs", format!("only {names} gave other results"));
+    let summary = format!("The difference starts in {names}, by {}.", spaced(cause));
+    Some(Claim::new(cause, notes, summary).then("See that kernel's row or finding. If the difference does no harm, give the output a tolerance."))
+}
+
+/// Names the kernels behind a finding about the program's outputs.
+pub(super) fn name_them(finding: &mut Finding, program: &ProgramKernels) {
+    let all = differ(&program.kernels);
+    let failed_itself =
+        finding.groups.first().is_some_and(|it| it.status.is_none_or(|it| it == Status::Fault));
+    let Some(first) =
+        all.clone().next().filter(|_| failed_itself && finding.symptom != Symptom::Hazard)
+    else {
+        return;
+    };
+    let (kernel, from) = match &program.first_difference {
+        Some(it) => (it.kernel.clone(), format!(", from launch {} on", it.launch)),
+        None => (first.name.clone(), String::new()),
+    };
+    let observed = format!("other results in {}{from}", named(all));
+    finding.evidence.push(Evidence { experiment: "inside the program".to_owned(), observed });
+    finding.kernel = Some(kernel);
+}

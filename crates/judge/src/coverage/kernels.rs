@@ -1,0 +1,55 @@
+//! What was not seen or not compared inside a program.
+
+use archsweep_model::{
+    Case, Gaps, JudgedKernel, KernelVerdict, ProgramKernels, Reason, Status, gather,
+};
+
+use super::Cell;
+
+/// Says whether its kernels can stand for its result: it has some, and all of them were compared.
+pub(super) fn find(
+    case: &Case,
+    cells: &[Cell],
+    inside: Option<&ProgramKernels>,
+    gaps: &mut Gaps,
+) -> bool {
+    let uses_gpu = case.program().is_some_and(|it| it.invocation.gpu);
+    let ran = Vec::from_iter(
+        cells.iter().filter(|it| it.outcome.status == Status::Ok && it.outcome.program().is_some()),
+    );
+    let mut is_whole = true;
+    for cell in ran.iter().filter(|_| uses_gpu) {
+        let recording = cell.outcome.recording();
+        if recording.is_none() {
+            gaps.add(Reason::RecordingOff, &case.name, 1, false);
+        }
+        for said in recording.iter().flat_map(|it| &it.unseen) {
+            gaps.add(Reason::Unrecorded(said.clone()), &case.name, 1, true);
+        }
+        is_whole &= recording.is_some_and(|it| it.unseen.is_empty());
+    }
+    let kernels = inside.map_or(&[][..], |it| &it.kernels);
+    let name = |it: &JudgedKernel| it.name.clone();
+    let open = kernels.iter().filter(|it| it.verdict == KernelVerdict::NotCompared);
+    for ((why, is_left_out), kernels) in
+        gather(open.map(|it| ((it.detail.clone(), it.is_left_out), name(it))))
+    {
+        // With one cell, only its outputs were asked to be held against something.
+        let blocks = !is_left_out && ran.len() > 1;
+        gaps.add(
+            Reason::KernelsNotCompared { kernels, why: why.unwrap_or_default() },
+            &case.name,
+            0,
+            blocks,
+        );
+    }
+    for (why, kernels) in
+        gather(kernels.iter().filter_map(|it| Some((it.unchecked.clone()?, name(it)))))
+    {
+        gaps.add(Reason::KernelHazards { kernels, why }, &case.name, 0, false);
+    }
+    let mut asked_for = kernels.iter().filter(|it| !it.is_left_out).peekable();
+    is_whole
+        && asked_for.peek().is_some()
+        && asked_for.all(|it| it.verdict != KernelVerdict::NotCompared)
+}

@@ -1,0 +1,160 @@
+//! Memory, modules and launches.
+
+use std::{collections::BTreeMap, env, fs, mem, sync::Arc};
+
+use archsweep_image::loaded::Loaded;
+use archsweep_model::{Capability, Digest, KernelCode};
+use archsweep_reference::{Buffer, End, Launch, Program};
+
+pub const INVALID_VALUE: u32 = 1;
+pub const NOT_FOUND: u32 = 500;
+const LAUNCH_FAILED: u32 = 719;
+const CAPABILITY: Capability = Capability::new(9, 0);
+
+pub type Result<T = ()> = std::result::Result<T, u32>;
+
+#[derive(Default)]
+pub struct Device {
+    pub memory: BTreeMap<u64, Vec<u8>>,
+    allocated: u64,
+    /// A handle is a position plus one, in each of these.
+    modules: Vec<Module>,
+    pub kernels: Vec<Kernel>,
+    pub graphs: Vec<Vec<Node>>,
+    /// The stream that is being captured, with its launches so far.
+    pub capture: Option<(u64, Vec<Node>)>,
+    /// Fills of the default stream, which other streams overtake: address, byte and length.
+    pub waiting: Vec<(u64, u8, u64)>,
+}
+
+struct Module {
+    images: Vec<Loaded>,
+    is_optimised: bool,
+    variables: BTreeMap<String, u64>,
+}
+
+pub struct Kernel {
+    module: usize,
+    code: KernelCode,
+    program: Arc<Program>,
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub function: u64,
+    pub shape: [u32; 7],
+    pub parameters: Vec<Vec<u8>>,
+    /// What `cuGraphKernelNodeGetParams` points to.
+    pub pointers: Vec<u64>,
+}
+
+impl Kernel {
+    pub fn parameter_sizes(&self) -> Vec<u64> {
+        self.code.artifact.parameters.iter().flatten().map(|it| it.size.into()).collect()
+    }
+}
+
+impl Device {
+    /// Addresses and what new memory holds differ from process to process, as on a GPU.
+    pub fn allocate(&mut self, bytes: u64) -> u64 {
+        let process = std::process::id();
+        let address = 0x7000_0000_0000 + (u64::from(process % 2048) << 32) + self.allocated;
+        let bytes = bytes.next_multiple_of(512);
+        self.allocated += bytes;
+        self.memory.insert(address, vec![process as u8; bytes as usize]);
+        address
+    }
+
+    pub fn bytes(&mut self, address: u64, length: u64) -> Result<&mut [u8]> {
+        let (start, bytes) = self.memory.range_mut(..=address).next_back().ok_or(INVALID_VALUE)?;
+        let from = (address - start) as usize;
+        bytes.get_mut(from..from + length as usize).ok_or(INVALID_VALUE)
+    }
+
+    pub fn finish(&mut self) -> Result {
+        let waiting = mem::take(&mut self.waiting);
+        let fill = |(address, byte, length)| self.bytes(address, length).map(|it| it.fill(byte));
+        waiting.into_iter().try_for_each(fill)
+    }
+
+    pub fn load(&mut self, image: &[u8], is_optimised: bool) -> u64 {
+        // ptxas notes its options in a cubin, and nvcc beside PTX.
+        let is_plain = image.windows(4).any(|it| it == b"-O 0" || it == b"-O0 ");
+        let (images, is_optimised) =
+            (Loaded::of_image(image, CAPABILITY), is_optimised && !is_plain);
+        self.modules.push(Module { images, is_optimised, variables: BTreeMap::new() });
+        self.modules.len() as u64
+    }
+
+    pub fn function(&mut self, module: u64, name: &str) -> Result<u64> {
+        let module = module as usize - 1;
+        let Module { images, is_optimised, .. } = &self.modules[module];
+        let own = images.iter().find_map(|it| it.kernel(name)).ok_or(NOT_FOUND)?;
+        let (code, blobs) = match own.0.artifact.ptx.is_empty() {
+            true => with_ptx(name, own.0.artifact.code.digest).ok_or(NOT_FOUND)?,
+            false => own,
+        };
+        let mut ptx = String::from_utf8_lossy(blobs.last().ok_or(NOT_FOUND)?).into_owned();
+        let fault = env::var("SCRIPTED_MISCOMPILE").unwrap_or_default();
+        if let Some((old, new)) = fault.split_once('>').filter(|_| *is_optimised) {
+            ptx = ptx.replace(old, new);
+        }
+        let program = Program::link(&[&ptx]).map_err(|_| INVALID_VALUE)?.into();
+        self.kernels.push(Kernel { module, code, program });
+        Ok(self.kernels.len() as u64)
+    }
+
+    /// Its address and size. It starts as zeros, whatever its initialiser.
+    pub fn variable(&mut self, module: u64, name: &str) -> Result<(u64, u64)> {
+        let index = module as usize - 1;
+        let any = self.modules[index].images.iter().flat_map(Loaded::kernels).next().cloned();
+        let kernel = match self.kernels.iter().position(|it| it.module == index) {
+            Some(known) => known,
+            None => self.function(module, &any.ok_or(NOT_FOUND)?)? as usize - 1,
+        };
+        let bytes = self.kernels[kernel].program.variable_bytes(name).ok_or(NOT_FOUND)?;
+        if !self.modules[index].variables.contains_key(name) {
+            let address = self.allocate(bytes);
+            self.memory.insert(address, vec![0; bytes as usize]);
+            self.modules[index].variables.insert(name.to_owned(), address);
+        }
+        Ok((self.modules[index].variables[name], bytes))
+    }
+
+    pub fn launch(&mut self, node: Node, stream: u64) -> Result {
+        if let Some((_, nodes)) = self.capture.as_mut().filter(|it| it.0 == stream) {
+            nodes.push(node);
+            return Ok(());
+        } else if stream == 0 {
+            self.finish()?;
+        }
+        let Kernel { module, code, program } = &self.kernels[node.function as usize - 1];
+        let variables = &self.modules[*module].variables;
+        let buffer = |(&address, bytes): (&u64, &Vec<u8>)| {
+            let variable = variables.iter().find(|it| *it.1 == address).map(|it| it.0.clone());
+            let address = variable.is_none().then_some(address);
+            Buffer { address, variable, bytes: bytes.clone(), output: true, ..Buffer::default() }
+        };
+        let [gx, gy, gz, bx, by, bz, shared_bytes] = node.shape;
+        let launch = Launch {
+            entry: code.artifact.lowered_name.clone(),
+            grid: [gx, gy, gz],
+            block: [bx, by, bz],
+            shared_bytes,
+            parameters: node.parameters,
+            buffers: self.memory.iter().map(buffer).collect(),
+            ..Launch::default()
+        };
+        let report = program.run(launch, &|| false).map_err(|_| INVALID_VALUE)?;
+        self.memory.values_mut().zip(report.buffers).for_each(|(old, new)| *old = new.bytes);
+        if report.end == End::Finished { Ok(()) } else { Err(LAUNCH_FAILED) }
+    }
+}
+
+/// The kernel with this machine code, from a program that has its PTX too.
+fn with_ptx(name: &str, digest: Option<Digest>) -> Option<(KernelCode, Vec<Vec<u8>>)> {
+    let files = fs::read_dir(env::var_os("SCRIPTED_PROGRAMS")?).ok()?.flatten();
+    let images =
+        files.flat_map(|it| fs::read(it.path())).flat_map(|it| Loaded::of_file(&it, CAPABILITY));
+    images.filter_map(|it| it.kernel(name)).find(|it| it.0.artifact.code.digest == digest)
+}

@@ -1,0 +1,11 @@
+//! Stands in for `libcuda.so.1` in the tests: one GPU of capability 9.0, whose kernels run on the
+//! reference executor.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `SCRIPTED_PROGRAMS` | A folder of built programs, in which the PTX of a bare cubin is sought |
+//! | `SCRIPTED_MISCOMPILE` | `OLD>NEW`: what optimised code has in place of some PTX |
+//! | `SCRIPTED_DRIVER` | The CUDA version that it tells, such as 13000 |
+
+mod calls;
+mod device;

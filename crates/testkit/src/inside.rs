@@ -1,0 +1,75 @@
+//! What a report must say of `testdata/programs/inside`, on a GPU and over the scripted driver.
+
+use std::fs;
+
+use crate::{Site, Swept, programs_dir};
+
+pub const TWO_ROUNDINGS: &str = "--flags default= --flags exact=-fmad=false";
+
+impl Site {
+    /// Runs `check` in the folder `app`. `words` are split at spaces.
+    pub fn check(&self, build: Option<&str>, words: &str) -> Swept {
+        let _ = fs::remove_file(self.path("report.json"));
+        let mut command = self.command("check --json ../report.json");
+        command.args(build.iter().flat_map(|it| ["--build", it])).args(words.split_whitespace());
+        self.read_report(command.current_dir(self.path("app")).output().unwrap().into())
+    }
+}
+
+impl Swept {
+    /// Such as `pick: differs by miscompile, relax: same`, in the order of their first launches.
+    pub fn kernels(&self, case: &str) -> String {
+        let kernels = self.of_case("programs", case)[0]["kernels"].as_array().unwrap().iter();
+        let tell = |it: &serde_json::Value| {
+            let cause = it["cause"].as_str().map(|it| format!(" by {it}")).unwrap_or_default();
+            format!("{}: {}{cause}", it["name"].as_str().unwrap(), it["verdict"].as_str().unwrap())
+        };
+        Vec::from_iter(kernels.map(tell)).join(", ")
+    }
+
+    /// The case has this one finding, at a line whose comment names its cause.
+    #[track_caller]
+    pub fn expect_inside(&self, case: &str, kernel: &str, cause: &str) {
+        let [finding] = self.of_case("findings", case)[..] else { panic!("{}", self.ran.stdout) };
+        assert_eq!([&finding["kernel"], &finding["cause"]], [kernel, cause], "{}", self.ran.stdout);
+        let (file, line) = (finding["line"]["file"].as_str(), finding["line"]["line"].as_u64());
+        let source = fs::read_to_string(programs_dir().join("inside").join(file.unwrap())).unwrap();
+        let text = source.lines().nth(line.unwrap() as usize - 1).unwrap();
+        assert!(text.ends_with(&format!("// {cause}")), "{text}");
+    }
+}
+
+/// A suite with a case for each of these modes, under two flag sets. Each has these other keys.
+pub fn suite(build: &str, modes: &[(&str, &str, &str)]) -> String {
+    let case = |(name, run, keys): &(&str, &str, &str)| {
+        format!(
+            "[[program]]\nname = '{name}'\ndir = 'app'\nbuild = '{build}'\nrun = '{run}'\n{keys}\n"
+        )
+    };
+    let matrix =
+        "[matrix]\ntoolkits = ['13.0']\nflags = { default = [], exact = ['-fmad=false'] }\n";
+    format!("{matrix}{}", String::from_iter(modes.iter().map(case)))
+}
+
+pub const MODES: [(&str, &str, &str); 6] = [
+    ("race", "./app race", ""),
+    ("overrun", "./app overrun", ""),
+    ("graph", "./app graph", ""),
+    ("time", "./app time", ""),
+    ("print", "./app print", ""),
+    ("streams", "./app streams", ""),
+];
+
+/// For a run of `MODES`.
+pub fn expect_modes(swept: &Swept) {
+    swept.ran.expect(1, "4 findings");
+    swept.expect_inside("race", "mirror", "race");
+    swept.expect_inside("overrun", "shift", "out_of_bounds");
+    assert_eq!([swept.causes("print"), swept.causes("streams")], ["contraction", "race"]);
+    swept.ran.expect(1, "other results in `relax`, from launch 1 on");
+    let relax = "relax: rounding by contraction";
+    assert_eq!(swept.kernels("time"), relax);
+    // Only a GPU has float atomics arrive in another order.
+    let graph = swept.kernels("graph").replace("rounding by nondeterministic", "same");
+    assert_eq!(graph, format!("{relax}, thin: same, total: same"));
+}

@@ -1,0 +1,2 @@
+app: app.cu kernels.cu
+	nvcc app.cu -o app
