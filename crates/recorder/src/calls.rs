@@ -3,7 +3,7 @@
 use crate::{
     driver::{Arguments, Given},
     interpose::Hook,
-    launch::Launch,
+    launch::{Launch, WHOLE_GRAPH},
     memory::Kind,
     modules::Owner,
     recorder::{
@@ -107,8 +107,8 @@ impl Call {
 pub fn handle(hook: Hook, arguments: Arguments) -> u32 {
     let mut code = None;
     recorder::with(|recorder| match hook.call {
-        Call::LaunchGraph => {
-            recorder.launch_graph(arguments[0], hook.stream(arguments[1]), &mut code)
+        Call::LaunchGraph if let Some(nodes) = recorder.nodes_of(arguments[0]) => {
+            recorder.launch_nodes(nodes, hook.stream(arguments[1]), &mut code)
         }
         _ => record(recorder, hook, arguments, &mut |given| *code.insert(hook.pass_on(given)) == 0),
     });
@@ -210,6 +210,9 @@ fn record(
             recorder.graphs.update_kernel(first, second, Given(third))
         }
         Call::ForgetGraph => recorder.graphs.forget(first),
+        Call::LaunchGraph => {
+            recorder.launch(&Launch::bare(WHOLE_GRAPH, stream(second)), &mut || pass_on(&given))?
+        }
 
         Call::EndContext => recorder.around_end_of_context(&mut || pass_on(&given))?,
         _ => {}

@@ -6,8 +6,12 @@ use crate::{
 };
 
 const PTX: &str = concat!(include_str!("digest.ptx"), "\0");
-/// Each has a hash, and a mark for a range that holds pointers.
+/// Each has the three words that `digest.ptx` describes.
 pub const SLOTS: usize = 1 << 16;
+const SLOT_BYTES: usize = 24;
+/// With less than one pointer in so many bytes, a range is hashed as it is. Two neighbours in a long
+/// array of indices look like an address, and like none in the next run.
+const SPARSEST: u64 = 64 << 10;
 const RANGES_IN_A_LAUNCH: usize = 16;
 const THREADS: u64 = 256;
 const BYTES_FOR_A_BLOCK: u64 = 16 << 10;
@@ -17,7 +21,8 @@ pub struct Digester {
     pub context: u64,
     function: u64,
     slots: u64,
-    pub used: usize,
+    /// That of the range in each slot that is in use.
+    pub lengths: Vec<u64>,
     /// The device's list of allocations, and how many it has room for.
     table: (u64, usize),
     /// The start, end and mark of each.
@@ -30,10 +35,17 @@ impl Digester {
         let (mut module, mut function, mut slots) = (0_u64, 0_u64, 0_u64);
         cuda!(cuModuleLoadData(&raw mut module, PTX.as_ptr()))?;
         cuda!(cuModuleGetFunction(&raw mut function, module, c"digest".as_ptr()))?;
-        cuda!(cuMemAlloc_v2(&raw mut slots, 16 * SLOTS))?;
-        cuda!(cuMemsetD8_v2(slots, 0, 16 * SLOTS))?;
+        cuda!(cuMemAlloc_v2(&raw mut slots, SLOT_BYTES * SLOTS))?;
+        cuda!(cuMemsetD8_v2(slots, 0, SLOT_BYTES * SLOTS))?;
         cuda!(cuCtxSynchronize())?;
-        Ok(Self { context, function, slots, used: 0, table: (0, 0), listed: Vec::new() })
+        Ok(Self {
+            context,
+            function,
+            slots,
+            lengths: Vec::new(),
+            table: (0, 0),
+            listed: Vec::new(),
+        })
     }
 
     /// Of memory that ends with the context.
@@ -57,12 +69,12 @@ impl Digester {
 
     /// Queues the hashing of each address and length. Gives the first of their slots.
     pub fn queue(&mut self, ranges: &[[u64; 2]], stream: u64) -> Result<usize> {
-        let first = self.used;
+        let first = self.lengths.len();
         let lowest = self.listed.first().map_or(u64::MAX, |it| it[0]);
         let span = self.listed.last().map_or(0, |it| it[1] - lowest);
         for some in ranges.chunks(RANGES_IN_A_LAUNCH) {
             let mut job = [0; 5 + 2 * RANGES_IN_A_LAUNCH];
-            let slot = self.slots + 16 * self.used as u64;
+            let slot = self.slots + (SLOT_BYTES * self.lengths.len()) as u64;
             job[..5].copy_from_slice(&[self.table.0, self.listed.len() as u64, lowest, span, slot]);
             job[5..][..2 * some.len()].copy_from_slice(some.as_flattened());
             let longest = some.iter().map(|it| it[1]).max().unwrap_or(0);
@@ -81,26 +93,28 @@ impl Digester {
                 parameters.as_ptr(),
                 0
             ))?;
-            self.used += rows;
+            self.lengths.extend(some.iter().map(|it| it[1]));
         }
         Ok(first)
     }
 
-    /// Waits for the device, and gives each slot. Marks the allocations that something points to.
+    /// Waits for the device, and gives the hash and the number of pointers of each range. Marks the
+    /// allocations that something points to.
     pub fn read(&mut self, memory: &mut Memory) -> Result<Vec<[u64; 2]>> {
-        let mut slots = vec![[0; 2]; std::mem::take(&mut self.used)];
-        if slots.is_empty() {
-            return Ok(slots);
-        }
+        let lengths = std::mem::take(&mut self.lengths);
+        let mut slots = vec![[0_u64; 3]; lengths.len()];
         cuda!(cuCtxSynchronize())?;
-        cuda!(cuMemcpyDtoH_v2(slots.as_mut_ptr(), self.slots, 16 * slots.len()))?;
-        cuda!(cuMemsetD8_v2(self.slots, 0, 16 * slots.len()))?;
+        cuda!(cuMemcpyDtoH_v2(slots.as_mut_ptr(), self.slots, SLOT_BYTES * slots.len()))?;
+        cuda!(cuMemsetD8_v2(self.slots, 0, SLOT_BYTES * slots.len()))?;
         if slots.iter().any(|it| it[1] != 0) {
             cuda!(cuMemcpyDtoH_v2(self.listed.as_mut_ptr(), self.table.0, 24 * self.listed.len()))?;
             for [start, ..] in self.listed.iter().filter(|it| it[2] != 0) {
                 memory.all.entry(*start).and_modify(|it| it.is_pointed_to = true);
             }
         }
-        cuda!(cuCtxSynchronize()).map(|()| slots)
+        let of_range = |([hash, pointers, gain], length): ([u64; 3], u64)| {
+            [if pointers * SPARSEST >= length { hash.wrapping_add(gain) } else { hash }, pointers]
+        };
+        cuda!(cuCtxSynchronize()).map(|()| slots.into_iter().zip(lengths).map(of_range).collect())
     }
 }

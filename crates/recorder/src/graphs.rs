@@ -19,6 +19,8 @@ const FILL: u32 = 2;
 const HOST: u32 = 3;
 const CHILD: u32 = 4;
 const EMPTY: u32 = 5;
+const WAIT: u32 = 6;
+const SIGNAL: u32 = 7;
 
 /// Room for the parameters of any of them.
 type Parameters = [u64; 32];
@@ -97,7 +99,7 @@ fn in_order(graph: u64) -> Result<Vec<(u64, u32)>> {
         cuda!(cuGraphNodeGetType(node, &raw mut kind))?;
         match kind {
             KERNEL if !is_plain(node) => return Err("a kernel needs its attributes".to_owned()),
-            KERNEL | COPY | FILL | HOST => ordered.push((node, kind)),
+            KERNEL | COPY | FILL | HOST | WAIT | SIGNAL => ordered.push((node, kind)),
             CHILD => {
                 cuda!(cuGraphChildGraphNodeGetGraph(node, &raw mut child))?;
                 ordered.extend(in_order(child)?);
@@ -118,25 +120,21 @@ fn is_plain(node: u64) -> bool {
 }
 
 impl Recorder {
-    /// Sets `code` if the graph itself must not be launched any more.
-    pub fn launch_graph(
+    /// `None` for a graph that must be launched whole.
+    pub fn nodes_of(&self, executable: u64) -> Option<Vec<(u64, u32)>> {
+        let copied = self.graphs.0.get(&executable);
+        copied
+            .filter(|_| self.captures == 0 && self.task != Task::Serialise)
+            .map(|it| it.nodes.clone())
+    }
+
+    /// Sets `code`, since the graph itself must not be launched any more.
+    pub fn launch_nodes(
         &mut self,
-        executable: u64,
+        nodes: Vec<(u64, u32)>,
         stream: u64,
         code: &mut Option<u32>,
     ) -> Result<()> {
-        if self.is_captured(stream) {
-            return Ok(());
-        }
-        let copied = self
-            .graphs
-            .0
-            .get(&executable)
-            .filter(|_| self.captures == 0 && self.task != Task::Serialise);
-        let Some(nodes) = copied.map(|it| it.nodes.clone()) else {
-            self.before_transfer();
-            return self.unseen("the launches of a graph with conditions, events, allocations, clusters or changed nodes");
-        };
         *code = Some(0);
         // The program's work goes on to its end, also after the record has failed.
         let mut recorded = Ok(());
@@ -191,6 +189,14 @@ fn other_node(node: u64, kind: u32, stream: u64) -> Result<()> {
         COPY => {
             cuda!(cuGraphMemcpyNodeGetParams(node, words.as_mut_ptr()))?;
             cuda!(cuMemcpy3DAsync_v2(words.as_ptr(), stream))
+        }
+        WAIT => {
+            cuda!(cuGraphEventWaitNodeGetEvent(node, words.as_mut_ptr()))?;
+            cuda!(cuStreamWaitEvent(stream, words[0], 0))
+        }
+        SIGNAL => {
+            cuda!(cuGraphEventRecordNodeGetEvent(node, words.as_mut_ptr()))?;
+            cuda!(cuEventRecord(words[0], stream))
         }
         HOST => {
             cuda!(cuGraphHostNodeGetParams(node, words.as_mut_ptr()))?;

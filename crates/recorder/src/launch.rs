@@ -23,6 +23,9 @@ const WAITED_FOR: u64 = 2;
 const MOST_REACHED: usize = SLOTS / 8;
 const MOST_UNSENT: usize = 1 << 14;
 const BUFFER_POINTER: u64 = 1;
+/// In place of a function: a copy to the host, and a graph that cannot be taken apart.
+pub const COPY: u64 = 0;
+pub const WHOLE_GRAPH: u64 = 1;
 
 #[derive(Clone, Copy)]
 pub struct Launch {
@@ -52,6 +55,17 @@ pub struct Seen {
 }
 
 impl Launch {
+    pub fn bare(function: u64, stream: u64) -> Self {
+        Self {
+            function,
+            shape: [0; 7],
+            stream,
+            parameters: Given(0),
+            extra: Given(0),
+            is_plain: false,
+        }
+    }
+
     /// `None` for parameters in one buffer, where the driver does not tell their offsets.
     fn values(&self, kernel: &Kernel) -> Option<Vec<&'static [u8]>> {
         let mut keys = (0..).step_by(2).take_while(|&at| self.extra.word(at) != 0);
@@ -93,6 +107,7 @@ impl Recorder {
             return self.unseen("launches with packed parameters, which need driver 550");
         };
         let (mut reached, parameters) = self.scan(&kernel, &values);
+        reached.extend(self.memory.all.keys().take_while(|_| launch.function == WHOLE_GRAPH));
         let occurrence = self.counts.entry(kernel.number).or_default().launches;
         let ranges = if kernel.wanted.contains(&occurrence) {
             if !self.snapshot(launch, (&kernel, occurrence), &values, reached, make)? {
@@ -124,15 +139,9 @@ impl Recorder {
         let Some(start) = start.filter(|_| self.captures == 0 && self.digester.is_some()) else {
             return Ok(());
         };
-        let none = Launch {
-            function: 0,
-            shape: [0; 7],
-            stream: 0,
-            parameters: Given(0),
-            extra: Given(0),
-            is_plain: true,
-        };
-        let (true, Some(kernel)) = (self.is_in_context()?, self.kernel(&none)?) else {
+
+        let (true, Some(kernel)) = (self.is_in_context()?, self.kernel(&Launch::bare(COPY, 0))?)
+        else {
             return Ok(());
         };
         let (occurrence, mut ranges) =
@@ -190,7 +199,7 @@ impl Recorder {
             return Err(format!("a launch can reach more than {MOST_REACHED} allocations"));
         }
         if self.memory.has_changed
-            || self.digester.as_ref().is_some_and(|it| it.used + hashes > SLOTS)
+            || self.digester.as_ref().is_some_and(|it| it.lengths.len() + hashes > SLOTS)
         {
             self.settle()?;
         }

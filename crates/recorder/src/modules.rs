@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     driver::{Given, Result, cuda},
-    launch::Launch,
+    launch::{COPY, Launch, WHOLE_GRAPH},
     memory::Kind as MemoryKind,
     messages::Kind,
     recorder::Recorder,
@@ -168,14 +168,14 @@ fn parameters_of(function: u64) -> Option<Vec<(Option<u64>, u64)>> {
 }
 
 impl Recorder {
-    /// `None` where nothing tells its name. The function 0 stands for copies to the host.
+    /// `None` where nothing tells its name.
     pub fn kernel(&mut self, launch: &Launch) -> Result<Option<Rc<Kernel>>> {
         let function = launch.function;
         if let Some(known) = self.modules.kernels.get(&function) {
             return Ok(Some(known.clone()));
         }
-        if function == 0 {
-            self.modules.name(0, 0, c"");
+        if function <= WHOLE_GRAPH {
+            self.modules.name(function, 0, if function == COPY { c"" } else { c"a whole graph" });
         } else if !self.modules.names.contains_key(&function) {
             self.modules.ask_driver(function);
         }
@@ -188,7 +188,7 @@ impl Recorder {
         if !parts.is_empty() {
             self.send(Kind::Image, &[number], &parts.concat())?;
         }
-        let told = Some(function).filter(|&it| it != 0).and_then(parameters_of);
+        let told = Some(function).filter(|&it| it > WHOLE_GRAPH).and_then(parameters_of);
         let mut numbers = vec![number];
         numbers.extend(launch.shape[3..].iter().map(|&it| u64::from(it)));
         numbers.extend(told.iter().flatten().map(|it| it.1));

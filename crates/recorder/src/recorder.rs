@@ -211,7 +211,7 @@ impl Recorder {
             return Ok(());
         };
         let mut slots = Vec::new();
-        if digester.used > 0 {
+        if !digester.lengths.is_empty() {
             // The thread that ends a program may never have had the context.
             cuda!(cuCtxPushCurrent_v2(digester.context))?;
             let read = digester.read(&mut self.memory);

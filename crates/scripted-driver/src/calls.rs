@@ -5,7 +5,7 @@ use std::{env, ffi::CStr, slice, sync::LazyLock};
 
 use parking_lot::Mutex;
 
-use crate::device::{Device, INVALID_VALUE, NOT_FOUND, Node, Result};
+use crate::device::{self, Device, INVALID_VALUE, NOT_FOUND, Node, Result};
 
 static DEVICE: LazyLock<Mutex<Device>> = LazyLock::new(Mutex::default);
 const CONTEXT: u64 = 1;
@@ -171,7 +171,7 @@ functions! { |device, it|
     cuFuncGetAttribute => int(it[0], if it[1] as u32 == 0 { 1024 } else { 0 }),
     cuOccupancyMaxActiveBlocksPerMultiprocessor => int(it[0], 1),
     cuLaunchKernel => {
-        let sizes = (0..).zip(device.kernels[it[0] as usize - 1].parameter_sizes());
+        let sizes = (0..).zip(device.kernels[(it[0] - device::FUNCTIONS) as usize].parameter_sizes());
         let parameters = sizes.map(|(at, size)| host(number(it[9] + 8 * at, 8), size).to_vec()).collect();
         let shape = std::array::from_fn(|at| it[1 + at] as u32);
         device.launch(Node { function: it[0], shape, parameters, pointers: Vec::new() }, it[8])
@@ -183,7 +183,7 @@ functions! { |device, it|
     cuGraphLaunch => device.graphs[it[0] as usize - 1].clone().into_iter().try_for_each(|node| device.launch(node, it[1])),
     cuGraphGetNodes => list(it[1], it[2], (0..device.graphs[it[0] as usize - 1].len() as u64).map(|at| it[0] << 16 | at)),
     cuGraphNodeGetDependencies => list(it[1], it[2], (it[0] as u16 > 0).then(|| it[0] - 1).into_iter()),
-    cuGraphNodeGetType => int(it[1], 0),
+    cuGraphNodeGetType => int(it[1], env::var("SCRIPTED_NODE_TYPE").map_or(0, |it| it.parse().unwrap())),
     cuGraphKernelNodeGetParams => {
         let node = node(device, it[0]);
         node.pointers = node.parameters.iter().map(|it| it.as_ptr() as u64).collect();

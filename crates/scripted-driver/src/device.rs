@@ -8,6 +8,8 @@ use archsweep_reference::{Buffer, End, Launch, Program};
 
 pub const INVALID_VALUE: u32 = 1;
 pub const NOT_FOUND: u32 = 500;
+/// The handle of the first kernel.
+pub const FUNCTIONS: u64 = 0x1000;
 const LAUNCH_FAILED: u32 = 719;
 const CAPABILITY: Capability = Capability::new(9, 0);
 
@@ -17,7 +19,7 @@ pub type Result<T = ()> = std::result::Result<T, u32>;
 pub struct Device {
     pub memory: BTreeMap<u64, Vec<u8>>,
     allocated: u64,
-    /// A handle is a position plus one, in each of these.
+    /// The handle of a module or a graph is its position plus one.
     modules: Vec<Module>,
     pub kernels: Vec<Kernel>,
     pub graphs: Vec<Vec<Node>>,
@@ -101,7 +103,7 @@ impl Device {
         }
         let program = Program::link(&[&ptx]).map_err(|_| INVALID_VALUE)?.into();
         self.kernels.push(Kernel { module, code, program });
-        Ok(self.kernels.len() as u64)
+        Ok(FUNCTIONS + self.kernels.len() as u64 - 1)
     }
 
     /// Its address and size. It starts as zeros, whatever its initialiser.
@@ -110,7 +112,7 @@ impl Device {
         let any = self.modules[index].images.iter().flat_map(Loaded::kernels).next().cloned();
         let kernel = match self.kernels.iter().position(|it| it.module == index) {
             Some(known) => known,
-            None => self.function(module, &any.ok_or(NOT_FOUND)?)? as usize - 1,
+            None => self.function(module, &any.ok_or(NOT_FOUND)?)? as usize - FUNCTIONS as usize,
         };
         let bytes = self.kernels[kernel].program.variable_bytes(name).ok_or(NOT_FOUND)?;
         if !self.modules[index].variables.contains_key(name) {
@@ -128,7 +130,7 @@ impl Device {
         } else if stream == 0 {
             self.finish()?;
         }
-        let Kernel { module, code, program } = &self.kernels[node.function as usize - 1];
+        let Kernel { module, code, program } = &self.kernels[(node.function - FUNCTIONS) as usize];
         let variables = &self.modules[*module].variables;
         let buffer = |(&address, bytes): (&u64, &Vec<u8>)| {
             let variable = variables.iter().find(|it| *it.1 == address).map(|it| it.0.clone());

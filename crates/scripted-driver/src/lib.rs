@@ -5,6 +5,7 @@
 //! |---|---|
 //! | `SCRIPTED_PROGRAMS` | A folder of built programs, in which the PTX of a bare cubin is sought |
 //! | `SCRIPTED_MISCOMPILE` | `OLD>NEW`: what optimised code has in place of some PTX |
+//! | `SCRIPTED_NODE_TYPE` | The type that it tells of the nodes of a graph, which are all kernels |
 //! | `SCRIPTED_DRIVER` | The CUDA version that it tells, such as 13000 |
 
 mod calls;
