@@ -12,7 +12,7 @@ use std::{
 
 use archsweep_launcher::Array;
 use archsweep_model::{
-    Digest, Format, Invocation, Layout, Origin, Outcome, ProgramOutput, Status,
+    Digest, Filter, Format, Invocation, Layout, Origin, Outcome, ProgramOutput, Status,
     limits::{BUFFER_BYTES, TEXT_BYTES},
 };
 use archsweep_process::Kept;
@@ -62,10 +62,10 @@ pub(super) fn too_long(name: &str) -> Box<Outcome> {
 pub(super) fn take(
     output: &ProgramOutput,
     kept: &mut Kept<Printed>,
-    (stage, workdir): (&Stage, &str),
+    (stage, invocation): (&Stage, &Invocation),
     scratch: &Path,
 ) -> Result<Taken, Box<Outcome>> {
-    let name = &output.name;
+    let (name, workdir) = (&output.name, &invocation.workdir);
     let fault = |problem: String| {
         Box::new(Outcome::without_output(Status::Fault, format!("`{name}`: {problem}")))
     };
@@ -102,6 +102,13 @@ pub(super) fn take(
         Some(it) if !it.kept.trim().is_empty() => Ok(Taken::Text(it.kept)),
         Some(it) if it.has_text => {
             Err(fault("`ignore` and `extract` leave nothing to compare".to_owned()))
+        }
+        // Its kernels can stand for its result.
+        _ if invocation.kernels.is_some()
+            && output.origin == Origin::Stdout
+            && output.format == Format::Text(Filter::default()) =>
+        {
+            Ok(Taken::Text(String::new()))
         }
         _ => Err(fault("it is empty, so there is nothing to compare".to_owned())),
     }

@@ -232,12 +232,10 @@ impl<'a> Session<'a> {
             let mark = if namesakes > 0 { format!(" #{}", namesakes + 1) } else { String::new() };
             code.iter_mut().for_each(|it| it.is_own = own == Some(identity(it)) && namesakes == 0);
             let name = names::lasting(&lowered, false);
-            let matches = |it: &String| {
-                *it == name || glob::Pattern::new(it).is_ok_and(|it| it.matches(&name))
-            };
+
             let is_watched = self.checks.only.is_empty()
                 || name.is_empty()
-                || self.checks.only.iter().any(matches);
+                || self.checks.only.iter().any(|it| words::names_kernel(it, &name));
             let (signature, name) = (signature.clone() + &mark, name + &mark);
             kernels.push(RecordedKernel {
                 signature,

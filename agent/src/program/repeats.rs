@@ -106,7 +106,7 @@ impl Job<'_> {
     }
 
     fn take(&self, collected: &Collected, ran: &mut Ran) -> Result<Taken, Stopped> {
-        let place = (&ran.stage, &*self.execution.invocation.workdir);
+        let place = (&ran.stage, &*self.execution.invocation);
         outputs::take(collected.output, &mut ran.kept, place, self.blobs.scratch())
     }
 }

@@ -112,10 +112,14 @@ impl Job<'_> {
         let ProgramExecution { build, package, invocation, .. } = self.execution;
         let attempt = || {
             let read = |digest| self.blobs.read(digest).map_err(io::Error::from);
-            let stage = Stage::lay_out(build, Some(package), &read)?;
+            let mut stage = Stage::lay_out(build, Some(package), &read)?;
             fs::create_dir_all(stage.tree().join(&invocation.workdir))?;
             outputs::clear(invocation, &stage)?;
             let mut shell = Shell::for_run(self.toolchain, build, &stage, &invocation.env)?;
+            stage.toolkit = shell
+                .variable("ARCHSWEEP_CUDA_HOME")
+                .filter(|_| build.compiler.is_some())
+                .map(Into::into);
             shell.set("CUDA_VISIBLE_DEVICES", if invocation.gpu { &self.device.uuid } else { "" });
             shell.set("CUDA_CACHE_DISABLE", "1");
             if invocation.gpu && self.driver_logs() {

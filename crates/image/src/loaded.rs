@@ -39,10 +39,12 @@ impl Loaded {
         let section = |name| elf.as_ref()?.section_by_name(name)?.data().ok();
         let Some(linked) = section(".nv_fatbin") else { return Self::of_image(bytes, device) };
         let units = fatbin::in_section(section("__nv_relfatbin").unwrap_or_default());
-        fatbin::in_section(linked)
-            .iter()
-            .flat_map(|own| Self::of_fatbin(own, &units, device))
-            .collect()
+        match (&fatbin::in_section(linked)[..], &units[..]) {
+            ([], [own, others @ ..]) => Self::of_fatbin(own, others, device),
+            (linked, _) => {
+                linked.iter().flat_map(|own| Self::of_fatbin(own, &units, device)).collect()
+            }
+        }
     }
 
     fn of_fatbin(
@@ -61,6 +63,15 @@ impl Loaded {
         };
         let (kind, mut ptx) = match best.kind {
             ArchKind::Real => (ImageKind::Cubin, of(own, best.to_virtual())),
+            // Units with no machine code are left for the driver to link.
+            ArchKind::Virtual if !units.is_empty() => {
+                let all = [own].into_iter().chain(units.iter().map(Vec::as_slice));
+                let ptx = Vec::from_iter(all.flat_map(|it| of(it, best)));
+                return ptx
+                    .iter()
+                    .filter_map(|it| Self::new(ImageKind::Ptx, it.clone(), ptx.clone()))
+                    .collect();
+            }
             ArchKind::Virtual => (ImageKind::Ptx, Vec::new()),
         };
         if kind == ImageKind::Cubin && ptx.is_empty() {
@@ -75,7 +86,7 @@ impl Loaded {
             let text = String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned();
             archsweep_ptx::parse_to(&text, Extent::Declarations).ok().map(|module| (text, module))
         };
-        let ptx = if kind == ImageKind::Ptx {
+        let ptx = if kind == ImageKind::Ptx && ptx.is_empty() {
             vec![read(&code)?]
         } else {
             ptx.iter().filter_map(read).collect()
@@ -127,7 +138,7 @@ impl Loaded {
             image: Image {
                 kind: self.kind,
                 parts: digests(&parts),
-                needs_link: false,
+                needs_link: parts.len() > 1,
                 jit: self.jit,
             },
             ptx: digests(&ptx),

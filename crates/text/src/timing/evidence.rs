@@ -21,6 +21,8 @@ const ROUNDING: f64 = 1e-4;
 const NEARBY: (usize, usize) = (4, 8);
 /// The chance that a number which varies by itself is taken for such a rate.
 const CHANCE: f64 = 1e-4;
+/// How many figures in lists are followed, though no timing stands before them.
+const MOST_LISTED: usize = 4096;
 const OF_BUILDS: &str = "built build compiled";
 
 /// One output over the runs of a cell.
@@ -41,6 +43,8 @@ struct Candidate {
     resolution: f64,
     /// Whether it named the moment of printing in every run.
     is_now: bool,
+    /// Whether its line has nothing but one list, such as `[1.5, 1.7]`.
+    is_listed: bool,
     seen: Vec<Sample>,
 }
 
@@ -53,11 +57,14 @@ struct Sample {
 impl Evidence {
     /// `during` is when the run took place, in Unix seconds.
     pub fn add(&mut self, text: &str, during: &RangeInclusive<u64>) {
-        let (mut ids, mut since_timing) = (LineIds::default(), usize::MAX);
+        let (mut ids, mut since_timing, mut listed) = (LineIds::default(), usize::MAX, 0);
         for line in reader::lines(text) {
             let id = ids.next(&line.between);
             let has_timing = line.reads.iter().any(Option::is_some);
             since_timing = if has_timing { 0 } else { since_timing.saturating_add(1) };
+            let is_listed = matches!(&line.between[..], [first, inner @ .., last]
+if first.trim_end().ends_with('[') && last.trim() == "]" && inner.iter().all(|it| it.trim() == ","));
+            listed += if is_listed { line.figures.len() } else { 0 };
             for (at, figure) in line.figures.iter().enumerate() {
                 let (text, mut reads) = (&line.text[figure.span.clone()], line.reads[at]);
                 let is_now = match figure.form {
@@ -71,7 +78,7 @@ impl Evidence {
                     Form::Stamp => reads.is_some() && stamp::is_now(text, during),
                     Form::Mark | Form::Duration => false,
                 };
-                if !is_now && since_timing > NEARBY.0 {
+                if !is_now && since_timing > NEARBY.0 && !(is_listed && listed <= MOST_LISTED) {
                     continue;
                 }
                 let place = (id, at);
@@ -88,6 +95,7 @@ impl Evidence {
                         reads,
                         resolution,
                         is_now,
+                        is_listed,
                         seen: Vec::new(),
                     });
                     self.candidates.len() - 1
@@ -125,6 +133,14 @@ impl Evidence {
             *with_clock += usize::from(moved);
             *now += usize::from(candidate.is_now);
         }
+        let (mut timed_lists, mut end) = (HashSet::new(), 0);
+        for list in self.candidates.chunk_by(|a, b| a.place.0 == b.place.0) {
+            end += list.len();
+            let mut after = (end..moved.len()).take(NEARBY.1).filter(|&it| moved[it]);
+            if list[0].is_listed && after.any(|it| self.candidates[it].is_one_of(list)) {
+                timed_lists.insert(list[0].place.0);
+            }
+        }
         let follows = |&(at, candidate): &(usize, &Candidate)| {
             let [all, with_clock, now] = tallies[&candidate.series];
             let nearby = at.saturating_sub(NEARBY.1)..moved.len().min(at + NEARBY.1 + 1);
@@ -133,6 +149,7 @@ impl Evidence {
                 candidate.is_zero() || candidate.formats().any(|it| formats.contains(&it));
             // One of a simulation's many times of day may be the present by chance.
             moved[at]
+                || timed_lists.contains(&candidate.place.0)
                 || candidate.is_now && 2 * now > all
                 || match candidate.reads {
                     Some(Reads::AsMeasured) => with_clock > 0 && is_alike,
@@ -170,6 +187,15 @@ impl Candidate {
             }
             _ => true,
         })
+    }
+
+    /// Whether the list had its value in every run, as it has its least, and by no chance.
+    fn is_one_of(&self, list: &[Self]) -> bool {
+        self.seen.iter().all(|own| {
+let Form::Number { value, step, .. } = own.form else { return false };
+let mut listed = list.iter().flat_map(|it| &it.seen).filter(|it| it.run == own.run);
+value > 100.0 * step && listed.any(|it| matches!(it.form, Form::Number { value: other, .. } if (other - value).abs() < step))
+})
     }
 
     /// Whether it is a constant times `timing`, or over it, in every run.

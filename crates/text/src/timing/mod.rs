@@ -80,6 +80,6 @@ pub fn left_out(output: &str, text: &str, command: &str) -> Option<Timings> {
         }
     }
     let count = text.matches(MARK).count() as u64;
-    let is_all = results::has_only_timings(text, command);
+    let is_all = text.is_empty() || results::has_only_timings(text, command);
     (count > 0 || is_all).then(|| Timings { output: output.to_owned(), count, lines, is_all })
 }

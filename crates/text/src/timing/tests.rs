@@ -34,6 +34,7 @@ fn times_and_rates_that_move_are_left_out() {
     let patterns = [
         "Average kernel execution time: {0.013¦0.015} (s)",
         "finished in {9¦12}ms",
+        "raw: [{5.55534,7.44507¦16.4819,13.1411}]\nmin_ms: {5.555¦13.141}",
         "took {999 us¦1.2 ms}",
         "took {59.5s¦1m2.5s}",
         "real\t{0m0.012s¦0m0.013s}",
@@ -90,6 +91,8 @@ fn times_and_rates_that_move_are_left_out() {
 #[test]
 fn results_that_vary_stay() {
     let patterns = [
+        "sums: [{5.55534,7.44507¦16.4819,13.1411}]\nmin_ms: {5.555¦13.151}",
+        "{3.5 5.555¦3.7 13.141}\nmin_ms: {5.555¦13.141}",
         "took {3¦4} ms, checksum {17¦18}",
         "took {3¦4} ms total {4711¦4712}",
         "elapsed {0.31¦0.32} s max {17.2¦17.9}",

@@ -77,7 +77,9 @@ impl Made {
                 self.needed.insert(String::from_utf8_lossy(name).into_owned());
             }
         }
-        for members in fatbin::in_section(section(".nv_fatbin")) {
+        // Relocatable PTX is linked by the driver, so only its units hold code.
+        let fatbins = [".nv_fatbin", "__nv_relfatbin"].map(|it| fatbin::in_section(section(it)));
+        for members in fatbins.into_iter().find(|it| !it.is_empty()).unwrap_or_default() {
             self.add_fatbin(path, &members);
         }
     }

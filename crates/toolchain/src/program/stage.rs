@@ -49,13 +49,16 @@ pub(super) fn is_as_laid_out(metadata: &fs::Metadata) -> bool {
 /// Removed when dropped.
 pub struct Stage {
     root: Folder,
+    /// The toolkit's folder, which a program may print as it was built.
+    pub toolkit: Option<PathBuf>,
 }
 
 impl Stage {
     /// The sources, and over them what their build made.
     pub fn lay_out(spec: &BuildSpec, package: Option<&Package>, read: Reader) -> io::Result<Self> {
         let built_in = package.map_or(0, |it| it.slot);
-        let stage = Self { root: Folder::claim(crate::key::of(&As(spec)), built_in)? };
+        let stage =
+            Self { root: Folder::claim(crate::key::of(&As(spec)), built_in)?, toolkit: None };
         [stage.tree(), stage.scratch(), stage.temp()].iter().try_for_each(fs::create_dir)?;
         let moved = |bytes| stage.moved_from(built_in, bytes);
         let recipe = spec.program().map(|it| it.recipe.clone()).unwrap_or_default();
@@ -133,7 +136,11 @@ impl Stage {
     /// `tidy`, for another thread.
     pub fn tidier(&self) -> impl Fn(&str) -> String + Send + Sync + use<> {
         let names = [(self.tree(), "."), (self.temp(), "$TMPDIR"), (self.root().to_owned(), "..")];
-        let names = names.map(|(path, name)| (path.to_string_lossy().into_owned(), name));
+        // The toolkit of a distribution lies in `/usr`.
+        let toolkit = self.toolkit.clone().filter(|it| it.components().count() > 2);
+        let names = names.into_iter().chain(toolkit.map(|it| (it, "$CUDA_HOME")));
+        let names =
+            Vec::from_iter(names.map(|(path, name)| (path.to_string_lossy().into_owned(), name)));
         move |text| {
             names.iter().fold(text.to_owned(), |text, (path, name)| text.replace(path, name))
         }
