@@ -28,12 +28,12 @@ impl ProgressView {
         self.waiting.clone_from(&progress.waiting);
         let explaining = progress.experiments > 0;
         if self.bar.is_hidden() && explaining && !self.explaining {
-            eprintln!("explaining the findings by experiment");
+            eprintln!("replaying kernels and looking for causes");
         }
         self.explaining = explaining;
 
         let (done, all, unit, detail) = if explaining {
-            let detail = "explaining the findings".to_owned();
+            let detail = "replays and experiments".to_owned();
             (progress.experiments_done, progress.experiments, "experiments", detail)
         } else {
             let detail = format!("{}/{} builds", progress.builds_done, progress.builds);

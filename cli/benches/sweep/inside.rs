@@ -10,7 +10,9 @@ use crate::{
 };
 
 /// Appends to a file whether the recorder was in the run, and how many nanoseconds it took.
-const TIMER: &str = r#"began=$(date +%s%N); sh -c "$BENCH_RUN"; status=$?
+/// Until that file is there, it runs nothing.
+const TIMER: &str = r#"[ -e "$BENCH_TIMES" ] || exit 0
+began=$(date +%s%N); sh -c "$BENCH_RUN"; status=$?
 echo "${LD_PRELOAD:+recorded} $(($(date +%s%N) - began))" >>"$BENCH_TIMES"; exit $status"#;
 
 struct Measured {
@@ -31,9 +33,8 @@ fn measure(site: Site, toolkit: &str, build: &str, run: &str) -> (Site, Measured
         command.args(["--build", build, "--", "sh", "timer.sh"]).current_dir(site.path("app"));
         command
     };
-    command("--save ../suite.toml --timeout 1ms").output().unwrap();
-    let built = site.command("inspect ../suite.toml").current_dir(site.path("app")).output();
-    assert!(built.unwrap().status.success());
+    command("--no-explain").output().unwrap();
+    fs::write(&times, "").unwrap();
     let mut peak_bytes = 0;
     let (whole, ()) = timed(|| {
         let mut check = command("").spawn().unwrap();

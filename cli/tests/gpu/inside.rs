@@ -25,7 +25,9 @@ fn a_miscompile_behind_rounding_and_a_table_is_named_and_reproduced() {
         "relax: rounding by contraction, quantise: same, pick: differs by miscompile"
     );
     if let Some(folder) = env::var_os("ARCHSWEEP_RECORD") {
-        site.run(&format!("export latest {}", Path::new(&folder).join("inside.archive").display()))
+        site.run(&format!("export latest {}", Path::new(&folder).join("h200.archive").display()))
+            .expect(0, "");
+        site.run(&format!("extract latest app {}", Path::new(&folder).join("launches").display()))
             .expect(0, "");
     }
     site.run("repro latest app repro").expect(0, "");

@@ -14,9 +14,9 @@ pub fn with_type(buffer: Buffer, element: ElementType) -> Option<Buffer> {
     })
 }
 
-/// The type of all the pointers to it among the parameters, if they agree on one.
-fn declared(region: &Region, launch: &Launch, code: &KernelCode) -> Option<ElementType> {
-    let Placement::At(address) = region.placement else { return None };
+/// What the parameters that point into it are declared as.
+fn pointers(region: &Region, launch: &Launch, code: &KernelCode) -> Vec<ParameterKind> {
+    let Placement::At(address) = region.placement else { return Vec::new() };
     let points_into = |it: &Argument| {
         let Value::Bytes(bytes) = &it.value else { return false };
         bytes
@@ -26,7 +26,12 @@ fn declared(region: &Region, launch: &Launch, code: &KernelCode) -> Option<Eleme
             .any(|it| u64::from_le_bytes(*it).wrapping_sub(address) < region.buffer.bytes())
     };
     let all = launch.args.iter().zip(code.artifact.parameters.iter().flatten());
-    let mut kinds = all.filter(|it| points_into(it.0)).map(|it| it.1.kind);
+    all.filter(|it| points_into(it.0)).map(|it| it.1.kind).collect()
+}
+
+/// Their type, if they agree on one.
+fn declared(pointers: &[ParameterKind]) -> Option<ElementType> {
+    let mut kinds = pointers.iter().copied();
     match kinds.next()? {
         // A pointer to bytes may view anything.
         ParameterKind::Pointer(Some(ElementType::U8 | ElementType::I8)) => None,
@@ -43,9 +48,11 @@ pub fn close_as(
     arrays: &[Digest],
 ) -> Option<Buffer> {
     let is_close = |buffer: &Buffer| {
-        arrays
-            .iter()
-            .all(|&it| it == arrays[0] || likeness::is_close(source, *buffer, (arrays[0], it)))
+        arrays.iter().all(|&it| {
+            it == arrays[0]
+                || likeness::is_close(source, *buffer, (arrays[0], it))
+                    && !likeness::differ_as_integers(source, *buffer, (arrays[0], it), false)
+        })
     };
     types.iter().filter_map(|&it| with_type(buffer, it)).find(is_close)
 }
@@ -57,7 +64,7 @@ pub fn of(
     (launch, code): (&Launch, &KernelCode),
     arrays: &[Digest],
 ) -> Buffer {
-    let (buffer, declared) = (region.buffer, declared(region, launch, code));
+    let (buffer, pointers) = (region.buffer, pointers(region, launch, code));
     let has_ptx = !code.artifact.ptx.is_empty();
     let widest = code.floats.first().copied().filter(|_| has_ptx);
     let usual =
@@ -66,9 +73,16 @@ pub fn of(
         close_as(source, buffer, &code.floats, arrays)
             .filter(|_| arrays.iter().any(|it| *it != arrays[0]))
     };
-    declared
-        .and_then(|it| with_type(buffer, it))
-        .or_else(by_difference)
-        .or_else(usual)
-        .unwrap_or(buffer)
+    if let Some(declared) = declared(&pointers).and_then(|it| with_type(buffer, it)) {
+        return declared;
+    }
+    let guess = by_difference().or_else(usual).unwrap_or(buffer);
+    let has_integers = pointers.iter().any(
+        |it| matches!(it, ParameterKind::Pointer(Some(it)) if !it.is_float() && it.size() > 1),
+    );
+    let is_wrong = arrays.iter().any(|&it| {
+        it != arrays[0]
+            && likeness::differ_as_integers(source, guess, (arrays[0], it), has_integers)
+    });
+    with_type(buffer, ElementType::I32).filter(|_| is_wrong).unwrap_or(guess)
 }

@@ -46,6 +46,34 @@ fn measure_closeness(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)
     is_read.then(|| widest == 0.0 || widest <= bound * (logarithms / count).exp2())
 }
 
+/// Whether some words that differ are small integers. Read as floats they would be denormals or NaNs,
+/// and so seem close. `are_expected` where the memory is known to hold integers too.
+pub fn differ_as_integers(
+    arrays: &dyn Arrays,
+    buffer: Buffer,
+    pair: (Digest, Digest),
+    are_expected: bool,
+) -> bool {
+    let (element, unused, limit) = match buffer.element {
+        ElementType::F32 => (ElementType::U32, 32, 1 << 22),
+        ElementType::F64 => (ElementType::U64, 0, 1 << 51),
+        _ => return false,
+    };
+    let measure = || {
+        let mut is_found = false;
+        let is_read = each(arrays, Buffer { element, ..buffer }, pair, |a, b| {
+            let [a, b] = [a, b].map(|it| (it << unused) as i64 >> unused);
+            // Denormals round by a few units, are flushed to zero, or cancel to round numbers.
+            let is_rounding =
+                a.min(b) >= 0 && (a.abs_diff(b) <= 4 || a.min(b) == 0 || (a | b) & 3 == 0);
+            let are_small = a.unsigned_abs().max(b.unsigned_abs()) < limit;
+            is_found |= a != b && are_small && (are_expected || !is_rounding);
+        });
+        is_read.then_some(is_found).ok_or(())
+    };
+    remembered(arrays, (pair, element, are_expected), measure).unwrap_or(false)
+}
+
 /// Whether both hold the same values, in whatever order.
 pub fn is_reordered(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)) -> bool {
     let scatter = |key: u64| {

@@ -153,7 +153,12 @@ impl<'a> Step<'_, 'a> {
         };
         let hold = |setup: &Setup, side: usize| {
             let value = [from, to][side].capability.number();
-            setup.with_header(ARCH_HEADER, format!("#undef {ARCH}\n#define {ARCH} {value}0\n"))
+            let mut text = format!("#undef {ARCH}\n#define {ARCH} {value}0\n");
+            // Inside a program, the host's code is compiled with it too.
+            if self.comparer.trials.adapt.is_some() {
+                text = format!("#ifdef {ARCH}\n{text}#endif\n");
+            }
+            setup.with_header(ARCH_HEADER, text)
         };
         let Some(followed) = self.follows(ends, ARCH, &hold, notes)? else {
             return Ok(Vec::new());

@@ -49,7 +49,7 @@ stored! {
     struct Waiver {
         origin: String, case: String, cause: Cause, symptom: Option<Symptom> = default,
         status: Option<Status> = default, when: Option<Exclusion>, within: Option<Tolerance>,
-        reason: String, until: Date,
+        reason: String, until: Date, kernel: Option<String> = default,
     }
 }
 

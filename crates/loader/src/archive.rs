@@ -6,10 +6,11 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
-    fs::File,
+    fs::{File, Permissions},
     io::{
         BufRead, BufReader, Read, Seek, Write, {self},
     },
+    os::unix::fs::PermissionsExt,
     path::Path,
 };
 
@@ -59,6 +60,9 @@ pub fn blobs_of(run: &Run) -> Vec<Digest> {
 /// `blobs` must have all of [`blobs_of`].
 pub fn export(run: &Run, blobs: &Blobs, path: &Path) -> Result<(), ArchiveError> {
     let write = |file: &mut File| {
+        if run.findings.iter().any(|it| it.replayed.is_some()) {
+            file.set_permissions(Permissions::from_mode(0o600))?;
+        }
         let mut record = Vec::new();
         sealed::encode(run, &mut record)?;
         let digests = blobs_of(run);

@@ -72,6 +72,7 @@ pub enum Reason {
     HazardsNoPtx,
     HazardsForgotten,
     RecordingOff,
+    NoKernels(&'static str),
     /// What the recorder did not see.
     Unrecorded(String),
     KernelsNotCompared {
@@ -281,6 +282,7 @@ impl Reason {
                 (Unchecked, "hazards were not looked for: the build has no PTX".into())
             }
             Self::RecordingOff => { (Unchecked, "recording is off, so the program's kernels were neither compared nor checked for hazards".into()) }
+Self::NoKernels(why) => (Unchecked, format!("no kernel was compared: {why}")),
 Self::Unrecorded(said) => (Unchecked, format!("the record of its kernels is not whole: {said}")),
 Self::KernelsNotCompared { kernels, why } => (Unchecked, format!("not compared: {}; {why}", named(kernels))),
 Self::KernelHazards { kernels, why } => (Unchecked, format!("hazards were not ruled out in {}: {why}", named(kernels))),

@@ -7,6 +7,8 @@ pub struct Waiver {
     /// Where it is declared, as `suite.toml:40`.
     pub origin: String,
     pub case: String,
+    /// A name or glob, for findings inside a program.
+    pub kernel: Option<String>,
     pub cause: Cause,
     /// `None` for the symptoms that go with the cause, of which a crash is never one.
     pub symptom: Option<Symptom>,

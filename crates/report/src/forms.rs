@@ -158,7 +158,7 @@ archsweep_formats::forms! {
     struct Waiver {
         origin: String, case: String, cause: Cause, symptom: Option<Symptom> = default,
         status: Option<Status> = default, when: Option<Exclusion>, within: Option<Tolerance>,
-        reason: String, until: Date,
+        reason: String, until: Date, kernel: Option<String> = default,
     }
     struct Exclusion {
         toolkit: Option<Release>, target: Option<Target>, flags: Option<String>,

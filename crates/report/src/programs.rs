@@ -38,7 +38,7 @@ fn table(page: &mut Page, program: &ProgramKernels, most: usize) {
     let mut kernels = Vec::from_iter(&program.kernels);
     kernels.sort_by_key(|it| std::cmp::Reverse(it.verdict));
     let rows = kernels.iter().take(most).map(|it| {
-        let detail = it.detail.clone().filter(|_| it.verdict == KernelVerdict::Rounding);
+        let detail = it.detail.clone().filter(|_| it.verdict != KernelVerdict::NotCompared);
         let compared = format!("{} of {}", it.compared, it.launches);
         [
             short_name(&it.name),

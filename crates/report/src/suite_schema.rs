@@ -191,6 +191,7 @@ fn waiver() -> Value {
     table([
         ("case", text()),
         ("cause", words(Cause::ALL)),
+        ("kernel?", described(text(), "The name or glob of a kernel inside a program")),
         ("symptom?", words(Symptom::ALL)),
         ("status?", described(words(&failures), "How the cells may fail")),
         ("when?", defined("place")),

@@ -56,11 +56,7 @@ impl<'a> Extract<'a> {
                 ),
             });
         };
-        let matches = |glob: &String, name: &str| {
-            [name, &short_name(name)].iter().any(|name| {
-                glob == name || glob::Pattern::new(glob).is_ok_and(|it| it.matches(name))
-            })
-        };
+
         let is_sound = |kernel: &RecordedKernel| {
             let judged =
                 run.programs.iter().filter(|it| it.case == case).flat_map(|it| &it.kernels);
@@ -93,12 +89,17 @@ impl<'a> Extract<'a> {
                     snapshots.iter().filter(|it| it.of.kernel == recorded.signature),
                 );
                 kernels.extend((!own.is_empty()).then_some(&recorded.name));
-                if !globs.is_empty() && !globs.iter().any(|it| matches(it, &recorded.name)) {
+                if !globs.is_empty()
+                    && !globs.iter().any(|it| words::names_kernel(it, &recorded.name))
+                {
                     continue;
                 }
                 for snapshot in own {
-                    let plain =
-                        format!("{}@{}", short_name(&recorded.name), snapshot.of.occurrence + 1);
+                    let plain = format!(
+                        "{}@{}",
+                        short_name(&recorded.name).replace(' ', ""),
+                        snapshot.of.occurrence + 1
+                    );
                     let numbered = (2..).map(|it| format!("{plain}#{it}"));
                     let name = [plain.clone()]
                         .into_iter()
@@ -139,15 +140,13 @@ impl<'a> Extract<'a> {
         if kernels.is_empty() {
             return refuse(format!("run {id} has no snapshot of `{case}`; its report says why"));
         } else if let Some(idle) =
-            globs.iter().find(|glob| !kernels.iter().any(|it| matches(glob, it)))
+            globs.iter().find(|glob| !kernels.iter().any(|it| words::names_kernel(glob, it)))
         {
             let names = Vec::from_iter(kernels.iter().map(|it| short_name(it)));
             return refuse(format!(
                 "no recorded kernel matches `{idle}`; they are {}",
                 words::list(&names, 20)
             ));
-        } else if extract.launches.is_empty() {
-            return refuse(extract.left_out.join("\n"));
         }
         Ok(extract)
     }
@@ -156,14 +155,37 @@ impl<'a> Extract<'a> {
         self.launches.len()
     }
 
+    /// An imported run has only the snapshots that show its findings.
+    pub fn leave_out(&mut self, missing: &[Digest]) -> Result<(), ReproError> {
+        let is_missing = |digest: Digest| missing.contains(&digest);
+        for launch in &mut self.launches {
+            launch.expected.take_if(|it| it.iter().copied().any(is_missing));
+        }
+        let lacks = |it: &mut Extracted| {
+            it.kernel
+                .launch
+                .input_blobs()
+                .into_iter()
+                .chain(it.kernel.sources.files.values().copied())
+                .any(is_missing)
+        };
+        let lacking = self.launches.extract_if(.., lacks);
+        self.left_out.extend(
+            lacking.map(|it| format!("{} is left out: this home lacks its snapshot", it.name)),
+        );
+        if self.launches.is_empty() {
+            Err(ReproError::Refused(self.left_out.join("\n")))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Those that `write` reads.
     pub fn blobs(&self) -> Vec<Digest> {
         let mut all = BTreeSet::new();
-        for Extracted { kernel, after, expected, .. } in &self.launches {
+        for Extracted { kernel, expected, .. } in &self.launches {
             all.extend(kernel.launch.input_blobs());
-            all.extend(
-                kernel.sources.files.values().chain(*after).chain(expected.iter().flatten()),
-            );
+            all.extend(kernel.sources.files.values().chain(expected.iter().flatten()));
         }
         all.into_iter().collect()
     }

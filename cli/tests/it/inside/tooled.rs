@@ -118,11 +118,16 @@ fn what_was_not_seen_is_never_the_same() {
         ("cleared", "env -u LD_PRELOAD ./app", ""),
         ("dies", "./app; [ -z \"$LD_PRELOAD\" ] || kill -SEGV $$", ""),
         ("only", "./app race", "kernels.only = ['rel*']"),
+        ("whole", "SCRIPTED_NODE_TYPE=13 ./app graph", ""),
         ("strict", "./app", "kernels.tolerance = { ulp = 0 }"),
     ];
     site.write("suite.toml", inside::suite(BUILD, &cases));
     let swept = site.sweep("run suite.toml").expect(1, "1 finding");
     assert_eq!(swept.causes("strict"), "contraction");
+    assert_eq!(
+        swept.kernels("whole"),
+        "relax: rounding by contraction, a whole graph: not_compared"
+    );
     assert_eq!(swept.kernels("poor"), "relax: not_compared");
     assert_eq!(swept.kernels("only"), "relax: rounding by contraction, mirror: not_compared");
     for said in
@@ -168,4 +173,51 @@ fn two_agents_are_compared_kernel_by_kernel() {
     let client = site.token();
     let site = site.set("ARCHSWEEP_TOKEN", client).set("ARCHSWEEP_HOME", "elsewhere");
     site.run(&format!("extract latest app all {fleet}")).expect(0, "5 launches");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn faults_do_not_hide_behind_rounding_macros_or_other_launches() {
+    let site = site();
+    site.write("app/app.cu", include_str!("hidden.cu"));
+    let plain =
+        |more| format!("matrix.flags = {{ a = [], b = ['-Xptxas=-O0', '-fmad=false'{more}] }}");
+    let (plain, with_macro) = (plain(""), plain(", '-DUNUSED'"));
+    let cases = [
+        ("pooled", "./app pooled", &*plain),
+        ("pooled in all cells", "./app pooled", ""),
+        ("late", "./app late", &plain),
+        ("late in all cells", "./app late", ""),
+        ("macro", "./app once", &with_macro),
+        ("once", "./app once", ""),
+        ("shift", "./app shift", ""),
+        ("idle", "./app none", ""),
+        ("branch", "./app branch", "matrix = { targets = ['native', 'compute_75'], flags.a = [] }"),
+    ];
+    let waiver = |keys| {
+        format!("[[waiver]]\ncause = 'miscompile'\nreason = 'known'\nuntil = 2999-01-01\n{keys}\n")
+    };
+    let waivers = waiver("case = 'late'") + &waiver("case = 'once'\nkernel = 'on*'");
+    site.write("suite.toml", inside::suite(BUILD, &cases) + &waivers);
+    site.run("run suite.toml --case late?in*").expect(0, "");
+    site.run("baseline save latest before.toml").expect(0, "");
+
+    let site = site.set(MISCOMPILE[0], MISCOMPILE[1]).set("SCRIPTED_DRIVER", "13010");
+    let swept =
+        site.sweep("run suite.toml").expect(1, "no kernel was compared: the program launched none");
+    assert_eq!(swept.kernels("pooled in all cells"), "pooled: not_compared");
+    assert!(swept.kernels("pooled").starts_with("pooled: differs"), "{}", swept.ran.stdout);
+    assert_eq!(swept.kernels("late"), "late: differs by miscompile");
+    assert_eq!(
+        swept.kernels("macro"),
+        "drift: rounding by contraction, once: differs by miscompile"
+    );
+    assert_eq!(swept.kernels("shift"), "shift: differs by out_of_bounds");
+    assert_eq!(swept.kernels("branch"), "branch: differs by arch_path");
+    let is_waived = |case| swept.of_case("findings", case)[0]["waived"] == true;
+    assert_eq!([is_waived("late"), is_waived("once")], [false, true]);
+    site.run("run suite.toml --case once --no-explain")
+        .expect(3, "differs from the reference executor");
+    site.run("run suite.toml --case late?in* --baseline before.toml")
+        .expect(1, "later gives other outputs");
 }

@@ -5,7 +5,11 @@
 
 mod unpaired;
 
-use std::{collections::HashMap, io::Read, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    io::Read,
+    sync::Arc,
+};
 
 use archsweep_model::*;
 use archsweep_nvcc_flags::Flags;
@@ -35,6 +39,8 @@ pub struct Paired<'a> {
     pub is_equal: bool,
     /// For each other member that has one, the first launch with equal inputs and other outputs.
     pub suspects: Vec<Suspect>,
+    /// Its occurrences in which one of its buffers first differed, though other inputs did before.
+    pub partings: BTreeSet<u64>,
     /// How it stands to the cells that lack it.
     pub bridge: Bridge,
 }
@@ -88,12 +94,24 @@ impl<'a> Records<'a> {
         sides.first()?;
         let (mut all, mut by_signature) =
             (Vec::<Vec<(usize, usize)>>::new(), HashMap::<_, Vec<usize>>::new());
+        let mut lineages = HashMap::new();
+        let mut can_pair = |pair: [(usize, usize); 2]| {
+            let [a, b] = pair.map(|it| &sides[it.0]);
+            let signature = &a.recording.kernels[pair[0].1].signature;
+            let lineage = || alike_under_macros(a, b);
+            have_one_shape(&sides, pair)
+                && (a.macros == b.macros
+                    || lineages
+                        .entry(pair.map(|it| it.0))
+                        .or_insert_with(lineage)
+                        .contains(signature))
+        };
         for (side, Side { recording, .. }) in sides.iter().enumerate() {
             for (index, kernel) in
                 recording.kernels.iter().enumerate().filter(|it| it.1.launches > 0)
             {
                 let namesakes = by_signature.entry(&kernel.signature).or_default();
-                match namesakes.iter().find(|&&it| can_pair(&sides, [all[it][0], (side, index)])) {
+                match namesakes.iter().find(|&&it| can_pair([all[it][0], (side, index)])) {
                     Some(&known) => all[known].push((side, index)),
                     None => {
                         namesakes.push(all.len());
@@ -164,17 +182,38 @@ impl<'a> Records<'a> {
     }
 }
 
-/// Whether the second's code can stand in the first's launches. A macro may change what its
-/// memory means, so under other macros the two must have been given the same once.
-fn can_pair(sides: &[Side], pair: [(usize, usize); 2]) -> bool {
+/// Whether the second's code can stand in the first's launches.
+fn have_one_shape(sides: &[Side], pair: [(usize, usize); 2]) -> bool {
     let [a, b] = pair.map(|(side, index)| {
         let kernel = &sides[side].recording.kernels[index];
         let parameters = kernel.code.iter().flat_map(|it| it.artifact.parameters.iter().flatten());
         (kernel.block, kernel.shared_bytes, Vec::from_iter(parameters.map(|it| it.size)))
     });
-    let [ours, theirs] = pair.map(|(side, index)| sides[side].launches(index).next());
-    let had_equal_inputs = ours.zip(theirs).is_some_and(|(a, b)| are_equal(a, b, BEFORE));
-    a == b && (sides[pair[0].0].macros == sides[pair[1].0].macros || had_equal_inputs)
+    a == b
+}
+
+/// A macro may change what a kernel's memory means. These were once given, on both sides, only what
+/// is equal or what such kernels had made.
+fn alike_under_macros<'a>(ours: &Side<'a>, theirs: &Side<'a>) -> HashSet<&'a String> {
+    let id = |side: &Side<'a>, it: &Traced| {
+        (&side.recording.kernels[it.kernel as usize].signature, it.occurrence)
+    };
+    let twins = HashMap::<_, _>::from_iter(theirs.trace.iter().map(|it| (id(theirs, it), it)));
+    let (mut alike, mut made) = (HashSet::new(), HashSet::new());
+    for launch in ours.trace.iter() {
+        let Some(twin) = twins.get(&id(ours, launch)) else { continue };
+        let pairs = || launch.ranges.iter().zip(&twin.ranges);
+        let is_alike = |(a, b): (&[u64; 3], &[u64; 3])| {
+            a[0] == b[0] && (a[BEFORE] == b[BEFORE] || made.contains(&[a[BEFORE], b[BEFORE]]))
+        };
+        if are_equal(launch, twin, BEFORE)
+            || launch.ranges.len() == twin.ranges.len() && pairs().all(is_alike)
+        {
+            alike.insert(id(ours, launch).0);
+            made.extend(pairs().map(|(a, b)| [a[AFTER], b[AFTER]]));
+        }
+    }
+    alike
 }
 
 const BEFORE: usize = 1;
@@ -199,15 +238,22 @@ impl<'a> Paired<'a> {
         let kernel = |(side, index): (usize, usize)| &sides[side].recording.kernels[index];
         let own = Vec::from_iter(sides[members[0].0].launches(members[0].1));
         let (mut is_same, mut suspects) = (vec![true; own.len()], Vec::new());
+        let mut partings = BTreeSet::new();
         for &(side, index) in &members[1..] {
             let theirs = HashMap::<_, _>::from_iter(
                 sides[side].launches(index).map(|it| (it.occurrence, it)),
             );
-            let mut first = None;
+            let (mut first, mut parted) = (None, HashSet::new());
             for (ours, is_same) in own.iter().zip(&mut is_same) {
                 let theirs = theirs.get(&ours.occurrence).copied();
                 let is_alike = theirs.is_some_and(|it| are_equal(ours, it, AFTER));
                 *is_same &= is_alike;
+                let ranges = ours.ranges.iter().zip(theirs.into_iter().flat_map(|it| &it.ranges));
+                for (at, (a, b)) in ranges.enumerate() {
+                    if a[..AFTER] == b[..AFTER] && a[AFTER] != b[AFTER] && parted.insert(at) {
+                        partings.insert(ours.occurrence);
+                    }
+                }
                 if let Some(theirs) = theirs.filter(|it| !is_alike && are_equal(ours, it, BEFORE)) {
                     let has_equal_parameters = ours.parameters == theirs.parameters;
                     first.get_or_insert(Suspect {
@@ -226,6 +272,6 @@ impl<'a> Paired<'a> {
         let is_as_often =
             members.iter().all(|&it| kernel(it).launches == kernel(members[0]).launches);
         let is_equal = is_as_often && !own.is_empty() && equal.len() == own.len();
-        Self { kernel: kernel(members[0]), members, equal, is_equal, suspects, bridge }
+        Self { kernel: kernel(members[0]), members, equal, is_equal, suspects, partings, bridge }
     }
 }

@@ -48,9 +48,11 @@ pub(super) fn launches(records: &Records, checks: &KernelChecks) -> Vec<Vec<Laun
             });
             let suspects = Vec::from_iter(suspects.map(|it| (0, it)));
             let ranks = 1 + suspects.len().min(1)..;
-            wishes[side].extend(
-                suspects.into_iter().chain(ranks.zip(spread(&all, checks.launches as usize))),
-            );
+            let parted = all.iter().copied().filter(|it| paired.partings.contains(&it.occurrence));
+            let chosen = spread(&all, checks.launches as usize)
+                .into_iter()
+                .chain(parted.take(MOST_SUSPECTS));
+            wishes[side].extend(suspects.into_iter().chain(ranks.zip(chosen)));
         }
     }
     let within_budget = |(side, mut wishes): (usize, Vec<(usize, &Traced)>)| {
@@ -91,11 +93,15 @@ fn spread<'t>(all: &[&'t Traced], count: usize) -> Vec<&'t Traced> {
     let distinct = Vec::from_iter(all.iter().copied().filter(is_new));
     let Some(last) = distinct.len().checked_sub(1) else { return Vec::new() };
     let steps = count.saturating_sub(1).min(last);
-    [last]
-        .into_iter()
-        .chain((0..steps).map(|step| step * last / steps))
-        .map(|at| distinct[at])
-        .collect()
+    let places = [last].into_iter().chain((0..steps).map(|step| step * last / steps));
+    let mut chosen = Vec::from_iter(places.map(|at| distinct[at]));
+    // A kernel that has only a few sets of parameters may take another path with each.
+    let mut kinds = HashSet::<_>::from_iter(chosen.iter().map(|it| it.parameters));
+    let others = Vec::from_iter(distinct.iter().copied().filter(|it| kinds.insert(it.parameters)));
+    if others.len() < count {
+        chosen.extend(others);
+    }
+    chosen
 }
 
 #[test]
@@ -115,4 +121,5 @@ fn launches_are_spread_over_the_distinct_ones() {
         [chosen(50, 3), chosen(50, 1), chosen(2, 3), chosen(0, 3)],
         [vec![10, 0, 5], vec![10], vec![1, 0], vec![]]
     );
+    assert_eq!(chosen(5, 3), [4, 0, 2, 1, 3]);
 }

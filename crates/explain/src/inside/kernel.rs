@@ -32,7 +32,9 @@ pub(super) fn judge<'a>(
     own.sort_by_key(|it| it.of.occurrence);
     let replays = trials::all(own.iter().map(|it| Replay::run(inside, paired, it)))?;
     let none = obstacle.unwrap_or(if is_replayed { OVER_BUDGET } else { "its image has no PTX" });
-    judged.unchecked = unchecked(&replays, none);
+    let is_sampled = (replays.len() as u64) < judged.launches;
+    let sampled = || is_sampled.then(|| "only some launches were checked".to_owned());
+    judged.unchecked = unchecked(&replays, none).or_else(sampled);
 
     let is_alone = !records.is_everywhere(paired) && judged.verdict != KernelVerdict::Same;
     let (mut shown, mut known) = (Vec::new(), None);
@@ -104,8 +106,14 @@ fn add_up(
             (Some(cause), ..) => (KernelVerdict::Differs, Some(cause), None),
             (None, Some(why), _) => (KernelVerdict::NotCompared, None, Some(why)),
             (None, None, Some((cause, how))) => (KernelVerdict::Rounding, cause, Some(how)),
-            _ if is_same || judged.verdict == KernelVerdict::Same => {
-                (KernelVerdict::Same, None, None)
+            _ if judged.verdict == KernelVerdict::Same => (KernelVerdict::Same, None, None),
+            _ if is_same => {
+                let is_alone = paired.members.len() == 1;
+                (
+                    KernelVerdict::Same,
+                    None,
+                    is_alone.then(|| "as its own PTX gives; no other cell has it".to_owned()),
+                )
             }
             _ => (KernelVerdict::NotCompared, None, nothing.or(judged.detail)),
         };

@@ -250,7 +250,17 @@ impl Replay<'_> {
                     return self.failing(findings, kernel, &shown);
                 }
             }
-            return Ok(unjudged("it differs from the reference executor, which nothing bears out"));
+        }
+        // Sums in another order differ in their last bits, and leave integers alone.
+        let is_wrong = match open {
+            [] => true,
+            [Openness::FloatAtomic] => differing.iter().any(|it| !it.0.buffer.element.is_float()),
+            _ => false,
+        };
+        if is_wrong && reference.hazards.is_empty() {
+            let why =
+                "it differs from the reference executor, and no experiment shows which is right";
+            return Ok(Shown::Doubt(why.to_owned()));
         }
         if is_alone
             && differing

@@ -29,6 +29,11 @@ pub(super) fn find(
         is_whole &= recording.is_some_and(|it| it.unseen.is_empty());
     }
     let kernels = inside.map_or(&[][..], |it| &it.kernels);
+    if uses_gpu && is_whole && !ran.is_empty() && kernels.iter().all(|it| it.is_left_out) {
+        let said =
+            if kernels.is_empty() { "the program launched none" } else { "`only` matches none" };
+        gaps.add(Reason::NoKernels(said), &case.name, 0, !kernels.is_empty());
+    }
     let name = |it: &JudgedKernel| it.name.clone();
     let open = kernels.iter().filter(|it| it.verdict == KernelVerdict::NotCompared);
     for ((why, is_left_out), kernels) in

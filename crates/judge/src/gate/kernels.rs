@@ -26,7 +26,11 @@ pub(super) fn entries(outcome: &Outcome) -> BTreeMap<String, String> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Moved {
     No,
+    /// So many launches had equal inputs and outputs, and the others had other inputs.
+    OnlyWithItsInputs(u64),
     Unknown,
+    /// Its first launch had equal inputs, and nothing in it is left to chance.
+    Later,
     FromEqualInputs,
 }
 
@@ -47,6 +51,10 @@ fn moved(pair: &Pair, signature: &str) -> Option<Moved> {
     Some(match before.iter().zip(&now).any(|(a, b)| a.0 == b.0 && a.1 != b.1) {
         true if is_steady && pair.is_like => Moved::FromEqualInputs,
         _ if before.last().map(|it| it.1) == now.last().map(|it| it.1) => Moved::No,
+        _ if is_steady && pair.is_like && before.first() == now.first() => Moved::Later,
+        false if before.first() == now.first() => Moved::OnlyWithItsInputs(
+            before.iter().zip(&now).filter(|it| it.0 == it.1).count() as u64,
+        ),
         _ => Moved::Unknown,
     })
 }
@@ -59,25 +67,40 @@ pub(super) fn against(
     changed: Option<&mut Finding>,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
+    // A change between the launches that a baseline keeps counts only if nothing else accounts for it.
+    let is_unexplained = |pair: &Pair| {
+        let mut all = pair.cell.entry.kernels.keys().filter_map(|it| moved(pair, it));
+        all.all(|it| matches!(it, Moved::No | Moved::Later))
+    };
+    let unexplained = Vec::from_iter(pairs.iter().map(is_unexplained));
     for kernel in program.kernels.iter_mut().filter(|it| !it.is_left_out) {
-        let cells =
-            Vec::from_iter(pairs.iter().filter_map(|it| Some((moved(it, &kernel.signature)?, it))));
+        let each =
+            pairs.iter().zip(&unexplained).filter_map(|(pair, is_unexplained)| {
+                match moved(pair, &kernel.signature)? {
+                    Moved::Later if !is_unexplained => Some((Moved::OnlyWithItsInputs(1), pair)),
+                    moved => Some((moved, pair)),
+                }
+            });
+        let cells = Vec::from_iter(each);
         match (cells.iter().map(|it| it.0).max(), kernel.verdict) {
             (Some(Moved::No), KernelVerdict::NotCompared) => {
                 (kernel.verdict, kernel.compared, kernel.detail) =
                     (KernelVerdict::Same, kernel.launches, None)
             }
+            (Some(Moved::OnlyWithItsInputs(equal)), KernelVerdict::NotCompared) => {
+                (kernel.verdict, kernel.compared) = (KernelVerdict::Same, equal);
+                kernel.detail =
+                    Some("its later launches had other inputs than in the baseline".to_owned());
+            }
             (Some(Moved::Unknown), KernelVerdict::NotCompared) => kernel.detail = Some(
                 "the baseline lacks it, or has other digests of it that may come from its inputs"
                     .to_owned(),
             ),
-            (Some(Moved::FromEqualInputs), _) => {
+            (Some(worst @ (Moved::Later | Moved::FromEqualInputs)), _) => {
                 (kernel.verdict, kernel.cause) =
                     (KernelVerdict::Differs, kernel.cause.or(Some(Cause::Unknown)));
-                let guilty = Vec::from_iter(
-                    cells.iter().filter(|it| it.0 == Moved::FromEqualInputs).map(|it| it.1),
-                );
-                findings.push(finding(results, case, kernel, &guilty));
+                let guilty = Vec::from_iter(cells.iter().filter(|it| it.0 == worst).map(|it| it.1));
+                findings.push(finding(results, case, kernel, worst, &guilty));
             }
             _ => {}
         }
@@ -88,13 +111,25 @@ pub(super) fn against(
     findings
 }
 
-fn finding(results: &Results, case: &Surveyed, kernel: &JudgedKernel, pairs: &[&Pair]) -> Finding {
+fn finding(
+    results: &Results,
+    case: &Surveyed,
+    kernel: &JudgedKernel,
+    how: Moved,
+    pairs: &[&Pair],
+) -> Finding {
+    let what = match how {
+        Moved::Later => {
+            "It starts as in the baseline, and later gives other outputs. The baseline keeps too few launches to show whether its inputs changed first."
+        }
+        _ => "For equal inputs it gives other outputs than the baseline has.",
+    };
     let cells = pairs.iter().map(|it| it.cell.id).collect();
     let moves = pairs
         .iter()
         .flat_map(|it| it.before.into_iter().flat_map(|before| it.cell.entry.moves(before)));
     let explanation = Explanation {
-        summary: "For equal inputs it gives other outputs than the baseline has. That may be rounding: digests cannot tell.".to_owned(),
+        summary: format!("{what} That may be rounding: digests cannot tell."),
         next: vec!["Run the old and the new in one run, which measures the difference and finds its cause. Or accept it, by saving the baseline again.".to_owned()],
         root: Some("kernels left the baseline".to_owned()),
         ..Explanation::default()

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use archsweep_model::{
     Arrays, Axis, Cause, CellId, Date, Exclusion, Finding, GroupVerdict, Results, Status, Symptom,
-    Waiver, WaiverState, WaiverUse,
+    Waiver, WaiverState, WaiverUse, words,
 };
 
 use super::{survey, within};
@@ -52,6 +52,17 @@ pub(super) fn apply(
 fn miss(source: (&Results, &dyn Arrays), waiver: &Waiver, finding: &Finding) -> Option<String> {
     if finding.cause != waiver.cause {
         Some(format!("the finding's cause is {}", finding.cause))
+    } else if let Some(kernel) = finding.own_kernel().filter(|_| waiver.kernel.is_none()) {
+        Some(format!(
+            "it does not cover a finding with `kernel = \"{}\"`",
+            words::short_name(kernel)
+        ))
+    } else if waiver
+        .kernel
+        .as_ref()
+        .is_some_and(|glob| !finding.own_kernel().is_some_and(|it| words::names_kernel(glob, it)))
+    {
+        Some("the finding is not in that kernel".to_owned())
     } else if finding.symptom == Symptom::Unreadable {
         Some("the outputs could not be compared".to_owned())
     } else if let Some(key) = lacking_key(waiver, finding) {

@@ -16,8 +16,9 @@ pub(super) fn read(node: Option<Node>, lines: &Lines) -> Parsed<Vec<Waiver>> {
 }
 
 fn waiver(node: Node, lines: &Lines) -> Parsed<Waiver> {
-    let table =
-        node.table(&["case", "cause", "symptom", "status", "when", "within", "reason", "until"])?;
+    let table = node.table(&[
+        "case", "kernel", "cause", "symptom", "status", "when", "within", "reason", "until",
+    ])?;
     let (cause, reason) = (table.require("cause")?, table.require("reason")?);
     let words = Vec::from_iter(reason.text()?.split_whitespace()).join(" ");
     if words.is_empty() {
@@ -28,6 +29,7 @@ fn waiver(node: Node, lines: &Lines) -> Parsed<Waiver> {
     Ok(Waiver {
         origin: lines.origin(node.at()),
         case: table.require("case")?.name()?,
+        kernel: table.optional("kernel", Node::name)?,
         cause: spelled.parse().map_err(|error| cause.mistake(format!("`cause`: {error}")))?,
         symptom: table.optional("symptom", Node::word)?,
         status: table.optional("status", status)?,

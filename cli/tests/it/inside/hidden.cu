@@ -1,0 +1,45 @@
+// Faults that are easy to take for rounding, or that lie in one launch of many.
+#include <cstring>
+
+// Its floats and integers may share an allocation.
+__global__ void pooled(float* sum, int* out, int seed) {
+    out[threadIdx.x] = max(-seed, 1000 - int(threadIdx.x));
+    atomicAdd(sum, 0.1f * threadIdx.x);
+}
+
+__global__ void drift(float* values) { values[threadIdx.x] = values[threadIdx.x] * 0.7f + 0.3f / (threadIdx.x + 3); }
+
+// Only step 6 negates anything.
+__global__ void late(float* values, int* out, int step) {
+    values[threadIdx.x] = values[threadIdx.x] * 0.7f + 0.3f / (threadIdx.x + 3);
+    int own = out[threadIdx.x] + threadIdx.x;
+    out[threadIdx.x] = step == 6 ? max(-own, 1) : own;
+}
+
+__global__ void once(const float* values, int* out) { out[threadIdx.x] = max(-__float_as_int(values[threadIdx.x]), 1); }
+
+__global__ void shift(int* out, int by) { out[threadIdx.x + by]++; }
+
+__global__ void branch(int* out) {
+#if __CUDA_ARCH__ >= 800
+    *out = 2;
+#else
+    *out = 1;
+#endif
+}
+
+int main(int, char** word) {
+    float *values;
+    int* out;
+    cudaMalloc((void**)&values, 256);
+    cudaMalloc((void**)&out, 128);
+    if (!strcmp(word[1], "pooled")) pooled<<<1, 32>>>(values, (int*)values + 32, -1020);
+    if (!strcmp(word[1], "branch")) branch<<<1, 1>>>(out);
+    for (int step = 0; step < 20; step++) {
+        if (!strcmp(word[1], "late")) late<<<1, 32>>>(values, out, step);
+        if (!strcmp(word[1], "shift")) shift<<<1, 32>>>(out, step == 6);
+        if (!strcmp(word[1], "once") && step < 3) drift<<<1, 32>>>(values);
+    }
+    if (!strcmp(word[1], "once")) once<<<1, 32>>>(values, out);
+    return cudaDeviceSynchronize();
+}
