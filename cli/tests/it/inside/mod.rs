@@ -17,11 +17,12 @@ fn a_record_from_a_gpu_is_replayed_on_the_cpu() {
     swept.expect_inside("app", "pick", "miscompile");
 
     site.run("extract latest app one").expect(0, "relax@1 is left out").expect(0, "1 launch");
-    // `relax` is expected to leave what it left on the GPU.
-    site.run("run launches/suite.toml --reference 9.0").expect(0, "no finding in 5 cases");
     site.run("repro latest app repro").expect(0, "pick does not give the expected output");
     let report = std::fs::read_to_string(site.path("repro/REPORT.md")).unwrap();
     assert!(report.contains("295 of 512 elements differ"), "{report}");
+
+    // `relax` is expected to leave what it left on the GPU.
+    site.run("run launches/suite.toml --reference 9.0").expect(0, "no finding in 5 cases");
 }
 
 #[test]
