@@ -3,7 +3,7 @@
 
 use archsweep_model::{Finding, Mode};
 
-use super::{comparer::ProgramComparer, step::Step, variation};
+use super::{comparer::ProgramComparer, kernels, step::Step, variation};
 use crate::{
     claim::{Claim, Notes},
     comparer::Comparer,
@@ -19,7 +19,7 @@ use crate::{
 const MOST_GROUPS: usize = 8;
 
 /// A program that varies by itself may give one output twice.
-const LEAST_REPEATS: u32 = 3;
+pub(super) const LEAST_REPEATS: u32 = 3;
 
 pub(super) fn claims<'a>(
     comparer: &ProgramComparer<'a>,
@@ -44,8 +44,10 @@ fn between<'a>(comparer: &ProgramComparer<'a>, ends: [Observation<'a>; 2]) -> Wa
     let (trials, notes) = (comparer.trials, &mut Notes::default());
 
     let repeats = trials.case.matrix.repeats.max(LEAST_REPEATS);
+    let is_confirmed = kernels::confirm(comparer, ends.each_ref());
+    let doubted = ends.iter().filter(|_| !is_confirmed);
     let again =
-        trials::all(ends.iter().map(|end| trials.execute(&end.setup, repeats, Mode::default())));
+        trials::all(doubted.map(|end| trials.execute(&end.setup, repeats, Mode::default())));
     let mut of_route = Notes::default();
     let steps = route::changes(comparer, ends.clone(), &mut of_route);
     let (again, mut steps) = (again?, steps?);

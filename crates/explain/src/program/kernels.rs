@@ -5,10 +5,14 @@ use archsweep_model::{
     *,
 };
 
+use super::{comparer::ProgramComparer, difference::LEAST_REPEATS};
 use crate::{
     claim::{Claim, Notes},
     trials::Observation,
 };
+
+/// Repeats that agree over so long a time have no seed from the clock.
+const LONG_CELL_US: u64 = 5_000_000;
 
 fn differ(kernels: &[JudgedKernel]) -> impl Iterator<Item = &JudgedKernel> + Clone {
     kernels
@@ -20,6 +24,29 @@ fn named<'k>(kernels: impl Iterator<Item = &'k JudgedKernel>) -> String {
     list(kernels.map(|it| format!("`{}`", short_name(&it.name))), 4)
 }
 
+fn gave_other_results(kernel: &JudgedKernel, runs: [&Observation; 2]) -> bool {
+    let [a, b] = runs.map(|run| {
+        let recorded =
+            run.outcome.recording()?.kernels.iter().find(|it| it.signature == kernel.signature);
+        Some(recorded.and_then(|it| it.digests.last()).map(|it| it[1]))
+    });
+    a.zip(b).is_some_and(|(a, b)| a != b)
+}
+
+/// Whether two cells of a long program need not be run or built again: their outputs differ by no
+/// more than rounding, and replays have shown that a kernel rounds differently in them.
+pub(super) fn confirm(comparer: &ProgramComparer, ends: [&Observation; 2]) -> bool {
+    let rounds = |it: &JudgedKernel| {
+        it.verdict == KernelVerdict::Rounding
+            && it.cause.is_some_and(|it| !matches!(it, Cause::Nondeterministic | Cause::Unknown))
+            && gave_other_results(it, ends)
+    };
+    comparer.trials.case.matrix.repeats >= LEAST_REPEATS
+        && ends.iter().all(|it| it.outcome.device_us >= LONG_CELL_US && comparer.is_steady(it))
+        && comparer.kernels.iter().any(rounds)
+        && comparer.are_close(ends[0], ends[1])
+}
+
 /// The cause of all the kernels that left other values in these runs, if every kernel was compared
 /// and they have one. With one run, of all that vary.
 pub(super) fn claim<'a>(
@@ -27,13 +54,8 @@ pub(super) fn claim<'a>(
     runs: &[&Observation],
     notes: &mut Notes,
 ) -> Option<Claim<'a>> {
-    let outputs = |run: &Observation, kernel: &JudgedKernel| {
-        let recorded =
-            run.outcome.recording()?.kernels.iter().find(|it| it.signature == kernel.signature);
-        Some(recorded.and_then(|it| it.digests.last()).map(|it| it[1]))
-    };
     let has_a_part = |it: &&JudgedKernel| match runs {
-        [a, b] => outputs(a, it).zip(outputs(b, it)).is_some_and(|(a, b)| a != b),
+        [a, b] => gave_other_results(it, [a, b]),
         _ => matches!(it.cause, Some(Cause::Nondeterministic | Cause::Race)),
     };
     let guilty = differ(kernels).filter(has_a_part);

@@ -105,7 +105,10 @@ impl<'s, 'a> Step<'s, 'a> {
 
     fn each_build_differs(&self, notes: &mut Notes) -> Wait<bool> {
         let (comparer, end) = (self.comparer, self.ends[0]);
-        if end.setup.build.compiler.is_none() || end.setup.build == self.ends[1].setup.build {
+        if end.setup.build.compiler.is_none()
+            || end.setup.build == self.ends[1].setup.build
+            || super::kernels::confirm(comparer, self.ends)
+        {
             return Ok(false);
         }
         let again = comparer.trials.run(&end.setup.with_flags(&[IDLE_FLAG]))?;
