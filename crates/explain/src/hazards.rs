@@ -226,11 +226,11 @@ pub(super) fn words(kind: HazardKind) -> (&'static str, &'static str) {
         ),
         HazardKind::Uninitialised => (
             "The kernel uses memory that nothing has written.",
-            "Write it before it is read. If the application sets that buffer before the launch, give it the same values in the suite.",
+            "Write it before it is read. Where a suite declares the buffer, give it the values that the application does.",
         ),
         HazardKind::OutOfBounds => (
             "The kernel reaches outside a buffer.",
-            "Check the index against the buffer's size, and that the suite gives it the size that the application does.",
+            "Check the index against the buffer's size. Where a suite declares the buffer, give it the size that the application does.",
         ),
         HazardKind::Misaligned => (
             "The kernel accesses memory at an address that is not a multiple of the access's size.",

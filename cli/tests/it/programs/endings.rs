@@ -103,3 +103,9 @@ fn mistakes_in_a_program_name_their_line() {
         site.run(RUN).expect(2, words);
     }
 }
+
+#[test]
+fn a_command_that_is_not_found_is_told_as_that() {
+    let swept = sweep(&site(), "", &[script("typo", "ap --steps 10", "")]);
+    swept.ran.expect(1, "The shell does not find a command.");
+}

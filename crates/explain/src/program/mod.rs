@@ -113,8 +113,12 @@ fn of_fault<'a>(
     cell: &Observation<'a>,
     notes: &mut Notes,
 ) -> Wait<Claim<'a>> {
-    let report = hazards::watch(trials, cell, notes)?;
     let reason = cell.outcome.reason.as_deref().unwrap_or_default().to_lowercase();
+    if reason.contains("exited with status 127") && reason.contains("not found") {
+        let next = "Check its name. One that the build makes needs its path, such as `./app`.";
+        return Ok(Claim::unknown(notes, "The shell does not find a command.").then(next));
+    }
+    let report = hazards::watch(trials, cell, notes)?;
     // The driver's own error says which kind of hazard ended the run.
     let fatal = report.hazards.iter().find(|it| match it.kind {
         HazardKind::OutOfBounds => finding.cause == Cause::OutOfBounds,
