@@ -1,18 +1,19 @@
 //! One output's distinct values over the repeats of a cell, without its timings.
 
-use std::{ops::RangeInclusive, time::Duration};
+use std::time::Duration;
 
 use archsweep_launcher::Array;
 use archsweep_model::{Digest, Layout, ProgramOutput, Timings, limits::TEXT_BYTES};
-use archsweep_text::timing::{
-    Evidence, {self},
+use archsweep_text::{
+    timing::{self, Evidence, Marks},
+    transient::Transients,
 };
 
 use super::{
     outputs::{
         Taken, {self},
     },
-    run::Stopped,
+    run::{Ran, Stopped},
 };
 
 /// Equal bytes of another type or shape are another value.
@@ -25,37 +26,69 @@ pub(super) struct Value {
 pub(super) struct Collected<'a> {
     pub output: &'a ProgramOutput,
     values: Vec<Value>,
-    /// They become values once all runs have shown what to leave out.
-    texts: Vec<String>,
+    /// They become values once all runs have shown what to leave out. Each has its run's processes.
+    texts: Vec<(String, Vec<u32>)>,
+    /// Of recorded runs in which the GPU did the very same.
+    alike: Vec<String>,
     evidence: Evidence,
 }
 
 impl<'a> Collected<'a> {
     pub fn new(output: &'a ProgramOutput) -> Self {
-        Self { output, values: Vec::new(), texts: Vec::new(), evidence: Evidence::default() }
+        Self {
+            output,
+            values: Vec::new(),
+            texts: Vec::new(),
+            alike: Vec::new(),
+            evidence: Evidence::default(),
+        }
     }
 
-    /// `during` is when the repeat ran, in Unix seconds.
-    pub fn add(&mut self, taken: Taken, during: &RangeInclusive<u64>) {
+    pub fn add(&mut self, taken: Taken, ran: &Ran) {
         match taken {
             Taken::Array(digest, layout, bytes) => self.keep(digest, Some(layout), bytes),
             Taken::Text(text) => {
-                let text = self.observe(text, during);
-                if !self.texts.contains(&text) {
-                    self.texts.push(text);
+                let text = self.observe(text, ran);
+                if self.texts.iter().all(|it| it.0 != text) {
+                    self.texts.push((text, ran.loaded.processes.clone()));
                 }
             }
         }
     }
 
     /// Takes note of how a run's figures moved, and of nothing else.
-    pub fn observe(&mut self, text: String, during: &RangeInclusive<u64>) -> String {
+    pub fn observe(&mut self, text: String, ran: &Ran) -> String {
         if !self.output.leaves_out_timings() {
             return text;
         }
         let text = timing::escape(&text);
-        self.evidence.add(&text, during);
+        self.evidence.add(&text, &ran.during);
         text
+    }
+
+    /// Takes note of a recorded run whose record is equal to those of the others that were noted.
+    pub fn observe_alike(&mut self, taken: &Taken) {
+        if let (Taken::Text(text), true) = (taken, self.output.leaves_out_timings()) {
+            self.alike.push(timing::escape(text));
+        }
+    }
+
+    /// Whether its repeats differ in something that more recorded runs may show to be a timing.
+    pub fn may_have_unlabelled_timings(&self) -> bool {
+        let (leave_out, mut marks) = (self.leaving_out(), Marks::default());
+        let texts = Vec::from_iter(self.texts.iter().map(|it| leave_out(it.0.clone())));
+        texts.iter().skip(1).for_each(|it| marks.add_unlabelled(&texts[0], it));
+        self.output.leaves_out_timings() && !marks.is_empty()
+    }
+
+    /// Puts marks in the place of all that the runs have shown to be no result.
+    fn leaving_out(&self) -> impl Fn(String) -> String + use<> {
+        let mut marks = self.evidence.marks();
+        self.alike.iter().skip(1).for_each(|it| marks.add_unlabelled(&self.alike[0], it));
+        let texts = self.texts.iter().filter(|_| self.output.leaves_out_timings());
+        let texts = Vec::from_iter(texts.map(|it| (marks.apply(it.0.clone()), &it.1[..])));
+        let transients = Transients::of(&Vec::from_iter(texts.iter().map(|it| (&*it.0, it.1))));
+        move |text| transients.apply(marks.apply(text))
     }
 
     /// The value of a run that is no repeat, without the timings that the repeats have shown.
@@ -63,7 +96,7 @@ impl<'a> Collected<'a> {
         match taken {
             Taken::Array(digest, _, bytes) => (digest, bytes),
             Taken::Text(text) => {
-                let text = self.evidence.marks().apply(if self.output.leaves_out_timings() {
+                let text = self.leaving_out()(if self.output.leaves_out_timings() {
                     timing::escape(&text)
                 } else {
                     text
@@ -79,9 +112,9 @@ impl<'a> Collected<'a> {
     }
 
     pub fn finish(mut self, command: &str) -> Result<(Vec<Value>, Option<Timings>), Stopped> {
-        let (marks, mut timings) = (self.evidence.marks(), None);
-        for text in std::mem::take(&mut self.texts) {
-            let text = marks.apply(text);
+        let (leave_out, mut timings) = (self.leaving_out(), None);
+        for (text, _) in std::mem::take(&mut self.texts) {
+            let text = leave_out(text);
             if text.len() as u64 > TEXT_BYTES {
                 return Err(outputs::too_long(&self.output.name));
             }

@@ -91,6 +91,13 @@ impl<'a> Session<'a> {
         self.record.lock().recording.unseen.extend(trouble);
     }
 
+    /// Whether there were launches, and each of them and each copy to the host is in the trace.
+    pub fn is_all_hashed(&self) -> bool {
+        let Record { recording, trace, launches, .. } = &*self.record.lock();
+        *launches > 0
+            && recording.kernels.iter().map(|it| it.launches).sum::<u64>() == trace.len() as u64
+    }
+
     pub fn finish(self) -> (Recording, Vec<(Digest, Array)>) {
         let Record { mut recording, trace, processes, mut arrays, .. } = self.record.into_inner();
         if processes == 0 {

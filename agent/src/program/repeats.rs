@@ -1,4 +1,4 @@
-//! A cell's repeats, and one more run that is slowed if a time in its output has not yet moved.
+//! A cell's repeats, and the further runs that tell its timings from its results.
 
 use std::time::Duration;
 
@@ -17,6 +17,9 @@ use super::{
     recorded::Recorded,
     run::{DRIVER_LOG, Job, Manner, Ran, Stopped},
 };
+
+/// The most recorded runs besides the first. A coarse timer may give one value twice.
+const MORE_RECORDED: usize = 3;
 
 impl Job<'_> {
     pub(super) fn repeats(
@@ -45,18 +48,18 @@ impl Job<'_> {
                 // A program that finds its own result wrong still has kernels to tell why.
                 drop(ran);
                 if stopped.status == Status::Fault {
-                    self.record((shortest, ending), &outputs, record, arrays);
+                    self.record((shortest, ending), &mut outputs, record, arrays);
                 }
                 return Err(stopped);
             }
             for collected in &mut outputs {
-                collected.add(self.take(collected, &mut ran)?, &ran.during);
+                collected.add(self.take(collected, &mut ran)?, &ran);
             }
         }
         if let Some(resolution) = outputs.iter().filter_map(Collected::doubt).max() {
             self.slowed(Pauses::new(shortest, resolution), &mut outputs)?;
         }
-        self.record((shortest, ending), &outputs, record, arrays);
+        self.record((shortest, ending), &mut outputs, record, arrays);
         let mut results = Vec::new();
         for (collected, layouts) in outputs.into_iter().zip(&mut record.layouts) {
             let (values, timings) = collected.finish(&invocation.command)?;
@@ -73,20 +76,42 @@ impl Job<'_> {
     fn record(
         &self,
         plain: (Duration, Ending),
-        outputs: &[Collected],
+        outputs: &mut [Collected],
         record: &mut ProgramRun,
         arrays: &mut Vec<(Digest, Array)>,
     ) {
         let Some(task @ RecorderTask::Digest) = &self.execution.recorder else { return };
-        let Recorded { ran, mut recording, arrays: recorded } = self.recorded(task, Some(plain));
+        let Recorded { ran, mut recording, arrays: recorded, has_all_results } =
+            self.recorded(task, Some(plain));
         arrays.extend(recorded);
-        if let Some(mut ran) = ran.ok().filter(|it| self.judge(it, None).is_ok()) {
-            let taken = outputs.iter().map(|it| Some(it.alone(self.take(it, &mut ran).ok()?)));
-            let taken = Option::<Vec<_>>::from_iter(taken).unwrap_or_default();
-            recording.outputs = taken.iter().map(|it| it.0).collect();
-            arrays.extend(taken);
+        let taken = self.take_all(outputs, ran);
+        outputs.iter_mut().zip(&taken).for_each(|(collected, it)| collected.observe_alike(it));
+        for _ in (0..MORE_RECORDED).take_while(|_| has_all_results && !taken.is_empty()) {
+            if !outputs.iter().any(Collected::may_have_unlabelled_timings) {
+                break;
+            }
+            let again = self.recorded(task, Some(plain));
+            if !again.has_all_results || again.recording.trace != recording.trace {
+                break;
+            }
+            let taken = self.take_all(outputs, again.ran);
+            outputs.iter_mut().zip(&taken).for_each(|(collected, it)| collected.observe_alike(it));
+        }
+        for (digest, array) in outputs.iter().zip(taken).map(|(collected, it)| collected.alone(it))
+        {
+            recording.outputs.push(digest);
+            arrays.push((digest, array));
         }
         record.recording = Some(recording);
+    }
+
+    /// Empty unless the run ended as it should.
+    fn take_all(&self, outputs: &[Collected], ran: Result<Ran, Stopped>) -> Vec<Taken> {
+        let Some(mut ran) = ran.ok().filter(|it| self.judge(it, None).is_ok()) else {
+            return Vec::new();
+        };
+        let taken = outputs.iter().map(|it| self.take(it, &mut ran).ok());
+        Option::from_iter(taken).unwrap_or_default()
     }
 
     /// Pausing is our doing, so whatever else becomes of this run is not held against the program.
@@ -99,7 +124,7 @@ impl Job<'_> {
         }
         for collected in outputs.iter_mut().filter(|it| it.output.leaves_out_timings()) {
             if let Ok(Taken::Text(text)) = self.take(collected, &mut ran) {
-                collected.observe(text, &ran.during);
+                collected.observe(text, &ran);
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ pub mod instructions;
 pub mod loaded;
 pub mod machine_code;
 pub mod names;
+mod printf;
 mod ptx;
 pub mod ptxas_log;
 mod signature;

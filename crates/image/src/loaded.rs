@@ -6,7 +6,7 @@ use archsweep_model::*;
 use archsweep_ptx::{Extent, Initial, Module};
 use object::{Endianness, Object, ObjectSection, read::elf::ElfFile64};
 
-use crate::{Contents, fatbin, instructions, machine_code, names, refine};
+use crate::{Contents, fatbin, instructions, machine_code, names, printf, refine};
 
 /// Variables of the toolkit's headers, which hold nothing, and tables of virtual functions.
 const NO_STATE: [&str; 5] = ["cuda::", "thrust::", "cub::", "cooperative_groups::", "{vtable"];
@@ -117,7 +117,8 @@ impl Loaded {
         let texts =
             Vec::from_iter(self.ptx.iter().filter(|_| has_ptx).map(|it| self.alone(it, lowered)));
         let mut words = BTreeSet::new();
-        for module in texts.iter().flat_map(|it| archsweep_ptx::parse(it)) {
+        let modules = Vec::from_iter(texts.iter().flat_map(|it| archsweep_ptx::parse(it)));
+        for module in &modules {
             words.extend(module.instructions().flat_map(|it| it.mnemonic.clone()));
         }
         let has = |wanted: &[&str]| wanted.iter().any(|&it| words.contains(it));
@@ -155,7 +156,12 @@ impl Loaded {
             },
             log: BuildLog::default(),
         };
+        let prints = match has_ptx {
+            true => modules.iter().any(printf::is_called),
+            false => printf::is_linked(&self.code),
+        };
         let code = KernelCode {
+            printf: prints.then(|| modules.iter().flat_map(printf::formats).collect()),
             artifact: Arc::new(artifact),
             variables,
             is_own: false,

@@ -88,6 +88,8 @@ pub struct KernelCode {
     pub has_atomics: bool,
     pub has_textures: bool,
     pub floats: Vec<ElementType>,
+    /// If it can call `printf`, the format strings that its PTX shows.
+    pub printf: Option<Vec<String>>,
 }
 
 /// A launch with all that it could reach.
@@ -141,6 +143,11 @@ impl KernelCode {
 }
 
 impl Recording {
+    /// The format strings of each kernel that can print.
+    pub fn printf(&self) -> impl Iterator<Item = &Vec<String>> {
+        self.kernels.iter().filter_map(|it| it.code.as_ref()?.printf.as_ref())
+    }
+
     pub fn blobs(&self) -> impl Iterator<Item = Digest> {
         let code = self.kernels.iter().flat_map(|it| &it.code).flat_map(|it| it.artifact.blobs());
         let memory = self.snapshots.iter().flat_map(|it| {

@@ -221,3 +221,39 @@ fn faults_do_not_hide_behind_rounding_macros_or_other_launches() {
     site.run("run suite.toml --case late?in* --baseline before.toml")
         .expect(1, "later gives other outputs");
 }
+
+#[test]
+#[ignore = "needs nvcc"]
+fn what_varies_and_is_no_result_is_no_finding() {
+    let site = site();
+    site.write("app/app.cu", include_str!("noise.cu"));
+    let cases = [
+        ("a unlabelled", "./app unlabelled", ""),
+        ("a names", "./app names", ""),
+        ("a order", "./app order", ""),
+        ("labelled", "./app labelled", ""),
+        ("seeded", "./app seeded", ""),
+        ("unseen", "./app unlabelled", "kernels.only = ['greet']"),
+        ("lost", "./app lost", ""),
+        ("host", "./app host", ""),
+    ];
+    site.write("suite.toml", inside::suite(BUILD, &cases));
+    let swept = site.sweep("run suite.toml --no-explain").expect(1, "memcopy: <timing>");
+    let symptoms = cases.map(|it| swept.words("findings", it.0, "symptom"));
+    assert_eq!(symptoms, ["", "", "", "varies", "varies", "varies", "varies", "varies"]);
+
+    site.run("run suite.toml --case a?*").expect(0, "");
+    site.run("baseline save latest accepted.toml").expect(0, "");
+    site.run("run suite.toml --case a?* --baseline accepted.toml").expect(0, "no new finding");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_long_program_is_not_run_again_for_rounding_that_its_kernels_show() {
+    let site = site();
+    site.write("suite.toml", inside::suite(BUILD, &[("long", "sleep 1.3; ./app print", "")]));
+    let swept = site.sweep("run suite.toml").expect(1, "1 finding");
+    assert_eq!(swept.causes("long"), "contraction");
+    let evidence = swept.of_case("findings", "long")[0]["evidence"].to_string();
+    assert!(!evidence.contains(" again\"") && evidence.contains("`relax`"), "{evidence}");
+}

@@ -12,6 +12,7 @@ use archsweep_model::{
     ProgramOutput, limits,
 };
 use archsweep_text::{
+    device_lines::DeviceLines,
     text::{
         Number, {self},
     },
@@ -43,7 +44,9 @@ pub struct Reading<'a> {
     texts: HashMap<Digest, (Digest, u64)>,
     /// The timings that any of the texts leaves out, and so all of them do.
     marks: Marks,
-    /// For each text, the first that differs from it in those alone.
+    /// The lines that kernels print, if two of the texts differ in nothing but their order.
+    unordered: Option<DeviceLines>,
+    /// For each text, the first that differs from it in those two alone.
     twins: HashMap<Digest, Digest>,
 }
 
@@ -55,17 +58,24 @@ impl<'a> Reading<'a> {
         outcomes: impl Iterator<Item = &'o Outcome>,
         arrays: &'a dyn Arrays,
     ) -> Self {
-        let reading = Self { index, ..Self::of_texts(output, &[], arrays) };
-        let given = outcomes.flat_map(|it| reading.of(it).map(|it| (it.0, it.1.is_none())));
+        let outcomes = Vec::from_iter(outcomes);
+        let reading = Self { index, ..Self::of_texts(output, &[], &[], arrays) };
+        let given = outcomes.iter().flat_map(|it| reading.of(it).map(|it| (it.0, it.1.is_none())));
         let all = reading.expected().map(|it| (it.0, it.1.is_none())).into_iter().chain(given);
         let texts = Vec::from_iter(all.filter(|it| it.1).map(|it| it.0));
-        Self { index, ..Self::of_texts(output, &texts, arrays) }
+        Self { index, ..Self::of_texts(output, &texts, &outcomes, arrays) }
     }
 
-    /// For texts that belong to no outcome.
-    pub fn of_texts(output: &'a ProgramOutput, texts: &[Digest], arrays: &'a dyn Arrays) -> Self {
-        let (marks, twins) = Default::default();
-        let mut reading = Self { output, index: 0, arrays, texts: HashMap::new(), marks, twins };
+    /// For any texts of the program of which `outcomes` are runs.
+    pub fn of_texts(
+        output: &'a ProgramOutput,
+        texts: &[Digest],
+        outcomes: &[&Outcome],
+        arrays: &'a dyn Arrays,
+    ) -> Self {
+        let (marks, twins, unordered) = Default::default();
+        let mut reading =
+            Self { output, index: 0, arrays, texts: HashMap::new(), marks, unordered, twins };
         if texts.iter().all(|&it| it == texts[0]) {
             return reading;
         }
@@ -81,6 +91,13 @@ impl<'a> Reading<'a> {
         {
             reading.marks.keep_steady(&reading.stored(digest).unwrap_or_default());
         }
+        let formats = outcomes.iter().filter_map(|it| it.recording()).flat_map(|it| it.printf());
+        let distinct = |arrange: &dyn Fn(String) -> String| {
+            let all = texts.iter().flat_map(|&it| reading.text(it));
+            HashSet::<_>::from_iter(all.map(|it| Digest::of(arrange(it).as_bytes()))).len()
+        };
+        reading.unordered = DeviceLines::new(formats.flatten().map(String::as_str))
+            .filter(|lines| distinct(&|it| lines.sort(&it)) < distinct(&|it| it));
         let (mut spellings, mut firsts) = (HashMap::new(), HashMap::new());
         for digest in texts {
             let Ok(text) = reading.text(digest) else { continue };
@@ -235,7 +252,8 @@ impl<'a> Reading<'a> {
     }
 
     fn text(&self, digest: Digest) -> io::Result<String> {
-        Ok(self.marks.apply(self.stored(digest)?))
+        let text = self.marks.apply(self.stored(digest)?);
+        Ok(self.unordered.as_ref().map(|it| it.sort(&text)).unwrap_or(text))
     }
 
     fn stored(&self, digest: Digest) -> io::Result<String> {

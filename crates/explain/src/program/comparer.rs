@@ -14,7 +14,8 @@ pub(crate) struct ProgramComparer<'a> {
     pub kernels: &'a [JudgedKernel],
     pub trials: &'a CaseTrials<'a>,
     outputs: Vec<(usize, &'a ProgramOutput)>,
-    /// Of the cell that left out the most timings, which every comparison then does.
+    /// Of the cell that left out the most timings, which every comparison then does. Its record
+    /// also tells which lines kernels print.
     most_marked: Option<&'a Outcome>,
 }
 
@@ -38,7 +39,8 @@ impl<'a> ProgramComparer<'a> {
             it.program().iter().flat_map(|it| &it.timings).map(|it| it.count).sum::<u64>()
         };
         let outcomes = trials.cells.iter().map(|&it| &trials.results.cells[it as usize].outcome);
-        let most_marked = outcomes.filter(|it| count(it) > 0).max_by_key(count);
+        let prints = |it: &Outcome| it.recording().is_some_and(|it| it.printf().next().is_some());
+        let most_marked = outcomes.filter(|it| count(it) > 0 || prints(it)).max_by_key(count);
         (!outputs.is_empty()).then_some(Self { trials, outputs, most_marked, kernels: &[] })
     }
 

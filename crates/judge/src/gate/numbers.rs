@@ -24,8 +24,10 @@ impl<'a> Numbers<'a> {
         let mut outputs = program.invocation.outputs.iter().enumerate();
         let (index, declared) = outputs.find(|it| it.1.name == name)?;
         if matches!(declared.format, Format::Text(_)) {
-            let (texts, first) =
-                (Reading::of_texts(declared, digests, stored), (*digests.first()?, None));
+            let (texts, first) = (
+                Reading::of_texts(declared, digests, &[outcome], stored),
+                (*digests.first()?, None),
+            );
             let is_alike = digests.iter().all(|&it| texts.form((it, None)) == texts.form(first));
             let buffer = texts.buffer(first);
             return is_alike.then_some(Self { buffer, stored, texts: Some(texts) });

@@ -16,13 +16,15 @@ use super::{
 };
 
 /// A simulated time may vary by rounding. No clock is as steady as this, once its run is slowed.
-const ROUNDING: f64 = 1e-4;
+pub(super) const ROUNDING: f64 = 1e-4;
 /// How many lines and figures apart a rate may be printed from the time that it was computed from.
 const NEARBY: (usize, usize) = (4, 8);
 /// The chance that a number which varies by itself is taken for such a rate.
 const CHANCE: f64 = 1e-4;
 /// How many figures in lists are followed, though no timing stands before them.
 const MOST_LISTED: usize = 4096;
+/// A shorter time may lie between two pauses of a slowed run.
+const UNPAUSED_SECONDS: f64 = 0.01;
 const OF_BUILDS: &str = "built build compiled";
 
 /// One output over the runs of a cell.
@@ -151,6 +153,10 @@ if first.trim_end().ends_with('[') && last.trim() == "]" && inner.iter().all(|it
             moved[at]
                 || timed_lists.contains(&candidate.place.0)
                 || candidate.is_now && 2 * now > all
+                || all == 1
+                    && nearby
+                        .clone()
+                        .any(|it| moved[it] && candidate.hides_change_of(&self.candidates[it]))
                 || match candidate.reads {
                     Some(Reads::AsMeasured) => with_clock > 0 && is_alike,
                     Some(Reads::AsTime) => 4 * with_clock > all && with_clock > 1 && is_alike,
@@ -196,6 +202,24 @@ let Form::Number { value, step, .. } = own.form else { return false };
 let mut listed = list.iter().flat_map(|it| &it.seen).filter(|it| it.run == own.run);
 value > 100.0 * step && listed.any(|it| matches!(it.form, Form::Number { value: other, .. } if (other - value).abs() < step))
 })
+    }
+
+    /// Whether it is a time too short for a pause to reach, with too few digits to show how little
+    /// the rate in its line has moved.
+    fn hides_change_of(&self, rate: &Self) -> bool {
+        let Some(&Sample { form: Form::Number { value, step, .. }, .. }) = self.seen.first() else {
+            return false;
+        };
+        let rates = rate.seen.iter().filter_map(|it| match it.form {
+            Form::Number { value, .. } => Some(value),
+            _ => None,
+        });
+        let change = rates.clone().fold(0.0, f64::max) / rates.fold(f64::MAX, f64::min) - 1.0;
+        self.reads.is_some()
+            && self.place.0 == rate.place.0
+            && rate.resolution == 0.0
+            && value * self.resolution / step < UNPAUSED_SECONDS
+            && change * value <= 2.0 * step
     }
 
     /// Whether it is a constant times `timing`, or over it, in every run.

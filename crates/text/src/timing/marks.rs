@@ -53,6 +53,10 @@ impl Marks {
         Self { places, steady: HashSet::new() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
     /// Keeps the times that stood still through all runs of the cell that printed `text`, the slowed
     /// one too, though they are long and fine enough to show any pause. If one varies elsewhere, it
     /// is a result that varies.

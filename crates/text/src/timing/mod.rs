@@ -13,6 +13,7 @@ mod results;
 mod stamp;
 #[cfg(test)]
 mod tests;
+mod unlabelled;
 mod words;
 
 use archsweep_model::Timings;

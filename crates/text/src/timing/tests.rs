@@ -153,6 +153,16 @@ fn a_figure_that_does_not_move_stays_unless_it_names_the_present() {
             "run 1 took 0.00 ms\nrun 2 took {0.00¦0.01} ms",
             "run 1 took <timing>\nrun 2 took <timing>",
         ),
+        (
+            "scan() time (average) : 0.00020 sec, {335544.3¦332221.1} MB/sec",
+            "scan() time (average) : <timing>, <timing>",
+        ),
+        (
+            "Throughput = {90.1¦90.7} MB/s, Time = 0.0002 s",
+            "Throughput = <timing>, Time = <timing>",
+        ),
+        ("time 0.00020 s, {90.1¦45.7} MB/s", "time 0.00020 s, <timing>"),
+        ("time 2.5 s, {90.1¦90.7} MB/s", "time 2.5 s, <timing>"),
         ("Time: 0.5\nTime: 1.0\nTime: {3.1¦3.3}", "Time: 0.5\nTime: 1.0\nTime: <timing>"),
         ("Elapsed time (ms):\n{1.234¦1.567}\n3.14", "Elapsed time (ms):\n<timing>\n3.14"),
         ("Mon Mar  1 14:22:33 UTC 2027", "<timing>"),
@@ -164,6 +174,29 @@ fn a_figure_that_does_not_move_stays_unless_it_names_the_present() {
     ] {
         assert_eq!(marked(&runs(text))[0], format!("{left}\n"));
     }
+}
+
+#[test]
+fn beside_equal_gpu_work_only_fractions_that_are_not_called_results_are_left_out() {
+    let agree = |pattern: &&str| {
+        let (texts, mut marks) = (runs(pattern), Marks::default());
+        marks.add_unlabelled(&texts[0], &texts[1]);
+        marks.apply(texts[0].clone()) == marks.apply(texts[1].clone())
+    };
+    let timings = ["memcopy:\t{2.61¦2.70}", "n, capture, launch\n20, {31.5¦29.0}, {0.00¦0.01}"];
+    assert_eq!(timings.iter().find(|it| !agree(it)), None);
+    let results = [
+        "checksum {2.61¦2.70}",
+        "{2.61¦2.70} is the sum",
+        "n, error\n20, {31.5¦29.0}",
+        "drawn {17¦18}",
+        "pi {3.141592¦3.141593}",
+        "x {-2.61¦2.70}",
+        "x {2.61¦nan}",
+        "x {2.61¦inf}",
+        "{left¦right} {2.61¦2.70}",
+    ];
+    assert_eq!(results.iter().find(|it| agree(it)), None);
 }
 
 #[test]

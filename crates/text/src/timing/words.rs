@@ -120,7 +120,8 @@ impl Label {
         if !text.contains(char::is_alphabetic) {
             return Self::default();
         }
-        let words = split(text);
+        // `time (average)` is no average over time.
+        let words = split(&text.replace("(average", "(avg").replace("(Average", "(avg"));
         let joined = words.join(" ");
         let left = SIMULATED.replace_all(&joined, "#");
         let left = Vec::from_iter(left.split(' '));

@@ -56,6 +56,8 @@ pub struct Loaded {
     pub has_driver: bool,
     /// A toolkit's library that is not the cell's.
     pub foreign: Option<String>,
+    /// The ids of the run's processes, each of which has a log.
+    pub processes: Vec<u32>,
 }
 
 impl LibraryTrace {
@@ -83,10 +85,11 @@ impl LibraryTrace {
     }
 
     pub fn read(&self, stage: &Stage) -> io::Result<Loaded> {
-        let mut paths = BTreeSet::new();
+        let (mut paths, mut processes) = (BTreeSet::new(), Vec::new());
         for entry in fs::read_dir(&self.scratch)? {
             let path = entry?.path();
             if path.file_stem().is_some_and(|it| it == TRACE) {
+                processes.extend(path.extension().and_then(|it| it.to_str()?.parse::<u32>().ok()));
                 let log = String::from_utf8_lossy(&fs::read(path)?).into_owned();
                 let named = log.lines().filter_map(|it| it.split_once("calling init: "));
                 paths.extend(named.map(|it| PathBuf::from(it.1)));
@@ -100,6 +103,7 @@ impl LibraryTrace {
             |path: &Path| self.own.iter().any(|it| real(&it.join(name(path))) == real(path));
         let shown = |path: &PathBuf| stage.tidy(&real(path).to_string_lossy());
         Ok(Loaded {
+            processes,
             paths: Vec::from_iter(BTreeSet::from_iter(paths.iter().map(shown))),
             has_driver: paths.iter().any(|it| name(it).starts_with(DRIVER)),
             foreign: paths

@@ -1,0 +1,34 @@
+// Prints things that differ from run to run. Only some of them are results.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <numeric>
+#include <random>
+
+__global__ void fill(int* out, int seed) { out[threadIdx.x] = seed + threadIdx.x; }
+
+__global__ void greet() { printf("block %d is here\n", blockIdx.x); }
+
+int main(int, char** word) {
+    auto is = [&](const char* mode) { return !strcmp(word[1], mode); };
+    std::random_device chance;
+    int *out, got[32], blocks[12];
+    cudaMalloc((void**)&out, sizeof got);
+    fill<<<1, 32>>>(out, is("seeded") ? chance() % 100000 : 5);
+    cudaMemcpy(got, out, sizeof got, cudaMemcpyDeviceToHost);
+    if (is("unlabelled")) printf("memcopy:\t%.2f\n", chance() % 100000 / 100.0);
+    if (is("labelled")) printf("checksum:\t%.2f\n", chance() % 100000 / 100.0);
+    if (is("seeded")) printf("first:\t%.2f\n", got[0] / 100.0);
+    if (is("names")) printf("queue%d is at %p\n", getpid(), (void*)got);
+    // The scripted driver prints nothing, so the host does it in a GPU's open order.
+    if (is("order") || is("lost")) greet<<<12, 1>>>();
+    std::iota(blocks, blocks + 12, 0);
+    std::shuffle(blocks, blocks + 12, chance);
+    if (is("lost")) blocks[0] = 12 + chance() % 100000;
+    if (is("order") || is("lost") || is("host"))
+        for (int block : blocks) printf("block %d is here\n", block);
+    puts("PASS");
+    return cudaDeviceSynchronize();
+}

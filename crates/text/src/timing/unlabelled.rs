@@ -1,0 +1,36 @@
+//! Timings that no word or unit gives away, as in `memcopy: 2.61`.
+
+use super::{
+    evidence::ROUNDING,
+    figure::Form,
+    marks::{LineIds, Marks},
+    reader,
+    words::Label,
+};
+
+impl Marks {
+    /// The texts are of two runs in which the GPU did the very same, so what differs between them is
+    /// the host's doing. Of that, this adds the fractions that move by more than rounding and that no
+    /// label or heading calls a result.
+    pub fn add_unlabelled(&mut self, ours: &str, theirs: &str) {
+        let (mut ids, mut above) = (<[LineIds; 2]>::default(), "");
+        for (a, b) in reader::lines(ours).zip(reader::lines(theirs)) {
+            let id = ids[0].next(&a.between);
+            if id != ids[1].next(&b.between) {
+                continue;
+            }
+            let has_words = a.between.iter().any(|it| it.contains(char::is_alphabetic));
+            above = if has_words { a.text } else { above };
+            let moves = |&at: &usize| match (a.figures[at].form, b.figures[at].form) {
+                (Form::Number { value: x, is_whole: false, .. }, Form::Number { value: y, .. }) => {
+                    x.min(y) >= 0.0 && (x + y).is_finite() && (x - y).abs() > ROUNDING * x.max(y)
+                }
+                _ => false,
+            };
+            let mut moved = (0..a.figures.len()).filter(moves).peekable();
+            if moved.peek().is_some() && !Label::new(above).names_result() {
+                self.places.extend(moved.map(|at| (id, at)));
+            }
+        }
+    }
+}

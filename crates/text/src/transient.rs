@@ -1,0 +1,91 @@
+//! Process ids and addresses, which the system hands out anew in each run.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use regex::{Match, Regex};
+
+static NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)0x[0-9a-fA-F]+|\d+").expect("a valid pattern"));
+/// Where Linux puts a process's code, heap, stack and mappings, those of a GPU too.
+static ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^0x[5-7af][0-9a-f]{11}$").expect("a valid pattern"));
+/// The end of a name such as `queue4711`, or a label such as `pid:`.
+static BEFORE_ID: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)(?:[a-z][_.-]?|(?:pid|process|process id)\W{1,3})$").expect("a valid pattern")
+});
+
+/// One run's text, with the ids of its processes.
+pub type Run<'a> = (&'a str, &'a [u32]);
+
+/// The mark for each place, which is a line and one of its numbers.
+#[derive(Default)]
+pub struct Transients(HashMap<(usize, usize), &'static str>);
+
+impl Transients {
+    /// The numbers that differ between these runs, and are an address or a process's id in each.
+    pub fn of(runs: &[Run]) -> Self {
+        let mut lines = Vec::from_iter(runs.iter().map(|it| it.0.lines()));
+        let mut found = HashMap::new();
+        for line in (0..).take_while(|_| runs.len() > 1) {
+            let Some(texts) = Option::<Vec<_>>::from_iter(lines.iter_mut().map(Iterator::next))
+            else {
+                break;
+            };
+            if texts.iter().all(|it| *it == texts[0]) {
+                continue;
+            }
+            let mut numbers = Vec::from_iter(texts.iter().map(|it| NUMBER.find_iter(it)));
+            let next = || Option::<Vec<_>>::from_iter(numbers.iter_mut().map(Iterator::next));
+            for (at, each) in std::iter::from_fn(next).enumerate() {
+                let mut marks = (0..runs.len()).map(|it| mark(texts[it], each[it], runs[it].1));
+                let moves = each.iter().any(|it| it.as_str() != each[0].as_str());
+                let first = marks.next().flatten();
+                let agreed = first.filter(|_| moves && marks.all(|it| it == first));
+                found.extend(agreed.map(|it| ((line, at), it)));
+            }
+        }
+        Self(found)
+    }
+
+    pub fn apply(&self, text: String) -> String {
+        if self.0.is_empty() {
+            return text;
+        }
+        let lines = text.split_inclusive('\n').enumerate().map(|(line, text)| {
+            let mut marks = (0..).map(|at| self.0.get(&(line, at)));
+            NUMBER.replace_all(text, |it: &regex::Captures| {
+                marks.next().flatten().map_or(&it[0], |it| it).to_owned()
+            })
+        });
+        lines.collect()
+    }
+}
+
+fn mark(line: &str, number: Match, processes: &[u32]) -> Option<&'static str> {
+    let is_id = number.as_str().parse().is_ok_and(|it| processes.contains(&it))
+        && BEFORE_ID.is_match(&line[..number.start()]);
+    is_id.then_some("<pid>").or(ADDRESS.is_match(number.as_str()).then_some("<address>"))
+}
+
+#[test]
+fn only_what_is_an_id_or_an_address_in_every_run_is_marked() {
+    let left = |texts: [&str; 2]| {
+        Transients::of(&[(texts[0], &[7, 41]), (texts[1], &[7, 58])]).apply(texts[0].to_owned())
+    };
+    for (texts, marked) in [
+        (["shm41 holds 3\n", "shm58 holds 3\n"], "shm<pid> holds 3\n"),
+        (["a\nPID: 41, step7", "a\nPID: 58, step7"], "a\nPID: <pid>, step7"),
+        (["at 0x7f3a12c00000 sum 1", "at 0x7e0b44a00000 sum 2"], "at <address> sum 1"),
+    ] {
+        assert_eq!(left(texts), marked);
+    }
+    for texts in [
+        ["sum 41", "sum 58"],
+        ["41", "58"],
+        ["pid 41", "pid 59"],
+        ["hash 0x7f3a12c00000", "hash 0x1e0b44a00000"],
+        ["hash 0x7f3a12c0", "hash 0x7e0b44a0"],
+    ] {
+        assert_eq!(left(texts), texts[0]);
+    }
+}
