@@ -34,9 +34,11 @@ pub fn mismatch(launch: &Launch, parameters: &[Parameter]) -> Option<String> {
             wanted.join(", "),
         ));
     }
-    let packed = pack(launch, &mut |_| 0);
+    let mut packed = Vec::new();
     for (place, (argument, parameter)) in launch.args.iter().zip(parameters).enumerate() {
-        let size = packed[place].len();
+        packed.clear();
+        write(&argument.value, &mut |_| 0, &mut packed);
+        let size = packed.len();
         if size != parameter.size as usize || !suits(launch, &argument.value, parameter.kind) {
             return Some(format!(
                 "argument {} (`{}`) is {}, and the kernel takes {}",

@@ -154,6 +154,18 @@ impl Launch {
         found
     }
 
+    /// Whether each pointer names one of the allocations.
+    pub fn pointers_have_regions(&self) -> bool {
+        fn fit(args: &[Argument], regions: usize) -> bool {
+            args.iter().all(|it| match &it.value {
+                Value::Pointer { region, .. } => (*region as usize) < regions,
+                Value::Struct(fields) => fit(fields, regions),
+                Value::Scalar { .. } | Value::Null | Value::Bytes(_) => true,
+            })
+        }
+        fit(&self.args, self.allocations().len())
+    }
+
     /// Whether each pointer has a region of its own name, anywhere, and there is no other.
     pub fn pointers_own_regions(&self) -> bool {
         let own = |(at, it): (u32, &Region)| {
@@ -163,15 +175,19 @@ impl Launch {
     }
 
     /// The regions that are compared, in the order of a result's outputs.
+    pub fn output_regions(&self) -> impl Iterator<Item = &Region> + Clone {
+        self.regions.iter().filter(|it| it.buffer.output.is_some())
+    }
+
+    /// The name and the buffer of each of those.
     pub fn outputs(&self) -> Vec<(String, Buffer)> {
-        let outputs = self.regions.iter().filter(|it| it.buffer.output.is_some());
-        outputs.map(|it| (it.name.clone(), it.buffer)).collect()
+        self.output_regions().map(|it| (it.name.clone(), it.buffer)).collect()
     }
 
     /// How often a device runs the kernel. Only a second poison tells an unwritten element from
     /// one whose value equals the first.
     pub fn launches(&self, repeats: u32) -> u32 {
-        let is_poisoned = || self.outputs().iter().any(|(_, output)| output.init == Init::Poison);
+        let is_poisoned = || self.output_regions().any(|it| it.buffer.init == Init::Poison);
         if repeats < 2 && is_poisoned() { 2 } else { repeats.max(1) }
     }
 

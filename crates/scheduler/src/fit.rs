@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use archsweep_model::{
     Artifact, BuildOutcome, BuildSpec, Format, Invocation, Launch, Outcome, Product, RecorderTask,
-    Status, limits,
+    Region, Status, limits,
 };
 
 use crate::task::{Job, Report};
@@ -76,12 +76,12 @@ fn execution(
         return Ok(());
     }
 
-    let (wanted, mut sizes) = (launch.outputs(), sizes.iter());
-    if outcome.outputs.len() != wanted.len() {
-        let (given, wanted) = (outcome.outputs.len(), wanted.len());
+    let (wanted, mut sizes) = (launch.output_regions(), sizes.iter());
+    if outcome.outputs.len() != wanted.clone().count() {
+        let (given, wanted) = (outcome.outputs.len(), wanted.count());
         return Err(format!("it has {given} outputs where the launch has {wanted}"));
     }
-    for (output, (name, buffer)) in outcome.outputs.iter().zip(wanted) {
+    for (output, Region { name, buffer, .. }) in outcome.outputs.iter().zip(wanted) {
         let arrays = output.digests.len();
         if arrays == 0 || arrays > launch.launches(repeats) as usize {
             return Err(format!("it has {arrays} arrays for `{name}` from {repeats} repeats"));

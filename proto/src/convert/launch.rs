@@ -19,8 +19,7 @@ wire!(Argument = v1::Argument { name, value });
 
 wire! {
     Launch = v1::Launch { grid, block, shared_bytes, timeout_ms, regions, args },
-    refuse |it| it.pointers().iter().any(|to| to.1 as usize >= it.allocations().len())
-        => "an argument points into no region"
+    refuse |it| !it.pointers_have_regions() => "an argument points into no region"
 }
 
 wire! {

@@ -53,10 +53,19 @@ values! {
     impl [W, T: Wire<W> + Clone] Arc<T> as W: |it| T::write(Arc::unwrap_or_clone(it)), T::read(it).map(Arc::new);
     impl [W, T: Wire<W>] Option<T> as Option<W>: |it| it.map(T::write), it.map(T::read).transpose();
     impl [W, T: Wire<W>] Vec<T> as Vec<W>:
-        |it| it.into_iter().map(T::write).collect(), it.into_iter().map(T::read).collect();
+        |it| it.into_iter().map(T::write).collect(), read_all(it);
     impl [W, T: Wire<W>] BTreeMap<String, T> as BTreeMap<String, W>:
         |it| it.into_iter().map(|(key, value)| (key, value.write())).collect(),
         it.into_iter().map(|(key, value)| Ok((key, T::read(value)?))).collect();
+}
+
+/// `collect` would shrink the decoder's roomy vector in place, and leave the heap full of holes.
+fn read_all<W, T: Wire<W>>(wire: Vec<W>) -> Result<Vec<T>, WireError> {
+    let mut all = Vec::with_capacity(wire.len());
+    for it in wire {
+        all.push(T::read(it)?);
+    }
+    Ok(all)
 }
 
 type Sizes = [u32; 3];

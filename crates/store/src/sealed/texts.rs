@@ -10,10 +10,19 @@ use serde::{Deserialize, Serialize, Serializer};
 
 /// The order in which the texts are visited is part of the format.
 pub trait HasTexts: Clone {
+    /// Most cells have none, and need not be copied.
+    fn may_have_texts(&self) -> bool {
+        true
+    }
+
     fn replace_texts(&mut self, next: &mut impl FnMut(&Arc<str>) -> Arc<str>);
 }
 
 impl HasTexts for CellResult {
+    fn may_have_texts(&self) -> bool {
+        self.outcome.reason.is_some()
+    }
+
     fn replace_texts(&mut self, next: &mut impl FnMut(&Arc<str>) -> Arc<str>) {
         self.outcome.reason.iter_mut().for_each(|reason| *reason = next(reason));
     }
@@ -52,16 +61,20 @@ pub struct Blanked<'a, T>(&'a [T]);
 
 impl<T: HasTexts + Convert<Stored>> Serialize for Blanked<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().cloned().map(|mut item| {
+        serializer.collect_seq(self.0.iter().map(|item| {
+            if !item.may_have_texts() {
+                return item.form();
+            }
+            let mut item = item.clone();
             item.replace_texts(&mut |_| Arc::default());
-            As(item)
+            item.form()
         }))
     }
 }
 
 pub fn store<'a, T: HasTexts>(items: &'a [T], table: &mut Table<str>) -> List<Blanked<'a, T>> {
     let mut texts = Vec::new();
-    for mut item in items.iter().cloned() {
+    for mut item in items.iter().filter(|it| it.may_have_texts()).cloned() {
         item.replace_texts(&mut |text| {
             texts.push(table.position(text));
             text.clone()
