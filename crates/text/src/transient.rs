@@ -9,9 +9,10 @@ static NUMBER: LazyLock<Regex> =
 /// Where Linux puts a process's code, heap, stack and mappings, those of a GPU too.
 static ADDRESS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^0x[5-7af][0-9a-f]{11}$").expect("a valid pattern"));
-/// The end of a name such as `queue4711`, or a label such as `pid:`.
+/// The end of a name such as `queue4711`, or a label such as `pid:`. `x4711` may be a value.
 static BEFORE_ID: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(?:[a-z][_.-]?|(?:pid|process|process id)\W{1,3})$").expect("a valid pattern")
+    Regex::new(r"(?i)(?:[a-z]{3}[_.-]?|(?:pid|process|process id)\W{1,3})$")
+        .expect("a valid pattern")
 });
 
 /// One run's text, with the ids of its processes.
@@ -82,6 +83,7 @@ fn only_what_is_an_id_or_an_address_in_every_run_is_marked() {
     for texts in [
         ["sum 41", "sum 58"],
         ["41", "58"],
+        ["x41", "x58"],
         ["pid 41", "pid 59"],
         ["hash 0x7f3a12c00000", "hash 0x1e0b44a00000"],
         ["hash 0x7f3a12c0", "hash 0x7e0b44a0"],
