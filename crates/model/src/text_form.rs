@@ -1,5 +1,9 @@
 //! Values that are written as one word in files, reports and messages.
 
+use std::{fmt, marker::PhantomData, str::FromStr};
+
+use serde::de::{Deserializer, Error, Visitor};
+
 /// A word that does not spell the value asked for.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("`{text}` is not {expected}")]
@@ -12,6 +16,26 @@ impl ParseError {
     pub fn new(text: &str, expected: impl Into<String>) -> Self {
         Self { text: text.to_owned(), expected: expected.into() }
     }
+}
+
+/// Parses the text where the deserialiser holds it, since a run has millions of words and digests.
+pub fn deserialize_text<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    struct Parser<T>(PhantomData<T>);
+
+    impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Parser<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a string")
+        }
+
+        fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+            text.parse().map_err(E::custom)
+        }
+    }
+    deserializer.deserialize_str(Parser(PhantomData))
 }
 
 /// Serialises a type through its `Display` and `FromStr`.
@@ -39,9 +63,7 @@ macro_rules! serde_as_text {
 
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                <String as serde::Deserialize>::deserialize(deserializer)?
-                    .parse()
-                    .map_err(serde::de::Error::custom)
+                $crate::deserialize_text(deserializer)
             }
         }
     };
@@ -73,7 +95,8 @@ macro_rules! word_enum {
             type Err = $crate::ParseError;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                let found = Self::ALL.iter().find(|it| it.as_str().eq_ignore_ascii_case(text.trim()));
+                let word = text.trim();
+                let found = Self::ALL.iter().find(|it| it.as_str().eq_ignore_ascii_case(word));
                 found.copied().ok_or_else(|| {
                     $crate::ParseError::new(text, format!("one of {}", [$($word),+].join(", ")))
                 })
