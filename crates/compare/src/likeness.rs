@@ -31,19 +31,26 @@ fn measure_closeness(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)
     };
     let bound = slack / 2_f64.powi(digits);
     let scale = Scale::new(buffer.element, None);
-    let (mut logarithms, mut count, mut widest) = (0.0, 0.0, 0.0_f64);
-    let is_read = each(arrays, buffer, pair, |a, b| {
-        let size = scale.abs(a, scale.key(0));
-        if size.is_normal() {
-            logarithms += size.log2();
-            count += 1.0;
-        }
+    let (size, mut widest) = (|key| scale.abs(key, scale.key(0)), 0.0_f64);
+    let is_read = each_unequal(arrays, buffer, pair, |_, a, b| {
         let gap = scale.abs(a, b);
-        if gap.is_infinite() || gap > bound * size {
+        if gap.is_infinite() || gap > bound * size(a) {
             widest = widest.max(gap);
         }
     });
-    is_read.then(|| widest == 0.0 || widest <= bound * (logarithms / count).exp2())
+    if !is_read || widest == 0.0 {
+        return is_read.then_some(true);
+    }
+    let (mut lockstep, mut logarithms, mut count) = (Lockstep::default(), 0.0, 0.0);
+    let place = lockstep.add(pair.0);
+    let scanned = lockstep.scan(arrays, &buffer, |window| {
+        let sizes = (0..window.len).map(|at| size(scale.key_at(&window.arrays[place], at)));
+        for size in sizes.filter(|it| it.is_normal()) {
+            logarithms += size.log2();
+            count += 1.0;
+        }
+    });
+    scanned.ok().map(|()| widest <= bound * (logarithms / count).exp2())
 }
 
 /// Whether some words that differ are small integers. Read as floats they would be denormals or NaNs,
@@ -61,13 +68,13 @@ pub fn differ_as_integers(
     };
     let measure = || {
         let mut is_found = false;
-        let is_read = each(arrays, Buffer { element, ..buffer }, pair, |a, b| {
+        let is_read = each_unequal(arrays, Buffer { element, ..buffer }, pair, |_, a, b| {
             let [a, b] = [a, b].map(|it| (it << unused) as i64 >> unused);
             // Denormals round by a few units, are flushed to zero, or cancel to round numbers.
             let is_rounding =
                 a.min(b) >= 0 && (a.abs_diff(b) <= 4 || a.min(b) == 0 || (a | b) & 3 == 0);
             let are_small = a.unsigned_abs().max(b.unsigned_abs()) < limit;
-            is_found |= a != b && are_small && (are_expected || !is_rounding);
+            is_found |= are_small && (are_expected || !is_rounding);
         });
         is_read.then_some(is_found).ok_or(())
     };
@@ -81,7 +88,7 @@ pub fn is_reordered(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest))
         (mixed ^ mixed >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9)
     };
     let mut balance = 0_u64;
-    let is_read = each(arrays, buffer, pair, |a, b| {
+    let is_read = each_unequal(arrays, buffer, pair, |_, a, b| {
         balance = balance.wrapping_add(scatter(a)).wrapping_sub(scatter(b));
     });
     is_read && balance == 0
@@ -95,27 +102,29 @@ pub fn each_difference(
     mut visit: impl FnMut(u64),
 ) -> bool {
     let scale = Scale::new(buffer.element, buffer.output.and_then(|it| it.tolerance));
-    let mut index = 0;
-    each(arrays, buffer, pair, |a, b| {
-        if a != b && !scale.within(a, b, false) {
+    each_unequal(arrays, buffer, pair, |index, a, b| {
+        if !scale.within(a, b, false) {
             visit(index);
         }
-        index += 1;
     })
 }
 
-fn each(
+/// Visits the index and the keys of each element that differs.
+fn each_unequal(
     arrays: &dyn Arrays,
     buffer: Buffer,
     (a, b): (Digest, Digest),
-    mut visit: impl FnMut(u64, u64),
+    mut visit: impl FnMut(u64, u64, u64),
 ) -> bool {
     let (scale, mut lockstep) = (Scale::new(buffer.element, None), Lockstep::default());
     let places = [a, b].map(|digest| lockstep.add(digest));
     let scanned = lockstep.scan(arrays, &buffer, |window| {
-        for index in 0..window.len {
-            let [a, b] = places.map(|place| scale.key_at(&window.arrays[place], index));
-            visit(a, b);
+        let [ours, theirs] = places.map(|place| &window.arrays[place]);
+        for at in 0..if ours == theirs { 0 } else { window.len } {
+            let (a, b) = (scale.key_at(ours, at), scale.key_at(theirs, at));
+            if a != b {
+                visit(window.first + at as u64, a, b);
+            }
         }
     });
     scanned.is_ok()

@@ -30,6 +30,13 @@ pub(super) struct Window<'a> {
     pub arrays: &'a [Vec<u8>],
 }
 
+impl Window<'_> {
+    /// Whether all arrays have the same bytes here.
+    pub fn is_uniform(&self) -> bool {
+        self.arrays.iter().skip(1).all(|it| *it == self.arrays[0])
+    }
+}
+
 /// The arrays to read, each once however often it is added.
 #[derive(Default)]
 pub(super) struct Lockstep {

@@ -38,7 +38,7 @@ impl<'a> Subject<'a> {
         let mut answers = vec![false; sets.len()];
         let scale = &self.scale;
         lockstep.scan(self.arrays, &self.buffer, |window| {
-            if undecided.is_empty() {
+            if undecided.is_empty() || window.is_uniform() {
                 return;
             }
             let mut ranges = vec![Range::EMPTY; window.len];

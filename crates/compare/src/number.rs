@@ -37,10 +37,12 @@ impl Scale {
     }
 
     pub fn bits(&self, array: &[u8], index: usize) -> u64 {
-        let size = self.element.size();
-        let mut bytes = [0; 8];
-        bytes[..size].copy_from_slice(&array[index * size..][..size]);
-        u64::from_le_bytes(bytes)
+        match self.element.size() {
+            1 => array[index].into(),
+            2 => u16::from_le_bytes(array.as_chunks().0[index]).into(),
+            4 => u32::from_le_bytes(array.as_chunks().0[index]).into(),
+            _ => u64::from_le_bytes(array.as_chunks().0[index]),
+        }
     }
 
     pub fn key_at(&self, array: &[u8], index: usize) -> Key {

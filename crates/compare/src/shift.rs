@@ -78,7 +78,11 @@ pub(super) fn find(
     let members: Vec<_> = variants.iter().map(|it| lockstep.add_all(&it.digests)).collect();
     let each_element = |visit: &mut dyn FnMut(u64, &[Range], f64)| {
         let mut ranges = Vec::new();
-        lockstep.scan(subject.arrays, &subject.buffer, |Window { first, len, arrays }| {
+        lockstep.scan(subject.arrays, &subject.buffer, |window| {
+            if window.is_uniform() {
+                return;
+            }
+            let Window { first, len, arrays } = window;
             for (offset, index) in (0..len).zip(first..) {
                 ranges.clear();
                 ranges.extend(members.iter().map(|it| Range::at(scale, arrays, it, offset)));
