@@ -15,6 +15,9 @@ static BEFORE_ID: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
+pub const ID_MARK: &str = "<pid>";
+pub const ADDRESS_MARK: &str = "<address>";
+
 /// One run's text, with the ids of its processes.
 pub type Run<'a> = (&'a str, &'a [u32]);
 
@@ -65,7 +68,7 @@ impl Transients {
 fn mark(line: &str, number: Match, processes: &[u32]) -> Option<&'static str> {
     let is_id = number.as_str().parse().is_ok_and(|it| processes.contains(&it))
         && BEFORE_ID.is_match(&line[..number.start()]);
-    is_id.then_some("<pid>").or(ADDRESS.is_match(number.as_str()).then_some("<address>"))
+    is_id.then_some(ID_MARK).or(ADDRESS.is_match(number.as_str()).then_some(ADDRESS_MARK))
 }
 
 #[test]

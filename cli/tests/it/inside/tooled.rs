@@ -242,7 +242,7 @@ fn what_varies_and_is_no_result_is_no_finding() {
     let symptoms = cases.map(|it| swept.words("findings", it.0, "symptom"));
     assert_eq!(symptoms, ["", "", "", "varies", "varies", "varies", "varies", "varies"]);
 
-    site.run("run suite.toml --case a?*").expect(0, "");
+    site.run("run suite.toml --case a?*").expect(0, "process ids and addresses in `stdout` were");
     site.run("baseline save latest accepted.toml").expect(0, "");
     site.run("run suite.toml --case a?* --baseline accepted.toml").expect(0, "no new finding");
 }

@@ -3,10 +3,16 @@
 use std::collections::HashSet;
 
 use archsweep_model::{Note, NoteKind, gather, words::list};
+use archsweep_text::{timing, transient};
 
 use crate::scope::Scope;
 
 const MOST_LINES: usize = 6;
+const KINDS: [(&str, &str); 3] = [
+    (timing::MARK, "timings"),
+    (transient::ID_MARK, "process ids"),
+    (transient::ADDRESS_MARK, "addresses"),
+];
 
 pub(super) fn notes(scope: &Scope) -> Vec<Note> {
     let runs = scope.cells.iter().filter_map(|&cell| scope.outcome(cell).program());
@@ -15,12 +21,18 @@ pub(super) fn notes(scope: &Scope) -> Vec<Note> {
     let notes = by_output.map(|(output, each)| {
         let mut seen = HashSet::new();
         let lines = each.iter().flat_map(|it| &it.lines).filter(|&it| seen.insert(it));
-        let lines = list(lines.map(|it| format!("`{it}`")), MOST_LINES);
+        let lines = Vec::from_iter(lines);
+        let mut kinds = KINDS.to_vec();
+        kinds.retain(|(mark, _)| lines.iter().any(|it| it.contains(mark)));
+        // A long line is cut, perhaps before its mark.
+        kinds.extend(kinds.is_empty().then_some(KINDS[0]));
+        let kinds = list(kinds.iter().map(|it| it.1.to_owned()), KINDS.len());
+        let lines = list(lines.iter().map(|it| format!("`{it}`")), MOST_LINES);
         Note {
             case: scope.case.name.clone(),
             kind: NoteKind::Timings,
             output: Some(output.clone()),
-            text: format!("timings in `{output}` were not compared: {lines}"),
+            text: format!("{kinds} in `{output}` were not compared: {lines}"),
         }
     });
     notes.collect()

@@ -74,13 +74,14 @@ pub fn suspicion(ours: &str, theirs: &str) -> Suspicion {
 /// `text` has its marks, and `command` printed it. `None` if it has no timings.
 pub fn left_out(output: &str, text: &str, command: &str) -> Option<Timings> {
     let (mut ids, mut lines) = (marks::LineIds::default(), Vec::new());
-    for line in text.lines().filter(|it| it.contains(MARK)) {
+    let all = [MARK, crate::transient::ID_MARK, crate::transient::ADDRESS_MARK];
+    for line in text.lines().filter(|line| all.iter().any(|it| line.contains(it))) {
         let is_new = ids.next(&figure::between(line, &figure::figures(line))).1 == 0;
         if is_new && lines.len() < MOST_LINES {
             lines.push(line[..line.floor_char_boundary(MOST_LINE_BYTES)].to_owned());
         }
     }
-    let count = text.matches(MARK).count() as u64;
+    let count = all.iter().map(|it| text.matches(it).count() as u64).sum();
     let is_all = text.is_empty() || results::has_only_timings(text, command);
     (count > 0 || is_all).then(|| Timings { output: output.to_owned(), count, lines, is_all })
 }
