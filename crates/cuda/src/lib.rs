@@ -1,6 +1,7 @@
 //! Runs cells on an NVIDIA GPU. Only a worker process ever gets here.
 
 mod checker;
+mod copies;
 mod device;
 mod driver;
 mod failure;

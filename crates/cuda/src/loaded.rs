@@ -111,6 +111,16 @@ impl Machine for Loaded<'_> {
         checking.digest(self.address(span), span.len).map_err(failure::unexpected)
     }
 
+    /// A copy is of use only where a digest can vouch for it.
+    fn keep(&mut self, span: Span, digest: Digest) -> Result<(), Failure> {
+        let (address, Some(_)) = (self.address(span), &self.checking) else { return Ok(()) };
+        self.memory.copies.keep(address, span.len, digest).map_err(failure::unexpected)
+    }
+
+    fn recall(&mut self, span: Span, digest: Digest) -> Result<bool, Failure> {
+        self.memory.copies.recall(self.address(span), span.len, digest).map_err(failure::unexpected)
+    }
+
     fn finds_intact(&mut self, bands: &[(Span, u8)]) -> Result<bool, Failure> {
         let Some(checking) = &self.checking else { return Ok(false) };
         let bands = bands.iter().map(|&(span, byte)| (self.address(span), span.len, byte));

@@ -6,6 +6,7 @@ use std::{ptr, slice};
 use archsweep_launcher::{Area, Failure, Layout, Slot, limits::size};
 
 use crate::{
+    copies::Copies,
     driver::{Code, Driver, STREAM},
     failure,
     fixed::Fixed,
@@ -18,6 +19,14 @@ const LEAST_ARENA_BYTES: u64 = 16 << 20;
 pub(super) fn synchronize(driver: &Driver) -> Result<(), Code> {
     // SAFETY: takes no arguments.
     unsafe { (driver.cuCtxSynchronize)() }.check()
+}
+
+/// The free bytes of the device, and all of them.
+pub(super) fn room(driver: &Driver) -> Result<(u64, u64), Code> {
+    let (mut free, mut total) = (0, 0);
+    // SAFETY: writes two sizes.
+    unsafe { (driver.cuMemGetInfo_v2)(&mut free, &mut total) }.check()?;
+    Ok((free as u64, total as u64))
 }
 
 /// Device memory that is no part of a cell. Each copy waits for all that is queued.
@@ -72,6 +81,7 @@ pub(super) struct Memory {
     staging: *mut u8,
     /// Its address and size.
     arena: Option<(u64, u64)>,
+    pub copies: Copies,
 }
 
 impl Memory {
@@ -82,7 +92,7 @@ impl Memory {
             (driver.cuMemHostAlloc)(&mut staging, STAGING_BYTES, 0).check()?;
             staging.cast::<u8>().write_bytes(0, STAGING_BYTES);
         }
-        Ok(Self { driver, staging: staging.cast(), arena: None })
+        Ok(Self { driver, staging: staging.cast(), arena: None, copies: Copies::new(driver) })
     }
 
     /// The address of an arena for `needed` bytes. Nothing may be queued.
@@ -105,7 +115,14 @@ impl Memory {
 
     /// Buffers that lie alone are never freed: their worker serves one cell.
     pub fn place(&mut self, layout: &Layout) -> Result<Areas, Failure> {
-        let fixed = Fixed::new(self.driver, layout)?;
+        if layout.slots.iter().all(|it| it.data.area != Area::Fixed) {
+            self.copies.free();
+        }
+        let fixed = match Fixed::new(self.driver, layout) {
+            // They may have taken its room, or its addresses.
+            Err(_) if self.copies.free() => Fixed::new(self.driver, layout),
+            fixed => fixed,
+        }?;
         let base = |slot: &Slot| match slot.data.area {
             Area::Arena => Some(self.arena(layout.arena_bytes)),
             Area::Alone(_) => Some(self.allocate(slot.data.len.max(1))),
@@ -121,12 +138,8 @@ impl Memory {
         // SAFETY: writes one address.
         let allocated = unsafe { (self.driver.cuMemAlloc_v2)(&mut address, wanted as usize) };
         if let Err(code) = allocated.check() {
-            let (mut free, mut total) = (0, 0);
-            // SAFETY: writes two sizes.
-            unsafe { (self.driver.cuMemGetInfo_v2)(&mut free, &mut total) }
-                .check()
-                .map_err(failure::unexpected)?;
-            let (wanted, free) = (size(wanted), size(free as u64));
+            let (free, _) = room(self.driver).map_err(failure::unexpected)?;
+            let (wanted, free) = (size(wanted), size(free));
             let reason = format!("the buffers need {wanted}, and this GPU has {free} free: {code}");
             return Err(failure::refused(code, reason));
         }

@@ -32,7 +32,7 @@ pub struct Context<'a> {
     pub blobs: &'a Blobs,
     /// Removed with the worker.
     pub scratch: &'a Path,
-    /// Starts a phase's clock, also when it names the current phase again.
+    /// Starts a phase's clock, also when it names the current phase again. It is cheap to repeat.
     pub enter: &'a dyn Fn(Phase),
 }
 

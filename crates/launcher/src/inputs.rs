@@ -1,6 +1,7 @@
 //! The start values of buffers. They are cached on the host, where no stray write can reach them.
 //!
 //! A large one stays where it is on the device for as long as its digest shows that it is unchanged.
+//! The snapshots of a program share most of their memory, so the device keeps copies of that instead.
 
 use std::{
     collections::HashMap,
@@ -12,7 +13,7 @@ use std::{
 use archsweep_model::{Digest, ElementType, Init, Random, Status};
 use archsweep_store::Blobs;
 
-use crate::{Failure, Machine, layout::Slot, transfer::Mover};
+use crate::{Area, Failure, Machine, layout::Slot, transfer::Mover};
 
 /// A larger input is made afresh for every launch, chunk by chunk.
 const CACHED_INPUT_BYTES: u64 = 128 << 20;
@@ -24,7 +25,7 @@ const ENTRY_BYTES: u64 = 256;
 pub struct Inputs {
     cache: HashMap<(Init, ElementType, u64), Vec<u8>>,
     bytes: u64,
-    /// Of the large inputs, as the host made them.
+    /// Of the large inputs that the host made.
     digests: HashMap<(Init, ElementType, u64), Digest>,
 }
 
@@ -39,8 +40,10 @@ impl Inputs {
     ) -> Result<(), Failure> {
         let key = (slot.buffer.init, slot.buffer.element, slot.buffer.count);
         let len = slot.data.len;
-        if let Some(&digest) = self.digests.get(&key)
-            && mover.digest(slot.data)? == Some(digest)
+        let stored = if let Init::Blob(digest) = key.0 { Some(digest) } else { None };
+        let known = stored.or_else(|| self.digests.get(&key).copied()).filter(|_| slot.is_large());
+        if let Some(digest) = known
+            && mover.has_or_recalls(slot.data, digest)?
         {
             return Ok(());
         }
@@ -60,8 +63,7 @@ impl Inputs {
                     Source::Blob(reader)
                 }
             };
-            let mut hasher =
-                (slot.is_large() && !self.digests.contains_key(&key)).then(blake3::Hasher::new);
+            let mut hasher = (slot.is_large() && known.is_none()).then(blake3::Hasher::new);
             let mut produce = |offset, chunk: &mut [u8]| -> Result<(), Failure> {
                 source.produce(slot, offset, chunk).map_err(|error| unreadable(slot, error))?;
                 if let Some(hasher) = &mut hasher {
@@ -69,7 +71,10 @@ impl Inputs {
                 }
                 Ok(())
             };
-            if len > CACHED_INPUT_BYTES {
+            if let Some(digest) = known.filter(|_| slot.data.area == Area::Fixed) {
+                mover.write(slot.data, produce)?;
+                return mover.keep(slot.data, digest);
+            } else if len > CACHED_INPUT_BYTES {
                 mover.write(slot.data, produce)?;
             } else {
                 if self.bytes + len > CACHE_BYTES {

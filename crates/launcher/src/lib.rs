@@ -43,6 +43,16 @@ pub trait Machine {
         Ok(None)
     }
 
+    /// Queues the keeping of a copy of what `span` holds, if the machine has room for one.
+    fn keep(&mut self, _: Span, _: Digest) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Queues the setting of `span` from a kept copy, if there is one. A kernel may have damaged it.
+    fn recall(&mut self, _: Span, _: Digest) -> Result<bool, Failure> {
+        Ok(false)
+    }
+
     /// Whether it can tell without a copy that each span holds only its byte. No kernel is queued.
     fn finds_intact(&mut self, _: &[(Span, u8)]) -> Result<bool, Failure> {
         Ok(false)

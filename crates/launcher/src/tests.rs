@@ -17,6 +17,7 @@ struct View<'a> {
     /// Where each buffer starts.
     at: Vec<usize>,
     variable: &'a mut [u8],
+    kept: &'a mut [u8],
     shared: u8,
     launch: usize,
 }
@@ -41,6 +42,7 @@ struct Lazy<'a> {
     /// Whether it can check spans where they lie.
     checks: bool,
     copied: u64,
+    kept: Vec<u8>,
 }
 
 const VARIABLE: [u8; 4] = [9; 4];
@@ -56,7 +58,8 @@ impl Lazy<'_> {
     }
 
     fn both(&mut self, span: Span, staged: usize) -> (&mut [u8], &mut [u8]) {
-        let area = if span.area == Area::Arena { &mut self.arena } else { &mut self.variable };
+        let area =
+            if let Area::Symbol(_) = span.area { &mut self.variable } else { &mut self.arena };
         (&mut area[span.offset as usize..span.end() as usize], &mut self.staging[staged..])
     }
 }
@@ -103,8 +106,16 @@ impl Machine for Lazy<'_> {
                 Queued::Fill(span, byte) => self.both(span, 0).0.fill(byte),
                 Queued::Launch(shared) => {
                     let at = self.layout.slots.iter().map(|it| it.data.offset as usize).collect();
-                    let (arena, variable) = (&mut self.arena, &mut self.variable);
-                    (self.kernel)(View { arena, at, variable, shared, launch: self.launches });
+                    let (arena, variable, kept) =
+                        (&mut self.arena, &mut self.variable, &mut self.kept);
+                    (self.kernel)(View {
+                        arena,
+                        at,
+                        variable,
+                        kept,
+                        shared,
+                        launch: self.launches,
+                    });
                     self.launches += 1;
                 }
             }
@@ -114,6 +125,18 @@ impl Machine for Lazy<'_> {
 
     fn digest(&mut self, span: Span) -> Result<Option<Digest>, Failure> {
         Ok(self.checks.then(|| Digest::of(self.both(span, 0).0)))
+    }
+
+    fn keep(&mut self, span: Span, _: Digest) -> Result<(), Failure> {
+        self.wait()?;
+        self.kept = self.both(span, 0).0.to_vec();
+        Ok(())
+    }
+
+    fn recall(&mut self, span: Span, _: Digest) -> Result<bool, Failure> {
+        let kept = self.kept.clone();
+        self.both(span, 0).0[..kept.len()].copy_from_slice(&kept);
+        Ok(!kept.is_empty())
     }
 
     fn finds_intact(&mut self, bands: &[(Span, u8)]) -> Result<bool, Failure> {
@@ -178,7 +201,11 @@ fn run_with(
     let mut machine = Lazy {
         layout: &layout,
         kernel,
-        arena: vec![0; layout.arena_bytes as usize],
+        arena: vec![
+            0;
+            layout.slots.iter().map(|it| it.data.end()).fold(layout.arena_bytes, u64::max)
+                as usize
+        ],
         variable: VARIABLE.to_vec(),
         staging: vec![0; staging],
         queue: Vec::new(),
@@ -186,6 +213,7 @@ fn run_with(
         calls: 0,
         checks: stored.is_some(),
         copied: 0,
+        kept: Vec::new(),
     };
     let (launches, inputs) = (launch.launches(repeats), &mut Inputs::default());
     let Executed { outcome, arrays, spent } =
@@ -350,6 +378,22 @@ fn a_large_input_is_copied_once_and_a_stored_output_never() {
     let copied = |stored: Option<&[u8]>| check_in_place(stored, &kernel).copied / LARGE as u64;
     assert_eq!([copied(Some(&vec![7; LARGE][..])), copied(Some(BLOB))], [1, 2]);
     assert!(copied(None) >= 6);
+}
+
+#[test]
+fn an_input_at_a_fixed_address_is_uploaded_again_only_if_its_copy_is_damaged() {
+    let stored = vec![7; LARGE];
+    let mut launch = launch_of(&[input(LARGE as u64, Init::Blob(Digest::of(&stored)))]);
+    launch.regions[0].placement = Placement::At(256);
+    let uploads = |damaging: usize| {
+        let kernel = |it: View| {
+            assert!(it.arena[it.at[0]..] == stored[..], "launch {}", it.launch);
+            it.arena[it.at[0] + LARGE - 1] = 0;
+            it.kept[5] += u8::from(it.launch == damaging);
+        };
+        run_with(Some(&stored), 4096, &launch, 4, &kernel).copied / LARGE as u64
+    };
+    assert_eq!([uploads(usize::MAX), uploads(1)], [1, 2]);
 }
 
 #[test]

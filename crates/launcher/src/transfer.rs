@@ -113,6 +113,18 @@ impl<'a, M: Machine> Mover<'a, M> {
         self.machine.digest(span)
     }
 
+    /// See `Machine::keep`.
+    pub fn keep(&mut self, span: Span, digest: Digest) -> Result<(), Failure> {
+        self.queue(M::upload)?;
+        self.machine.keep(span, digest)
+    }
+
+    /// Whether `span` holds the array with this digest, or could be given it without an upload.
+    pub fn has_or_recalls(&mut self, span: Span, digest: Digest) -> Result<bool, Failure> {
+        Ok(self.digest(span)? == Some(digest)
+            || self.machine.recall(span, digest)? && self.digest(span)? == Some(digest))
+    }
+
     pub fn finds_intact(&mut self, bands: &[(Span, u8)]) -> Result<bool, Failure> {
         Ok(bands.is_empty() || self.machine.finds_intact(bands)?)
     }

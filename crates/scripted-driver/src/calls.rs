@@ -153,7 +153,8 @@ functions! { |device, it|
     cuMemAddressReserve => word(it[0], it[3]),
     cuMemMap => device.memory.insert(it[0], vec![1; it[1] as usize]).map_or(Ok(()), |_| Err(INVALID_VALUE)),
     cuMemFree_v2 | cuMemUnmap => device.finish().map(|()| drop(device.memory.remove(&it[0]))),
-    cuMemcpy | cuMemcpyHtoD_v2 | cuMemcpyDtoH_v2 | cuMemcpyHtoDAsync_v2 | cuMemcpyDtoHAsync_v2 => copy(device, it),
+    cuMemcpy | cuMemcpyHtoD_v2 | cuMemcpyDtoH_v2 | cuMemcpyHtoDAsync_v2 | cuMemcpyDtoHAsync_v2
+    | cuMemcpyDtoDAsync_v2 => copy(device, it),
     cuMemsetD8_v2 | cuMemsetD8Async => {
         device.waiting.push((it[0], it[1] as u8, it[2]));
         Ok(())
