@@ -13,11 +13,6 @@ use crate::{
     recorder::Recorder,
 };
 
-/// Each time that so many bytes have been hashed for a kernel, half as many of its launches are.
-/// It is counted in bytes and not in time, so that every run leaves out the same launches.
-const ALLOWANCE: u64 = 256 << 30;
-/// What a launch counts as at least, which bounds the record of a long run.
-const LEAST_CHARGE: u64 = 2 << 20;
 /// A kernel's first launches are waited for, to learn what they reach through pointers in memory.
 const WAITED_FOR: u64 = 2;
 const MOST_REACHED: usize = SLOTS / 8;
@@ -38,12 +33,6 @@ pub struct Launch {
     pub extra: Given,
     /// Neither cooperative nor in clusters.
     pub is_plain: bool,
-}
-
-#[derive(Default)]
-pub struct Count {
-    pub launches: u64,
-    charged: u64,
 }
 
 pub struct Seen {
@@ -184,13 +173,11 @@ impl Recorder {
     /// Whether to hash this launch. Adds what it is known to reach through memory.
     fn is_due(&mut self, kernel: &Kernel, reached: &mut Vec<u64>) -> bool {
         self.memory.extend(reached);
-        let count = self.counts.entry(kernel.number).or_default();
-        let is_due = self.task == Task::Digest
+        let (bytes, kernels) =
+            (reached.iter().map(|it| self.memory.all[it].bytes), self.counts.len());
+        self.task == Task::Digest
             && kernel.is_watched
-            && u64::from(count.launches.trailing_zeros()) >= count.charged / ALLOWANCE;
-        let bytes: u64 = reached.iter().map(|it| self.memory.all[it].bytes).sum();
-        count.charged += if is_due { bytes.max(LEAST_CHARGE) } else { 0 };
-        is_due
+            && self.counts.entry(kernel.number).or_default().is_due(bytes.sum(), kernels)
     }
 
     /// Readies the digester for so many more hashes.

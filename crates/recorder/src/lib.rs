@@ -5,6 +5,7 @@
 //! `snapshot` of those that the agent asks for. Whatever needs a parser is left to the agent.
 
 mod calls;
+mod count;
 mod digester;
 mod driver;
 mod graphs;

@@ -14,10 +14,11 @@ use std::{
 };
 
 use crate::{
+    count::Count,
     digester::Digester,
     driver::{PER_THREAD_STREAM, Result, cuda},
     graphs::Graphs,
-    launch::{Count, Seen},
+    launch::Seen,
     memory::{
         Hash, Memory, PADDING, {self},
     },
