@@ -86,10 +86,10 @@ impl Loaded {
             let text = String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned();
             archsweep_ptx::parse_to(&text, Extent::Declarations).ok().map(|module| (text, module))
         };
-        let ptx = if kind == ImageKind::Ptx && ptx.is_empty() {
-            vec![read(&code)?]
-        } else {
-            ptx.iter().filter_map(read).collect()
+        let ptx = match (kind, &ptx[..]) {
+            (ImageKind::Ptx, []) => vec![read(&code)?],
+            (_, []) => ptx_within(&code).iter().filter_map(read).collect(),
+            _ => ptx.iter().filter_map(read).collect(),
         };
         (!contents.kernels.is_empty()).then_some(Self {
             kind,
@@ -203,4 +203,11 @@ impl Loaded {
         named.dedup_by(|a, b| a.0 == b.0);
         named
     }
+}
+
+/// With line information, `ptxas` keeps its input in the cubin, with a zero at the end of each line.
+fn ptx_within(cubin: &[u8]) -> Option<Vec<u8>> {
+    let elf = ElfFile64::<Endianness>::parse(cubin).ok()?;
+    let lines = elf.section_by_name(".nv_debug_ptx_txt")?.data().ok()?;
+    Some(lines.iter().map(|&it| if it == 0 { b'\n' } else { it }).collect())
 }

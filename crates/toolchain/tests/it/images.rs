@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use archsweep_model::{ElementType, ImageKind, ParameterKind as Kind, Status};
+use archsweep_image::loaded::Loaded;
+use archsweep_model::{Capability, ElementType, ImageKind, ParameterKind as Kind, Status};
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 
 use crate::support::{Built, *};
@@ -195,4 +196,20 @@ mod tooled {
             }
         }
     }
+}
+
+#[test]
+fn a_cubin_with_line_information_gives_its_ptx_back() {
+    let instructions = |flags: &[&str]| {
+        let built = Job::new(PLAIN).by(NVRTC_12).target("sm_90").flags(flags).build();
+        let (code, blobs) =
+            Loaded::of_image(image(&built), Capability::new(9, 0))[0].kernel("k")?;
+        let words = |text: &str| {
+            let module = archsweep_ptx::parse(text.trim_end_matches('\0')).unwrap();
+            Vec::from_iter(module.instructions().map(|it| it.mnemonic.clone()))
+        };
+        let found = blobs.last().filter(|_| !code.artifact.ptx.is_empty())?;
+        Some(words(str::from_utf8(found).unwrap()) == words(&ptx(&built)))
+    };
+    assert_eq!([instructions(&["-lineinfo"]), instructions(&[])], [Some(true), None]);
 }
