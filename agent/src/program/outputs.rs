@@ -5,7 +5,7 @@ use std::{
         File, {self},
     },
     io::{
-        ErrorKind, Read, {self},
+        BufRead, BufReader, ErrorKind, Read, Write, {self},
     },
     path::Path,
 };
@@ -21,7 +21,7 @@ use archsweep_text::stream::{
     Block, Filtering, {self},
 };
 use archsweep_toolchain::program::Stage;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::printed::Printed;
 
@@ -85,8 +85,9 @@ pub(super) fn take(
             let Format::Text(filter) = &output.format else {
                 let layout = layout.filter(|it| it.count() > 0);
                 let layout = layout.ok_or_else(|| fault("the array is empty".to_owned()))?;
-                let (digest, bytes) = keep(source, scratch).map_err(cannot_keep)?;
-                return Ok(Taken::Array(digest, layout, bytes));
+                let source = BufReader::with_capacity(1 << 20, source);
+                let (digest, file) = keep(source, scratch).map_err(cannot_keep)?;
+                return Ok(Taken::Array(digest, layout, Array::File(file)));
             };
             let mut filtering = Filtering::new(filter).map_err(fault)?;
             let push = |block: Block| {
@@ -114,11 +115,15 @@ pub(super) fn take(
     }
 }
 
-pub(super) fn keep(mut source: impl Read, scratch: &Path) -> io::Result<(Digest, Array)> {
-    let mut copy = NamedTempFile::new_in(scratch)?;
-    io::copy(&mut source, &mut copy)?;
-    let digest = blake3::Hasher::new().update_reader(copy.reopen()?)?.finalize().into();
-    Ok((digest, Array::File(copy.into_temp_path())))
+pub(super) fn keep(mut source: impl BufRead, scratch: &Path) -> io::Result<(Digest, TempPath)> {
+    let (mut copy, mut hasher) = (NamedTempFile::new_in(scratch)?, blake3::Hasher::new());
+    while let piece @ [_, ..] = source.fill_buf()? {
+        hasher.update(piece);
+        copy.write_all(piece)?;
+        let taken = piece.len();
+        source.consume(taken);
+    }
+    Ok((hasher.finalize().into(), copy.into_temp_path()))
 }
 
 fn open<'a>(path: &Path, format: &Format) -> io::Result<(Box<dyn Read + 'a>, Option<Layout>)> {

@@ -6,7 +6,11 @@ use std::{
         BufReader, Read, {self},
     },
     os::unix::net::UnixStream,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        mpsc::{self, Receiver, Sender},
+    },
+    thread,
 };
 
 use archsweep_image::{loaded::Loaded, names};
@@ -17,8 +21,15 @@ use archsweep_recorder::messages::{
 };
 use archsweep_store::Blobs;
 use parking_lot::Mutex;
+use tempfile::TempPath;
 
 use super::{ProgramCode, outputs, snapshot};
+
+/// Small files are read into memory together, to share a sync.
+const STORED_AT_ONCE: usize = 64;
+
+/// Of one range of memory in a snapshot.
+type Contents = (Digest, TempPath);
 
 pub(super) struct Session<'a> {
     execution: &'a ProgramExecution,
@@ -75,7 +86,12 @@ impl<'a> Session<'a> {
     /// Until the process ends. If that is cut short, the process goes on unrecorded.
     pub fn serve(&self, socket: UnixStream) {
         let mut process = Process::default();
-        let trouble = match self.converse(&socket, &mut process) {
+        let (to_store, arriving) = mpsc::channel();
+        let ending = thread::scope(|scope| {
+            scope.spawn(|| self.store(arriving));
+            self.converse(&socket, &mut process, to_store)
+        });
+        let trouble = match ending {
             Err(error)
                 if !matches!(
                     error.kind(),
@@ -89,6 +105,18 @@ impl<'a> Session<'a> {
                 .then(|| "a process ended before its last launches were read".to_owned()),
         };
         self.record.lock().recording.unseen.extend(trouble);
+    }
+
+    /// Snapshots go to this machine's store, where their replays will want them, while the program
+    /// runs on.
+    fn store(&self, arriving: Receiver<Contents>) {
+        while let Ok(first) = arriving.recv() {
+            let some = [first].into_iter().chain(arriving.try_iter()).take(STORED_AT_ONCE);
+            if let Err(error) = self.blobs.adopt(some.collect()) {
+                let why = format!("recording stopped: {error}");
+                return self.record.lock().recording.unseen.push(why);
+            }
+        }
     }
 
     /// Whether there were launches, and each of them and each copy to the host is in the trace.
@@ -118,7 +146,12 @@ impl<'a> Session<'a> {
         (recording, arrays.into_iter().filter(|it| needed.contains(&it.0)).collect())
     }
 
-    fn converse(&self, mut socket: &UnixStream, process: &mut Process) -> io::Result<()> {
+    fn converse(
+        &self,
+        mut socket: &UnixStream,
+        process: &mut Process,
+        to_store: Sender<Contents>,
+    ) -> io::Result<()> {
         let task = match self.task {
             RecorderTask::Digest => Task::Digest,
             RecorderTask::Serialise => Task::Serialise,
@@ -154,14 +187,13 @@ impl<'a> Session<'a> {
                 (Kind::Unseen, _) => self.record.lock().recording.unseen.push(text()),
                 (Kind::Contents, &[number, length]) if length <= self.checks.budget => {
                     let mut contents = from.by_ref().take(length);
-                    let (digest, array) = outputs::keep(&mut contents, self.blobs.scratch())?;
+                    let (digest, file) = outputs::keep(&mut contents, self.blobs.scratch())?;
                     if contents.limit() > 0 {
                         return Err(io::Error::other("a snapshot was cut short"));
                     }
                     process.contents.insert(number, digest);
-                    let mut record = self.record.lock();
-                    record.snapshot_bytes += length;
-                    record.arrays.insert(digest, array);
+                    self.record.lock().snapshot_bytes += length;
+                    to_store.send((digest, file)).map_err(|_| io::ErrorKind::UnexpectedEof)?;
                 }
                 (Kind::Snapshot | Kind::Refused, &[kernel, occurrence, ref rest @ ..]) => {
                     let Record { recording, parameters, .. } = &mut *self.record.lock();

@@ -6,6 +6,7 @@ mod writer;
 
 use std::{
     collections::HashSet,
+    fs::{self, File},
     io::{
         Cursor, Read, {self},
     },
@@ -15,6 +16,7 @@ use std::{
 };
 
 use archsweep_model::{Arrays, Arrival, Digest};
+use tempfile::{NamedTempFile, TempPath};
 pub use writer::BlobWriter;
 
 use crate::{
@@ -124,6 +126,21 @@ impl Blobs {
             }
         }
         Ok(digests)
+    }
+
+    /// Takes over files in `scratch` that this process has just written and hashed. Durable on return.
+    pub fn adopt(&self, files: Vec<(Digest, TempPath)>) -> Result<()> {
+        let mut small = Vec::new();
+        for (digest, path) in files {
+            let file = File::options().write(true).open(&path).at("write", &path)?;
+            if file.metadata().at("read", &path)?.len() <= SMALL_BYTES as u64 {
+                small.push(fs::read(&path).at("read", &path)?);
+            } else {
+                self.0.large.publish(NamedTempFile::from_parts(file, path), digest)?;
+                self.0.intact.add(digest);
+            }
+        }
+        self.put_all(&Vec::from_iter(small.iter().map(Vec::as_slice))).map(drop)
     }
 
     /// For a blob that arrives in pieces. Dropping the writer stores nothing.

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashSet,
-    io,
+    io::{self, BufReader},
     time::{Duration, Instant},
 };
 
@@ -14,11 +14,16 @@ use super::Blobs;
 /// A blob that was found intact is not read again for this purpose so soon.
 const TRUSTED_FOR: Duration = Duration::from_secs(600);
 const MOST_TRUSTED: usize = 1 << 20;
+const PIECE_BYTES: u64 = 256 << 10;
 
 #[derive(Debug, Default)]
 pub(super) struct Intact(Mutex<(Option<Instant>, HashSet<Digest>)>);
 
 impl Intact {
+    pub fn add(&self, digest: Digest) {
+        self.lock().1.insert(digest);
+    }
+
     fn lock(&self) -> MutexGuard<'_, (Option<Instant>, HashSet<Digest>)> {
         let mut known = self.0.lock();
         if known.0.is_none_or(|it| it.elapsed() > TRUSTED_FOR) || known.1.len() > MOST_TRUSTED {
@@ -41,9 +46,12 @@ impl Blobs {
             return true;
         }
         let opened = self.reader(digest).map_err(io::Error::from);
-        let read = opened.and_then(|(_, mut bytes)| io::copy(&mut bytes, &mut io::sink()));
+        let read = opened.and_then(|(size, bytes)| {
+            let mut bytes = BufReader::with_capacity(size.min(PIECE_BYTES) as usize, bytes);
+            io::copy(&mut bytes, &mut io::sink())
+        });
         match &read {
-            Ok(_) => _ = self.0.intact.lock().1.insert(digest),
+            Ok(_) => self.0.intact.add(digest),
             Err(error) => tracing::warn!("{error}"),
         }
         read.is_ok()
