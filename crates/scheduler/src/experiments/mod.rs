@@ -94,6 +94,7 @@ impl Experiments {
         is_early: bool,
         out: &mut Outbox,
     ) {
+        tracing::debug!(run = &*self.id, experiments = trials.len(), "round began");
         let graph = out.graph(self.key);
         let propose = |trial: Trial| Proposal {
             artifact: trial
@@ -299,6 +300,9 @@ impl Experiments {
 
     fn finish(&mut self, at: u32, mut ending: Ending, out: &mut Outbox) {
         ending.artifact = ending.artifact.or_else(|| self.proposal(at).artifact.clone());
+        let (trial, Outcome { status, device_us, .. }) =
+            (&self.proposal(at).trial, &ending.outcome);
+        tracing::debug!(run = &*self.id, label = trial.label, %status, device_us, "experiment ended");
         let tried = || Entry::Tried {
             run: self.id.clone(),
             trial: self.first + at,
