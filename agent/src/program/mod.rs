@@ -69,7 +69,17 @@ pub(crate) fn attach(
                 let ((builder, equipment, blobs), device) =
                     (shared.clone(), station.device.clone());
                 let answer = spawn_blocking(move || {
+                    let driver_cache = match archsweep_toolchain::temporary_folder() {
+                        Ok(folder) => folder,
+                        Err(error) => {
+                            return Answer::cell_not_run(
+                                ticket,
+                                &format!("cannot run the program: {error}"),
+                            );
+                        }
+                    };
                     let job = Job {
+                        driver_cache: driver_cache.path(),
                         execution: &execution,
                         device: &device,
                         toolchain: builder.toolchain().unwrap_or_else(|| equipment.toolchain()),

@@ -44,6 +44,7 @@ impl Job<'_> {
             let logged = || cuda_errors::first_in(&ran.stage.scratch().join(DRIVER_LOG));
             let judged = self.judge(&ran, ignored.take().or_else(logged));
             (shortest, ending) = (shortest.min(ran.kept.took), ran.kept.ending);
+            record.repeats_ms += ran.kept.took.as_millis() as u64;
             if let Err(stopped) = judged {
                 // A program that finds its own result wrong still has kernels to tell why.
                 drop(ran);

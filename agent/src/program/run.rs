@@ -39,6 +39,8 @@ pub(super) struct Job<'a> {
     pub toolchain: &'a Toolchain,
     pub equipment: &'a Equipment,
     pub blobs: &'a Blobs,
+    /// For the driver's compiler, and this job's alone: no other cell's code can come out of it.
+    pub driver_cache: &'a Path,
     pub cancelled: &'a dyn Fn() -> bool,
 }
 
@@ -65,6 +67,17 @@ pub(super) enum Manner<'a> {
     Under(&'a dyn Fn(&Stage) -> Vec<OsString>),
 }
 
+impl Manner<'_> {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Plain => "plain",
+            Self::Paused(_) => "slowed",
+            Self::Recorded { .. } => "recorded",
+            Self::Under(_) => "sanitized",
+        }
+    }
+}
+
 pub(super) type Stopped = Box<Outcome>;
 
 pub(super) fn stop(status: Status, reason: impl Into<String>) -> Stopped {
@@ -84,6 +97,7 @@ impl Job<'_> {
             },
             layouts: vec![Vec::new(); invocation.outputs.len()],
             timings: Vec::new(),
+            repeats_ms: 0,
             recording: None,
         };
         let outcome = match (self.execution.sanitizer, &self.execution.recorder) {
@@ -121,7 +135,7 @@ impl Job<'_> {
                 .filter(|_| build.compiler.is_some())
                 .map(Into::into);
             shell.set("CUDA_VISIBLE_DEVICES", if invocation.gpu { &self.device.uuid } else { "" });
-            shell.set("CUDA_CACHE_DISABLE", "1");
+            shell.set("CUDA_CACHE_PATH", self.driver_cache);
             if invocation.gpu && self.driver_logs() {
                 shell.set(LOG_VARIABLE, stage.scratch().join(DRIVER_LOG));
             }
@@ -159,6 +173,7 @@ impl Job<'_> {
                 listeners,
                 pace,
             )?;
+            tracing::debug!(manner = manner.name(), took = ?kept.took, "a program's run ended");
             let (ending, lapse) = script.ending(kept.ending);
             let (kept, during) = (Kept { ending, ..kept }, began..=unix_seconds());
             io::Result::Ok(Ran { loaded: trace.read(&stage)?, stage, kept, lapse, during })

@@ -1,12 +1,10 @@
 //! Looks for hazards in what a GPU runs: one launch, within a bound of work, with no output kept.
 
 use std::{
-    cell::Cell,
     io::{
         Read, {self},
     },
     sync::{Arc, OnceLock},
-    time::Instant,
 };
 
 use archsweep_launcher::{Context, Failure, Layout, Phase, limits::size};
@@ -14,12 +12,7 @@ use archsweep_model::{Arrays, Buffer, Capability, Check, Execution, Init, Status
 use archsweep_reference::{Program, Sampled, Source};
 use archsweep_store::Blobs;
 
-use super::{
-    emulated::{
-        SIGN_OF_LIFE, {self},
-    },
-    translate,
-};
+use super::{emulated, stored, translate};
 
 /// A larger input is read a page at a time.
 const WHOLE_INPUT_BYTES: u64 = 4 << 20;
@@ -49,17 +42,13 @@ pub(super) fn run(
         buffer.source = Some(source(slot.buffer, context.blobs, &trouble));
     }
     (context.enter)(Phase::Moving);
-    let last_sign = Cell::new(Instant::now());
     let stop = || {
-        if last_sign.get().elapsed() > SIGN_OF_LIFE {
-            last_sign.set(Instant::now());
-            (context.enter)(Phase::Moving);
-        }
+        (context.enter)(Phase::Moving);
         trouble.get().is_some()
     };
     let report = program.sample(launch, &stop);
     if let Some(error) = trouble.get() {
-        return Err(Failure::new(Status::NotRun, format!("cannot read an input: {error}")));
+        return Err(stored::unreadable(error));
     }
     let report = match report {
         Ok(report) => report,
@@ -67,7 +56,10 @@ pub(super) fn run(
     };
     let sample =
         |Sampled { blocks, finished, abandoned }| Unchecked::Sample { blocks, finished, abandoned };
+    let (blocks, started) =
+        report.sampled.map_or((1, 1), |it| (it.blocks, it.finished + it.abandoned));
     Ok(Check {
+        instructions: (report.instructions / started.max(1)).saturating_mul(blocks),
         hazards: report.hazards,
         unchecked: translate::end(&report.end)
             .err()

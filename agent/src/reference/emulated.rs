@@ -1,25 +1,27 @@
 //! The reference executor with one cell's kernel on it, as a machine for the steps of a repeat.
 
 use std::{
-    cell::{Cell, RefCell},
-    collections::BTreeSet,
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+    io::Read,
     sync::Arc,
-    time::{Duration, Instant},
 };
 
-use archsweep_launcher::{Area, Context, Failure, Layout, Machine, Phase, Span};
+use archsweep_launcher::{Area, Context, Failure, Layout, Machine, Phase, Slot, Span};
 use archsweep_model::{
-    Check, Execution, Hazard, Init, KernelRun, Openness, Outcome, Placement, Ran, Reach, Status,
-    Unchecked, arguments,
+    Check, Digest, Execution, Hazard, Init, KernelRun, Openness, Outcome, Placement, Ran, Reach,
+    Status, Unchecked, arguments,
 };
 use archsweep_reference as executor;
 use archsweep_reference::{Contents, Program, Report};
 
-use super::{patience, translate};
+use super::{
+    patience,
+    stored::{self, StoredInput},
+    translate,
+};
 
 const STAGING_BYTES: usize = 256 << 10;
-/// How often a running kernel tells the agent that the worker lives.
-pub(super) const SIGN_OF_LIFE: Duration = Duration::from_secs(1);
 
 pub(super) struct Emulated<'a> {
     pub needs_convergence: bool,
@@ -29,13 +31,20 @@ pub(super) struct Emulated<'a> {
     context: &'a Context<'a>,
     staging: Vec<u8>,
     memory: Memory,
+    /// The slots that stand for a stored array. Their memory does not hold it.
+    stored: HashMap<usize, Digest>,
+    has_launched: bool,
     /// The buffers after a launch that no pattern had a part in, which any other would repeat.
-    settled: Option<Vec<Contents>>,
+    settled: Option<Buffers>,
     hazards: Vec<Hazard>,
     reach: Option<Reach>,
     open: BTreeSet<Openness>,
     has_forgotten: bool,
 }
+
+type StoredInputs = HashMap<usize, Arc<StoredInput>>;
+/// By their slots, without those that are still as they are stored.
+type Buffers = Vec<(usize, Vec<u8>)>;
 
 /// The kernel gets each buffer as an allocation of its own, so it never reaches a guard band.
 struct Memory {
@@ -120,6 +129,8 @@ impl<'a> Emulated<'a> {
             context,
             staging: vec![0; STAGING_BYTES],
             memory: Memory { arena: vec![0; layout.arena_bytes as usize], symbols },
+            stored: HashMap::new(),
+            has_launched: false,
             settled: None,
             hazards: Vec::new(),
             reach: None,
@@ -139,36 +150,52 @@ impl<'a> Emulated<'a> {
         });
     }
 
-    fn prepare(&mut self, shared_fill: u8) -> executor::Launch {
+    fn slot_of(&self, span: Span) -> Option<usize> {
+        self.layout.slots.iter().position(|it| it.data == span)
+    }
+
+    fn stored_inputs(&self) -> StoredInputs {
+        self.stored
+            .iter()
+            .map(|(&slot, &it)| (slot, StoredInput::new(self.context.blobs, it)))
+            .collect()
+    }
+
+    fn prepare(&mut self, shared_fill: u8, inputs: &StoredInputs) -> executor::Launch {
         let needs_convergence = self.needs_convergence;
         let mut launch = executor::Launch {
             shared_fill,
             needs_convergence,
             ..launch(self.execution, self.layout)
         };
-        for (buffer, slot) in launch.buffers.iter_mut().zip(&self.layout.slots) {
-            buffer.bytes = self.memory.at(slot.data).to_vec();
+        for (index, (buffer, slot)) in launch.buffers.iter_mut().zip(&self.layout.slots).enumerate()
+        {
+            match inputs.get(&index) {
+                Some(input) => buffer.source = Some(input.clone().source(slot.data.len as usize)),
+                None => buffer.bytes = self.memory.at(slot.data).to_vec(),
+            }
         }
         launch
     }
 
-    fn interpret(&mut self, shared_fill: u8) -> Result<Report, Failure> {
-        // The agent's clock for a kernel is the wall's. This machine keeps its own.
-        (self.context.enter)(Phase::Moving);
-        let launch = self.prepare(shared_fill);
-        let (began, last_sign) = (patience::processor_time(), Cell::new(Instant::now()));
+    /// With whether any other launch would leave the same.
+    fn interpret(&mut self, shared_fill: u8) -> Result<(Buffers, bool), Failure> {
+        let inputs = self.stored_inputs();
+        let launch = self.prepare(shared_fill, &inputs);
+        let began = patience::processor_time();
         let stopped = RefCell::new(Ok(()));
         let (context, execution, program) = (self.context, self.execution, self.program);
         let stop = || {
-            if last_sign.get().elapsed() > SIGN_OF_LIFE {
-                last_sign.set(Instant::now());
-                (context.enter)(Phase::Moving);
-            }
+            (context.enter)(Phase::Moving);
             let spent = patience::processor_time().saturating_sub(began);
             *stopped.borrow_mut() = patience::check(&execution.launch, spent);
             stopped.borrow().is_err()
         };
         let report = program.run(launch, &stop).map_err(translate::error)?;
+        let mut buffers = Buffers::new();
+        for (index, input) in &inputs {
+            buffers.extend(input.changed(&report.buffers[*index].bytes)?.map(|it| (*index, it)));
+        }
         self.has_forgotten |= report.has_forgotten;
         self.open.extend(report.open.iter().map(|it| it.kind));
         // A later launch meets the same hazards again, with other patterns in their texts.
@@ -177,10 +204,14 @@ impl<'a> Emulated<'a> {
         // Running out of time while tracing costs only the trace.
         stopped.replace(Ok(()))?;
         if self.reach.is_none() && !report.hazards.is_empty() {
-            self.reach = Some(program.reach(&report, || self.prepare(shared_fill), &stop));
+            let inputs = self.stored_inputs();
+            self.reach = Some(program.reach(&report, || self.prepare(shared_fill, &inputs), &stop));
         }
         translate::end(&report.end)?;
-        Ok(report)
+        let is_settled = !self.may_depend_on_patterns(&report);
+        let others = report.buffers.into_iter().map(|it| it.bytes).enumerate();
+        buffers.extend(others.filter(|it| !inputs.contains_key(&it.0)));
+        Ok((buffers, is_settled))
     }
 
     fn may_depend_on_patterns(&self, report: &Report) -> bool {
@@ -189,7 +220,9 @@ impl<'a> Emulated<'a> {
         };
         let mut buffers = self.layout.slots.iter().zip(&report.buffers);
         report.hazards.iter().any(|it| it.kind == executor::HazardKind::Uninitialised)
-            || buffers.any(|(slot, it)| slot.buffer.output.is_some() && keeps_poison(it))
+            || buffers.any(|(Slot { buffer, .. }, it)| {
+                buffer.output.is_some() && buffer.init == Init::Poison && keeps_poison(it)
+            })
     }
 }
 
@@ -209,6 +242,13 @@ impl Machine for Emulated<'_> {
     }
 
     fn download(&mut self, from: Span, staged: usize) -> Result<(), Failure> {
+        let slots = &self.layout.slots;
+        let meets =
+            |it: Span| it.area == from.area && it.offset < from.end() && from.offset < it.end();
+        for (index, digest) in self.stored.extract_if(|&it, _| meets(slots[it].data)) {
+            let (_, mut bytes) = self.context.blobs.reader(digest).map_err(stored::unreadable)?;
+            bytes.read_exact(self.memory.at(slots[index].data)).map_err(stored::unreadable)?;
+        }
         self.staging[staged..][..from.len as usize].copy_from_slice(self.memory.at(from));
         Ok(())
     }
@@ -221,20 +261,35 @@ impl Machine for Emulated<'_> {
     fn launch(&mut self, shared: u8) -> Result<(), Failure> {
         let (buffers, is_settled) = match self.settled.take() {
             Some(buffers) => (buffers, true),
-            None => {
-                let report = self.interpret(shared)?;
-                let is_settled = !self.may_depend_on_patterns(&report);
-                (report.buffers, is_settled)
-            }
+            None => self.interpret(shared)?,
         };
-        for (slot, contents) in self.layout.slots.iter().zip(&buffers) {
-            self.memory.at(slot.data).copy_from_slice(&contents.bytes);
+        for (index, bytes) in &buffers {
+            self.memory.at(self.layout.slots[*index].data).copy_from_slice(bytes);
+            self.stored.remove(index);
         }
+        self.has_launched = true;
         self.settled = is_settled.then_some(buffers);
         Ok(())
     }
 
     fn wait(&mut self) -> Result<(), Failure> {
         Ok(())
+    }
+
+    fn digest(&mut self, span: Span) -> Result<Option<Digest>, Failure> {
+        let stored = self.slot_of(span).and_then(|it| self.stored.get(&it).copied());
+        Ok(stored.or_else(|| self.has_launched.then(|| Digest::of(self.memory.at(span)))))
+    }
+
+    fn recall(&mut self, span: Span, digest: Digest) -> Result<bool, Failure> {
+        let blobs = self.context.blobs;
+        let is_stored = |&slot: &usize| {
+            self.layout.slots[slot].buffer.init == Init::Blob(digest)
+                && blobs.contains(digest)
+                && blobs.size(digest) == Some(span.len)
+        };
+        let slot = self.slot_of(span).filter(is_stored);
+        self.stored.extend(slot.map(|it| (it, digest)));
+        Ok(slot.is_some())
     }
 }

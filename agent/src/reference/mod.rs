@@ -7,12 +7,13 @@ mod patience;
 mod pool;
 mod resources;
 mod spare;
+mod stored;
 mod translate;
 
 use std::time::Instant;
 
 use archsweep_launcher::{
-    Context, Executed, Executor, Failure, Inputs, Layout, Patterns, {self},
+    Context, Executed, Executor, Failure, Inputs, Layout, Patterns, Phase, {self},
 };
 use archsweep_model::{Capability, Device, Execution, KernelRun, Outcome, Status, arguments};
 use archsweep_reference::Program;
@@ -52,6 +53,8 @@ impl Executor for Reference {
 
     fn execute(&mut self, execution: &Execution, context: &Context) -> Executed {
         let began = Instant::now();
+        // The agent's clock for a kernel is the wall's. This machine keeps its own.
+        let context = &Context { enter: &|_| (context.enter)(Phase::Moving), ..*context };
         let mut executed = self.run(execution, context).unwrap_or_else(Executed::from);
         executed.outcome.device_us = began.elapsed().as_micros() as u64;
         executed

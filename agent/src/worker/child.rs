@@ -1,6 +1,7 @@
 //! The loop of a worker process.
 
 use std::{
+    cell::Cell,
     env,
     io::{
         BufReader, {self},
@@ -10,6 +11,7 @@ use std::{
     process::ExitCode,
     sync::mpsc,
     thread,
+    time::{Duration, Instant},
 };
 
 use archsweep_formats::As;
@@ -22,6 +24,9 @@ use rustix::process::{Signal, getpid, kill_process};
 use super::protocol::{
     Carried, Reply, {self},
 };
+
+/// How long work may go on without the agent hearing so again. Each message wakes the agent.
+const QUIET: Duration = Duration::from_millis(50);
 
 /// Serves the agent that started this process, until the agent ends it or is gone.
 pub fn serve<E: Executor>() -> ExitCode {
@@ -53,7 +58,14 @@ fn work<E: Executor>(blobs: &Path, scratch: &Path) -> io::Result<()> {
     send(&Reply::Ready)?;
 
     // A failed send means that the agent is gone, and then the listener ends the process.
-    let enter = |phase| drop(send(&Reply::Entered(phase)));
+    let moving_since = Cell::new(None::<Instant>);
+    let enter = |phase| {
+        let is_moving = phase == Phase::Moving;
+        if !is_moving || moving_since.get().is_none_or(|it| it.elapsed() > QUIET) {
+            moving_since.set(is_moving.then(Instant::now));
+            drop(send(&Reply::Entered(phase)));
+        }
+    };
     let context = Context { blobs: &blobs, scratch, enter: &enter };
     for execution in &executions {
         enter(Phase::Loading);

@@ -58,7 +58,10 @@ stored! {
         lacks: Option<Lack> = default,
     }
     struct SourceLine { file: String, line: u32, }
-    struct Check { hazards: Vec<Hazard> = default, unchecked: Option<Unchecked> = default, }
+    struct Check {
+        hazards: Vec<Hazard> = default, unchecked: Option<Unchecked> = default,
+        instructions: u64 = default,
+    }
     #[serde(tag = "kind")]
     enum Unchecked {
         NoPtx, Sample { blocks: u64, finished: u64, abandoned: u64 }, Executor { reason: String },
@@ -70,7 +73,7 @@ stored! {
     }
     struct ProgramRun {
         libraries: Vec<String>, error_check: ErrorCheck, layouts: Vec<Vec<Layout>>,
-        timings: Vec<Timings> = default, recording: Option<Recording>,
+        timings: Vec<Timings> = default, repeats_ms: u64 = default, recording: Option<Recording>,
     }
     struct Layout { element: ElementType, shape: Vec<u64>, }
     struct Timings {

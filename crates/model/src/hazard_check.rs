@@ -8,6 +8,8 @@ pub struct Check {
     pub hazards: Vec<Hazard>,
     /// `None` if every thread ran to its end.
     pub unchecked: Option<Unchecked>,
+    /// Of all threads in the whole launch, as the blocks that ran suggest. 0 if it is not known.
+    pub instructions: u64,
 }
 
 /// Why a check does not cover the whole launch.
@@ -35,7 +37,7 @@ pub enum Unchecked {
 impl Check {
     /// One that saw nothing.
     pub fn without(unchecked: Unchecked) -> Self {
-        Self { hazards: Vec::new(), unchecked: Some(unchecked) }
+        Self { unchecked: Some(unchecked), ..Self::default() }
     }
 
     pub fn lost(reason: &str) -> Self {

@@ -33,6 +33,8 @@ pub struct ProgramRun {
     pub layouts: Vec<Vec<Layout>>,
     /// For each output that has any.
     pub timings: Vec<Timings>,
+    /// How long its repeats took together, without any slowed or recorded run.
+    pub repeats_ms: u64,
     pub recording: Option<Recording>,
 }
 

@@ -80,6 +80,7 @@ fn what_a_program_prints_names_a_cause_only_in_the_words_of_cuda() {
             error_check,
             layouts: vec![],
             timings: vec![],
+            repeats_ms: 0,
             recording: None,
         };
         sketch.results.cells[0].outcome.ran = archsweep_model::Ran::Program(run.into());

@@ -133,7 +133,13 @@ impl Replay<'_> {
     fn trial_of_program(&self, mut trial: Trial, case: &Case) -> Result<Trial, &'static str> {
         (trial.case, trial.within) = (self.inside.index, Some(self.id.clone()));
         trial.label = format!("launch {}: {}", self.number, trial.label);
-        if let TrialStep::Execute { launch, place, .. } = &mut trial.task {
+        if let TrialStep::Execute { launch, place, mode, .. } = &mut trial.task {
+            if *place == Place::Reference
+                && mode.check.is_none()
+                && self.is_too_long_for_reference()
+            {
+                return Err("the launch is too long for the reference executor");
+            }
             *launch = Some(self.launch_on(place));
         }
         let (build, is_edited) = (&mut trial.build, !trial.files.is_empty());

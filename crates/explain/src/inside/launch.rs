@@ -3,7 +3,7 @@
 use archsweep_compare::{compare, hazards::describe, likeness};
 use archsweep_model::{words::gist, *};
 
-use super::replay::Replay;
+use super::replay::{MOST_INSTRUCTIONS_FOR_ROUNDING, Replay};
 use crate::trials::Wait;
 
 pub(super) enum Shown {
@@ -70,12 +70,14 @@ impl Replay<'_> {
                 .map(|_| Shown::Rounding(None, "within the tolerance".to_owned()));
             return Ok(within.unwrap_or(Shown::Same));
         }
+        let is_harmless = inside.checks.tolerance.is_none()
+            && findings.iter().all(|it| self.is_close(it, &results));
+        if is_harmless {
+            self.most_instructions = MOST_INSTRUCTIONS_FOR_ROUNDING;
+        }
         let is_close = |it: &Finding| self.is_close(it, &results);
         let explains = inside.results.suite.request.explain_budget_ms.is_some();
-        if inside.checks.tolerance.is_none()
-            && findings.iter().all(is_close)
-            && (known.is_some() || !explains)
-        {
+        if is_harmless && (known.is_some() || !explains) {
             return Ok(Shown::Rounding(known, extent(&findings[0])));
         }
         let mut findings = if explains { self.explain(&results, &findings)? } else { findings };

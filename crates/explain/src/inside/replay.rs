@@ -16,6 +16,10 @@ use crate::{
 const REPEATS: u32 = 3;
 /// Processor time for a whole launch on the reference executor.
 const REFERENCE_MS: u64 = 15_000;
+/// More instructions than the executor can run in that time.
+const MOST_INSTRUCTIONS: u64 = 4 << 30;
+/// A few seconds' worth, for a launch whose results differ in their last bits alone.
+pub(super) const MOST_INSTRUCTIONS_FOR_ROUNDING: u64 = 1 << 28;
 
 pub(super) struct Replay<'a> {
     pub inside: &'a Inside<'a>,
@@ -29,6 +33,8 @@ pub(super) struct Replay<'a> {
     /// What the program's own launch left in each region.
     pub recorded: Vec<Digest>,
     pub members: Vec<Member>,
+    /// A launch with more is not run whole on the reference executor.
+    pub most_instructions: u64,
 }
 
 pub(super) struct Member {
@@ -155,7 +161,13 @@ impl<'a> Replay<'a> {
             launch: launch.into(),
             recorded,
             members,
+            most_instructions: MOST_INSTRUCTIONS,
         })
+    }
+
+    pub fn is_too_long_for_reference(&self) -> bool {
+        let mut checks = self.members.iter().flat_map(|it| &it.outcome.kernel().check);
+        checks.any(|it| it.instructions > self.most_instructions)
     }
 
     pub fn launch_on(&self, place: &Place) -> Arc<Launch> {
@@ -203,6 +215,9 @@ impl<'a> Replay<'a> {
 
     /// The first member's whole launch on the reference executor, if that came to its end.
     pub fn on_reference(&self) -> Wait<Option<&'a Outcome>> {
+        if self.is_too_long_for_reference() {
+            return Ok(None);
+        }
         let ended = self.owe(&self.members[0], REPEATS, Mode::default(), Place::Reference)?;
         Ok(ended.map(|it| &it.1.outcome).filter(|it| it.status == Status::Ok))
     }

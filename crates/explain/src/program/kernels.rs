@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Repeats that agree over so long a time have no seed from the clock.
-const LONG_CELL_US: u64 = 5_000_000;
+const LONG_REPEATS_MS: u64 = 3000;
 
 fn differ(kernels: &[JudgedKernel]) -> impl Iterator<Item = &JudgedKernel> + Clone {
     kernels
@@ -41,8 +41,10 @@ pub(super) fn confirm(comparer: &ProgramComparer, ends: [&Observation; 2]) -> bo
             && it.cause.is_some_and(|it| !matches!(it, Cause::Nondeterministic | Cause::Unknown))
             && gave_other_results(it, ends)
     };
+    let is_long =
+        |it: &Observation| it.outcome.program().is_some_and(|it| it.repeats_ms >= LONG_REPEATS_MS);
     comparer.trials.case.matrix.repeats >= LEAST_REPEATS
-        && ends.iter().all(|it| it.outcome.device_us >= LONG_CELL_US && comparer.is_steady(it))
+        && ends.iter().all(|it| is_long(it) && comparer.is_steady(it))
         && comparer.kernels.iter().any(rounds)
         && comparer.are_close(ends[0], ends[1])
 }

@@ -13,7 +13,7 @@ fn explained(kernel: &Kernel, kind: HazardKind) -> [Vec<Finding>; 2] {
         vec![Hazard { kind, text: "the check saw it".into(), line: None, count: 1, lacks: None }];
     for cell in &mut world.sketch.results.cells {
         cell.outcome.kernel_mut().check =
-            Some(Check { hazards: hazards.clone(), unchecked: None }.into());
+            Some(Check { hazards: hazards.clone(), ..Check::default() }.into());
     }
     let World { sketch, trials, resources, .. } = &world;
     match step(&sketch.results, &sketch.compare(), trials, resources, sketch) {

@@ -164,6 +164,7 @@ fn a_program_that_skips_itself_is_told_from_one_that_is_lost() {
                 error_check: ErrorCheck::Driver,
                 layouts: vec![],
                 timings: vec![],
+                repeats_ms: 0,
                 recording: None,
             };
             if is_started {

@@ -228,5 +228,5 @@ fn as_check(CellResult { outcome, device, .. }: &CellResult) -> Arc<Check> {
         (_, Some(_)) => Some(Unchecked::Executor { reason }),
         (_, None) => Some(Unchecked::Lost { reason }),
     };
-    Check { hazards: outcome.hazards.clone(), unchecked }.into()
+    Check { hazards: outcome.hazards.clone(), unchecked, ..Check::default() }.into()
 }

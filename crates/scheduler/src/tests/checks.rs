@@ -43,7 +43,7 @@ fn answer_with_ptx(job: &Job) -> Report {
             let [is_racy, has_lines] = [0, 1].map(|at| execution.artifact.ptx[at] == word(true));
             let hazards = Vec::from_iter(is_racy.then(|| race(has_lines)));
             if execution.mode.check.is_some() {
-                let check = Some(Check { hazards, unchecked: None }.into());
+                let check = Some(Check { hazards, ..Check::default() }.into());
                 (*outcome, *sizes) = (Outcome::ok(Vec::new()), Vec::new());
                 outcome.kernel_mut().check = check;
             } else if device == "reference" {

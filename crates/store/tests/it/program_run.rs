@@ -115,6 +115,7 @@ fn outcomes() -> [Outcome; 2] {
             error_check: ErrorCheck::Driver,
             layouts,
             timings: vec![],
+            repeats_ms: 0,
             recording: None,
         }))
     };
