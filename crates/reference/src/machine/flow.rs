@@ -1,8 +1,8 @@
 //! Where control can go from an instruction.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use super::code::{Instruction, Op, Space};
+use super::code::{Instruction, Op, Register, Space};
 
 /// A loop that only waits is shorter than this, also with `-G`.
 const LONGEST_WAIT: usize = 64;
@@ -46,4 +46,34 @@ pub fn is_in_waiting_loop(code: &[Instruction], start: usize, read: usize) -> bo
         }
     }
     found.contains(&read)
+}
+
+/// A branch that only chooses between values, as `selp` does.
+pub struct Choice {
+    /// Where its ways meet.
+    pub join: u32,
+    /// What either way writes.
+    pub written: BTreeSet<Register>,
+}
+
+/// What a branch chooses, if its ways do nothing but compute, with no loop, until they meet.
+pub fn choice(code: &[Instruction], branch: usize) -> Option<Choice> {
+    let (mut ahead, mut written, mut at) = (BTreeSet::new(), BTreeSet::new(), branch);
+    loop {
+        match &code[at].op {
+            Op::Compute(compute) => written.extend(compute.to.iter().flatten()),
+            Op::Branch(_) => {}
+            _ => return None,
+        }
+        for next in successors(code, 0, at) {
+            if code[next].rank <= code[at].rank {
+                return None;
+            }
+            ahead.insert((code[next].rank, next));
+        }
+        at = ahead.pop_first()?.1;
+        if ahead.is_empty() {
+            return (!written.is_empty()).then_some(Choice { join: at as u32, written });
+        }
+    }
 }

@@ -135,3 +135,29 @@ fn a_cast_that_does_not_fit_is_noted_only_if_used() {
         assert_eq!(with(-500.0, cast), [], "{cast}");
     }
 }
+
+#[test]
+fn a_branch_that_only_chooses_a_value_hands_on_what_was_never_set() {
+    // Lanes from 4 on have no `%r0`.
+    let with = |way: &str, then: &str| {
+        let body = format!(
+            "setp.lt.u32 %p0, %t, 4; @%p0 mov.u32 %r0, %t; mov.u32 %r1, 7;
+            setp.lt.u32 %p1, %r0, 2; @%p1 bra met; mov.u32 %r1, 8;
+            way: setp.eq.u32 %p2, %r0, 2; @%p2 bra met; {way} mov.u32 %r1, 9; met: {then}"
+        );
+        run(1, 32, &body)
+    };
+    let drops = "and.b32 %r2, %t, 3; shfl.sync.idx.b32 %v, %r1, %r2, 31, -1;";
+    with("", drops).gives(|it| [7, 7, 8, 9][it as usize % 4]);
+    for (way, then) in [
+        ("", "mov.u32 %v, %r1;"),
+        ("", "shfl.sync.idx.b32 %v, %r1, 4, 31, -1;"),
+        ("", "setp.eq.u32 %p3, %r1, 9; @%p3 st.shared.u32 [%cell], 1;"),
+        ("mov.u32 %v, 1;", ""),
+        ("st.shared.u32 [%cell], 1;", drops),
+        ("ld.u32 %r3, [%data];", drops),
+        ("sub.u32 %r0, %r0, 1; setp.eq.u32 %p3, %r0, 2; @%p3 bra way;", drops),
+    ] {
+        assert_eq!(with(way, then).hazards(), [Uninitialised], "{way} {then}");
+    }
+}

@@ -1,6 +1,6 @@
 //! Runs the ALU's operations, and carries the marks of their sources to their results.
 
-use std::array::from_fn;
+use std::{array::from_fn, rc::Rc};
 
 use super::Step;
 use crate::{
@@ -9,9 +9,12 @@ use crate::{
         address::{
             Object, {self},
         },
-        code::{Compute, Register, Role, Source, Space},
+        code::{Compute, Op, Register, Role, Source, Space},
+        flow,
         marks::{Mark, Marks, Value},
         masks::{each, select},
+        warp::Path,
+        watch::Watch,
     },
 };
 
@@ -83,6 +86,53 @@ impl Step<'_, '_> {
             value.marks.add(guard, lanes);
             each(guard[Mark::Unknown] & lanes).for_each(|lane| value.set_unknown(lane, u64::MAX));
         }
+    }
+
+    /// Likewise for a branch that only chooses between values. Takes the lanes whose guard is
+    /// uninitialised to where its ways meet, and leaves the others at the branch.
+    #[cold]
+    pub(super) fn choose_blindly(&mut self, guard: &Marks) -> bool {
+        let (code, branch) = (&self.machine.program.code, self.path.pc);
+        let choice = self.machine.choices.entry(branch);
+        let choice = choice.or_insert_with(|| flow::choice(code, branch as usize).map(Rc::new));
+        let Some(choice) = choice.clone() else { return false };
+        let (lanes, mut guard) = (guard[Mark::Unknown] & self.path.mask, *guard);
+        if !Watch::explains_unknown(guard.origin(lanes)) {
+            let who = self.first(lanes);
+            let origin = self.machine.watch.origin(Mark::Unknown, branch, |names| {
+                format!("{} chose a value by a variable that was never set", names.who(who))
+            });
+            guard.raise(0, origin, lanes);
+        }
+        let mut ways = vec![(branch, lanes)];
+        while let Some((pc, mask)) = ways.pop() {
+            if pc == choice.join || mask == 0 {
+                continue;
+            }
+            let instruction = &code[pc as usize];
+            let active = instruction.guard.map_or(mask, |(register, negated)| {
+                let truth = self.register(register).truth();
+                mask & if negated { !truth } else { truth }
+            });
+            self.machine.work += 1;
+            self.path.pc = pc;
+            match &instruction.op {
+                &Op::Branch(target) => ways.extend([(target, active), (pc + 1, mask & !active)]),
+                Op::Compute(compute) if active != 0 => {
+                    self.compute(compute, active);
+                    ways.push((pc + 1, mask));
+                }
+                _ => ways.push((pc + 1, mask)),
+            }
+        }
+        for &register in &choice.written {
+            let value = self.register_mut(register);
+            value.marks.add(&guard, lanes);
+            each(lanes).for_each(|lane| value.set_unknown(lane, u64::MAX));
+        }
+        self.warp.park(Path { mask: lanes, pc: choice.join, ..self.path.clone() });
+        (self.path.mask, self.path.pc) = (self.path.mask & !lanes, branch);
+        true
     }
 
     fn mark_events(&mut self, events: Events, approximate: u32, marks: &mut Marks) {

@@ -14,13 +14,14 @@ mod operand;
 mod race;
 mod volatile;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, rc::Rc};
 
 use super::{
     End, Launch, Program,
     address::Fixed,
     block::{BARRIERS, Common},
     code::{Barrier, Instruction, Op, Scope, Source},
+    flow::Choice,
     locks::Guards,
     marks::{Flags, Mark, Marks, Value},
     masks::{each, select},
@@ -72,6 +73,8 @@ pub struct Machine<'a> {
     guards: Guards,
     /// Whether one instruction leads to another, as far as that was asked.
     leads: HashMap<(u32, u32), bool>,
+    /// The same for what a branch chooses.
+    choices: HashMap<u32, Option<Rc<Choice>>>,
 }
 
 impl<'a> Machine<'a> {
@@ -107,6 +110,7 @@ impl<'a> Machine<'a> {
             partial_order: memory::partial_order(&program.code),
             guards: Guards::new(),
             leads: HashMap::new(),
+            choices: HashMap::new(),
         }
     }
 
@@ -204,6 +208,9 @@ impl Step<'_, '_> {
                 if let Op::Compute(compute) = &instruction.op {
                     self.compute_guarded(compute, mask, &marks);
                     return Ok(Then::Next);
+                }
+                if marks[Mark::Unknown] & self.path.mask != 0 && self.choose_blindly(&marks) {
+                    return Ok(Then::Choose);
                 }
                 self.decides(&marks, self.path.mask, Flags::MAX, "a branch");
                 if marks[Mark::Tentative] & self.path.mask != 0 {
