@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::code::{Instruction, Op, Register, Space};
+use super::code::{Instruction, Op, Register, Source, Space};
 
 /// A loop that only waits is shorter than this, also with `-G`.
 const LONGEST_WAIT: usize = 64;
+/// A tile is loaded and put into shared memory in fewer instructions than this.
+const LONGEST_STAGING: usize = 4096;
 
 /// `code` begins at the instruction `start`, and `at` and the results count from there.
 pub fn successors(code: &[Instruction], start: usize, at: usize) -> Vec<usize> {
@@ -76,4 +78,33 @@ pub fn choice(code: &[Instruction], branch: usize) -> Option<Choice> {
             return (!written.is_empty()).then_some(Choice { join: at as u32, written });
         }
     }
+}
+
+/// Whether the text puts what this load gives into shared memory, and then has a barrier, before
+/// it sets a flag. The load is then over when the flag is set, for other blocks too. It also
+/// holds where nothing reads the value.
+pub fn is_staged(code: &[Instruction], load: usize) -> bool {
+    let Op::Load(_, to) = &code[load].op else { return false };
+    let mut derived = HashSet::<Register>::from_iter(to.iter().flatten().copied());
+    if derived.is_empty() {
+        return true;
+    }
+    let mut is_stored = false;
+    for instruction in code[load + 1..].iter().take(LONGEST_STAGING) {
+        let is_derived = |it: &Source| matches!(it, Source::Register(it) if derived.contains(it));
+        let to = match &instruction.op {
+            Op::Store(access, from) if access.space == Space::Shared => {
+                is_stored |= from.iter().any(is_derived);
+                continue;
+            }
+            Op::Compute(it) if it.from.iter().any(is_derived) => &it.to[..],
+            Op::Collective(it) if it.from.iter().any(is_derived) => &it.to[..],
+            Op::Barrier(_) if is_stored => return true,
+            Op::Store(access, _) | Op::Atomic(access, _) if access.strong.is_some() => break,
+            Op::Return => break,
+            _ => continue,
+        };
+        derived.extend(to.iter().flatten());
+    }
+    false
 }

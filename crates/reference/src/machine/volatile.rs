@@ -33,6 +33,8 @@ pub struct Loser {
 pub struct Signals {
     /// It wrote. Each such write has a time of its own.
     pub sent: u32,
+    /// The time of its last barrier before that.
+    pub settled: u32,
     /// It tested a value that it had read.
     pub tested: Option<u32>,
     /// It did so in a loop that only waits.

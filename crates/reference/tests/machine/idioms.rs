@@ -135,3 +135,31 @@ fn a_barrier_of_the_grid_orders_round_after_round() {
     );
     assert_eq!(ran.clean().words(0)[1], 3);
 }
+
+#[test]
+fn a_tile_that_went_into_shared_memory_may_be_overwritten_after_a_flag_with_no_fence() {
+    let with = |before: &str, wait: &str| {
+        run(
+            2,
+            64,
+            &format!(
+                "mad.wide.u32 %d0, %t, 4, %data; setp.eq.u32 %p0, %t, 0;
+            setp.eq.u32 %p1, %b, 1; @%p1 bra wait;
+            {before} @%p0 st.relaxed.gpu.u32 [%data], 1; bra done;
+            wait: {wait} st.u32 [%d0+4], 5; done:"
+            ),
+        )
+    };
+    let (load, stage) = ("ld.u32 %v, [%d0+4];", "st.shared.u32 [%cell], %v;");
+    let wait = "ld.relaxed.gpu.u32 %r0, [%data]; setp.eq.u32 %p2, %r0, 0; @%p2 bra wait;";
+    with(&format!("{load} {stage} bar.sync 0;"), wait).clean();
+    for (before, wait) in [
+        (format!("{load} {stage} bar.sync 0;"), ""),
+        (format!("{load} {stage}"), wait),
+        (format!("bar.sync 0; {load} {stage}"), wait),
+        (format!("{load} bar.sync 0; {stage}"), wait),
+        (format!("{load} {stage} st.u32 [%d0+4], 3; bar.sync 0;"), wait),
+    ] {
+        assert_eq!(with(&before, wait).hazards(), [Race], "{before} {wait}");
+    }
+}

@@ -203,6 +203,9 @@ impl<'a, 'b> Decoder<'a, 'b> {
                 Op::Load(access, to) => {
                     access.tested = to.iter().flatten().any(|&it| usage(it).tested);
                     access.polls = access.tested && access.strong.is_some();
+                    let is_kept =
+                        |&it: &Register| access.strong.is_some() || usage(it).read_bits != 0;
+                    to.iter_mut().for_each(|to| *to = to.filter(is_kept));
                 }
                 Op::Atomic(access, atomic) => {
                     let is_read = |&it: &Register| usage(it).read_bits != 0;

@@ -129,6 +129,7 @@ impl Step<'_, '_> {
         let first = address::locate(addresses[mask.trailing_zeros() as usize]).0;
         if !matches!(first, Object::Frame(_)) {
             self.block.signals.sent = self.block.time.tick();
+            self.block.signals.settled = self.block.time.floor;
         }
     }
 

@@ -73,6 +73,8 @@ pub struct Machine<'a> {
     guards: Guards,
     /// Whether one instruction leads to another, as far as that was asked.
     leads: HashMap<(u32, u32), bool>,
+    /// The same for whether a load goes into shared memory.
+    staged: HashMap<u32, bool>,
     /// The same for what a branch chooses.
     choices: HashMap<u32, Option<Rc<Choice>>>,
 }
@@ -110,6 +112,7 @@ impl<'a> Machine<'a> {
             partial_order: memory::partial_order(&program.code),
             guards: Guards::new(),
             leads: HashMap::new(),
+            staged: HashMap::new(),
             choices: HashMap::new(),
         }
     }

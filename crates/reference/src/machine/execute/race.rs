@@ -7,6 +7,7 @@ use crate::{
         HazardKind, Lack,
         address::Object,
         code::{Access, Atomic, Op, Scope},
+        flow,
         marks::{Datum, Flags, Mark},
         masks::select,
         memory::{Conflict, Kind},
@@ -65,6 +66,9 @@ impl<'a> Step<'a, '_> {
         machine.has_forgotten |= growth.fell_short;
         if !machine.conflicts.is_empty() && !kind.is_strong() {
             self.accept_tickets(kind);
+            if kind == Kind::Write && self.block.signals.tested.is_some() {
+                self.accept_staged_loads();
+            }
         }
         !self.machine.conflicts.is_empty()
     }
@@ -82,6 +86,22 @@ impl<'a> Step<'a, '_> {
                     && self.is_since(self.block.signals.chose, it.stamp))
             });
         }
+        self.machine.conflicts = conflicts;
+    }
+
+    /// A block that has taken its tile into shared memory, met at a barrier and set a flag needs no
+    /// fence before a block that has waited overwrites the tile.
+    #[cold]
+    fn accept_staged_loads(&mut self) {
+        let (code, mut conflicts) =
+            (&self.machine.program.code, std::mem::take(&mut self.machine.conflicts));
+        conflicts.retain(|&Conflict { kind, stamp, .. }| {
+            let is_staged = || flow::is_staged(code, stamp.pc() as usize);
+            !(kind == Kind::Read
+                && stamp.block != self.block.time.block
+                && stamp.time < self.signals_of(stamp.block).settled
+                && *self.machine.staged.entry(stamp.pc()).or_insert_with(is_staged))
+        });
         self.machine.conflicts = conflicts;
     }
 
