@@ -29,12 +29,13 @@ const VITAL: [&str; 9] = [
     "CtxCreate",
 ];
 const NOT_FOUND: u32 = 500;
+const OUT_OF_RESOURCES: u32 = 701;
 const PTX_TOO_NEW: u32 = 222;
 /// A kernel died, and has taken its context with it.
 const FAULTS: [u32; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
 
 /// The first, as a status and the error's name with its call.
-pub(super) fn first(log: &str) -> Option<(Status, String)> {
+pub(super) fn first(log: &str, flags: &[String]) -> Option<(Status, String)> {
     log.lines().find_map(|line| {
         let report = REPORTS.iter().find_map(|it| it.captures(line))?;
         let (name, call) = (&report["name"], &report["call"]);
@@ -42,17 +43,26 @@ pub(super) fn first(log: &str) -> Option<(Status, String)> {
             code if FAULTS.contains(&code) => Status::Fault,
             code if code == NOT_FOUND || !VITAL.iter().any(|it| call.contains(it)) => return None,
             PTX_TOO_NEW => Status::Unsupported,
+            OUT_OF_RESOURCES if is_control(flags) => {
+                let why = "unoptimised code needs more registers than its block can have";
+                return Some((Status::Unsupported, format!("{why}: {name} from {call}")));
+            }
             _ => Status::LaunchFailed,
         };
         Some((status, format!("{name} from {call}")))
     })
 }
 
+/// Nobody ships a build with `ptxas`'s optimiser off. It is there to be compared with.
+fn is_control(flags: &[String]) -> bool {
+    archsweep_toolchain::jit_of_program(flags).optimization_level == Some(0)
+}
+
 /// Likewise, in a log of any length.
-pub(super) fn first_in(path: &Path) -> Option<(Status, String)> {
+pub(super) fn first_in(path: &Path, flags: &[String]) -> Option<(Status, String)> {
     let mut found = None;
     let search = |block: stream::Block| {
-        found = first(&block.text);
+        found = first(&block.text, flags);
         found.is_none()
     };
     stream::blocks(File::open(path).ok()?, search).ok()?;
@@ -68,7 +78,7 @@ mod tests {
         let recorded = archsweep_testkit::cases_dir().join("recorded/silent_launch.txt");
         let named = "CUDA_ERROR_NO_BINARY_FOR_GPU from cuLibraryGetKernel".to_owned();
         assert_eq!(
-            first(&std::fs::read_to_string(recorded).unwrap()),
+            first(&std::fs::read_to_string(recorded).unwrap(), &[]),
             Some((Status::LaunchFailed, named))
         );
         for (log, status) in [
@@ -83,7 +93,10 @@ mod tests {
                 Some(Status::Unsupported),
             ),
         ] {
-            assert_eq!(first(log).map(|it| it.0), status, "{log}");
+            assert_eq!(first(log, &[]).map(|it| it.0), status, "{log}");
         }
+        let log = "Returning 701 (CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) from cuLaunchKernel";
+        let under = |flag: &str| first(log, &[flag.to_owned()]).unwrap().0;
+        assert_eq!(["-G", "-Xptxas=-O0"].map(under), [Status::LaunchFailed, Status::Unsupported]);
     }
 }

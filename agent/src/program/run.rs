@@ -291,7 +291,7 @@ impl Job<'_> {
         };
         let read = |_: &Ran, log: String| {
             let is_whole = log.contains("ERROR SUMMARY") && !log.contains("= Error: ");
-            if is_whole || cuda_errors::first(&log).is_some() { Ok(log) } else { Err(log) }
+            if is_whole || cuda_errors::first(&log, &[]).is_some() { Ok(log) } else { Err(log) }
         };
         self.sanitized(&arguments, &read).ok()
     }
