@@ -1,4 +1,4 @@
-//! Picks the launches to replay, so that every kernel has one before any has two.
+//! Picks the launches to replay, so that every kernel whose code differs has one before any has two.
 
 use std::collections::HashSet;
 
@@ -26,7 +26,11 @@ pub(super) fn is_needless(paired: &Paired) -> bool {
 }
 
 /// For each side, those that it must take snapshots of.
-pub(super) fn launches(records: &Records, checks: &KernelChecks) -> Vec<Vec<LaunchId>> {
+pub(super) fn launches(
+    records: &Records,
+    checks: &KernelChecks,
+    has_one_code: &dyn Fn(&Paired) -> bool,
+) -> Vec<Vec<LaunchId>> {
     let mut wishes = vec![Vec::new(); records.sides.len()];
     for paired in records.kernels.iter().filter(|it| it.kernel.is_watched) {
         if let Bridge::Differs(point) = &paired.bridge {
@@ -47,7 +51,7 @@ pub(super) fn launches(records: &Records, checks: &KernelChecks) -> Vec<Vec<Laun
                 all.iter().copied().find(|it| it.occurrence == suspect.occurrence)
             });
             let suspects = Vec::from_iter(suspects.map(|it| (0, it)));
-            let ranks = 1 + suspects.len().min(1)..;
+            let ranks = if has_one_code(paired) { 3 } else { 1 + suspects.len().min(1) }..;
             let parted = all.iter().copied().filter(|it| paired.partings.contains(&it.occurrence));
             let chosen = spread(&all, checks.launches as usize)
                 .into_iter()

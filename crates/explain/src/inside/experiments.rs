@@ -9,7 +9,7 @@ use archsweep_model::*;
 use super::replay::{Member, Replay};
 use crate::{
     by_symptom, checked,
-    claim::Notes,
+    claim::{Notes, push_new},
     comparer::OutputComparer,
     miscompile,
     trials::{
@@ -80,8 +80,9 @@ impl Replay<'_> {
                     .filter(|it| it.kind.cause() == Some(finding.cause));
                 let hazards = Vec::from_iter(hazards.filter(|it| it.line.is_some()));
                 if finding.symptom == Symptom::Hazard && !hazards.is_empty() {
-                    finding.groups[0].messages =
-                        hazards.iter().map(|it| describe(it).into()).collect();
+                    let messages = &mut finding.groups[0].messages;
+                    messages.clear();
+                    hazards.iter().for_each(|it| push_new(messages, describe(it).into()));
                 }
                 let entry = || {
                     checked.ptx().iter().find_map(|&it| {

@@ -55,7 +55,17 @@ pub(super) fn judge<'a>(
     if shown.is_empty() && is_replayed || obstacle.is_some() && !paired.is_equal {
         shown.push((None, Shown::Nothing(none.to_owned())));
     }
-    Ok(add_up(judged, paired, shown))
+    let is_not_replayed = own.iter().all(|it| it.launch.is_none());
+    let (mut judged, findings) = add_up(judged, paired, shown);
+    if judged.verdict == KernelVerdict::NotCompared
+        && is_not_replayed
+        && inside.has_one_code(paired)
+    {
+        judged.verdict = KernelVerdict::Same;
+        judged.detail =
+            Some("it was not replayed; every cell has the same machine code".to_owned());
+    }
+    Ok((judged, findings))
 }
 
 /// A launch that gave other outputs in the program, from equal inputs, and whose replay does not say why.

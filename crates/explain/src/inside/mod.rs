@@ -20,7 +20,7 @@ use std::{
     thread,
 };
 
-use archsweep_compare::records::Records;
+use archsweep_compare::records::{Paired, Records};
 use archsweep_model::*;
 use parking_lot::Mutex;
 
@@ -74,7 +74,7 @@ impl<'a> Inside<'a> {
     }
 
     pub fn judge(&self) -> Wait<(ProgramKernels, Vec<Finding>)> {
-        let chosen = choose::launches(&self.records, self.checks);
+        let chosen = choose::launches(&self.records, self.checks, &|it| self.has_one_code(it));
         let taken =
             trials::all(chosen.into_iter().enumerate().map(|(side, it)| self.snapshots(side, it)))?;
         let judge = |at: usize| {
@@ -148,6 +148,21 @@ impl<'a> Inside<'a> {
             wanted.push((0, Trial { is_owed: true, ..trial }));
         }
         Err(Pending)
+    }
+
+    /// Whether every cell runs the same machine code for it in the same place, and no launch gave
+    /// other outputs for equal inputs. Its replays could then show hazards, but no difference.
+    fn has_one_code(&self, paired: &Paired) -> bool {
+        let mut each = paired.members.iter().map(|&(side, at)| {
+            let side = &self.records.sides[side];
+            let code = side.recording.kernels[at].code.as_ref()?.artifact.code;
+            Some((code.digest?, code.ptx, self.place_of(side.cell)))
+        });
+        let first = each.next().flatten();
+        first.is_some()
+            && each.all(|it| it == first)
+            && self.records.is_everywhere(paired)
+            && paired.suspects.is_empty()
     }
 
     fn build_of(&self, cell: CellId) -> Option<BuildSpec> {
