@@ -23,8 +23,8 @@ pub(super) struct Recorded {
     pub ran: Result<Ran, Stopped>,
     pub recording: Recording,
     pub arrays: Vec<(Digest, Array)>,
-    /// Whether kernels ran, and the trace covers all that they gave.
-    pub has_all_results: bool,
+    /// Of all that the kernels gave, if any ran and the trace covers that.
+    pub results: Option<Digest>,
 }
 
 impl Job<'_> {
@@ -51,7 +51,7 @@ impl Job<'_> {
                 format!("cannot start the recorder: {error}"),
             ))
         });
-        let is_all_hashed = session.is_all_hashed();
+        let results = session.results();
         let (mut recording, arrays) = session.finish();
         let is_usual = |ending: Ending| {
             matches!(ending, Ending::Exited(it) if it.code() == Some(invocation.expect_exit.into()))
@@ -62,9 +62,9 @@ impl Job<'_> {
             Ok(ran) => Some(format!("with the recorder in it, the program {}", ran.kept.ending)),
             Err(stopped) => stopped.reason.as_deref().map(str::to_owned),
         });
-        let has_all_results =
-            is_all_hashed && recording.unseen.is_empty() && recording.printf().next().is_none();
-        Recorded { ran, recording, arrays, has_all_results }
+        let results =
+            results.filter(|_| recording.unseen.is_empty() && recording.printf().next().is_none());
+        Recorded { ran, recording, arrays, results }
     }
 
     fn listening(&self, session: &Session, limit: Duration) -> io::Result<Result<Ran, Stopped>> {

@@ -119,11 +119,20 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Whether there were launches, and each of them and each copy to the host is in the trace.
-    pub fn is_all_hashed(&self) -> bool {
-        let Record { recording, trace, launches, .. } = &*self.record.lock();
-        *launches > 0
-            && recording.kernels.iter().map(|it| it.launches).sum::<u64>() == trace.len() as u64
+    /// A digest of all that the GPU did, but for reading its clock. `None` unless there were launches,
+    /// and each of them and each copy to the host is in the trace.
+    pub fn results(&self) -> Option<Digest> {
+        let Record { recording: Recording { kernels, .. }, trace, launches, .. } =
+            &*self.record.lock();
+        let is_timed = |it: &RecordedKernel| it.code.iter().any(|it| it.reads_clock);
+        let has_timers = kernels.iter().any(is_timed);
+        let mut steady = trace.clone();
+        steady.retain(|it| {
+            let kernel = &kernels[it.kernel as usize];
+            !(is_timed(kernel) || has_timers && kernel.is_copy())
+        });
+        (*launches > 0 && kernels.iter().map(|it| it.launches).sum::<u64>() == trace.len() as u64)
+            .then(|| Digest::of(&archsweep_formats::encode_trace(&steady)))
     }
 
     pub fn finish(self) -> (Recording, Vec<(Digest, Array)>) {
@@ -166,9 +175,7 @@ impl<'a> Session<'a> {
             let text = || String::from_utf8_lossy(&bytes).into_owned();
             match (kind, &numbers[..]) {
                 (Kind::Image, &[image]) => {
-                    let jit = archsweep_toolchain::jit_of_program(&self.execution.build.flags);
-                    let loaded = Loaded::of_image(&bytes, self.capability).into_iter();
-                    process.images.insert(image, loaded.map(|it| it.with_jit(jit)).collect());
+                    process.images.insert(image, Loaded::of_image(&bytes, self.capability));
                 }
                 (Kind::Kernel, &[image, x, y, z, shared, ref sizes @ ..]) => {
                     let images = process.images.get(&image).map_or(&[][..], Vec::as_slice);
@@ -245,8 +252,16 @@ impl<'a> Session<'a> {
             Some(&signature).filter(|it| !it.is_empty()).and_then(|it| own_code().kernel(it));
         let identity = |it: &KernelCode| it.artifact.code.digest.or(it.artifact.code.ptx);
         let own = built.as_ref().map(|it| identity(&it.0));
+        let loaded = images.iter().find_map(|it| it.kernel(&lowered));
+        // Only what the build made has its flags for the driver's compiler: a library's PTX has none.
         // Before CUDA 12 the runtime loads its images out of the recorder's sight.
-        let found = images.iter().find_map(|it| it.kernel(&lowered)).or(built);
+        let found = match (loaded, built) {
+            (Some((mut code, blobs)), Some((built, _))) if identity(&code) == identity(&built) => {
+                Arc::make_mut(&mut code.artifact).image.jit = built.artifact.image.jit;
+                Some((code, blobs))
+            }
+            (loaded, built) => loaded.or(built),
+        };
         let key = (lowered.clone(), found.as_ref().and_then(|it| identity(&it.0)));
         let record = &mut *self.record.lock();
         let kernels = &mut record.recording.kernels;

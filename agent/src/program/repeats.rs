@@ -27,13 +27,14 @@ impl Job<'_> {
         record: &mut ProgramRun,
         arrays: &mut Vec<(Digest, Array)>,
     ) -> Result<Outcome, Stopped> {
-        let invocation = &self.execution.invocation;
+        let (invocation, flags) = (&self.execution.invocation, &self.execution.build.flags);
         let mut outputs = Vec::from_iter(invocation.outputs.iter().map(Collected::new));
         let (mut ignored, mut shortest, mut ending) = (None, Duration::MAX, Ending::Cancelled);
         if record.error_check == ErrorCheck::NotChecked
             && let Some(log) = self.failed_calls()
         {
-            (record.error_check, ignored) = (ErrorCheck::Sanitizer, cuda_errors::first(&log));
+            (record.error_check, ignored) =
+                (ErrorCheck::Sanitizer, cuda_errors::first(&log, flags));
         }
         for _ in 0..self.execution.repeats.max(1) {
             let mut ran = match &self.execution.recorder {
@@ -41,7 +42,7 @@ impl Job<'_> {
                 _ => self.once(Manner::Plain)?,
             };
             record.libraries.clone_from(&ran.loaded.paths);
-            let logged = || cuda_errors::first_in(&ran.stage.scratch().join(DRIVER_LOG));
+            let logged = || cuda_errors::first_in(&ran.stage.scratch().join(DRIVER_LOG), flags);
             let judged = self.judge(&ran, ignored.take().or_else(logged));
             (shortest, ending) = (shortest.min(ran.kept.took), ran.kept.ending);
             record.repeats_ms += ran.kept.took.as_millis() as u64;
@@ -82,17 +83,17 @@ impl Job<'_> {
         arrays: &mut Vec<(Digest, Array)>,
     ) {
         let Some(task @ RecorderTask::Digest) = &self.execution.recorder else { return };
-        let Recorded { ran, mut recording, arrays: recorded, has_all_results } =
+        let Recorded { ran, mut recording, arrays: recorded, results } =
             self.recorded(task, Some(plain));
         arrays.extend(recorded);
         let taken = self.take_all(outputs, ran);
         outputs.iter_mut().zip(&taken).for_each(|(collected, it)| collected.observe_alike(it));
-        for _ in (0..MORE_RECORDED).take_while(|_| has_all_results && !taken.is_empty()) {
+        for _ in (0..MORE_RECORDED).take_while(|_| results.is_some() && !taken.is_empty()) {
             if !outputs.iter().any(Collected::may_have_unlabelled_timings) {
                 break;
             }
             let again = self.recorded(task, Some(plain));
-            if !again.has_all_results || again.recording.trace != recording.trace {
+            if again.results != results {
                 break;
             }
             let taken = self.take_all(outputs, again.ran);

@@ -27,7 +27,8 @@ stored! {
     }
     struct KernelCode {
         artifact: Arc<KernelArtifact>, variables: Vec<String>, is_own: bool, has_atomics: bool,
-        has_textures: bool, floats: Vec<ElementType>, printf: Option<Vec<String>> = default,
+        has_textures: bool, reads_clock: bool = default,
+        floats: Vec<ElementType>, printf: Option<Vec<String>> = default,
     }
     struct Snapshot {
         of: LaunchId, launch: Option<Arc<Launch>>, after: Vec<Digest>, refusal: Option<String>,

@@ -128,6 +128,8 @@ impl Loaded {
             (ElementType::F16, has(&["f16", "f16x2"])),
             (ElementType::Bf16, has(&["bf16", "bf16x2"])),
         ];
+        let reads_clock =
+            texts.iter().any(|it| it.contains("%clock") || it.contains("%globaltimer"));
         let ptx = Vec::from_iter(texts.into_iter().map(String::into_bytes));
         let parts = if self.kind == ImageKind::Ptx { ptx.clone() } else { vec![self.code.clone()] };
         let digests = |blobs: &[Vec<u8>]| Vec::from_iter(blobs.iter().map(|it| Digest::of(it)));
@@ -165,6 +167,7 @@ impl Loaded {
             artifact: Arc::new(artifact),
             variables,
             is_own: false,
+            reads_clock,
             has_atomics: has(&["atom", "red"]),
             has_textures: has(&["tex", "tld4", "txq", "suld", "sust", "sured", "suq"]),
             floats: floats.into_iter().filter(|it| it.1 || !has_ptx).map(|it| it.0).collect(),

@@ -87,6 +87,7 @@ pub struct KernelCode {
     /// These three are read from its PTX, if it has any.
     pub has_atomics: bool,
     pub has_textures: bool,
+    pub reads_clock: bool,
     pub floats: Vec<ElementType>,
     /// If it can call `printf`, the format strings that its PTX shows.
     pub printf: Option<Vec<String>>,

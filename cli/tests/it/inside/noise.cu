@@ -11,13 +11,18 @@ __global__ void fill(int* out, int seed) { out[threadIdx.x] = seed + threadIdx.x
 
 __global__ void greet() { printf("block %d is here\n", blockIdx.x); }
 
+// The scripted GPU has a steady clock, so the host adds the noise.
+__global__ void timed(int* out, int noise) { out[threadIdx.x] = clock() + noise; }
+
 int main(int, char** word) {
     auto is = [&](const char* mode) { return !strcmp(word[1], mode); };
     std::random_device chance;
     int *out, got[32], blocks[12];
     cudaMalloc((void**)&out, sizeof got);
     fill<<<1, 32>>>(out, is("seeded") ? chance() % 100000 : 5);
+    if (is("clock") || is("sum")) timed<<<1, 32>>>(out, chance() % 100000);
     cudaMemcpy(got, out, sizeof got, cudaMemcpyDeviceToHost);
+    if (is("clock") || is("sum")) printf("%s = %.2f\n", is("sum") ? "sum" : "efficiency", got[0] / 100.0);
     if (is("unlabelled")) printf("memcopy:\t%.2f\n", chance() % 100000 / 100.0);
     if (is("labelled")) printf("checksum:\t%.2f\n", chance() % 100000 / 100.0);
     if (is("seeded")) printf("first:\t%.2f\n", got[0] / 100.0);

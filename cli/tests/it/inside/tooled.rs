@@ -115,6 +115,7 @@ fn what_was_not_seen_is_never_the_same() {
     let cases = [
         ("off", "./app", "kernels = false"),
         ("poor", "./app", "kernels.budget = 100"),
+        ("alike", "./app miscompile", "kernels.budget = 100"),
         ("cleared", "env -u LD_PRELOAD ./app", ""),
         ("dies", "./app; [ -z \"$LD_PRELOAD\" ] || kill -SEGV $$", ""),
         ("only", "./app race", "kernels.only = ['rel*']"),
@@ -129,6 +130,7 @@ fn what_was_not_seen_is_never_the_same() {
         "relax: rounding by contraction, a whole graph: not_compared"
     );
     assert_eq!(swept.kernels("poor"), "relax: not_compared");
+    assert_eq!(swept.kernels("alike"), "relax: not_compared, quantise: same, pick: same");
     assert_eq!(swept.kernels("only"), "relax: rounding by contraction, mirror: not_compared");
     for said in
         ["`budget`", "no process loaded the recorder", "with the recorder in it, the program"]
@@ -231,6 +233,8 @@ fn what_varies_and_is_no_result_is_no_finding() {
         ("a unlabelled", "./app unlabelled", ""),
         ("a names", "./app names", ""),
         ("a order", "./app order", ""),
+        ("clock", "./app clock", ""),
+        ("sum", "./app sum", ""),
         ("labelled", "./app labelled", ""),
         ("seeded", "./app seeded", ""),
         ("unseen", "./app unlabelled", "kernels.only = ['greet']"),
@@ -240,7 +244,10 @@ fn what_varies_and_is_no_result_is_no_finding() {
     site.write("suite.toml", inside::suite(BUILD, &cases));
     let swept = site.sweep("run suite.toml --no-explain").expect(1, "memcopy: <timing>");
     let symptoms = cases.map(|it| swept.words("findings", it.0, "symptom"));
-    assert_eq!(symptoms, ["", "", "", "varies", "varies", "varies", "varies", "varies"]);
+    assert_eq!(
+        symptoms,
+        ["", "", "", "", "varies", "varies", "varies", "varies", "varies", "varies"]
+    );
 
     site.run("run suite.toml --case a?*").expect(0, "process ids and addresses in `stdout` were");
     site.run("baseline save latest accepted.toml").expect(0, "");
@@ -256,4 +263,20 @@ fn a_long_program_is_not_run_again_for_rounding_that_its_kernels_show() {
     assert_eq!(swept.causes("long"), "contraction");
     let evidence = swept.of_case("findings", "long")[0]["evidence"].to_string();
     assert!(!evidence.contains(" again\"") && evidence.contains("`relax`"), "{evidence}");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn the_flags_of_a_cell_do_not_reach_the_ptx_of_a_library() {
+    let site = site().set(MISCOMPILE[0], MISCOMPILE[1]);
+    let nvcc = full_toolkit("13.0").join("bin/nvcc");
+    let mut build = Command::new(nvcc);
+    build.args(["-arch=compute_90", "-cudart=none", "-nodlink", "-DBALLAST=64", "app.cu"]);
+    succeed(build.args(["runtime.cpp", "-ldl", "-o", "../ready"]).current_dir(site.path("app")));
+    site.write("app/own.cu", "__global__ void own() {}\nint main() {}");
+    let words = "--toolkit 13.0 --flags default= --flags plain=-Xptxas=-O0 -- ";
+    let words = format!("{words} {} miscompile", site.path("ready").display());
+    let swept = site.check(Some("nvcc -cudart none -nodlink own.cu runtime.cpp -ldl"), &words);
+    // Both cells run the same wrong code, which only the executor can tell.
+    swept.expect(3, "`pick`; it differs from the reference executor");
 }
