@@ -11,7 +11,7 @@ use super::{
     marks::{LineIds, Marks, Place},
     reader, stamp,
     words::{
-        Label, Reads, {self},
+        Label, Reads, Summary, {self},
     },
 };
 
@@ -47,6 +47,8 @@ struct Candidate {
     is_now: bool,
     /// Whether its line has nothing but one list, such as `[1.5, 1.7]`.
     is_listed: bool,
+    /// That of its line.
+    summary: Option<Summary>,
     seen: Vec<Sample>,
 }
 
@@ -66,6 +68,7 @@ impl Evidence {
             since_timing = if has_timing { 0 } else { since_timing.saturating_add(1) };
             let is_listed = matches!(&line.between[..], [first, inner @ .., last]
 if first.trim_end().ends_with('[') && last.trim() == "]" && inner.iter().all(|it| it.trim() == ","));
+            let mut summary = None;
             listed += if is_listed { line.figures.len() } else { 0 };
             for (at, figure) in line.figures.iter().enumerate() {
                 let (text, mut reads) = (&line.text[figure.span.clone()], line.reads[at]);
@@ -98,6 +101,7 @@ if first.trim_end().ends_with('[') && last.trim() == "]" && inner.iter().all(|it
                         resolution,
                         is_now,
                         is_listed,
+                        summary: *summary.get_or_insert_with(|| words::summary(line.text)),
                         seen: Vec::new(),
                     });
                     self.candidates.len() - 1
@@ -143,6 +147,15 @@ if first.trim_end().ends_with('[') && last.trim() == "]" && inner.iter().all(|it
                 timed_lists.insert(list[0].place.0);
             }
         }
+        // A spread between the mean of some timings and the least or greatest of them is theirs.
+        let is_their_spread = |at: usize| {
+            let is_other = |it: &usize| self.candidates[*it].summary != Some(Summary::Spread);
+            let before = (0..at).rev().take(NEARBY.1).find(is_other);
+            let after = (at..moved.len()).take(NEARBY.1).find(is_other);
+            let timed = |it: Option<usize>| self.candidates[it.filter(|&it| moved[it])?].summary;
+            !is_other(&at)
+                && [timed(before), timed(after)] == [Some(Summary::Mean), Some(Summary::Extreme)]
+        };
         let follows = |&(at, candidate): &(usize, &Candidate)| {
             let [all, with_clock, now] = tallies[&candidate.series];
             let nearby = at.saturating_sub(NEARBY.1)..moved.len().min(at + NEARBY.1 + 1);
@@ -152,6 +165,7 @@ if first.trim_end().ends_with('[') && last.trim() == "]" && inner.iter().all(|it
             // One of a simulation's many times of day may be the present by chance.
             moved[at]
                 || timed_lists.contains(&candidate.place.0)
+                || is_their_spread(at)
                 || candidate.is_now && 2 * now > all
                 || all == 1
                     && nearby

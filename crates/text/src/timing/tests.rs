@@ -66,6 +66,8 @@ fn times_and_rates_that_move_are_left_out() {
         "Total time:\n{0.12¦0.13}",
         "Timing Information\n Coarsening: {0.12¦0.13}\n  Matching: {0.02¦0.03}",
         "[{  0.003¦ 10.004}] reading the mesh",
+        "Average Time: {2.5¦2.7} ms\nStandard Deviation: {0.9¦6.5}\n\
+         %error (3*stdDev)/Average: {1.1¦7.2}%\nmin time: {2.1¦2.2} ms",
         "Total clocks = {12345¦12346}",
         "time {0.31250¦0.40000¦0.50000} s, merit {3200.0¦2500.0¦2000.0}",
         "time:{  9.1¦110.1} ms, {9.1   ¦110.12} GB/s| ok",
@@ -94,6 +96,10 @@ fn results_that_vary_stay() {
         "sums: [{5.55534,7.44507¦16.4819,13.1411}]\nmin_ms: {5.555¦13.151}",
         "{3.5 5.555¦3.7 13.141}\nmin_ms: {5.555¦13.141}",
         "took {3¦4} ms, checksum {17¦18}",
+        "Average time: {3¦4} ms\nStandard deviation: {0.9¦6.5}",
+        "Average time: {3¦4} ms\nStandard deviation: {0.9¦6.5}\nAverage copy time: {1¦2} ms",
+        "Average time: {3¦4} ms\nStandard deviation of the price: {0.9¦6.5}\nmin time: {1¦2} ms",
+        "Average time: {3¦4} ms\nRelative error: {0.9¦6.5}\nmin time: {1¦2} ms",
         "took {3¦4} ms total {4711¦4712}",
         "elapsed {0.31¦0.32} s max {17.2¦17.9}",
         "sum {17¦18} elapsed {0.3¦0.4}",
@@ -177,19 +183,24 @@ fn a_figure_that_does_not_move_stays_unless_it_names_the_present() {
 }
 
 #[test]
-fn beside_equal_gpu_work_only_fractions_that_are_not_called_results_are_left_out() {
+fn beside_equal_gpu_work_only_figures_that_are_not_called_results_are_left_out() {
     let agree = |pattern: &&str| {
         let (texts, mut marks) = (runs(pattern), Marks::default());
         marks.add_unlabelled(&texts[0], &texts[1]);
         marks.apply(texts[0].clone()) == marks.apply(texts[1].clone())
     };
-    let timings = ["memcopy:\t{2.61¦2.70}", "n, capture, launch\n20, {31.5¦29.0}, {0.00¦0.01}"];
+    let timings = [
+        "memcopy:\t{2.61¦2.70}",
+        "{48211¦51007} turns while waiting",
+        "n, capture, launch\n20, {31.5¦29.0}, {0.00¦0.01}",
+    ];
     assert_eq!(timings.iter().find(|it| !agree(it)), None);
     let results = [
         "checksum {2.61¦2.70}",
         "{2.61¦2.70} is the sum",
         "n, error\n20, {31.5¦29.0}",
         "drawn {17¦18}",
+        "count {48211¦51007}",
         "pi {3.141592¦3.141593}",
         "x {-2.61¦2.70}",
         "x {2.61¦nan}",

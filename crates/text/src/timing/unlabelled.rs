@@ -8,9 +8,12 @@ use super::{
     words::Label,
 };
 
+/// Of microseconds, or of turns of a loop that waits. A smaller whole number may name something.
+const LEAST_COUNT: f64 = 100.0;
+
 impl Marks {
     /// The texts are of two runs in which the GPU did the very same, so what differs between them is
-    /// the host's doing. Of that, this adds the fractions that move by more than rounding and that no
+    /// the host's doing. Of that, this adds the fractions and large counts that move by more than rounding and that no
     /// label or heading calls a result.
     pub fn add_unlabelled(&mut self, ours: &str, theirs: &str) {
         let (mut ids, mut above) = (<[LineIds; 2]>::default(), "");
@@ -22,8 +25,10 @@ impl Marks {
             let has_words = a.between.iter().any(|it| it.contains(char::is_alphabetic));
             above = if has_words { a.text } else { above };
             let moves = |&at: &usize| match (a.figures[at].form, b.figures[at].form) {
-                (Form::Number { value: x, is_whole: false, .. }, Form::Number { value: y, .. }) => {
-                    x.min(y) >= 0.0 && (x + y).is_finite() && (x - y).abs() > ROUNDING * x.max(y)
+                (Form::Number { value: x, is_whole, .. }, Form::Number { value: y, .. }) => {
+                    x.min(y) >= if is_whole { LEAST_COUNT } else { 0.0 }
+                        && (x + y).is_finite()
+                        && (x - y).abs() > ROUNDING * x.max(y)
                 }
                 _ => false,
             };

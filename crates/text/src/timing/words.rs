@@ -40,6 +40,7 @@ const JOINING: &str = "for of to per in on with over at using by after";
 const STATISTICS: &str =
     "min minimum max maximum avg average mean median best worst fastest slowest p50 p90 p95 p99";
 const SPREADS: &str = "stddev stdev std sd dev sigma deviation";
+const MEANS: &str = "avg average mean";
 const COUNTED: &str = "iteration step b kb mb gb kib mib gib bit byte";
 
 fn pattern(text: &str) -> Regex {
@@ -68,6 +69,27 @@ pub(super) fn is_in(list: &str, word: &str) -> bool {
 
 pub(super) fn is_statistic(word: &str) -> bool {
     is_in(STATISTICS, word)
+}
+
+/// What a line sums up about several readings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Summary {
+    Mean,
+    /// With no word on what it is the spread of.
+    Spread,
+    Extreme,
+}
+
+pub(super) fn summary(line: &str) -> Option<Summary> {
+    let words = split(&line.replace(|it: char| it.is_ascii_digit(), " "));
+    let has = |list| words.iter().any(|it| is_in(list, it));
+    let is_plain =
+        |it: &String| [SPREADS, MEANS, "standard relative error"].iter().any(|of| is_in(of, it));
+    match () {
+        () if has(SPREADS) && words.iter().all(is_plain) => Some(Summary::Spread),
+        () if has(MEANS) => Some(Summary::Mean),
+        () => has("min minimum max maximum").then_some(Summary::Extreme),
+    }
 }
 
 /// The unit of time or rate with which `rest` starts, and its length.
