@@ -9,6 +9,9 @@
 
 __global__ void fill(int* out, int seed) { out[threadIdx.x] = seed + threadIdx.x; }
 
+// Its race shows in nothing that is printed.
+__global__ void rotate(int* out) { out[threadIdx.x] += out[(threadIdx.x + 1) % 32]; }
+
 __global__ void greet() { printf("block %d is here\n", blockIdx.x); }
 
 // The scripted GPU has a steady clock, so the host adds the noise.
@@ -24,7 +27,8 @@ int main(int, char** word) {
     cudaMemcpy(got, out, sizeof got, cudaMemcpyDeviceToHost);
     if (is("clock") || is("sum")) printf("%s = %.2f\n", is("sum") ? "sum" : "efficiency", got[0] / 100.0);
     if (is("unlabelled")) printf("memcopy:\t%.2f\n", chance() % 100000 / 100.0);
-    if (is("labelled")) printf("checksum:\t%.2f\n", chance() % 100000 / 100.0);
+    if (is("racing")) rotate<<<1, 32>>>(out);
+    if (is("labelled") || is("racing")) printf("checksum:\t%.2f\n", chance() % 100000 / 100.0);
     if (is("seeded")) printf("first:\t%.2f\n", got[0] / 100.0);
     if (is("names")) printf("queue%d is at %p\n", getpid(), (void*)got);
     // The scripted driver prints nothing, so the host does it in a GPU's open order.

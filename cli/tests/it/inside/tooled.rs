@@ -256,6 +256,22 @@ fn what_varies_and_is_no_result_is_no_finding() {
 
 #[test]
 #[ignore = "needs nvcc"]
+fn a_race_that_changes_no_replay_is_not_the_cause_of_an_output_that_varies() {
+    let site = site();
+    site.write("app/app.cu", include_str!("noise.cu"));
+    // With no sources, so that its `random_device` is not seen.
+    let build = format!("{BUILD} && mkdir ../ready && cp app ../ready");
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("PATH={}/bin:$PATH; {build}", full_toolkit("13.0").display())]);
+    shell.env("SCRIPTED_PROGRAMS", site.path("programs")).current_dir(site.path("app"));
+    succeed(shell.env("NVCC_APPEND_FLAGS", "-arch=compute_90"));
+    site.write("suite.toml", "[[program]]\nname = 'app'\ndir = 'ready'\nrun = './app racing'");
+    let swept = site.sweep("run suite.toml").expect(1, "The race in `rotate` may be why");
+    assert!(!swept.ran.stdout.contains("other results"), "{}", swept.ran.stdout);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn a_long_program_is_not_run_again_for_rounding_that_its_kernels_show() {
     let site = site();
     site.write("suite.toml", inside::suite(BUILD, &[("long", "sleep 1.3; ./app print", "")]));

@@ -12,6 +12,8 @@ use crate::{
 pub(crate) struct ProgramComparer<'a> {
     /// What is known of the kernels inside it.
     pub kernels: &'a [JudgedKernel],
+    /// Names the kernels with a race, if none was seen to vary.
+    pub suspects: Option<&'a str>,
     pub trials: &'a CaseTrials<'a>,
     outputs: Vec<(usize, &'a ProgramOutput)>,
     /// Of the cell that left out the most timings, which every comparison then does. Its record
@@ -23,9 +25,13 @@ impl<'a> ProgramComparer<'a> {
     pub fn new(
         trials: &'a CaseTrials<'a>,
         finding: &Finding,
-        kernels: &'a [JudgedKernel],
+        (kernels, suspects): (&'a [JudgedKernel], Option<&'a str>),
     ) -> Option<Self> {
-        Some(Self { kernels, ..Self::of(trials, &|name| finding.outputs.contains(name))? })
+        Some(Self {
+            kernels,
+            suspects,
+            ..Self::of(trials, &|name| finding.outputs.contains(name))?
+        })
     }
 
     pub fn of_all(trials: &'a CaseTrials<'a>) -> Option<Self> {
@@ -41,7 +47,13 @@ impl<'a> ProgramComparer<'a> {
         let outcomes = trials.cells.iter().map(|&it| &trials.results.cells[it as usize].outcome);
         let prints = |it: &Outcome| it.recording().is_some_and(|it| it.printf().next().is_some());
         let most_marked = outcomes.filter(|it| count(it) > 0 || prints(it)).max_by_key(count);
-        (!outputs.is_empty()).then_some(Self { trials, outputs, most_marked, kernels: &[] })
+        (!outputs.is_empty()).then_some(Self {
+            trials,
+            outputs,
+            most_marked,
+            kernels: &[],
+            suspects: None,
+        })
     }
 
     fn readings(&self, runs: [&Observation; 2]) -> Vec<Reading<'a>> {

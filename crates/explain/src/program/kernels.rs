@@ -49,6 +49,14 @@ pub(super) fn confirm(comparer: &ProgramComparer, ends: [&Observation; 2]) -> bo
         && comparer.are_close(ends[0], ends[1])
 }
 
+/// The kernels in which the executor saw a race, if no kernel was seen to vary.
+pub(super) fn only_suspected(kernels: &[JudgedKernel], of_kernels: &[Finding]) -> Option<String> {
+    let varies = kernels.iter().any(|it| it.cause == Some(Cause::Nondeterministic))
+        || of_kernels.iter().any(|it| it.cause == Cause::Race && it.symptom != Symptom::Hazard);
+    let racing = differ(kernels).filter(|it| it.cause == Some(Cause::Race));
+    (!varies && racing.clone().next().is_some()).then(|| named(racing))
+}
+
 /// The cause of all the kernels that left other values in these runs, if every kernel was compared
 /// and they have one. With one run, of all that vary.
 pub(super) fn claim<'a>(

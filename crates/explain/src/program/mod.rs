@@ -27,14 +27,17 @@ pub(super) fn findings<'a>(
     findings: &[&Finding],
     (inside, of_kernels): (Option<&'a ProgramKernels>, &[Finding]),
 ) -> Wait<Vec<Finding>> {
+    let judged: &'a [JudgedKernel] = inside.map_or(&[], |it| &it.kernels);
+    let suspects = kernels::only_suspected(judged, of_kernels);
     let each = findings.iter().map(|finding| {
-        let mut claims = claims(trials, finding, inside.map_or(&[], |it| &it.kernels))?;
+        let mut claims = claims(trials, finding, (judged, suspects.as_deref()))?;
         claims.iter_mut().for_each(|claim| claim.about.finding = Some(0));
         Ok(verdict::findings(trials, &[finding], &claims))
     });
     let mut explained = trials::all(each)?.concat();
     explained
         .iter_mut()
+        .filter(|it| it.symptom != Symptom::Varies || suspects.is_none())
         .for_each(|finding| inside.into_iter().for_each(|it| kernels::name_them(finding, it)));
     let besides = by_symptom::seen_in_passing(
         trials,
@@ -46,13 +49,15 @@ pub(super) fn findings<'a>(
 fn claims<'a>(
     trials: &'a CaseTrials<'a>,
     finding: &Finding,
-    kernels: &'a [JudgedKernel],
+    kernels: (&'a [JudgedKernel], Option<&'a str>),
 ) -> Wait<Vec<Claim<'a>>> {
     let first = finding.groups.first().and_then(|it| trials.cell(*it.cells.first()?));
     let (Some(first), notes) = (first, &mut Notes::default()) else { return Ok(Vec::new()) };
     Ok(match (finding.symptom, ProgramComparer::new(trials, finding, kernels)) {
         (Symptom::Fails, _) => vec![of_failure(trials, finding, &first, notes)?],
-        (Symptom::Varies, Some(comparer)) => vec![variation::claim(&comparer, &first, notes)?],
+        (Symptom::Varies, Some(comparer)) => {
+            vec![variation::claim(&comparer, &first, notes)?]
+        }
         (Symptom::Differs | Symptom::Unexpected, Some(comparer)) if finding.groups.len() > 1 => {
             difference::claims(&comparer, finding)?
         }

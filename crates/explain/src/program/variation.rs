@@ -33,6 +33,7 @@ pub(super) fn claim<'a>(
         return Ok(Claim::unknown(notes, summary).then("Give the program a fixed seed."));
     }
     if comparer.suspicion(cell, cell) == Suspicion::None
+        && comparer.suspects.is_none()
         && let Some(claim) = super::kernels::claim(comparer.kernels, &[cell], notes)
         && (claim.cause == Cause::Race || comparer.varies_by_rounding(cell))
     {
@@ -40,11 +41,15 @@ pub(super) fn claim<'a>(
     }
     let report = hazards::watch(comparer.trials, cell, notes)?;
     let unknown = |notes: &Notes| {
-        Claim::unknown(notes, "Repeats of one build differ.")
-            .then(
-                "If the line holds an address, a name or a timing that is no result, `ignore` it.",
-            )
-            .then("If the program draws random numbers, give it a fixed seed.")
+        let suspected = comparer.suspects.map(|it| {
+            format!(" The race in {it} may be why, but no replay showed it to change a result.")
+        });
+        Claim::unknown(
+            notes,
+            format!("Repeats of one build differ.{}", suspected.unwrap_or_default()),
+        )
+        .then("If the line holds an address, a name or a timing that is no result, `ignore` it.")
+        .then("If the program draws random numbers, give it a fixed seed.")
     };
     if comparer.suspicion(cell, cell) == Suspicion::Measurements {
         return Ok(unknown(notes));
