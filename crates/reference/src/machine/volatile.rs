@@ -37,7 +37,9 @@ pub struct Signals {
     pub settled: u32,
     /// It tested a value that it had read.
     pub tested: Option<u32>,
-    /// It did so in a loop that only waits.
+    /// It loaded from global memory, or polled there. An atomic's result alone is a ticket, and no flag.
+    pub has_looked: bool,
+    /// It tested a value in a loop that only waits.
     pub polled: Option<u32>,
     /// It did so at a branch that has gone both ways, as the test for the last ticket has.
     pub chose: Option<u32>,

@@ -155,6 +155,10 @@ fn a_tile_that_went_into_shared_memory_may_be_overwritten_after_a_flag_with_no_f
     with(&format!("{load} {stage} bar.sync 0;"), wait).clean();
     for (before, wait) in [
         (format!("{load} {stage} bar.sync 0;"), ""),
+        (
+            format!("{load} {stage} bar.sync 0;"),
+            "atom.add.u32 %r0, [%data+512], 1; setp.gt.u32 %p2, %r0, 999; @%p2 bra done;",
+        ),
         (format!("{load} {stage}"), wait),
         (format!("bar.sync 0; {load} {stage}"), wait),
         (format!("{load} bar.sync 0; {stage}"), wait),

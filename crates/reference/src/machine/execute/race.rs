@@ -66,7 +66,8 @@ impl<'a> Step<'a, '_> {
         machine.has_forgotten |= growth.fell_short;
         if !machine.conflicts.is_empty() && !kind.is_strong() {
             self.accept_tickets(kind);
-            if kind == Kind::Write && self.block.signals.tested.is_some() {
+            let signals = self.block.signals;
+            if kind == Kind::Write && signals.tested.is_some() && signals.has_looked {
                 self.accept_staged_loads();
             }
         }
@@ -146,6 +147,9 @@ impl<'a> Step<'a, '_> {
         if kind == Kind::StrongRead && !spot.is_private() {
             seen.flags |= Mark::Tentative.flag();
             self.observe(spot);
+            let is_load =
+                matches!(self.machine.program.code[self.path.pc as usize].op, Op::Load(..));
+            self.block.signals.has_looked |= spot.is_global() && (is_load || access.polls);
             if access.tested {
                 self.block.signals.tested = Some(self.block.time.now);
                 if spot.is_global() {
