@@ -15,10 +15,12 @@ static CONVERSION: LazyLock<Regex> = LazyLock::new(|| {
 pub struct DeviceLines(RegexSet);
 
 impl DeviceLines {
-    /// From the format strings of `printf`. `None` unless one of them ends a line.
+    /// From the format strings of `printf`. `None` unless one of them ends a line with a word.
     pub fn new<'a>(formats: impl Iterator<Item = &'a str>) -> Option<Self> {
         let lines = formats.flat_map(|it| it.split_inclusive('\n'));
         let mut lines = Vec::from_iter(lines.filter_map(|it| it.strip_suffix('\n')));
+        // `%s` or `%d` alone fits what the host prints just as well.
+        lines.retain(|it| CONVERSION.split(it).any(|it| it.contains(char::is_alphabetic)));
         lines.sort_unstable();
         lines.dedup();
         let patterns = RegexSet::new(lines.into_iter().take(MOST_PATTERNS).map(pattern));
@@ -59,4 +61,5 @@ fn the_lines_of_kernels_are_sorted_and_those_of_the_host_stay() {
         "z\ny\n[9,  1]:\tvalue nan\n[10,  0]:\tvalue 0.5\nx\n[1,  1]:\tvalue 2.0\n"
     );
     assert!(DeviceLines::new(formats[1..].iter().copied()).is_none());
+    assert!(DeviceLines::new(["%s\n", "%d\n", "%d: %f\n", "\n"].into_iter()).is_none());
 }
