@@ -124,13 +124,26 @@ impl<'a> Session<'a> {
     pub fn results(&self) -> Option<Digest> {
         let Record { recording: Recording { kernels, .. }, trace, launches, .. } =
             &*self.record.lock();
-        let is_timed = |it: &RecordedKernel| it.code.iter().any(|it| it.reads_clock);
-        let has_timers = kernels.iter().any(is_timed);
-        let mut steady = trace.clone();
-        steady.retain(|it| {
-            let kernel = &kernels[it.kernel as usize];
-            !(is_timed(kernel) || has_timers && kernel.is_copy())
-        });
+        // No hash covers what a kernel writes to a surface.
+        if kernels.iter().flat_map(|it| &it.code).any(|it| it.has_textures) {
+            return None;
+        }
+        // With atomics, the clock is not all that can move its outputs.
+        let is_timed =
+            |it: &RecordedKernel| it.code.iter().any(|it| it.reads_clock && !it.has_atomics);
+        // Only what such a launch wrote is left out: its inputs and the other copies still count.
+        let (mut steady, mut timed) = (trace.clone(), HashSet::new());
+        for launch in &mut steady {
+            let kernel = &kernels[launch.kernel as usize];
+            if is_timed(kernel) {
+                for [_, before, after] in &mut launch.ranges {
+                    timed.extend((*before != *after && *after != 0).then_some(*after));
+                    (*before, *after) = (if timed.contains(&*before) { 0 } else { *before }, 0);
+                }
+            } else if kernel.is_copy() && launch.ranges.iter().any(|it| timed.contains(&it[1])) {
+                launch.ranges.clear();
+            }
+        }
         (*launches > 0 && kernels.iter().map(|it| it.launches).sum::<u64>() == trace.len() as u64)
             .then(|| Digest::of(&archsweep_formats::encode_trace(&steady)))
     }

@@ -23,9 +23,10 @@ int main(int, char** word) {
     int *out, got[32], blocks[12];
     cudaMalloc((void**)&out, sizeof got);
     fill<<<1, 32>>>(out, is("seeded") ? chance() % 100000 : 5);
-    if (is("clock") || is("sum")) timed<<<1, 32>>>(out, chance() % 100000);
+    if (is("clock") || is("sum") || is("price")) timed<<<1, 32>>>(out, is("price") ? chance() % 100000 : 0);
     cudaMemcpy(got, out, sizeof got, cudaMemcpyDeviceToHost);
-    if (is("clock") || is("sum")) printf("%s = %.2f\n", is("sum") ? "sum" : "efficiency", got[0] / 100.0);
+    if (is("clock") || is("sum")) printf("%s = %.2f\n", is("sum") ? "sum" : "efficiency", (got[0] + chance() % 100000) / 100.0);
+    if (is("price")) printf("price = %.2f\n", got[0] / 100.0);
     if (is("unlabelled")) printf("memcopy:\t%.2f\n", chance() % 100000 / 100.0);
     if (is("racing")) rotate<<<1, 32>>>(out);
     if (is("labelled") || is("racing")) printf("checksum:\t%.2f\n", chance() % 100000 / 100.0);

@@ -235,6 +235,7 @@ fn what_varies_and_is_no_result_is_no_finding() {
         ("a order", "./app order", ""),
         ("clock", "./app clock", ""),
         ("sum", "./app sum", ""),
+        ("price", "./app price", ""),
         ("labelled", "./app labelled", ""),
         ("seeded", "./app seeded", ""),
         ("unseen", "./app unlabelled", "kernels.only = ['greet']"),
@@ -246,7 +247,7 @@ fn what_varies_and_is_no_result_is_no_finding() {
     let symptoms = cases.map(|it| swept.words("findings", it.0, "symptom"));
     assert_eq!(
         symptoms,
-        ["", "", "", "", "varies", "varies", "varies", "varies", "varies", "varies"]
+        ["", "", "", "", "varies", "varies", "varies", "varies", "varies", "varies", "varies"]
     );
 
     site.run("run suite.toml --case a?*").expect(0, "process ids and addresses in `stdout` were");
