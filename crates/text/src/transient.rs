@@ -68,7 +68,9 @@ impl Transients {
 fn mark(line: &str, number: Match, processes: &[u32]) -> Option<&'static str> {
     let is_id = number.as_str().parse().is_ok_and(|it| processes.contains(&it))
         && BEFORE_ID.is_match(&line[..number.start()]);
-    is_id.then_some(ID_MARK).or(ADDRESS.is_match(number.as_str()).then_some(ADDRESS_MARK))
+    let label = NUMBER.split(&line[..number.start()]).last().unwrap_or_default();
+    let is_address = ADDRESS.is_match(number.as_str()) && !crate::timing::names_result(label);
+    is_id.then_some(ID_MARK).or(is_address.then_some(ADDRESS_MARK))
 }
 
 #[test]
@@ -89,6 +91,7 @@ fn only_what_is_an_id_or_an_address_in_every_run_is_marked() {
         ["x41", "x58"],
         ["pid 41", "pid 59"],
         ["hash 0x7f3a12c00000", "hash 0x1e0b44a00000"],
+        ["checksum 0x60e4bc0123a1", "checksum 0x60e4bc00f7b2"],
         ["hash 0x7f3a12c0", "hash 0x7e0b44a0"],
     ] {
         assert_eq!(left(texts), texts[0]);

@@ -71,6 +71,10 @@ pub fn suspicion(ours: &str, theirs: &str) -> Suspicion {
     least.filter(|_| ours.lines().count() == theirs.lines().count()).unwrap_or(Suspicion::None)
 }
 
+pub(crate) fn names_result(label: &str) -> bool {
+    words::Label::new(label).names_result()
+}
+
 /// `text` has its marks, and `command` printed it. `None` if it has no timings.
 pub fn left_out(output: &str, text: &str, command: &str) -> Option<Timings> {
     let (mut ids, mut lines) = (marks::LineIds::default(), Vec::new());
