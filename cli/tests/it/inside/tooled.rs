@@ -297,3 +297,17 @@ fn the_flags_of_a_cell_do_not_reach_the_ptx_of_a_library() {
     // Both cells run the same wrong code, which only the executor can tell.
     swept.expect(3, "`pick`; it differs from the reference executor");
 }
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_snapshot_run_that_dies_is_a_gap_for_kernels_with_one_code_too() {
+    let site = site();
+    // The first recorded run of each of the two cells takes digests, and any later one ends at once.
+    let (a, b) = (site.path("a"), site.path("b"));
+    let (a, b) = (a.display(), b.display());
+    let run = format!(
+        "[ -z \"$LD_PRELOAD\" ] || mkdir {a} 2>&- || mkdir {b} 2>&- || exit 0; ./app miscompile"
+    );
+    site.write("suite.toml", inside::suite(BUILD, &[("lost", &run, "")]));
+    assert!(!site.sweep("run suite.toml").kernels("lost").contains("same"));
+}

@@ -10,6 +10,7 @@ use crate::trials::{
     Wait, {self},
 };
 
+pub(super) const LOST: &str = "no snapshot was taken";
 const OVER_BUDGET: &str = "no launch of it fits in the `budget` for snapshots";
 
 /// `taken` has the snapshots of each side.
@@ -55,7 +56,9 @@ pub(super) fn judge<'a>(
     if shown.is_empty() && is_replayed || obstacle.is_some() && !paired.is_equal {
         shown.push((None, Shown::Nothing(none.to_owned())));
     }
-    let is_not_replayed = own.iter().all(|it| it.launch.is_none());
+    // A crash or a full disk stays a gap.
+    let is_lost = |it: &Snapshot| it.refusal.as_ref().is_some_and(|it| it.starts_with(LOST));
+    let is_not_replayed = own.iter().all(|it| it.launch.is_none() && !is_lost(it));
     let (mut judged, findings) = add_up(judged, paired, shown);
     if judged.verdict == KernelVerdict::NotCompared
         && is_not_replayed

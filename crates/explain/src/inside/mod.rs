@@ -127,7 +127,7 @@ impl<'a> Inside<'a> {
             of,
             launch: None,
             after: Vec::new(),
-            refusal: Some(format!("no snapshot was taken: {why}")),
+            refusal: Some(format!("{}: {why}", kernel::LOST)),
         };
         Ok(launches
             .into_iter()
