@@ -163,7 +163,13 @@ fn is_of_last(
 ) -> bool {
     let (before, after) = (line.between[at], line.between[at + 1].trim_start());
     if !label.words.is_empty() {
-        return label.is_spread()
+        // As in `time for a: 0.3; for b: 0.4`.
+        let goes_on = label.words[0] == "for"
+            && last == Reads::AsMeasured
+            && line.between[at - 1].contains(" for ")
+            && !label.names_result();
+        return goes_on
+            || label.is_spread()
             || label.is_statistic() && (has_statistics || before.contains('('));
     }
     last == Reads::AsMeasured && have_one_format(&line.figures[at - 1], &line.figures[at])

@@ -69,6 +69,7 @@ fn times_and_rates_that_move_are_left_out() {
         "Average Time: {2.5¦2.7} ms\nStandard Deviation: {0.9¦6.5}\n\
          %error (3*stdDev)/Average: {1.1¦7.2}%\nmin time: {2.1¦2.2} ms",
         "Total clocks = {12345¦12346}",
+        "Rate (GB/s) for rows: {2.1e+02¦2.2e+02}; for columns: {4.11e+02¦1.04e+03}",
         "time {0.31250¦0.40000¦0.50000} s, merit {3200.0¦2500.0¦2000.0}",
         "time:{  9.1¦110.1} ms, {9.1   ¦110.12} GB/s| ok",
         "size,time_ms,sum\n8,{0.1¦0.2},17\n16,{0.3¦0.4},34",
@@ -101,6 +102,8 @@ fn results_that_vary_stay() {
         "Average time: {3¦4} ms\nStandard deviation of the price: {0.9¦6.5}\nmin time: {1¦2} ms",
         "Average time: {3¦4} ms\nRelative error: {0.9¦6.5}\nmin time: {1¦2} ms",
         "took {3¦4} ms total {4711¦4712}",
+        "Time for rows: {3¦4} ms; for columns the sum is {4.1¦5.7}",
+        "Kernel time: {3¦4} ms; for columns: {4.1¦5.7}",
         "elapsed {0.31¦0.32} s max {17.2¦17.9}",
         "sum {17¦18} elapsed {0.3¦0.4}",
         "errors={17¦18} GB/s={3¦4}",
