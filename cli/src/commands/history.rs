@@ -1,6 +1,6 @@
 //! `runs`, `report` and `cancel`.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, mem::ManuallyDrop};
 
 use anyhow::{Context, Result, anyhow};
 use archsweep_client::{Remote, RemoteError, Webhook};
@@ -50,10 +50,11 @@ pub async fn report(
     fleet: &Fleet,
 ) -> Result<Exit> {
     let remote = machine.connect(fleet).await?;
-    let run = match selectors {
+    // The process ends next, and freeing a million cells one by one takes a while.
+    let run = ManuallyDrop::new(match selectors {
         [selector] => load(machine, selector, remote.as_ref()).await?,
         several => combine(machine, several, remote.as_ref()).await?,
-    };
+    });
     output_files::prepare(files, &run.results.suite)?;
     reports::notify(&run, webhook);
     reports::deliver(&run, files, machine, remote.as_ref()).await

@@ -44,7 +44,7 @@ pub fn json(run: &Run, out: &mut dyn Write) -> io::Result<()> {
         waivers: shown(&judgement.waivers),
         upgrades: shown(&judgement.upgrades),
     };
-    let mut out = BufWriter::new(out);
+    let mut out = BufWriter::with_capacity(256 << 10, out);
     serde_json::to_writer_pretty(&mut out, &report)?;
     writeln!(out)?;
     out.flush()
