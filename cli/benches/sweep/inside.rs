@@ -4,14 +4,10 @@ use std::{env, fs, path::Path, thread, time::Duration};
 
 use archsweep_testkit::{Site, inside::TWO_ROUNDINGS};
 
-use crate::{
-    cells,
-    common::{compare, timed},
-};
+use crate::{cells, common::compare};
 
 /// Appends to a file whether the recorder was in the run, and how many nanoseconds it took.
-/// Until that file is there, it runs nothing.
-const TIMER: &str = r#"[ -e "$BENCH_TIMES" ] || exit 0
+const TIMER: &str = r#"[ -e "$BENCH_TIMES" ] || touch "$BENCH_TIMES" "$BENCH_TIMES.began"
 began=$(date +%s%N); sh -c "$BENCH_RUN"; status=$?
 echo "${LD_PRELOAD:+recorded} $(($(date +%s%N) - began))" >>"$BENCH_TIMES"; exit $status"#;
 
@@ -23,29 +19,22 @@ struct Measured {
     peak_bytes: u64,
 }
 
-/// Checks the folder `app`, once a run that only builds has filled the cache.
+/// Checks the folder `app`. The whole counts from the first run on, since not every build can be cached.
 fn measure(site: Site, toolkit: &str, build: &str, run: &str) -> (Site, Measured) {
     let (times, memory) = (site.path("times"), site.path("memory"));
     let site = site.set("BENCH_RUN", run).set("BENCH_TIMES", &times).set("BENCH_MEMORY", memory);
     site.write("app/timer.sh", TIMER);
-    let command = |words: &str| {
-        let mut command = site.command(&format!("check {toolkit} {TWO_ROUNDINGS} {words}"));
-        command.args(["--build", build, "--", "sh", "timer.sh"]).current_dir(site.path("app"));
-        command
-    };
-    command("--no-explain").output().unwrap();
-    fs::write(&times, "").unwrap();
-    let mut peak_bytes = 0;
-    let (whole, ()) = timed(|| {
-        let mut check = command("").spawn().unwrap();
-        while check.try_wait().unwrap().is_none() {
-            let status =
-                fs::read_to_string(format!("/proc/{}/status", check.id())).unwrap_or_default();
-            let kib = status.split("VmHWM:").nth(1).and_then(|it| it.split_whitespace().next());
-            peak_bytes = kib.map_or(peak_bytes, |it| it.parse::<u64>().unwrap() << 10);
-            thread::sleep(Duration::from_millis(50));
-        }
-    });
+    let mut command = site.command(&format!("check {toolkit} {TWO_ROUNDINGS}"));
+    command.args(["--build", build, "--", "sh", "timer.sh"]).current_dir(site.path("app"));
+    let (mut check, mut peak_bytes) = (command.spawn().unwrap(), 0);
+    while check.try_wait().unwrap().is_none() {
+        let status = fs::read_to_string(format!("/proc/{}/status", check.id())).unwrap_or_default();
+        let kib = status.split("VmHWM:").nth(1).and_then(|it| it.split_whitespace().next());
+        peak_bytes = kib.map_or(peak_bytes, |it| it.parse::<u64>().unwrap() << 10);
+        thread::sleep(Duration::from_millis(50));
+    }
+    let began = fs::metadata(site.path("times.began")).unwrap().modified().unwrap();
+    let whole = began.elapsed().unwrap().as_secs_f64();
     let times = fs::read_to_string(times).unwrap();
     let seconds = |kind: &str| {
         let all = times.lines().filter_map(|it| it.strip_prefix(kind)?.parse::<f64>().ok());
