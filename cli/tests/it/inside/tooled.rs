@@ -130,7 +130,10 @@ fn what_was_not_seen_is_never_the_same() {
         "relax: rounding by contraction, a whole graph: not_compared"
     );
     assert_eq!(swept.kernels("poor"), "relax: not_compared");
-    assert_eq!(swept.kernels("alike"), "relax: not_compared, quantise: same, pick: same");
+    assert_eq!(
+        swept.kernels("alike"),
+        "relax: not_compared, quantise: not_compared, pick: not_compared"
+    );
     assert_eq!(swept.kernels("only"), "relax: rounding by contraction, mirror: not_compared");
     for said in
         ["`budget`", "no process loaded the recorder", "with the recorder in it, the program"]

@@ -10,7 +10,6 @@ use crate::trials::{
     Wait, {self},
 };
 
-pub(super) const LOST: &str = "no snapshot was taken";
 const OVER_BUDGET: &str = "no launch of it fits in the `budget` for snapshots";
 
 /// `taken` has the snapshots of each side.
@@ -56,19 +55,7 @@ pub(super) fn judge<'a>(
     if shown.is_empty() && is_replayed || obstacle.is_some() && !paired.is_equal {
         shown.push((None, Shown::Nothing(none.to_owned())));
     }
-    // A crash or a full disk stays a gap.
-    let is_lost = |it: &Snapshot| it.refusal.as_ref().is_some_and(|it| it.starts_with(LOST));
-    let is_not_replayed = own.iter().all(|it| it.launch.is_none() && !is_lost(it));
-    let (mut judged, findings) = add_up(judged, paired, shown);
-    if judged.verdict == KernelVerdict::NotCompared
-        && is_not_replayed
-        && inside.has_one_code(paired)
-    {
-        judged.verdict = KernelVerdict::Same;
-        judged.detail =
-            Some("it was not replayed; every cell has the same machine code".to_owned());
-    }
-    Ok((judged, findings))
+    Ok(add_up(judged, paired, shown))
 }
 
 /// A launch that gave other outputs in the program, from equal inputs, and whose replay does not say why.

@@ -127,7 +127,7 @@ impl<'a> Inside<'a> {
             of,
             launch: None,
             after: Vec::new(),
-            refusal: Some(format!("{}: {why}", kernel::LOST)),
+            refusal: Some(format!("no snapshot was taken: {why}")),
         };
         Ok(launches
             .into_iter()
