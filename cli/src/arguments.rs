@@ -79,6 +79,8 @@ pub enum Command {
         #[command(flatten)]
         options: RunOptions,
     },
+    /// Search for faults of the compilers with generated kernels, and reduce each to a few lines
+    Hunt(crate::commands::hunt::HuntOptions),
     /// Check a suite and show what would run, building nothing
     Plan {
         /// A TOML file of cases, such as `init` writes
@@ -240,6 +242,7 @@ impl Command {
         match self {
             Self::Run { options, .. } | Self::Canary { write: None, options } => options.webhook(),
             Self::Check(options) => options.run.webhook(),
+            Self::Hunt(options) => options.run.webhook(),
             Self::Report { webhook, .. } => Ok(webhook.clone()),
             _ => Ok(None),
         }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use archsweep_judge::{fleet, verdict};
-use archsweep_model::{Inventory, Summary};
+use archsweep_model::Inventory;
 use archsweep_scheduler::{Decision, Event, Explainer, Review};
 
 use crate::{engine::Handle, run_states::RunState};
@@ -33,7 +33,7 @@ fn conduct(
     mut review: Review,
     explainer: Explainer,
     handle: &Handle,
-) -> Option<Result<Summary, String>> {
+) -> Option<Result<RunState, String>> {
     let id = review.header.id.as_str().into();
     let visits = std::mem::take(&mut review.visits);
     let mut places = std::mem::take(&mut review.places);
@@ -43,6 +43,10 @@ fn conduct(
         Decision::Try(next) => {
             handle.tell(Event::Proposed { run: id, next });
             None
+        }
+        Decision::Seal(observed) if observed.results.suite.is_search() => {
+            let run = verdict::conclude(*observed, <_>::default(), &handle.blobs);
+            Some(Ok(RunState::Searched(run.into())))
         }
         Decision::Seal(mut observed) => {
             let inventory = match &handle.inventory {
@@ -57,18 +61,19 @@ fn conduct(
             }
             let fleet = fleet::assess(&observed.results, &visits, &inventory);
             let run = verdict::conclude(*observed, fleet, &handle.blobs);
-            Some(handle.runs.seal(&run).map(|_| run.summary).map_err(|error| error.to_string()))
+            let sealed = handle.runs.seal(&run).map_err(|error| error.to_string());
+            Some(sealed.map(|()| {
+                tracing::info!(run = run.summary.id, verdict = %run.summary.verdict, "run sealed");
+                RunState::Sealed(run.summary)
+            }))
         }
     }
 }
 
-fn announce(handle: &Handle, id: &str, sealed: Result<Summary, String>) {
+fn announce(handle: &Handle, id: &str, sealed: Result<RunState, String>) {
     handle.tell(Event::Sealed { run: id.into(), stored: sealed.is_ok() });
     let state = match sealed {
-        Ok(summary) => {
-            tracing::info!(run = id, verdict = %summary.verdict, "run sealed");
-            RunState::Sealed(summary)
-        }
+        Ok(state) => state,
         Err(cause) => {
             let message = format!(
                 "run {id} could not be stored: {cause}. Its results stay in the journal, and a \

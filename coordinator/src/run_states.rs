@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use archsweep_model::{Progress, Summary, Verdict};
+use archsweep_model::{Progress, Run, Summary, Verdict};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -19,12 +19,14 @@ pub enum RunState {
     Submitted,
     Live(Progress),
     Sealed(Summary),
+    /// A step of a hunt has ended, which counts as no verdict and is stored nowhere else.
+    Searched(Arc<Run>),
     Failed(String),
 }
 
 impl RunState {
     pub fn has_ended(&self) -> bool {
-        matches!(self, Self::Sealed(_) | Self::Failed(_))
+        matches!(self, Self::Sealed(_) | Self::Searched(_) | Self::Failed(_))
     }
 }
 
@@ -36,6 +38,8 @@ struct Runs {
     states: BTreeMap<String, watch::Sender<RunState>>,
     /// Oldest first.
     ended: VecDeque<String>,
+    /// Apart from `ended`, which a hunt would otherwise empty in seconds.
+    searched: VecDeque<String>,
     endings: Endings,
 }
 
@@ -50,7 +54,8 @@ impl RunStates {
     /// Makes a place for a new run, unless `limit` runs are live.
     pub fn admit(&self, id: &str, limit: usize) -> Option<watch::Receiver<RunState>> {
         let mut runs = self.0.lock();
-        (runs.states.len() - runs.ended.len() < limit).then(|| runs.state(id).subscribe())
+        (runs.states.len() - runs.ended.len() - runs.searched.len() < limit)
+            .then(|| runs.state(id).subscribe())
     }
 
     /// The first ending of a run is final.
@@ -61,16 +66,18 @@ impl RunStates {
             return;
         }
         sender.send_replace(state.clone());
+        let is_search = matches!(state, RunState::Searched(_));
         match state {
             RunState::Sealed(run) => *runs.endings.sealed.entry(run.verdict).or_default() += 1,
             RunState::Failed(_) => runs.endings.unstored += 1,
-            RunState::Submitted | RunState::Live(_) => {}
+            RunState::Submitted | RunState::Live(_) | RunState::Searched(_) => {}
         }
+        let ended = if is_search { &mut runs.searched } else { &mut runs.ended };
         if is_ending {
-            runs.ended.push_back(id.to_owned());
+            ended.push_back(id.to_owned());
         }
-        if runs.ended.len() > ENDED_KEPT
-            && let Some(oldest) = runs.ended.pop_front()
+        if ended.len() > ENDED_KEPT
+            && let Some(oldest) = ended.pop_front()
         {
             runs.states.remove(&oldest);
         }
@@ -84,7 +91,7 @@ impl RunStates {
     pub fn live(&self) -> Vec<Progress> {
         let progress = |state: &watch::Sender<RunState>| match &*state.borrow() {
             RunState::Live(progress) => Some(progress.clone()),
-            RunState::Submitted | RunState::Sealed(_) | RunState::Failed(_) => None,
+            _ => None,
         };
         let mut live: Vec<_> = self.0.lock().states.values().filter_map(progress).collect();
         live.sort_by_key(|progress| progress.started_ms);
@@ -95,7 +102,7 @@ impl RunStates {
     pub fn last_unstored(&self) -> Option<(String, String)> {
         self.0.lock().states.iter().rev().find_map(|(id, state)| match &*state.borrow() {
             RunState::Failed(cause) => Some((id.clone(), cause.clone())),
-            RunState::Submitted | RunState::Live(_) | RunState::Sealed(_) => None,
+            _ => None,
         })
     }
 

@@ -59,6 +59,7 @@ impl Filling {
             arch: spec.arch.write(),
             program: spec.program().cloned().write(),
             environment: spec.environment.clone().write(),
+            limit_ms: spec.limit_ms,
         };
         append(&mut message.builds, task, bytes);
     }
@@ -139,6 +140,7 @@ pub(crate) fn read_assign(wire: v1::Assign) -> Result<Assign, WireError> {
                 Wire::read(task.program)?,
             ),
             environment: Wire::read(task.environment)?,
+            limit_ms: task.limit_ms,
         };
         Ok(BuildTask { lease: task.lease, run: task.run.into(), spec })
     };

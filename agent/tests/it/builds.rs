@@ -41,6 +41,7 @@ impl Builder {
         let mut compilers = self.call.hello.offer.compilers.iter().map(|offer| &offer.id);
         BuildSpec {
             environment: None,
+            limit_ms: None,
             sources: Arc::new(Sources {
                 files,
                 workdir: String::new(),

@@ -10,6 +10,7 @@ mod doctor;
 mod exchange;
 mod extract;
 mod history;
+pub mod hunt;
 mod init;
 mod inspect;
 pub mod inventory;
@@ -69,6 +70,7 @@ async fn perform(
             let options = RunOptions { judges_upgrade: true, ..options };
             canary::canary(machine, write.as_deref(), &options).await
         }
+        Command::Hunt(options) => hunt::hunt(machine, &options).await,
         Command::Plan { suite, selection, fleet } => {
             run::plan(machine, &suite, &selection, &fleet).await
         }

@@ -77,6 +77,7 @@ impl Bench {
         let id = ids.find(|it| it.release.to_string() == release && it.compiler == compiler);
         BuildSpec {
             environment: None,
+            limit_ms: None,
             sources: case.kernel().unwrap().sources.clone(),
             flags: flags.iter().map(|&it| it.to_owned()).collect(),
             compiler: Some(id.unwrap()),

@@ -7,17 +7,17 @@ const LAYERS: [&str; 10] = [
     "nvcc-flags ptx recorder",
     "model",
     "canary formats image process reference slurm text",
-    "compare proto scripted-driver store suite toolchain",
+    "compare generate proto scripted-driver store suite toolchain",
     "judge launcher",
     "cuda explain loader report",
     "agent client scheduler starter",
-    "coordinator repro",
+    "coordinator hunt repro",
     "cli",
     "testkit",
 ];
 
 /// These decide what a run means, and reach no crate that does I/O.
-const PURE: [&str; 10] = [
+const PURE: [&str; 11] = [
     "nvcc-flags",
     "ptx",
     "model",
@@ -25,6 +25,7 @@ const PURE: [&str; 10] = [
     "formats",
     "text",
     "compare",
+    "generate",
     "suite",
     "judge",
     "explain",

@@ -16,6 +16,7 @@ mod formats;
 mod gate;
 mod harnesses;
 mod hazards;
+mod hunt;
 mod incomplete;
 mod init;
 mod inside;

@@ -1,8 +1,8 @@
 //! The `Runs` service: how clients start, follow, stop and read runs.
 
-use std::{collections::HashSet, fs::File, time::Duration};
+use std::{collections::HashSet, fs::File, io::Seek, time::Duration};
 
-use archsweep_model::{Progress, Suite, Summary};
+use archsweep_model::{Progress, Run, Suite, Summary};
 use archsweep_proto::{
     messages::RunEvent,
     submission,
@@ -14,7 +14,7 @@ use archsweep_proto::{
     },
 };
 use archsweep_scheduler::Event;
-use archsweep_store::{Blobs, Runs, StoreError, new_run_id};
+use archsweep_store::{Blobs, Runs, StoreError, new_run_id, sealed};
 use tokio::{
     sync::{mpsc, oneshot, watch},
     time::timeout,
@@ -52,7 +52,9 @@ impl runs_server::Runs for Services {
         let state = self.engine.run_states.admit(&id, LIVE_RUNS).ok_or_else(|| {
             Status::resource_exhausted(format!("{LIVE_RUNS} runs are live: wait for one to end"))
         })?;
-        tracing::info!(run = id, suite = suite.name, "run submitted");
+        if !suite.is_search() {
+            tracing::info!(run = id, suite = suite.name, "run submitted");
+        }
         self.engine.tell(Event::Submitted { run: id.as_str().into(), suite: suite.into() });
         self.wait_for(state, |state| !matches!(state, RunState::Submitted)).await?;
         Ok(Response::new(v1::RunId { id }))
@@ -91,6 +93,12 @@ impl runs_server::Runs for Services {
         request: Request<v1::RunSelector>,
     ) -> Result<Response<Self::FetchStream>, Status> {
         let selector = request.into_inner().selector;
+        let state = self.engine.run_states.watch(&selector).map(|it| it.borrow().clone());
+        if let Some(RunState::Searched(run)) = state {
+            let blobs = self.engine.blobs.clone();
+            let file = blocking(move || unnamed_file(&run, &blobs)).await??;
+            return Ok(Response::new(transfer::send_file(file)));
+        }
         let (live, runs) = (self.live_matches(&selector), self.engine.runs.clone());
         let unstored = self.engine.run_states.last_unstored().filter(|_| is_latest(&selector));
         let open = move || {
@@ -189,11 +197,19 @@ impl Services {
         let wait = async {
             match &*state.wait_for(reached).await.map_err(|_| stopping())? {
                 RunState::Failed(message) => Err(internal(message)),
-                RunState::Submitted | RunState::Live(_) | RunState::Sealed(_) => Ok(()),
+                _ => Ok(()),
             }
         };
         unless_stopping(&self.stop, wait).await
     }
+}
+
+/// A run that is not stored, in the form of one that is.
+fn unnamed_file(run: &Run, blobs: &Blobs) -> Result<File, Status> {
+    let mut file = tempfile::tempfile_in(blobs.scratch()).map_err(internal)?;
+    sealed::encode(run, &mut file).map_err(internal)?;
+    file.rewind().map_err(internal)?;
+    Ok(file)
 }
 
 fn is_latest(selector: &str) -> bool {
@@ -237,6 +253,7 @@ async fn follow(
             RunState::Submitted => None,
             RunState::Live(progress) => Some(RunEvent::Progress(progress)),
             RunState::Sealed(summary) => Some(RunEvent::Finished(summary)),
+            RunState::Searched(run) => Some(RunEvent::Finished(run.summary.clone())),
             RunState::Failed(message) => return Err(internal(message)),
         };
         if let Some(event) = event

@@ -48,6 +48,7 @@ impl Scope<'_> {
             explanation: None,
             kernel: None,
             replayed: None,
+            reduced: None,
         }
     }
 }

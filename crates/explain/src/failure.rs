@@ -44,6 +44,10 @@ fn of_build<'a>(
         true => miscompile::bisect(trials, &cell.setup, &judge, &mut notes)?,
         false => [None, None],
     };
+    let mut hunted = trials.results.suite.request.hunt.iter().flat_map(|it| &it.faults);
+    if hunted.any(|it| it.case == finding.case) {
+        return of_valid_code(trials, cell, notes);
+    }
     let summary = format!(
         "The compiler rejects the code as {}{}.",
         trials.name(&cell.setup),
@@ -55,6 +59,25 @@ fn of_build<'a>(
         span.iter().rev().flatten().next().map(|it| format!("It builds with CUDA {}.", it.good));
     claim.line = cell.outcome.reason.as_deref().and_then(line_of_error);
     Ok(claim)
+}
+
+/// A hunt keeps only kernels that crash the compiler, or that another build shows to be valid.
+fn of_valid_code<'a>(
+    trials: &CaseTrials<'a>,
+    cell: &Observation<'a>,
+    mut notes: Notes,
+) -> Wait<Claim<'a>> {
+    let (name, calm) = (trials.name(&cell.setup), trials.build(&cell.setup.unoptimised())?);
+    let builds = calm.artifact.is_some();
+    let observed = if builds { "it builds".to_owned() } else { calm.trouble() };
+    notes.add(&[&calm], format!("build {name} with -Xptxas=-O0"), observed);
+    let claim = Claim::new(
+        Cause::BuildFailure,
+        &notes,
+        format!("The compiler fails on valid code as {name}."),
+    )
+    .then("Report it to NVIDIA: `archsweep repro` writes the reproducer and the text.");
+    Ok(Claim { workaround: builds.then(|| "It builds with -Xptxas=-O0.".to_owned()), ..claim })
 }
 
 /// Leaving cells out is advice only where the kernel does work for other architectures.

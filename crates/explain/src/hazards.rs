@@ -38,8 +38,11 @@ pub(super) fn is_clean(reference: &Observation) -> bool {
 
 /// Whether a reference run gives the only result that its PTX allows.
 pub(super) fn is_binding(reference: &Observation) -> bool {
-    let is_defined = |hazard: &Hazard| {
-        matches!(hazard.kind, HazardKind::SameValueRace | HazardKind::FloatToInteger)
+    let is_defined = |hazard: &Hazard| match hazard.kind {
+        HazardKind::SameValueRace | HazardKind::FloatToInteger => true,
+        // Only C++ leaves it undefined.
+        HazardKind::WideShift => !reference.setup.is_from_source(),
+        _ => false,
     };
     reference.outcome.exact() == Some(true) && reference.outcome.hazards.iter().all(is_defined)
 }

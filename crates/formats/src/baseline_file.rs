@@ -15,7 +15,8 @@ stored! {
     struct Baseline { suite: String, cases: BTreeMap<String, BaselineCase>, }
     #[serde(deny_unknown_fields)]
     struct BaselineCase {
-        fingerprint: Digest, launch: Option<Digest> = default, cells: Vec<BaselineCell>,
+        fingerprint: Digest, launch: Option<Digest> = default, fault: Option<String> = default,
+        cells: Vec<BaselineCell>,
     }
     #[serde(deny_unknown_fields)]
     struct CellPlace {
@@ -60,6 +61,7 @@ pub fn to_text(baseline: &Baseline) -> String {
         text += &format!("\n[case.{}]\n", quoted(name));
         text += &format!("fingerprint = \"{}\"\n", case.fingerprint);
         text.extend(case.launch.map(|it| format!("launch = \"{it}\"\n")));
+        text.extend(case.fault.iter().map(|it| format!("fault = {}\n", quoted(it))));
         text += "cells = [\n";
         for entry in &case.cells {
             let line = Value::try_from(As(entry)).expect("an entry has only what TOML can hold");

@@ -112,26 +112,29 @@ pub struct SpecForm {
     program: Option<As<ProgramBuild>>,
     #[serde(default, skip_serializing_if = "is_default")]
     environment: As<Option<Arc<Environment>>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    limit_ms: Option<u64>,
 }
 
 impl Convert<Stored> for BuildSpec {
     type Form = SpecForm;
     fn form(&self) -> SpecForm {
-        let Self { sources, flags, compiler, arch, environment, .. } = self.clone();
+        let Self { sources, flags, compiler, arch, environment, limit_ms, .. } = self.clone();
         let KernelNames { entry, symbols } = self.names().cloned().unwrap_or_default();
         let program = self.program().cloned().map(As);
         let (sources, compiler, environment) = (As(sources), compiler.map(As), As(environment));
-        SpecForm { sources, entry, symbols, flags, compiler, arch, program, environment }
+        SpecForm { sources, entry, symbols, flags, compiler, arch, program, environment, limit_ms }
     }
 }
 
 impl Restore for BuildSpec {
     fn restore(form: SpecForm) -> Result<Self, String> {
-        let SpecForm { sources, entry, symbols, flags, compiler, arch, program, environment } =
-            form;
+        let SpecForm {
+            sources, entry, symbols, flags, compiler, arch, program, environment, ..
+        } = form;
         let product = Product::of(KernelNames { entry, symbols }, program.map(|it| it.0));
         let (sources, compiler, environment) = (sources.0, compiler.map(|it| it.0), environment.0);
-        Ok(Self { sources, flags, compiler, arch, product, environment })
+        Ok(Self { sources, flags, compiler, arch, product, environment, limit_ms: form.limit_ms })
     }
 }
 

@@ -131,7 +131,7 @@ macro_rules! plain {
 plain! {
     bool, u8, u32, u64, i64, f64, String, Arc<str>, [u32; 3], [u32; 4], [u64; 2], [Edge; 3], Storage, u16, Arch, Axis, Basis,
     Capability, Cause, ChangeKind, Compiler, Date, DeviceKind, Digest, ElementType, ErrorCheck, Figure,
-    GapKind, GroupVerdict, HazardKind, ImageKind, KernelVerdict, Label, Lack, Language, NoteKind, Openness, Release,
+    GapKind, GroupVerdict, HazardKind, HuntGapKind, ImageKind, KernelVerdict, Label, Lack, Language, NoteKind, Openness, Release,
     Sanitizer, Standing, Status, Symptom, Target, UpgradeVerdict, Verdict, WaiverState, Writers
 }
 

@@ -77,6 +77,11 @@ stored! {
         groups: Vec<Group>, evidence: Vec<Evidence> = default, line: Option<SourceLine>,
         explanation: Option<Explanation>,
         kernel: Option<String> = default, replayed: Option<Replayed>,
+        reduced: Option<Reduced> = default,
+    }
+    struct Reduced {
+        code: String, instructions: u32, toolkits: Vec<Release>, capabilities: Vec<Capability>,
+        first_bad: Option<Release>, first_fixed: Option<Release>,
     }
     struct Explanation {
         summary: String = default, next: Vec<String> = default, workaround: Option<String>,

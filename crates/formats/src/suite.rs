@@ -31,6 +31,15 @@ stored! {
         pools: Option<Choice> = default, left_out: BTreeSet<String> = default,
     }
     struct Choice { named: Vec<String> = default, chosen: u64 = default, total: u64 = default, }
+    struct Hunt {
+        seed: u64, next: u64, kernels: u64, statements: u64, avoided: u64, search_ms: u64,
+        faults: Vec<Fault>, gaps: Vec<HuntGap>,
+    }
+    struct Fault {
+        case: String, code: String, instructions: u32, found_ms: Option<u64>, kernels: u64,
+        stored: String,
+    }
+    struct HuntGap { kind: HuntGapKind, kernels: u64, detail: String, blocks: bool, }
     struct RejectedCase { name: String, message: String, }
     struct Sources { files: BTreeMap<String, Digest>, workdir: String, units: Vec<String>, }
     enum Limit { Absolute(bound: u64), Relative(part: u32), }
@@ -111,6 +120,12 @@ struct PolicyForm {
     judges_upgrade: bool,
     #[serde(skip_serializing_if = "is_default")]
     selection: As<Option<Selection>>,
+    #[serde(skip_serializing_if = "is_default")]
+    is_search: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    build_limit_ms: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    hunt: As<Option<Arc<Hunt>>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -190,6 +205,9 @@ impl Convert<Stored> for Suite {
                 arrays: request.arrays,
                 judges_upgrade: request.goal == Goal::Upgrade,
                 selection: As(request.selection),
+                is_search: request.goal == Goal::Search,
+                build_limit_ms: request.build_limit_ms,
+                hunt: As(request.hunt),
             },
         }
     }
@@ -203,6 +221,7 @@ impl Restore for Suite {
             goal: match first.is_some_and(|it| it.build_only) {
                 true => Goal::Inspect,
                 false if policy.judges_upgrade => Goal::Upgrade,
+                false if policy.is_search => Goal::Search,
                 false => Goal::Sweep,
             },
             reference: first.and_then(|it| it.reference.clone()),
@@ -212,6 +231,8 @@ impl Restore for Suite {
             baseline: policy.baseline.0,
             baseline_file: policy.baseline_file,
             arrays: policy.arrays,
+            build_limit_ms: policy.build_limit_ms,
+            hunt: policy.hunt.0,
             ..Request::default()
         };
         let matrix = |it: MatrixForm| Matrix {

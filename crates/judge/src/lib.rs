@@ -3,5 +3,6 @@
 pub mod coverage;
 pub mod fleet;
 pub mod gate;
+mod hunt;
 pub mod resources;
 pub mod verdict;

@@ -8,7 +8,7 @@ use archsweep_model::{
     Verdict,
 };
 
-use crate::{coverage, gate, resources};
+use crate::{coverage, gate, hunt, resources};
 
 /// What only those who know the run's fleet can tell.
 #[derive(Debug, Clone, Default)]
@@ -51,6 +51,7 @@ pub(crate) fn conclude_several(
     let today = Date::of(header.finished_ms);
     let accepted = gate::apply(&results, (&mut findings, &mut programs), &mut gaps, today, arrays);
     gate::carried::add_findings(&mut findings, of_each);
+    hunt::add(&results, &mut findings, &mut gaps);
     let basis = coverage::Basis {
         findings: &findings,
         held: &accepted.held,

@@ -18,6 +18,8 @@ pub struct BaselineCase {
     pub fingerprint: Digest,
     /// Of its launch and inputs alone. Without it, no edit can be told from a change of those.
     pub launch: Option<Digest>,
+    /// For a fault of a hunt, its `Fault::stored`.
+    pub fault: Option<String>,
     /// In the order of their places.
     pub cells: Vec<BaselineCell>,
 }

@@ -55,6 +55,8 @@ pub struct BuildSpec {
     pub product: Product,
     /// That of a program, which also runs in it, or of the program that a kernel was taken from.
     pub environment: Option<Arc<Environment>>,
+    /// The request's `build_limit_ms`.
+    pub limit_ms: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

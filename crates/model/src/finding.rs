@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 pub use crate::SourceLine;
-use crate::{Accuracy, CellId, Digest, ElementType, ProgramKernels, Replayed, Status, word_enum};
+use crate::{
+    Accuracy, CellId, Digest, ElementType, ProgramKernels, Reduced, Replayed, Status, word_enum,
+};
 
 word_enum! {
     /// Something whose value changes a result.
@@ -109,6 +111,8 @@ pub struct Finding {
     /// Inside a program: the kernel that has the fault, or the first that explains the program's output.
     pub kernel: Option<String>,
     pub replayed: Option<Replayed>,
+    /// In a hunt.
+    pub reduced: Option<Reduced>,
 }
 
 impl Finding {

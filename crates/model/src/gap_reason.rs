@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use bytesize::ByteSize;
 
 use crate::{
-    Capability, Compiler, Date, DeviceClass, Figure, GapKind, Release, Target, words::list,
+    Capability, Compiler, Date, DeviceClass, Figure, GapKind, HuntGap, Release, Target, words::list,
 };
 
 /// Texts in it are names, or what a tool or an agent said.
@@ -140,6 +140,9 @@ pub enum Reason {
     IdleHost(String),
     UntestedPool(String),
 
+    Hunt(HuntGap),
+    NothingHunted,
+
     /// A gap of one of several runs that are reported as one.
     InRun {
         run: String,
@@ -186,6 +189,8 @@ impl Reason {
         match self {
             Self::Rejected(message) => (Rejected, message.clone()),
             Self::Stopped => (NotRun, "the run was stopped before its end".into()),
+            Self::Hunt(gap) => (Unchecked, gap.describe()),
+            Self::NothingHunted => (NotRun, "the hunt judged no generated kernel".into()),
             Self::NotRun(said) => (NotRun, said.to_string()),
             Self::UntoldFailure => (NotRun, "cells failed, and gave no result".into()),
             Self::Unsupported(said) => (Unsupported, said.to_string()),

@@ -23,6 +23,7 @@ mod gap_reason;
 mod gather;
 mod hazard;
 mod hazard_check;
+mod hunt;
 mod inventory;
 mod judgement;
 mod kernel_name;
@@ -55,8 +56,8 @@ pub mod words;
 pub use self::{
     arch::*, arrays::*, baseline::*, build::*, digest::*, element::*, envelope::*, environment::*,
     execute::*, experiment::*, figures::*, finding::*, fleet::*, gap::*, gap_reason::*, gather::*,
-    hazard::*, hazard_check::*, inventory::*, judgement::*, launch::*, limit::*, matrix::*,
-    package::*, plan::*, platform::*, program::*, program_run::*, reach::*, recording::*,
-    release::*, request::*, run::*, scope::*, selection::*, suite::*, text_form::*, texture::*,
-    time::*, waiver::*,
+    hazard::*, hazard_check::*, hunt::*, inventory::*, judgement::*, launch::*, limit::*,
+    matrix::*, package::*, plan::*, platform::*, program::*, program_run::*, reach::*,
+    recording::*, release::*, request::*, run::*, scope::*, selection::*, suite::*, text_form::*,
+    texture::*, time::*, waiver::*,
 };

@@ -146,6 +146,7 @@ mod tests {
                 arch: wanted.parse().ok(),
                 product: crate::Product::Program(crate::ProgramBuild::default()),
                 environment: None,
+                limit_ms: None,
             };
             let package = Package { code, stamps, ..Package::default() };
             match (package.shortfall(&spec, device.parse().unwrap()), words) {

@@ -120,6 +120,7 @@ impl Plan {
             compiler: build.compiler.map(|index| self.compilers[index as usize].clone()),
             arch: build.arch,
             environment: case.matrix.environment(build.environment).cloned(),
+            limit_ms: suite.request.build_limit_ms,
         }
     }
 

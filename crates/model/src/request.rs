@@ -2,7 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use crate::{Baseline, Capability, Compiler, Digest, Release, Scope, Selection, Waiver, millis};
+use crate::{
+    Baseline, Capability, Compiler, Digest, Hunt, Release, Scope, Selection, Waiver, millis,
+};
 
 /// GPU time for the experiments of a run that sets none.
 pub const EXPLAIN_BUDGET: Duration = Duration::from_secs(300);
@@ -14,6 +16,8 @@ pub enum Goal {
     Upgrade,
     /// The cells are for stand-in devices, and end with their builds.
     Inspect,
+    /// A step of a hunt, whose client judges the outputs. It is no part of the fleet's history.
+    Search,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -33,6 +37,8 @@ pub struct Request {
     /// How much of the suite and the fleet is left, if the run was narrowed.
     pub selection: Option<Selection>,
     pub timeout_ms: Option<u64>,
+    /// For each build of a kernel. A compiler that takes longer has hung, and the build fails.
+    pub build_limit_ms: Option<u64>,
     /// GPU time for all its experiments. With `None` it looks for no cause.
     pub explain_budget_ms: Option<u64>,
     pub waivers: Vec<Waiver>,
@@ -41,6 +47,8 @@ pub struct Request {
     pub baseline_file: String,
     /// Those of the baseline's arrays that were found beside it.
     pub arrays: Vec<Digest>,
+    /// The search that gave the cases, if they are the faults of a hunt.
+    pub hunt: Option<Arc<Hunt>>,
 }
 
 impl Default for Request {
@@ -56,11 +64,13 @@ impl Default for Request {
             scope: Scope::default(),
             selection: None,
             timeout_ms: None,
+            build_limit_ms: None,
             explain_budget_ms: Some(millis(EXPLAIN_BUDGET)),
             waivers: Vec::new(),
             baseline: None,
             baseline_file: String::new(),
             arrays: Vec::new(),
+            hunt: None,
         }
     }
 }

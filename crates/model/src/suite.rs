@@ -173,6 +173,10 @@ impl Suite {
         self.request.goal == Goal::Inspect
     }
 
+    pub fn is_search(&self) -> bool {
+        self.request.goal == Goal::Search
+    }
+
     /// Every blob that the suite names, possibly more than once.
     pub fn blobs(&self) -> impl Iterator<Item = Digest> {
         let of_cases = self.cases.iter().flat_map(|case| {

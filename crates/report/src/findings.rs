@@ -82,6 +82,7 @@ pub(crate) fn block<'a>(
         let axes = list(finding.confounded.iter().map(spaced), usize::MAX);
         page.line(format!("  This run cannot tell {axes} apart: they change together."));
     }
+    finding.reduced.iter().for_each(|it| crate::hunt::write(page, it));
     causes::write(page, finding);
 }
 

@@ -92,6 +92,18 @@ archsweep_formats::forms! {
         new_because: Option<String> = default, groups: Vec<Group>, evidence: Vec<Evidence>,
         line: Option<SourceLine>, explanation: Option<Explanation>,
         kernel: Option<String> = default,
+        /// In a hunt
+        reduced: Option<Reduced> = default,
+    }
+    struct Reduced {
+        code: String,
+        /// Loads and stores apart
+        instructions: u32,
+        /// Those that have the fault, and where they have it
+        toolkits: Vec<Release>, capabilities: Vec<Capability>,
+        /// Null unless an older toolkit was tried and is right
+        first_bad: Option<Release>,
+        first_fixed: Option<Release>,
     }
     struct ProgramKernels {
         case: String, first_difference: Option<FirstDifference>, kernels: Vec<JudgedKernel>,

@@ -97,6 +97,8 @@ pub(crate) struct Header<'a> {
     stopped: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     selection: Shown<Option<Selection>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hunt: Option<crate::hunt::Search<'a>>,
     builds: Builds,
     #[serde(skip_serializing_if = "Option::is_none")]
     reference: Option<&'a str>,
@@ -113,6 +115,7 @@ impl<'a> Header<'a> {
             duration_ms: summary.finished_ms.saturating_sub(summary.started_ms),
             stopped: summary.stopped.as_deref(),
             selection: shown(&run.results.suite.selection()),
+            hunt: run.results.suite.request.hunt.as_deref().map(crate::hunt::Search::of),
             builds: Builds::of(&run.results),
             reference: reference::limits(&run.results.plan),
         }

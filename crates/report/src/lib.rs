@@ -7,6 +7,7 @@ mod findings;
 mod forms;
 mod gate;
 mod html;
+mod hunt;
 mod inspected;
 mod inspection;
 mod json;

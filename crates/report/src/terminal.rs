@@ -78,6 +78,10 @@ pub(crate) fn extent(page: &mut Page, run: &Run) {
     let took = words::duration(summary.finished_ms.saturating_sub(summary.started_ms));
     page.line(format!("  run      {} of {}, {took}", summary.id, summary.suite));
 
+    if let Some(hunt) = &results.suite.request.hunt {
+        page.line(format!("  hunt     {}", crate::hunt::extent(hunt)));
+    }
+
     let mut statuses: BTreeMap<Status, usize> = BTreeMap::new();
     for cell in &results.cells {
         *statuses.entry(cell.outcome.status).or_default() += 1;

@@ -143,6 +143,7 @@ impl Reproducer {
         let as_ptx = side.artifact.is_some() && (side.is_reference() || self.uses_ptx());
         BuildSpec {
             environment: None,
+            limit_ms: None,
             sources: kernel.sources.clone(),
             flags: side.flags.flags.iter().chain(&kernel.options).cloned().collect(),
             compiler: side.compiler.clone(),

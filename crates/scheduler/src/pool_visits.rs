@@ -63,7 +63,9 @@ impl PoolVisits {
         let cases = Vec::from_iter(
             suite.cases.iter().filter(|case| is_asked_of(&suite.request, case, &device, &[])),
         );
-        if cases.is_empty() || suite.is_inspection() || !suite.scope().admits_pool(Some(name)) {
+        // A step of a hunt is over long before a job would start.
+        let needs_no_job = suite.is_inspection() || suite.is_search();
+        if cases.is_empty() || needs_no_job || !suite.scope().admits_pool(Some(name)) {
             return false;
         }
         if !suite.scope().hosts.is_empty() || cases.iter().any(|case| case.matrix.every_device) {

@@ -1,10 +1,11 @@
 //! Memory, modules and launches.
 
-use std::{collections::BTreeMap, env, fs, mem, sync::Arc};
+use std::{collections::BTreeMap, env, fs, mem, path::Path, sync::Arc};
 
 use archsweep_image::{Contents, loaded::Loaded};
 use archsweep_model::{Arch, Capability, Digest, ImageKind, KernelCode};
 use archsweep_reference::{Buffer, End, Launch, Program};
+use sha2::{Digest as _, Sha256};
 
 use crate::{
     machine::{MACHINE, Unit},
@@ -40,6 +41,8 @@ pub struct Device {
 
 struct Module {
     images: Vec<Loaded>,
+    /// What a test's `ptxas` left for this cubin.
+    ptx: Option<Vec<u8>>,
     is_optimised: bool,
     variables: BTreeMap<String, u64>,
 }
@@ -101,15 +104,21 @@ impl Device {
         let is_plain = image.windows(4).any(|it| it == b"-O 0" || it == b"-O0 ");
         let (images, is_optimised) =
             (Loaded::of_image(image, capability), is_optimised && !is_plain);
-        self.modules.push(Module { images, is_optimised, variables: BTreeMap::new() });
+        self.modules.push(Module {
+            images,
+            ptx: left_ptx(image),
+            is_optimised,
+            variables: BTreeMap::new(),
+        });
         Ok(self.modules.len() as u64)
     }
 
     pub fn function(&mut self, module: u64, name: &str) -> Result<u64> {
         let module = module as usize - 1;
-        let Module { images, is_optimised, .. } = &self.modules[module];
+        let Module { images, ptx, is_optimised, .. } = &self.modules[module];
         let own = images.iter().find_map(|it| it.kernel(name)).ok_or(NOT_FOUND)?;
         let (code, blobs) = match own.0.artifact.ptx.is_empty() {
+            true if let Some(ptx) = ptx => (own.0, vec![ptx.clone()]),
             true => with_ptx(name, own.0.artifact.code.digest, self.unit().capability())
                 .ok_or(NOT_FOUND)?,
             false => own,
@@ -209,6 +218,11 @@ fn refuse_newer(image: &[u8], capability: Capability) -> Result {
         () if target.is_some_and(|it| it.capability > capability) => Err(NO_BINARY),
         () => Ok(()),
     }
+}
+
+fn left_ptx(image: &[u8]) -> Option<Vec<u8>> {
+    let folder = env::var_os("SCRIPTED_PROGRAMS").filter(|_| image.starts_with(b"\x7fELF"))?;
+    fs::read(Path::new(&folder).join(hex::encode(Sha256::digest(image)) + ".ptx")).ok()
 }
 
 /// The kernel with this machine code, from a program that has its PTX too.

@@ -3,7 +3,7 @@
 //!
 //! | Variable | Meaning |
 //! |---|---|
-//! | `SCRIPTED_PROGRAMS` | A folder of built programs, in which the PTX of a bare cubin is sought |
+//! | `SCRIPTED_PROGRAMS` | A folder of built programs, in which the PTX of a bare cubin is sought. It may also lie there as `SHA256.ptx`, by the cubin's digest |
 //! | `SCRIPTED_MISCOMPILE` | `OLD>NEW`: what optimised code has in place of some PTX |
 //! | `SCRIPTED_NODE_TYPE` | The type that it tells of the nodes of a graph, which are all kernels |
 //! | `SCRIPTED_DRIVER` | The CUDA version that it tells, such as 13000 |

@@ -10,6 +10,7 @@ use regex::Regex;
 const MISHAPS: &[&str] = &[
     "the compiler crashed",
     "the compiler said nothing",
+    "the compiler was stopped",
     "died due to signal",
     "Segmentation fault",
     "Aborted",

@@ -232,6 +232,7 @@ impl Samples {
                 |it: &mut Self| it.pick(&["sm_35", "sm_90a", "compute_120f"]).parse().unwrap();
             let spec = BuildSpec {
                 environment: None,
+                limit_ms: None,
                 sources: sources[self.0.usize(..2)].clone(),
                 flags: self.few(Self::text),
                 compiler: self.maybe(Self::compiler),

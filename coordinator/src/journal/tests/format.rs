@@ -70,6 +70,7 @@ fn proposal() -> Proposal {
     let sources = Sources { files: [].into(), workdir: String::new(), units: vec!["k.cu".into()] };
     let build = BuildSpec {
         environment: None,
+        limit_ms: None,
         sources: sources.into(),
         flags: vec!["-G".into()],
         compiler: None,

@@ -48,7 +48,9 @@ pub fn baseline_of(run: &Run) -> (Baseline, BTreeMap<Digest, bool>) {
         cells.dedup_by(|a, b| a.at == b.at);
         if !cells.is_empty() {
             let (fingerprint, launch) = (fingerprint(case), Some(fingerprint::launch(case)));
-            cases.insert(case.name.clone(), BaselineCase { fingerprint, launch, cells });
+            let mut faults = run.results.suite.request.hunt.iter().flat_map(|it| &it.faults);
+            let fault = faults.find(|it| it.case == case.name).map(|it| it.stored.clone());
+            cases.insert(case.name.clone(), BaselineCase { fingerprint, launch, fault, cells });
         }
     }
     (Baseline { suite: run.results.suite.name.clone(), cases }, arrays)
@@ -116,12 +118,14 @@ pub fn merge(mut baseline: Baseline, other: Baseline) -> Result<Baseline, String
         let ours = baseline.cases.entry(name.clone()).or_insert(BaselineCase {
             fingerprint,
             launch: None,
+            fault: None,
             cells: vec![],
         });
         if ours.fingerprint != fingerprint {
             return Err(format!("they have other sources or inputs for the case `{name}`"));
         }
         ours.launch = ours.launch.or(theirs.launch);
+        ours.fault = ours.fault.take().or(theirs.fault);
         let mut cells = BTreeMap::new();
         for entry in ours.cells.drain(..).chain(theirs.cells) {
             match cells.entry(entry.at.clone()) {

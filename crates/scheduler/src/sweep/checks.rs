@@ -56,6 +56,10 @@ struct Shared {
 impl Sweep {
     /// Sees to the check of a cell that is about to run, or has run.
     pub(super) fn check(&mut self, cell: CellId, out: &mut Outbox) {
+        // A hunt's client has run each kernel on the executor already.
+        if self.suite.is_search() {
+            return;
+        }
         let Some(at) = self.shared_check(cell) else { return };
         if self.class_of(cell).kind == DeviceKind::Reference {
             self.checks.all[at as usize].reference.get_or_insert(cell);

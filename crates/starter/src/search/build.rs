@@ -204,6 +204,7 @@ impl<'a> Builder<'a> {
         }
         let spec = BuildSpec {
             environment: None,
+            limit_ms: None,
             sources: sources.into(),
             flags: [flag.to_owned()].into_iter().chain(self.options.iter().cloned()).collect(),
             compiler: Some(offer.id.clone()),

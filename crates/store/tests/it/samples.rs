@@ -158,6 +158,7 @@ fn finding() -> Finding {
         explanation: None,
         kernel: None,
         replayed: None,
+        reduced: None,
     }
 }
 

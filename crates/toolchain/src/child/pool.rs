@@ -33,19 +33,26 @@ const POLL: Duration = Duration::from_millis(25);
 pub(crate) struct Patience<'a> {
     started: Instant,
     limit: Duration,
+    /// Whether the limit is so far above what the build needs that to pass it is the compiler's fault.
+    is_hang: bool,
     cancelled: &'a dyn Fn() -> bool,
 }
 
 impl<'a> Patience<'a> {
     pub fn new(limit: Duration, cancelled: &'a dyn Fn() -> bool) -> Self {
-        Self { started: Instant::now(), limit, cancelled }
+        Self { started: Instant::now(), limit, is_hang: false, cancelled }
+    }
+
+    pub fn until_hung(limit: Duration, cancelled: &'a dyn Fn() -> bool) -> Self {
+        Self { is_hang: true, ..Self::new(limit, cancelled) }
     }
 
     fn check(&self) -> Result<(), BuildFailure> {
         if (self.cancelled)() {
             Err(not_run("the build was cancelled"))
         } else if self.started.elapsed() > self.limit {
-            Err(not_run(format!("the compiler was stopped after {} s", self.limit.as_secs())))
+            let said = format!("the compiler was stopped after {} s", self.limit.as_secs());
+            Err(if self.is_hang { failed(said) } else { not_run(said) })
         } else {
             Ok(())
         }

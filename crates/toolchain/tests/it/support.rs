@@ -113,6 +113,7 @@ impl Job {
         let arch = (sources.kind() == SourceKind::Cuda).then(|| "sm_90".parse().unwrap());
         let spec = BuildSpec {
             environment: None,
+            limit_ms: None,
             sources: Arc::new(sources),
             flags: Vec::new(),
             compiler: None,

@@ -1,0 +1,65 @@
+//! PTX's instructions on floats that are rounded exactly. Each names its rounding, which forbids
+//! `ptxas` to fuse it.
+
+use crate::operation::{MOVE, Row, row};
+
+#[rustfmt::skip]
+pub(super) const ROWS: &[Row] = &[
+    row(MOVE, 0, "f:f", "mov.f32 $0, $1"),
+    row(MOVE, 0, "g:g", "mov.f64 $0, $1"),
+    row(MOVE, 0, "e:e", "mov.b16 $0, $1"),
+    row(MOVE, 0, "x:x", "mov.b32 $0, $1"),
+
+    row("toint", 14, "r:f", "cvt.<rzi|rni|rmi|rpi>.<s32|u32>.f32 $0, $1"),
+    row("toint", 3, "r:g", "cvt.<rzi|rni|rmi|rpi>.<s32|u32>.f64 $0, $1"),
+    row("toint", 2, "h:f", "cvt.<rzi|rni>.<s16|u16>.f32 $0, $1"),
+    row("toint", 2, "d:f", "cvt.<rzi|rni>.<s64|u64>.f32 $0, $1"),
+    row("toint", 1, "d:g", "cvt.<rzi|rni>.<s64|u64>.f64 $0, $1"),
+    row("toint", 1, "r:e", "cvt.<rzi|rni>.<s32|u32>.f16 $0, $1"),
+    row("fset", 2, "r:ff", "set.<eq|ne|lt|ge|ltu|geu|neu>.u32.f32 $0, $1, $2"),
+    row("slct", 1, "r:rrf", "slct.b32.f32 $0, $1, $2, $3"),
+    row("fsetp", 6, "p:ff", "setp.<eq|ne|lt|le|gt|ge|equ|neu|ltu|geu|num|nan><|.ftz>.f32 $0, $1, $2"),
+    row("fsetp", 1, "p:gg", "setp.<eq|ne|lt|le|gt|ge|neu|ltu>.f64 $0, $1, $2"),
+    row("testp", 1, "p:f", "testp.<finite|infinite|normal|subnormal>.f32 $0, $1"),
+
+    row("tofloat", 30, "f:r", "cvt.<rn|rz|rm|rp>.f32.<s32|u32> $0, $1"),
+    row("fadd", 14, "f:ff", "<add|sub>.<rn|rz|rm|rp><|.ftz>.f32 $0, $1, $2"),
+    row("fmul", 12, "f:ff", "mul.<rn|rz|rm|rp><|.ftz>.f32 $0, $1, $2"),
+    row("fsign", 10, "f:f", "<neg|abs><|.ftz>.f32 $0, $1"),
+    row("fma", 7, "f:fff", "fma.<rn|rz|rm|rp><|.ftz|.sat>.f32 $0, $1, $2, $3"),
+    row("fminmax", 8, "f:ff", "<min|max><|.ftz>.f32 $0, $1, $2"),
+    row("selp", 4, "f:ffp", "selp.f32 $0, $1, $2, $3"),
+    row("fsat", 3, "f:ff", "<add|mul>.rn.sat.f32 $0, $1, $2"),
+    row("fsat", 2, "f:f", "cvt.sat.f32.f32 $0, $1"),
+    row("fround", 4, "f:f", "cvt.<rzi|rni|rmi|rpi>.f32.f32 $0, $1"),
+    row("fset", 2, "f:rk", "set.<eq|ne|lt|ge>.f32.<s32|u32> $0, $1, $2"),
+    row("tofloat", 3, "f:h", "cvt.rn.f32.<s16|u16> $0, $1"),
+    row("tofloat", 2, "f:d", "cvt.<rn|rz|rm|rp>.f32.<s64|u64> $0, $1"),
+    row("fcvt", 4, "f:g", "cvt.<rn|rz|rm|rp>.f32.f64 $0, $1"),
+    row("fcvt", 8, "f:e", "cvt.f32.f16 $0, $1"),
+    row("fdiv", 1, "f:ff", "div.rn.f32 $0, $1, $2"),
+
+    row("tofloat", 12, "g:r", "cvt.rn.f64.<s32|u32> $0, $1"),
+    row("fadd", 6, "g:gg", "<add|sub>.<rn|rz|rm|rp>.f64 $0, $1, $2"),
+    row("fmul", 5, "g:gg", "mul.<rn|rz|rm|rp>.f64 $0, $1, $2"),
+    row("fsign", 4, "g:g", "<neg|abs>.f64 $0, $1"),
+    row("fcvt", 8, "g:f", "cvt.f64.f32 $0, $1"),
+    row("fma", 3, "g:ggg", "fma.<rn|rz|rm|rp>.f64 $0, $1, $2, $3"),
+    row("fminmax", 3, "g:gg", "<min|max>.f64 $0, $1, $2"),
+    row("fround", 2, "g:g", "cvt.<rzi|rni|rmi|rpi>.f64.f64 $0, $1"),
+    row("tofloat", 2, "g:d", "cvt.<rn|rz|rm|rp>.f64.<s64|u64> $0, $1"),
+
+    row("fcvt", 12, "e:f", "cvt.<rn|rz|rm|rp>.f16.f32 $0, $1"),
+    row("tofloat", 4, "e:r", "cvt.rn.f16.<s32|u32> $0, $1"),
+    row("hadd", 8, "e:ee", "<add|sub|mul>.rn<|.ftz|.sat>.f16 $0, $1, $2").since(53, 42),
+    row("hfma", 3, "e:eee", "fma.rn<|.ftz|.sat>.f16 $0, $1, $2, $3").since(53, 42),
+    row("hsign", 3, "e:e", "<neg|abs>.f16 $0, $1").since(53, 65),
+    row("hminmax", 3, "e:ee", "<min|max>.f16 $0, $1, $2").since(80, 70),
+    row("hsplit", 6, "e:x", "mov.b32 {<$0, _|_, $0>}, $1"),
+    row("hjoin", 8, "x:ee", "mov.b32 $0, {$1, $2}"),
+    row("fcvt", 5, "x:ff", "cvt.<rn|rz><|.relu>.f16x2.f32 $0, $1, $2").since(80, 70),
+    row("hadd", 8, "x:xx", "<add|sub|mul>.rn<|.ftz|.sat>.f16x2 $0, $1, $2").since(53, 42),
+    row("hfma", 3, "x:xxx", "fma.rn<|.ftz|.sat>.f16x2 $0, $1, $2, $3").since(53, 42),
+    row("hsign", 3, "x:x", "<neg|abs>.f16x2 $0, $1").since(53, 65),
+    row("hminmax", 3, "x:xx", "<min|max>.f16x2 $0, $1, $2").since(80, 70),
+];

@@ -1,0 +1,277 @@
+//! Runs modules on the fleet, and says which of their kernels fail and with which toolkits.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Instant,
+};
+
+use archsweep_client::{Remote, RemoteError};
+use archsweep_generate::{Answered, Language};
+use archsweep_loader::Bundle;
+use archsweep_model::{
+    Digest, FlagSet, Goal, Matrix, Progress, Release, Request, Run, Status, Suite, Work,
+};
+use archsweep_store::Blobs;
+use tokio::sync::RwLock;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    suite::{Cases, expected},
+    target::{Target, Targets},
+};
+
+/// A coordinator that restarts forgets the steps that had ended.
+const ATTEMPTS: u32 = 3;
+/// Into how many a module is split when it fails as a whole.
+const PARTS: usize = 8;
+
+/// The way to a fleet, and where the arrays that come from it are put.
+pub struct Link {
+    pub remote: Remote,
+    pub blobs: Blobs,
+}
+
+/// Why the hunt cannot go on.
+#[derive(Debug, Clone)]
+pub(crate) enum Halt {
+    Stopped,
+    Failed(String),
+}
+
+/// The toolkits with which a kernel fails, and how. `Status::Ok` stands for a wrong result.
+pub(crate) type Failures = BTreeSet<(Release, Status)>;
+
+/// What came of one kernel.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Seen {
+    pub failures: Failures,
+    /// The toolkits that gave it the right result on every device.
+    pub right: BTreeSet<Release>,
+    /// Whether a compiler crashed or hung, and did not merely refuse it.
+    pub has_crashed: bool,
+    /// Set in the first kernel of a module that failed as a whole, while none of its parts did.
+    pub fails_with_others: bool,
+    /// Why some toolkit or device did not try it.
+    pub not_run: Option<Arc<str>>,
+    pub statements: u32,
+}
+
+impl Seen {
+    /// Whether its whole module gave no output somewhere, which any of the kernels may have caused.
+    pub fn is_of_module(&self) -> bool {
+        self.failures.iter().any(|it| it.1 != Status::Ok)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Build {
+    Optimised,
+    Unoptimised,
+}
+
+/// What probes have cost. Times are summed over those that overlap.
+#[derive(Debug, Default)]
+pub(crate) struct Effort {
+    pub runs: AtomicU64,
+    pub modules: AtomicU64,
+    pub statements: AtomicU64,
+    pub sent_bytes: AtomicU64,
+    pub submitting_ms: AtomicU64,
+    pub waiting_ms: AtomicU64,
+    pub fetching_ms: AtomicU64,
+    pub device_us: AtomicU64,
+}
+
+pub(crate) struct Prober {
+    pub link: Arc<RwLock<Link>>,
+    pub targets: Targets,
+    pub request: Request,
+    pub stop: CancellationToken,
+    pub effort: Effort,
+}
+
+impl Prober {
+    /// What came of each kernel, in order. One that takes its module down is found among the others.
+    pub async fn each(&self, target: &Target, modules: &[&[Answered]]) -> Result<Vec<Seen>, Halt> {
+        let starts = modules.iter().scan(0, |at, it| Some(std::mem::replace(at, *at + it.len())));
+        let mut open = Vec::from_iter(starts.zip(modules.iter().copied()));
+        let mut all = vec![Seen::default(); modules.iter().map(|it| it.len()).sum()];
+        let mut split = Vec::new();
+        while !open.is_empty() {
+            let asked = Vec::from_iter(open.iter().map(|it| (it.1, Build::Optimised)));
+            let answers = self.modules(target, &asked).await?;
+            for ((start, kernels), mut seen) in std::mem::take(&mut open).into_iter().zip(answers) {
+                if kernels.len() > 1 && seen.iter().any(Seen::is_of_module) {
+                    let size = kernels.len().div_ceil(PARTS);
+                    split.push(start..start + kernels.len());
+                    open.extend((start..).step_by(size).zip(kernels.chunks(size)));
+                }
+                all[start..start + kernels.len()].swap_with_slice(&mut seen);
+            }
+        }
+        for module in split.into_iter().rev() {
+            if !all[module.clone()].iter().any(|it| it.is_of_module() || it.fails_with_others) {
+                all[module.start].fails_with_others = true;
+            }
+        }
+        Ok(all)
+    }
+
+    /// One run, with a case for each module.
+    pub async fn modules(
+        &self,
+        target: &Target,
+        modules: &[(&[Answered], Build)],
+    ) -> Result<Vec<Vec<Seen>>, Halt> {
+        let mut cases = Cases::new(self.targets.compiler, false);
+        let statements =
+            Vec::from_iter(modules.iter().enumerate().map(|(number, (kernels, build))| {
+                cases.add(format!("module_{number}"), kernels, matrix(target, *build))
+            }));
+        let Effort { runs, modules: built, statements: sent, sent_bytes, .. } = &self.effort;
+        runs.fetch_add(1, Relaxed);
+        built.fetch_add(modules.len() as u64, Relaxed);
+        sent.fetch_add(statements.iter().flatten().map(|&it| u64::from(it)).sum(), Relaxed);
+        sent_bytes.fetch_add(cases.blobs.iter().map(|it| it.len() as u64).sum(), Relaxed);
+
+        let request = Request {
+            goal: Goal::Search,
+            reference: self.request.reference.clone(),
+            scope: self.request.scope.clone(),
+            build_limit_ms: self.request.build_limit_ms,
+            explain_budget_ms: None,
+            ..Request::default()
+        };
+        let suite =
+            Suite { name: "hunt step".into(), cases: cases.cases, rejected: Vec::new(), request };
+        let bundle = Bundle::new(suite, cases.blobs);
+        let answers = Vec::from_iter(modules.iter().map(|it| Digest::of(&expected(it.0))));
+        let mut attempt = 1;
+        let (run, arrays) = loop {
+            match self.run(&bundle, &answers).await {
+                Err(Halt::Failed(why)) if attempt < ATTEMPTS => {
+                    tracing::warn!("trying again: {why}")
+                }
+                ended => break ended?,
+            }
+            attempt += 1;
+        };
+        let cells = run.results.cells_by_case();
+        let of_module = |((module, cells), statements): ((&(&[Answered], _), Vec<_>), Vec<_>)| {
+            let mut all = read(&run, &cells, module.0, &arrays);
+            all.iter_mut().zip(statements).for_each(|(seen, count)| seen.statements = count);
+            all
+        };
+        Ok(modules.iter().zip(cells).zip(statements).map(of_module).collect())
+    }
+
+    /// With the arrays that are not their case's answer.
+    async fn run(&self, bundle: &Bundle, answers: &[Digest]) -> Result<(Run, Arrays), Halt> {
+        let failed = |error: RemoteError| Halt::Failed(error.to_string());
+        let link = self.stop.run_until_cancelled(self.link.read()).await.ok_or(Halt::Stopped)?;
+        let mut since = Instant::now();
+        let mut charge = |total: &AtomicU64| {
+            let spent = std::mem::replace(&mut since, Instant::now()).elapsed();
+            total.fetch_add(spent.as_millis() as u64, Relaxed);
+        };
+        let submitted = self.stop.run_until_cancelled(link.remote.submit(bundle)).await;
+        let id = submitted.ok_or(Halt::Stopped)?.map_err(failed)?;
+        charge(&self.effort.submitting_ms);
+        let quiet = &mut |_: &Progress| {};
+        let Some(followed) = self.stop.run_until_cancelled(link.remote.follow(&id, quiet)).await
+        else {
+            // It may have ended in the meantime.
+            let _ = link.remote.cancel(&id, "the hunt was stopped").await;
+            return Err(Halt::Stopped);
+        };
+        followed.map_err(failed)?;
+        charge(&self.effort.waiting_ms);
+
+        let run = link.remote.fetch_followed(&id).await.map_err(failed)?;
+        let mut wrong = BTreeSet::new();
+        for (planned, cell) in run.results.plan.cells.iter().zip(&run.results.cells) {
+            wrong.extend(
+                cell.outcome.arrays().filter(|it| answers.get(planned.case as usize) != Some(it)),
+            );
+            self.effort.device_us.fetch_add(cell.outcome.device_us, Relaxed);
+        }
+        let wrong = Vec::from_iter(wrong);
+        if !wrong.is_empty() {
+            link.remote.download(&wrong, &link.blobs).await.map_err(failed)?;
+        }
+        let arrays = wrong.into_iter().map(|it| link.blobs.read(it).map(|bytes| (it, bytes)));
+        let arrays = arrays.collect::<Result<_, _>>().map_err(|it| Halt::Failed(it.to_string()))?;
+        charge(&self.effort.fetching_ms);
+        Ok((run, arrays))
+    }
+}
+
+type Arrays = BTreeMap<Digest, Vec<u8>>;
+
+fn matrix(target: &Target, build: Build) -> Matrix {
+    let flags = match (build, target.language) {
+        (Build::Optimised, _) => Vec::new(),
+        (Build::Unoptimised, Language::Ptx) => vec!["-Xptxas=-O0".to_owned()],
+        (Build::Unoptimised, Language::Cuda) => vec!["-G".to_owned()],
+    };
+    Matrix {
+        toolkits: Some(target.toolkits.clone()),
+        compute_capabilities: Some(vec![target.capability]),
+        repeats: 1,
+        flags: vec![FlagSet { name: "default".to_owned(), flags }],
+        ..Matrix::default()
+    }
+}
+
+fn read(run: &Run, cells: &[u32], kernels: &[Answered], arrays: &Arrays) -> Vec<Seen> {
+    let results = &run.results;
+    let (mut all, answer) = (vec![Seen::default(); kernels.len()], Digest::of(&expected(kernels)));
+    let (mut not_run, mut refusal) = (None, None);
+    for &cell in cells {
+        let (planned, outcome) =
+            (&results.plan.cells[cell as usize], &results.cells[cell as usize].outcome);
+        let (toolkit, build) = match (planned.toolkit, &planned.work, outcome.status) {
+            // What cannot exist for any kernel is a gap of the hunt's last run.
+            (_, Work::Impossible { .. }, Status::Unsupported) => {
+                refusal.clone_from(&outcome.reason);
+                continue;
+            }
+            (Some(toolkit), &Work::Build(build), status)
+                if status == Status::Ok || status.is_failure() =>
+            {
+                (toolkit, build as usize)
+            }
+            _ => {
+                not_run = outcome.reason.clone().or(Some(outcome.status.as_str().into()));
+                continue;
+            }
+        };
+        let built = results.builds.get(build).and_then(|it| it.as_ref()?.result.as_ref().err());
+        let has_crashed =
+            built.is_some_and(|it| it.status == Status::BuildFailed && !it.repeatable);
+        let array = outcome.arrays().next();
+        let mut start = 0;
+        for (seen, Answered { expected, .. }) in all.iter_mut().zip(kernels) {
+            let own = array.and_then(|it| arrays.get(&it)?.get(start..start + expected.len()));
+            start += expected.len();
+            if outcome.status == Status::Ok && (array == Some(answer) || own == Some(expected)) {
+                seen.right.insert(toolkit);
+            } else {
+                seen.failures.insert((toolkit, outcome.status));
+            }
+            seen.has_crashed |= has_crashed;
+        }
+    }
+    for seen in &mut all {
+        seen.right.retain(|toolkit| seen.failures.iter().all(|it| it.0 != *toolkit));
+        let is_untried = seen.right.is_empty() && seen.failures.is_empty();
+        let nowhere =
+            || refusal.clone().unwrap_or_else(|| "their device has left the fleet".into());
+        seen.not_run = not_run.clone().or_else(|| is_untried.then(nowhere));
+    }
+    all
+}

@@ -1,0 +1,407 @@
+//! Keeps the fleet full of new kernels, and hands each that fails to a reduction.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::{Duration, Instant},
+};
+
+use archsweep_generate::{Answered, Form, Language};
+use archsweep_loader::Bundle;
+use archsweep_model::{
+    Hunt, HuntGap, HuntGapKind, Matrix, Offer, Request, Suite, millis, words::list,
+};
+use parking_lot::Mutex;
+use tokio::{
+    sync::{RwLock, Semaphore},
+    task::JoinSet,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    batch::{Batch, Quota},
+    faults::{Faults, Found},
+    probe::{Build, Failures, Halt, Link, Prober},
+    reduce::{Reduced, Reduction, off_thread},
+    suite::Cases,
+    target::{Target, Targets},
+};
+
+/// Together these stay far below the runs that a coordinator has live at once.
+const MOST_SEARCHES: usize = 24;
+const MOST_REDUCTIONS: usize = 48;
+/// Gaps of one kind that are told apart by their details. The rest are counted together.
+const MOST_DETAILS: usize = 8;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Extent {
+    /// Failures that are known by then are still reduced.
+    Time(Duration),
+    Kernels(u64),
+}
+
+pub struct Settings {
+    pub seed: u64,
+    pub extent: Extent,
+    /// `None` for both.
+    pub language: Option<Language>,
+    /// That of the last run. The faults in its baseline are known from the start.
+    pub request: Request,
+    /// Whether it may be green without a GPU.
+    pub accepts_reference: bool,
+    /// A hunt to go on from, whose seed then holds.
+    pub earlier: Option<Arc<Hunt>>,
+}
+
+/// How far a hunt has come.
+#[derive(Debug, Clone, Copy)]
+pub struct Status {
+    pub kernels: u64,
+    pub faults: usize,
+    pub reducing: usize,
+    /// Of sources and inputs. What the fleet stores for the hunt is in proportion.
+    pub sent_bytes: u64,
+}
+
+pub struct Hunter {
+    prober: Prober,
+    began: Instant,
+    /// The time of the hunt that this one goes on from.
+    earlier_ms: u64,
+    reductions: Arc<Semaphore>,
+    state: Mutex<State>,
+}
+
+struct State {
+    hunt: Hunt,
+    quota: Quota,
+    faults: Faults,
+    gaps: BTreeMap<(HuntGapKind, String), u64>,
+    /// The first batch of which something was left undone.
+    unfinished: Option<u64>,
+    reducing: usize,
+    generating: Duration,
+}
+
+impl Hunter {
+    pub fn new(
+        settings: Settings,
+        offers: &[Offer],
+        link: Arc<RwLock<Link>>,
+        stop: &CancellationToken,
+    ) -> Result<Self, Refusal> {
+        let Settings { seed, extent, language, request, accepts_reference, earlier } = settings;
+        let targets = Targets::of(offers, &request, language).map_err(Refusal::Fleet)?;
+        let mut hunt = earlier.map_or(Hunt { seed, ..Hunt::default() }, Arc::unwrap_or_clone);
+        let mut faults = Faults::default();
+        for fault in std::mem::take(&mut hunt.faults) {
+            let found = Found::restore(&fault.case, &fault.stored).map_err(Refusal::Stored)?;
+            faults.all.push(Found { found_ms: fault.found_ms, kernels: fault.kernels, ..found });
+        }
+        for (name, case) in request.baseline.iter().flat_map(|it| &it.cases) {
+            let is_new = faults.all.iter().all(|it| it.name.as_ref() != Some(name));
+            if let Some(stored) = case.fault.as_ref().filter(|_| is_new) {
+                faults.all.push(Found::restore(name, stored).map_err(Refusal::Stored)?);
+            }
+        }
+        // What the earlier hunt could not settle stays open, unless this one takes it up again.
+        let is_kept = |kind| !matches!(kind, HuntGapKind::Stopped | HuntGapKind::NotReduced);
+        let gaps = hunt.gaps.extract_if(.., |it| it.kind != HuntGapKind::NoMachineCode);
+        let gaps = gaps
+            .filter(|it| is_kept(it.kind))
+            .map(|it| ((it.kind, it.detail), it.kernels))
+            .collect();
+        if !targets.has_gpu && hunt.gaps.is_empty() {
+            let (kind, detail) = (HuntGapKind::NoMachineCode, String::new());
+            hunt.gaps.push(HuntGap { kind, kernels: 0, detail, blocks: !accepts_reference });
+        }
+        let began = Instant::now();
+        Ok(Self {
+            reductions: Semaphore::new(targets.build_slots.clamp(2, MOST_REDUCTIONS)).into(),
+            prober: Prober {
+                link,
+                targets,
+                request,
+                stop: stop.child_token(),
+                effort: <_>::default(),
+            },
+            began,
+            earlier_ms: hunt.search_ms,
+            state: Mutex::new(State {
+                quota: Quota::new(hunt.next, extent, began),
+                hunt,
+                faults,
+                gaps,
+                unfinished: None,
+                reducing: 0,
+                generating: Duration::ZERO,
+            }),
+        })
+    }
+
+    pub fn status(&self) -> Status {
+        let state = self.state.lock();
+        Status {
+            kernels: state.hunt.kernels,
+            faults: state.faults.all.len(),
+            reducing: state.reducing,
+            sent_bytes: self.prober.effort.sent_bytes.load(Relaxed),
+        }
+    }
+
+    /// Logs where the time has gone so far.
+    pub fn log_effort(&self) {
+        let state = self.state.lock();
+        let Hunt { kernels, statements, avoided, .. } = state.hunt;
+        tracing::info!(
+            elapsed_ms = self.elapsed_ms(),
+            kernels,
+            statements,
+            avoided,
+            faults = state.faults.all.len(),
+            reducing = state.reducing,
+            generating_ms = millis(state.generating),
+            effort = ?self.prober.effort,
+            "hunting"
+        );
+    }
+
+    /// Returns once the extent is reached and every failure is reduced, or soon after the stop.
+    pub async fn search(self: Arc<Self>) {
+        match self.revisit().await {
+            Err(halt) => self.halt(halt, None),
+            Ok(()) => {
+                // More than can be built at once, since some are being generated or judged.
+                let modules = self.prober.targets.build_slots * 3;
+                let searches = modules.div_ceil(2).min(MOST_SEARCHES);
+                let search = |_| self.clone().keep_searching(modules.div_ceil(searches).min(64));
+                JoinSet::from_iter((0..searches).map(search)).join_all().await;
+            }
+        }
+        self.state.lock().hunt.search_ms = self.elapsed_ms();
+        self.log_effort();
+    }
+
+    /// Learns which of the earlier faults are still there. One that is gone hides no kernel.
+    async fn revisit(&self) -> Result<(), Halt> {
+        let modules =
+            Vec::from_iter(self.state.lock().faults.all.iter().map(|it| it.module.clone()));
+        for target in &self.prober.targets.all {
+            // Otherwise a broken toolkit or GPU would fail every kernel, and each would be reduced.
+            let plain = Vec::from_iter(target.generator.plain().answered());
+            if self.prober.each(target, &[&plain]).await?.iter().any(|it| !it.failures.is_empty()) {
+                let capability = target.capability;
+                return Err(Halt::Failed(format!(
+                    "a plain copy fails on compute capability {capability}"
+                )));
+            }
+            let fitting =
+                modules.iter().enumerate().filter(|it| target.generator.admits(&it.1[0].kernel));
+            let (places, asked): (Vec<_>, Vec<_>) =
+                fitting.map(|(at, it)| (at, (&it[..], Build::Optimised))).unzip();
+            if asked.is_empty() {
+                continue;
+            }
+            let seen = self.prober.modules(target, &asked).await?;
+            let faults = &mut self.state.lock().faults;
+            for (place, seen) in places.into_iter().zip(seen) {
+                if faults.all[place].failures.is_empty() && !seen[0].failures.is_empty() {
+                    faults.all[place].failures.clone_from(&seen[0].failures);
+                    faults.avoid(&modules[place][0].kernel);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn keep_searching(self: Arc<Self>, modules: usize) {
+        let mut reductions = JoinSet::new();
+        while !self.prober.stop.is_cancelled() {
+            let Some(batch) = self.state.lock().quota.take(&self.prober.targets, modules) else {
+                break;
+            };
+            if let Err(halt) = self.search_batch(batch, &mut reductions).await {
+                self.halt(halt, Some(batch.number));
+            }
+            while let Some(ended) = reductions.try_join_next() {
+                ended.expect("a reduction does not panic");
+            }
+        }
+        if self.prober.stop.is_cancelled() {
+            self.halt(Halt::Stopped, None);
+        }
+        reductions.join_all().await;
+    }
+
+    async fn search_batch(
+        self: &Arc<Self>,
+        batch: Batch,
+        reductions: &mut JoinSet<()>,
+    ) -> Result<(), Halt> {
+        let (own, target) = (self.clone(), &self.prober.targets.all[batch.target]);
+        let kernels = off_thread(move || own.generate(batch)).await?;
+        let modules = Vec::from_iter(kernels.chunks(Batch::module_size(target.language)));
+        let seen = self.prober.each(target, &modules).await?;
+        let mut failing = Vec::new();
+        for (kernel, seen) in kernels.into_iter().zip(seen) {
+            let mut state = self.state.lock();
+            match &seen.not_run {
+                Some(why) => state.add_gap(HuntGapKind::NotRun, why, 1),
+                None => {
+                    state.hunt.kernels += 1;
+                    state.hunt.statements += u64::from(seen.statements);
+                }
+            }
+            if seen.fails_with_others {
+                state.add_gap(HuntGapKind::NotRepeated, "", 1);
+            }
+            failing.extend((!seen.failures.is_empty()).then_some((kernel, seen.failures)));
+        }
+        for (kernel, failures) in failing {
+            // To wait here holds the search back while failures come faster than they are reduced.
+            let (turn, own) = (self.reductions.clone().acquire_owned().await, self.clone());
+            reductions.spawn(async move {
+                own.state.lock().reducing += 1;
+                let target = &own.prober.targets.all[batch.target];
+                if let Err(halt) = own.reduce(target, kernel, failures).await {
+                    own.state.lock().add_gap(HuntGapKind::NotReduced, "", 1);
+                    own.halt(halt, Some(batch.number));
+                }
+                own.state.lock().reducing -= 1;
+                drop(turn);
+            });
+        }
+        Ok(())
+    }
+
+    fn generate(&self, batch: Batch) -> Vec<Answered> {
+        let (began, target) = (Instant::now(), &self.prober.targets.all[batch.target]);
+        let (seed, forms) = {
+            let state = self.state.lock();
+            (state.hunt.seed, state.faults.avoided.clone())
+        };
+        let (kernels, avoided) = batch.generate(target, seed, &forms);
+        let mut state = self.state.lock();
+        state.hunt.avoided += avoided;
+        state.generating += began.elapsed();
+        state.quota.give_back(batch, kernels.len());
+        kernels
+    }
+
+    async fn reduce(
+        &self,
+        target: &Target,
+        kernel: Answered,
+        failures: Failures,
+    ) -> Result<(), Halt> {
+        let is_known =
+            |form: &Form| self.state.lock().faults.claim(target.language, form, &failures);
+        let (prober, began) = (&self.prober, Instant::now());
+        let mut reduction =
+            Reduction { prober, target, failures: &failures, is_known: &is_known, began, steps: 0 };
+        let reduced = reduction.run(kernel).await?;
+        let toolkits = list(
+            failures.iter().map(|(toolkit, status)| format!("{toolkit} {status}")),
+            usize::MAX,
+        );
+        let (steps, took_ms, at_ms) = (reduction.steps, millis(began.elapsed()), self.elapsed_ms());
+        let mut state = self.state.lock();
+        let (kind, kernel) = match reduced {
+            Reduced::Known => {
+                tracing::debug!(at_ms, steps, took_ms, "a failure has a known form");
+                return Ok(());
+            }
+            Reduced::Confirmed(module) => {
+                let (code, kernel, is_alone) =
+                    (module[0].kernel.code().0, module[0].kernel.to_stored(), module.len() == 1);
+                let (fault, is_new) =
+                    state.faults.add(Found::new(module, failures.clone(), Some(at_ms)));
+                tracing::info!(
+                    at_ms, fault, is_new, is_alone, steps, took_ms, toolkits, code, "reduced"
+                );
+                tracing::debug!(fault, kernel, "its stored form");
+                return Ok(());
+            }
+            Reduced::Unconfirmed(kernel) => (HuntGapKind::Unconfirmed, kernel),
+            Reduced::NotRepeated(kernel) => (HuntGapKind::NotRepeated, kernel),
+        };
+        let code = kernel.code().0;
+        tracing::info!(at_ms, %kind, steps, took_ms, toolkits, code, "not settled");
+        tracing::debug!(kernel = kernel.to_stored(), "its stored form");
+        state.add_gap(kind, code.trim_end(), 1);
+        if kind == HuntGapKind::Unconfirmed {
+            state.faults.avoid(&kernel);
+        }
+        Ok(())
+    }
+
+    fn halt(&self, halt: Halt, batch: Option<u64>) {
+        self.prober.stop.cancel();
+        let mut state = self.state.lock();
+        state.unfinished = state.unfinished.into_iter().chain(batch).min();
+        let why = if let Halt::Failed(why) = &halt { why } else { "" };
+        state.add_gap(HuntGapKind::Stopped, why, 0);
+    }
+
+    /// Ends the search for a reason outside it.
+    pub fn fail(&self, why: String) {
+        self.halt(Halt::Failed(why), None);
+    }
+
+    fn elapsed_ms(&self) -> u64 {
+        self.earlier_ms + millis(self.began.elapsed())
+    }
+
+    /// The hunt's last run: a case for each fault, and a plain kernel in each language, which shows
+    /// the toolkits and devices that could not be covered.
+    pub fn suite(&self) -> Bundle {
+        let (state, Prober { targets, request, .. }) = (self.state.lock(), &self.prober);
+        let mut cases = Cases::new(targets.compiler, true);
+        let matrix = |allow_unsupported| Matrix {
+            toolkits: Some(targets.toolkits.clone()),
+            every_device: request.every_device,
+            allow_unsupported,
+            ..Matrix::default()
+        };
+        let mut hunt =
+            Hunt { next: state.unfinished.unwrap_or(state.quota.next), ..state.hunt.clone() };
+        for (fault, module) in state.faults.named() {
+            cases.add(fault.case.clone(), module, matrix(true));
+            hunt.faults.push(fault);
+        }
+        for (name, kernel) in targets.plain_kernels() {
+            cases.add(
+                name.to_owned(),
+                &Vec::from_iter(kernel.answered()),
+                matrix(request.toolkits.is_empty()),
+            );
+        }
+        let gap = |((kind, detail), &kernels): (&(HuntGapKind, String), _)| HuntGap {
+            kind: *kind,
+            kernels,
+            detail: detail.clone(),
+            blocks: true,
+        };
+        hunt.gaps.extend(state.gaps.iter().map(gap));
+        let request = Request { hunt: Some(hunt.into()), ..request.clone() };
+        let suite =
+            Suite { name: "hunt".to_owned(), cases: cases.cases, rejected: Vec::new(), request };
+        Bundle::new(suite, cases.blobs)
+    }
+}
+
+/// Why a hunt cannot begin.
+pub enum Refusal {
+    Fleet(String),
+    /// A fault of the baseline or of the earlier hunt is damaged.
+    Stored(String),
+}
+
+impl State {
+    fn add_gap(&mut self, kind: HuntGapKind, detail: &str, kernels: u64) {
+        let is_told = self.gaps.contains_key(&(kind, detail.to_owned()))
+            || self.gaps.keys().filter(|it| it.0 == kind).count() < MOST_DETAILS;
+        let detail = if is_told { detail } else { "" };
+        *self.gaps.entry((kind, detail.to_owned())).or_default() += kernels;
+    }
+}
