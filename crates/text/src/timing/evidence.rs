@@ -176,7 +176,8 @@ if first.trim_end().ends_with('[') && last.trim() == "]" && inner.iter().all(|it
                     Some(Reads::AsTime) => 4 * with_clock > all && with_clock > 1 && is_alike,
                     None => nearby
                         .filter(|&it| moved[it])
-                        .any(|it| candidate.is_computed_from(&self.candidates[it])),
+                        .map(|it| &self.candidates[it])
+                        .any(|it| candidate.is_computed_from(it) || candidate.repeats(it)),
                 }
         };
         Marks::at(self.candidates.iter().enumerate().filter(follows).map(|it| it.1.place).collect())
@@ -234,6 +235,23 @@ value > 100.0 * step && listed.any(|it| matches!(it.form, Form::Number { value: 
             && rate.resolution == 0.0
             && value * self.resolution / step < UNPAUSED_SECONDS
             && change * value <= 2.0 * step
+    }
+
+    /// Whether it has moved, and is `timing` once more in every run, perhaps with fewer digits.
+    fn repeats(&self, timing: &Self) -> bool {
+        let mut chances = HashMap::new();
+        let mut is_equal = |(own, other): (&'_ Sample, &Sample)| match (own.form, other.form) {
+            (Form::Number { value, step, .. }, Form::Number { value: timed, step: its, .. }) => {
+                let step = step.max(its);
+                chances.insert(value.to_bits(), step / value.abs());
+                own.run == other.run && (value - timed).abs() < step
+            }
+            _ => false,
+        };
+        self.seen.len() == timing.seen.len()
+            && self.seen.iter().zip(&timing.seen).all(&mut is_equal)
+            && chances.len() > 1
+            && chances.values().product::<f64>() < CHANCE
     }
 
     /// Whether it is a constant times `timing`, or over it, in every run.

@@ -34,6 +34,7 @@ fn times_and_rates_that_move_are_left_out() {
     let patterns = [
         "Average kernel execution time: {0.013¦0.015} (s)",
         "finished in {9¦12}ms",
+        "gain {61.5¦61.1} %\nthroughput = {61.4987¦61.1312}",
         "raw: [{5.55534,7.44507¦16.4819,13.1411}]\nmin_ms: {5.555¦13.141}",
         "took {999 us¦1.2 ms}",
         "took {59.5s¦1m2.5s}",
@@ -97,6 +98,8 @@ fn results_that_vary_stay() {
         "sums: [{5.55534,7.44507¦16.4819,13.1411}]\nmin_ms: {5.555¦13.151}",
         "{3.5 5.555¦3.7 13.141}\nmin_ms: {5.555¦13.141}",
         "took {3¦4} ms, checksum {17¦18}",
+        "gain {61.5¦61.1} %\nthroughput = {61.4987¦61.3312}",
+        "found {3¦4}\ntook {3¦4} ms",
         "Average time: {3¦4} ms\nStandard deviation: {0.9¦6.5}",
         "Average time: {3¦4} ms\nStandard deviation: {0.9¦6.5}\nAverage copy time: {1¦2} ms",
         "Average time: {3¦4} ms\nStandard deviation of the price: {0.9¦6.5}\nmin time: {1¦2} ms",
