@@ -54,3 +54,19 @@ fn textures_clusters_and_cooperative_launches_are_replayed() {
     let repro = || Command::new(site.path("repro/repro.sh")).output().unwrap().into();
     inside::expect_units(&site, "nvcc app.cu -o app", &repro);
 }
+
+#[test]
+#[ignore = "needs a Hopper GPU"]
+fn kernels_that_graphs_and_kernels_launch_are_compared() {
+    let (site, _gpu) = gpu_site();
+    site.write("app/app.cu", include_str!("launches.cu"));
+    let check = |build| site.check(Some(build), "--toolkit 13.0 -- ./app").expect(0, "no finding");
+    // A recorded run that did a node wrongly would fail the program's own check, and be a gap.
+    assert_eq!(
+        check("nvcc app.cu -o app").kernels("app"),
+        "fill: same, early: same, clustered: same"
+    );
+    let nested = check("nvcc -DNESTED -rdc=true app.cu -o app");
+    assert_eq!(nested.kernels("app"), "parent: same");
+    assert!(!nested.ran.stdout.contains("inputs differ"), "{}", nested.ran.stdout);
+}

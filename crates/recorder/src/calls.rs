@@ -2,6 +2,7 @@
 
 use crate::{
     driver::{Arguments, Given},
+    graphs::Update,
     interpose::Hook,
     launch::{Launch, WHOLE_GRAPH},
     memory::Kind,
@@ -54,7 +55,7 @@ pub enum Call {
     EndCapture,
     Instantiate,
     UpdateGraph,
-    UpdateKernelNode,
+    UpdateNode(Update),
     /// Leaves an executable graph other than our copy of it.
     ForgetGraph,
     LaunchGraph,
@@ -96,7 +97,11 @@ impl Call {
             "StreamBeginCapture" | "StreamBeginCaptureToGraph" => Self::BeginCapture,
             "StreamEndCapture" => Self::EndCapture,
             "GraphExecUpdate" => Self::UpdateGraph,
-            "GraphExecKernelNodeSetParams" => Self::UpdateKernelNode,
+            "GraphExecKernelNodeSetParams" => Self::UpdateNode(Update::Kernel),
+            "GraphExecMemcpyNodeSetParams" => Self::UpdateNode(Update::Copy),
+            "GraphExecMemsetNodeSetParams" => Self::UpdateNode(Update::Fill),
+            "GraphExecChildGraphNodeSetParams" => Self::UpdateNode(Update::Child),
+            "GraphExecNodeSetParams" => Self::UpdateNode(Update::Any),
             "GraphExecDestroy" | "GraphNodeSetEnabled" => Self::ForgetGraph,
             "GraphLaunch" => Self::LaunchGraph,
             "CtxDestroy" | "DevicePrimaryCtxReset" | "DevicePrimaryCtxRelease" => Self::EndContext,
@@ -223,8 +228,8 @@ fn record(
         }
         Call::Instantiate if pass_on(&given) => recorder.graphs.keep(made(), second),
         Call::UpdateGraph if pass_on(&given) => recorder.graphs.keep(first, second),
-        Call::UpdateKernelNode if pass_on(&given) => {
-            recorder.graphs.update_kernel(first, second, Given(third))
+        Call::UpdateNode(update) if pass_on(&given) => {
+            recorder.graphs.update(first, update, second, Given(third))
         }
         Call::ForgetGraph => recorder.graphs.forget(first),
         Call::LaunchGraph => {

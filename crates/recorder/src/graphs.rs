@@ -22,11 +22,27 @@ const SIGNAL: u32 = 7;
 /// Room for the parameters of any of them.
 type Parameters = [u64; 32];
 
+/// A change to one node of an executable graph.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Update {
+    Kernel,
+    Copy,
+    Fill,
+    Child,
+    /// Its parameters start with the node's type.
+    Any,
+}
+
 #[derive(Default)]
 pub struct Graphs(HashMap<u64, Copied>);
 
+#[derive(Default)]
 struct Copied {
     graph: u64,
+    /// Copies of the graphs that have taken the place of child nodes' own.
+    children: HashMap<u64, u64>,
+    /// The graph, and all that lie within it.
+    within: Vec<u64>,
     /// Each node with its type, in an order that keeps to the edges.
     nodes: Vec<(u64, u32)>,
 }
@@ -34,34 +50,96 @@ struct Copied {
 impl Graphs {
     /// A graph that cannot be copied or followed is launched as it is.
     pub fn keep(&mut self, executable: u64, original: u64) {
+        let mut copied = Copied::default();
         self.forget(executable);
-        let mut graph = 0_u64;
-        if cuda!(cuGraphClone(&raw mut graph, original)).is_ok() {
-            match in_order(graph) {
-                Ok(nodes) => drop(self.0.insert(executable, Copied { graph, nodes })),
-                Err(_) => drop(cuda!(cuGraphDestroy(graph))),
-            }
+        if cuda!(cuGraphClone(&raw mut copied.graph, original)).is_ok() {
+            let ordered = copied.order();
+            self.0.insert(executable, copied);
+            ordered.unwrap_or_else(|_| self.forget(executable));
         }
     }
 
-    pub fn update_kernel(&mut self, executable: u64, original: u64, parameters: Given) {
-        let Some(Copied { graph, .. }) = self.0.get(&executable) else { return };
-        let mut node = 0_u64;
-        let found = cuda!(cuGraphNodeFindInClone(&raw mut node, original, *graph));
-        // The second version has more fields, which count only where it names no function.
-        let set = |()| match parameters.word(0) {
-            0 => cuda!(cuGraphKernelNodeSetParams_v2(node, parameters.0)),
-            _ => cuda!(cuGraphKernelNodeSetParams(node, parameters.0)),
-        };
-        if found.and_then(set).is_err() {
+    pub fn update(&mut self, executable: u64, update: Update, original: u64, given: Given) {
+        if self.0.get_mut(&executable).is_some_and(|it| it.update(update, original, given).is_err())
+        {
             self.forget(executable);
         }
     }
 
     pub fn forget(&mut self, executable: u64) {
-        if let Some(Copied { graph, .. }) = self.0.remove(&executable) {
-            let _ = cuda!(cuGraphDestroy(graph));
+        if let Some(Copied { graph, children, .. }) = self.0.remove(&executable) {
+            children.into_values().chain([graph]).for_each(|it| drop(cuda!(cuGraphDestroy(it))));
         }
+    }
+}
+
+impl Copied {
+    fn update(&mut self, update: Update, original: u64, given: Given) -> Result<()> {
+        let mut node = 0_u64;
+        let mut graphs = self.within.iter();
+        if !graphs.any(|it| cuda!(cuGraphNodeFindInClone(&raw mut node, original, *it)).is_ok()) {
+            return Err("a node has no copy".to_owned());
+        }
+        match update {
+            // The second version has more fields, which count only where it names no function.
+            Update::Kernel if given.word(0) == 0 => {
+                cuda!(cuGraphKernelNodeSetParams_v2(node, given.0))
+            }
+            Update::Kernel => cuda!(cuGraphKernelNodeSetParams(node, given.0)),
+            Update::Copy => cuda!(cuGraphMemcpyNodeSetParams(node, given.0)),
+            Update::Fill => cuda!(cuGraphMemsetNodeSetParams(node, given.0)),
+            Update::Child => self.replace_child(node, given.0),
+            Update::Any if given.number::<4>(0) as u32 == CHILD => {
+                self.replace_child(node, given.word(2))
+            }
+            Update::Any => cuda!(cuGraphNodeSetParams(node, given.0)),
+        }
+    }
+
+    fn replace_child(&mut self, node: u64, original: u64) -> Result<()> {
+        let mut child = 0_u64;
+        cuda!(cuGraphClone(&raw mut child, original))?;
+        if let Some(earlier) = self.children.insert(node, child) {
+            cuda!(cuGraphDestroy(earlier))?;
+        }
+        self.order()
+    }
+
+    fn order(&mut self) -> Result<()> {
+        (self.within, self.nodes) = <_>::default();
+        self.add_in_order(self.graph)
+    }
+
+    fn add_in_order(&mut self, graph: u64) -> Result<()> {
+        let mut open = listed(|to, count| cuda!(cuGraphGetNodes(graph, to, count)))?;
+        let mut done = HashSet::new();
+        self.within.push(graph);
+        open.reverse();
+        while let Some(node) = open.pop() {
+            if done.contains(&node) {
+                continue;
+            }
+            let mut before = dependencies(node)?;
+            before.retain(|it| !done.contains(it));
+            if !before.is_empty() {
+                open.push(node);
+                open.extend(before);
+                continue;
+            }
+            done.insert(node);
+            let (mut kind, mut child) = (0_u32, 0_u64);
+            cuda!(cuGraphNodeGetType(node, &raw mut kind))?;
+            match kind {
+                KERNEL | COPY | FILL | HOST | WAIT | SIGNAL => self.nodes.push((node, kind)),
+                CHILD => {
+                    cuda!(cuGraphChildGraphNodeGetGraph(node, &raw mut child))?;
+                    self.add_in_order(self.children.get(&node).copied().unwrap_or(child))?;
+                }
+                EMPTY => {}
+                _ => return Err("a node is of another type".to_owned()),
+            }
+        }
+        Ok(())
     }
 }
 
@@ -76,45 +154,14 @@ fn listed(ask: impl Fn(*mut u64, *mut usize) -> Result<()>) -> Result<Vec<u64>> 
     Ok(all)
 }
 
-fn in_order(graph: u64) -> Result<Vec<(u64, u32)>> {
-    let mut open = listed(|to, count| cuda!(cuGraphGetNodes(graph, to, count)))?;
-    let (mut done, mut ordered) = (HashSet::new(), Vec::new());
-    open.reverse();
-    while let Some(node) = open.pop() {
-        if done.contains(&node) {
-            continue;
-        }
-        let mut before = listed(|to, count| cuda!(cuGraphNodeGetDependencies(node, to, count)))?;
-        before.retain(|it| !done.contains(it));
-        if !before.is_empty() {
-            open.push(node);
-            open.extend(before);
-            continue;
-        }
-        done.insert(node);
-        let (mut kind, mut child) = (0_u32, 0_u64);
-        cuda!(cuGraphNodeGetType(node, &raw mut kind))?;
-        match kind {
-            KERNEL if !is_plain(node) => return Err("a kernel needs its attributes".to_owned()),
-            KERNEL | COPY | FILL | HOST | WAIT | SIGNAL => ordered.push((node, kind)),
-            CHILD => {
-                cuda!(cuGraphChildGraphNodeGetGraph(node, &raw mut child))?;
-                ordered.extend(in_order(child)?);
-            }
-            EMPTY => {}
-            _ => return Err("a node is of another type".to_owned()),
-        }
-    }
-    Ok(ordered)
-}
-
-fn is_plain(node: u64) -> bool {
-    [COOPERATIVE, CLUSTER].into_iter().all(|attribute| {
-        let mut value = Parameters::default();
-        let _ = cuda!(cuGraphKernelNodeGetAttribute(node, attribute, value.as_mut_ptr()));
-        let mut launch = Launch::bare(0, 0);
-        launch.set(attribute, Given(value.as_ptr() as u64));
-        !launch.is_cooperative && launch.cluster.iter().all(|&it| it <= 1)
+/// An edge that lets a kernel start early is told only to a caller that takes its data. Waiting
+/// for that kernel's end is one of the orders that it allows.
+fn dependencies(node: u64) -> Result<Vec<u64>> {
+    listed(|to, count| {
+        let mut edges = vec![0_u64; Given(count as u64).word(0) as usize];
+        let edges = if to.is_null() { to } else { edges.as_mut_ptr() };
+        cuda!(cuGraphNodeGetDependencies_v2(node, to, edges, count))
+            .or_else(|_| cuda!(cuGraphNodeGetDependencies(node, to, count)))
     })
 }
 
@@ -161,16 +208,36 @@ impl Recorder {
             .or_else(|_| cuda!(cuGraphKernelNodeGetParams(node, words.as_mut_ptr())))?;
         let shape = std::array::from_fn(|at| (words[1 + at / 2] >> (32 * (at % 2))) as u32);
         let function = if words[0] == 0 { words[7] } else { words[0] };
-        let launch = Launch {
+        let mut launch = Launch {
             shape,
             parameters: Given(words[5]),
-            extra: Given(words[6]),
+            extra: Given(if words[5] == 0 { words[6] } else { 0 }),
             ..Launch::bare(function, stream)
         };
-        let [gx, gy, gz, bx, by, bz, shared] = shape;
-        let extra = if words[5] == 0 { words[6] } else { 0 };
-        let make = || {
-            cuda!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, words[5], extra))
+        let mut attributes = [COOPERATIVE, CLUSTER].map(|id| [id, 0, 0, 0, 0, 0, 0, 0, 0]);
+        for [id, value @ ..] in &mut attributes {
+            let _ = cuda!(cuGraphKernelNodeGetAttribute(node, *id, value.as_mut_ptr()));
+            launch.set(*id, Given(value.as_ptr() as u64));
+        }
+        let is_set = [launch.is_cooperative, launch.cluster.iter().any(|&it| it > 1)];
+        launch.cluster = if is_set[1] { launch.cluster } else { [0; 3] };
+        let set =
+            Vec::from_iter(attributes.into_iter().zip(is_set).filter(|it| it.1).map(|it| it.0));
+        let ([gx, gy, gz, bx, by, bz, shared], given, extra) = (shape, words[5], launch.extra.0);
+        let config = [
+            words[1],
+            words[2],
+            words[3],
+            shared.into(),
+            stream,
+            set.as_ptr() as u64,
+            set.len() as u64,
+        ];
+        let make = || match set.is_empty() {
+            true => cuda!(cuLaunchKernel(
+                function, gx, gy, gz, bx, by, bz, shared, stream, given, extra
+            )),
+            false => cuda!(cuLaunchKernelEx(config.as_ptr(), function, given, extra)),
         };
         let mut made = None;
         if recorded.is_ok() {
