@@ -375,3 +375,13 @@ fn a_race_is_not_blamed_for_what_rounding_does_beside_it() {
     let of_output = findings.iter().find(|it| it["symptom"] == "differs").expect(&swept.ran.stdout);
     assert_eq!(of_output["cause"], "contraction", "{}", swept.ran.stdout);
 }
+
+#[test]
+#[ignore = "needs nvcc and make"]
+fn a_build_that_reads_above_its_folder_is_told_where_to_start() {
+    let site = site();
+    site.write("common.h", "");
+    site.write("app/Makefile", "app: ../common.h\n\ttouch app\n");
+    let swept = site.check(Some("make"), "--toolkit 13.0 -- ./app");
+    assert_eq!(swept.expect(1, "`Makefile` names a path above").causes("app"), "build_failure");
+}

@@ -82,9 +82,18 @@ fn of_failure<'a>(
     let name = trials.name(&cell.setup);
     Ok(match cell.outcome.status {
         Status::BuildFailed => {
-            Claim::new(Cause::BuildFailure, notes, format!("The build fails as {name}.")).then(
-                "Mend the error, or `exclude` these cells if the program is not meant for them.",
-            )
+            let claim =
+                Claim::new(Cause::BuildFailure, notes, format!("The build fails as {name}."));
+            let next =
+                "Mend the error, or `exclude` these cells if the program is not meant for them.";
+            match reads_above_its_folder(trials) {
+                Some(file) => claim.then(format!(
+                    "`{file}` names a path above the program's folder, and only that folder is copied. \
+                     Start from one that holds all of it, and build with `make -C` or `cmake -S`."
+                )),
+                None => claim,
+            }
+            .then(next)
         }
         Status::LaunchFailed => {
             let code = cell.artifact.iter().filter_map(|it| it.package()).flat_map(|it| &it.code);
@@ -111,6 +120,15 @@ fn of_failure<'a>(
             .then("Raise the case's `timeout`, to tell a slow program from one that never ends."),
         _ => of_fault(trials, finding, cell, notes)?,
     })
+}
+
+/// A build file at the top of the program's folder that names something outside it.
+fn reads_above_its_folder<'a>(trials: &CaseTrials<'a>) -> Option<&'static str> {
+    let reads_above = |name: &&str| {
+        let text = trials.case.sources().files.get(*name).and_then(|it| trials.text(*it));
+        text.is_some_and(|it| it.contains("../"))
+    };
+    ["Makefile", "makefile", "GNUmakefile", "CMakeLists.txt"].into_iter().find(reads_above)
 }
 
 fn of_fault<'a>(
