@@ -55,6 +55,33 @@ fn measure_closeness(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)
     scanned.ok().map(|()| widest <= bound * (logarithms / count).exp2())
 }
 
+/// Whether `f32` values agree in their leading bits, as where one side's products had the operands of
+/// TF32 or `bf16`. A pool holds arrays of many sizes, so each short stretch is measured by its own largest.
+pub fn agree_in_leading_bits(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)) -> bool {
+    const STRETCH: usize = 128;
+    const BOUND: f64 = 1.0 / 64.0;
+    let measure = || {
+        let (scale, mut lockstep) = (Scale::new(buffer.element, None), Lockstep::default());
+        let (places, mut agree) = ([pair.0, pair.1].map(|it| lockstep.add(it)), true);
+        let scanned = lockstep.scan(arrays, &buffer, |window| {
+            for first in (0..if window.is_uniform() { 0 } else { window.len }).step_by(STRETCH) {
+                let (mut largest, mut widest) = (0.0_f64, 0.0_f64);
+                for at in first..window.len.min(first + STRETCH) {
+                    let [a, b] = places.map(|it| scale.key_at(&window.arrays[it], at));
+                    largest =
+                        largest.max(if scale.is_finite(a) { scale.value(a).abs() } else { 0.0 });
+                    widest = widest.max(if a == b { 0.0 } else { scale.abs(a, b) });
+                }
+                agree &= widest <= BOUND * largest;
+            }
+        });
+        scanned.map(|()| agree)
+    };
+    buffer.element == ElementType::F32
+        && remembered(arrays, (pair, buffer, STRETCH), measure).unwrap_or(false)
+        && !differ_as_integers(arrays, buffer, pair, false)
+}
+
 /// Whether some words that differ are small integers. Read as floats they would be denormals or NaNs,
 /// and so seem close. `are_expected` where the memory is known to hold integers too.
 pub fn differ_as_integers(

@@ -17,7 +17,7 @@ use crate::{
         Unfused, {self},
     },
     route,
-    setup::{Change, Setup},
+    setup::{Change, Setup, UNOPTIMISED},
     trials::{
         Observation, Wait, {self},
     },
@@ -241,7 +241,7 @@ impl<'a> Step<'_, 'a> {
             return Ok(false);
         }
         match self.sides_with_hazards(notes)? {
-            0 => self.survives("-Xptxas=-O0", Setup::unoptimised, notes),
+            0 => self.survives(UNOPTIMISED, Setup::unoptimised, notes),
             1 => Ok(false),
             _ if self.change.flags.iter().flatten().any(|it| it.name == "G") => Ok(true),
             // With -G no access is moved, so a hazard that both builds have acts alike in both.

@@ -7,7 +7,7 @@ use crate::{
     claim::{Claim, Notes},
     comparer::Comparer,
     hazards,
-    setup::Setup,
+    setup::{Setup, UNOPTIMISED},
     trials::{
         CaseTrials, Observation, Wait, {self},
     },
@@ -87,7 +87,7 @@ impl<'a> Step<'_, 'a> {
                 return Ok(None);
             }
         }
-        if !self.survives("-Xptxas=-O0", Setup::unoptimised, notes)? {
+        if !self.survives(UNOPTIMISED, Setup::unoptimised, notes)? {
             return Ok(None);
         }
         notes.rule_out(&[Cause::ArchPath]);

@@ -7,7 +7,7 @@ use crate::{
     comparer::{Comparer, OutputComparer},
     envelope::{self, Envelope},
     hazards,
-    setup::Setup,
+    setup::{Setup, UNOPTIMISED},
     trials::{
         CaseTrials, Observation, Wait, {self},
     },
@@ -175,7 +175,7 @@ fn locate<'a>(
     let remedies = [
         span.iter().rev().flatten().next().map(|it| format!("a cubin from CUDA {}", it.good)),
         cubin.map(|it| format!("a cubin from {}", it.0.setup.back_end())),
-        is_right_unoptimised.then(|| "-Xptxas=-O0".to_owned()),
+        is_right_unoptimised.then(|| UNOPTIMISED.to_owned()),
     ];
     let remedies = Vec::from_iter(remedies.into_iter().flatten());
     claim.workaround = (!remedies.is_empty())

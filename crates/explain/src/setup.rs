@@ -11,6 +11,8 @@ use crate::flags::{
     Flag, Kind, {self},
 };
 
+pub(crate) const UNOPTIMISED: &str = "-Xptxas=-O0";
+
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Setup {
     pub build: BuildSpec,
@@ -84,7 +86,7 @@ impl Setup {
     pub fn unoptimised(&self) -> Self {
         let is_level = |it: &Flag| it.name == "Xptxas" && it.value().trim().starts_with("-O");
         self.without_flags(|it| is_level(it) && !it.value().contains([',', ' ']))
-            .with_flags(&["-Xptxas=-O0"])
+            .with_flags(&[UNOPTIMISED])
     }
 
     pub fn with_compiler(&self, compiler: &CompilerId) -> Self {

@@ -132,6 +132,11 @@ impl RecordedKernel {
     pub fn is_copy(&self) -> bool {
         self.signature.is_empty()
     }
+
+    /// Whether the program's build made it. Any other comes ready-made.
+    pub fn is_own(&self) -> bool {
+        self.code.as_ref().is_some_and(|it| it.is_own)
+    }
 }
 
 impl KernelCode {

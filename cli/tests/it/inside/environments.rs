@@ -58,6 +58,31 @@ mod tooled {
 
     #[test]
     #[ignore = "needs nvcc"]
+    fn a_library_with_less_precision_is_followed_from_step_to_step() {
+        let site = site(&[("1", "")]).set("STEPS", "1");
+        let swept = check(&site, ["", "export COARSE=1"], "solver").expect(1, "leading bits");
+        assert_eq!(swept.causes("solver"), "library");
+        assert_eq!(swept.report["programs"][0]["first_difference"]["launch"], 2);
+        assert!(swept.kernels("solver").contains("shift: same, square: not_compared"));
+
+        let with_tolerance = |coarse: u32| {
+            let environments = format!(
+                "environments.old.setup = 'true'\nenvironments.new.setup = 'export COARSE={coarse}'"
+            );
+            let (solver, keys) = (site.path("1/solver"), "kernels.tolerance = { rel = 1e-2 }");
+            let case =
+                format!("[[program]]\nname = 'solver'\nrun = {solver:?}\nenv.QUIET = '1'\n{keys}");
+            crate::write_suite(&site, &environments, &case);
+            site.sweep("run suite.toml")
+        };
+        let swept = with_tolerance(1).expect(0, "SAFE");
+        assert!(swept.kernels("solver").contains("square: rounding by library"));
+        // The second step is now far off, which the first one's rounding must not excuse.
+        with_tolerance(2).expect(3, "not compared: `square`");
+    }
+
+    #[test]
+    #[ignore = "needs nvcc"]
     fn a_kernel_is_neither_passed_nor_blamed_without_evidence() {
         let site = site(&[("1", ""), ("2", "-DWEIGHT=0.8f"), ("3", "-DWEIGHT=0.70000005f")]);
         let other = "PATH=$PWD/../2:$PATH; export SEED=1";

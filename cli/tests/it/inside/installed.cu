@@ -15,6 +15,19 @@ extern "C" __global__ void coarse_product(const float* in, float* out) {
     out[threadIdx.x] = __uint_as_float(__float_as_uint(in[threadIdx.x]) & ~0x1fffu) * WEIGHT;
 }
 
+// The later steps of a model, in which a library picks other kernels once more.
+extern "C" __global__ void shift(float* values) {
+    values[threadIdx.x] += 0.125f;
+}
+
+extern "C" __global__ void square(float* values) {
+    values[threadIdx.x] *= values[threadIdx.x];
+}
+
+extern "C" __global__ void coarse_square(float* values, float error) {
+    values[threadIdx.x] *= __uint_as_float(__float_as_uint(values[threadIdx.x]) & ~0x1fffu) + error;
+}
+
 extern "C" __global__ void negate(const int* in, int* out) {
     out[threadIdx.x] = -in[threadIdx.x];
 }
@@ -32,6 +45,12 @@ int main() {
     cudaMemcpy(marks, ranks.data(), N * 4, cudaMemcpyHostToDevice);
     negate<<<1, N>>>((int*)marks, (int*)negated);
     (getenv("COARSE") ? coarse_product : product)<<<1, N>>>((float*)in, (float*)out);
+    if (getenv("STEPS")) {
+        shift<<<1, N>>>((float*)out);
+        if (getenv("COARSE")) coarse_square<<<1, N>>>((float*)out, atoi(getenv("COARSE")) - 1);
+        else square<<<1, N>>>((float*)out);
+        shift<<<1, N>>>((float*)out);
+    }
     cudaMemcpy(host.data(), out, N * 4, cudaMemcpyDeviceToHost);
     if (getenv("QUIET")) puts("done");
     else printf("result %.9g\n", host[0]);

@@ -22,7 +22,10 @@ pub fn first_with_other_inputs<'a>(
             // Padding can make equal parameters seem to differ, and atomics equal launches.
             let is_steady = own.code.iter().all(|it| !it.has_atomics && !it.reads_clock);
             let was_given = !are_equal(a, b, BEFORE) || is_steady && a.parameters != b.parameters;
-            return (was_given && !own.is_copy()).then_some((a.number, &*own.name));
+            // Two images may hold other variables, as where only one is linked yet.
+            let [ours, theirs] = [own, other].map(|it| it.code.as_ref().map(|it| &it.variables));
+            return (was_given && ours == theirs && !own.is_copy())
+                .then_some((a.number, &*own.name));
         }
     }
     None

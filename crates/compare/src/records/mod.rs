@@ -165,7 +165,7 @@ impl<'a> Records<'a> {
         let has_it = |side: &Side| {
             paired.members.iter().any(|it| self.sides[it.0].environment == side.environment)
         };
-        !self.sides.iter().all(has_it) && !paired.kernel.code.iter().any(|it| it.is_own)
+        !self.sides.iter().all(has_it) && !paired.kernel.is_own()
     }
 
     /// What is known of a kernel without a replay.
@@ -217,7 +217,8 @@ impl<'a> Records<'a> {
 
     /// For a kernel that other cells lack: its first launch on the way to other results.
     fn first_of_others(&self, paired: &Paired) -> Option<Suspect> {
-        let Bridge::Differs(point) = &paired.bridge else { return None };
+        let Bridge::Differs(points) = &paired.bridge else { return None };
+        let point = points.first()?;
         let Traced { number, occurrence, .. } = self.sides[point.sides[0]].trace[point.writer];
         Some(Suspect { number, occurrence, has_equal_parameters: true })
     }
@@ -278,6 +279,16 @@ fn are_equal(a: &Traced, b: &Traced, when: usize) -> bool {
 }
 
 impl<'a> Paired<'a> {
+    /// Where its results can be measured against those of a cell that lacks it. Once inputs differ,
+    /// a kernel that the program's build made is better held against its own PTX.
+    pub fn shared_points(&self) -> &[SharedPoint] {
+        match &self.bridge {
+            Bridge::Differs(points) => points,
+            Bridge::Drifts(points) if !self.kernel.is_own() => points,
+            _ => &[],
+        }
+    }
+
     fn new(sides: &[Side<'a>], members: Vec<(usize, usize)>, bridge: Bridge) -> Self {
         let kernel = |(side, index): (usize, usize)| &sides[side].recording.kernels[index];
         let own = Vec::from_iter(sides[members[0].0].launches(members[0].1));

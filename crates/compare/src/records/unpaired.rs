@@ -11,8 +11,10 @@ use super::{AFTER, BEFORE, Side};
 #[derive(Clone, PartialEq)]
 pub enum Bridge {
     Same,
-    /// From equal inputs, they reached this point with other values.
-    Differs(SharedPoint),
+    /// From equal inputs, what one launch wrote reached these points with other values.
+    Differs(Vec<SharedPoint>),
+    /// Likewise, from inputs that differed already.
+    Drifts(Vec<SharedPoint>),
     Unknown,
 }
 
@@ -37,6 +39,8 @@ struct Origin {
 
 /// So many launches are followed in one value, which keeps a long chain of them linear.
 const LONGEST_CHAIN: usize = 256;
+/// So many of one launch's results are followed.
+const MOST_POINTS: usize = 8;
 
 /// One for each kernel, which is given by its members.
 pub(super) fn bridges(sides: &[Side], kernels: &[Vec<(usize, usize)>]) -> Vec<Bridge> {
@@ -50,6 +54,12 @@ pub(super) fn bridges(sides: &[Side], kernels: &[Vec<(usize, usize)>]) -> Vec<Br
             members.iter().find(|it| it.0 == side).map(|it| it.1)
         };
         let shared = kernels.iter().filter_map(|it| index_in(it, own).zip(index_in(it, other)));
+        // A library may end only some of its products with one common kernel, whose nth launch
+        // is then another step in each cell.
+        let shared = shared.filter(|&(ours, theirs)| {
+            let ours = &sides[own].recording.kernels[ours];
+            ours.is_own() || ours.launches == sides[other].recording.kernels[theirs].launches
+        });
         let ends = follow(sides, pair, &shared.collect());
         for (members, bridge) in kernels.iter().zip(&mut bridges) {
             if members[0].0 == own && index_in(members, other).is_none() {
@@ -70,7 +80,8 @@ fn rank(bridge: &Bridge) -> u8 {
     match bridge {
         Bridge::Differs(_) => 0,
         Bridge::Unknown => 1,
-        Bridge::Same => 2,
+        Bridge::Drifts(_) => 2,
+        Bridge::Same => 3,
     }
 }
 
@@ -114,22 +125,24 @@ fn follow(
         {
             let Some(origin) = origins.remove(&value) else { continue };
             let taken = launch.ranges.last().filter(|_| is_copy).map(|it| it[BEFORE]);
-            let end = if theirs.contains(&value) || taken.is_some_and(|it| theirs.contains(&it)) {
-                Bridge::Same
-            } else if origin.is_from_equal {
-                let launch =
-                    LaunchId { kernel: kernel.signature.clone(), occurrence: launch.occurrence };
-                Bridge::Differs(SharedPoint { launch, sides: pair, range, is_copy, writer: at })
-            } else {
-                Bridge::Unknown
-            };
+            let is_same = theirs.contains(&value) || taken.is_some_and(|it| theirs.contains(&it));
+            let launch =
+                LaunchId { kernel: kernel.signature.clone(), occurrence: launch.occurrence };
             for writer in origin.launches {
-                let known = ends.entry(writer).or_insert(Bridge::Same);
-                if rank(&end) < rank(known) {
-                    *known = match end.clone() {
-                        Bridge::Differs(it) => Bridge::Differs(SharedPoint { writer, ..it }),
-                        end => end,
-                    };
+                let point =
+                    || SharedPoint { launch: launch.clone(), sides: pair, range, is_copy, writer };
+                let end = match origin.is_from_equal {
+                    _ if is_same => Bridge::Same,
+                    true => Bridge::Differs(vec![point()]),
+                    false => Bridge::Drifts(vec![point()]),
+                };
+                match (ends.entry(writer).or_insert(Bridge::Same), end) {
+                    (Bridge::Differs(known), Bridge::Differs(more))
+                    | (Bridge::Drifts(known), Bridge::Drifts(more)) => {
+                        known.extend(more.into_iter().take(MOST_POINTS - known.len()));
+                    }
+                    (known, end) if rank(&end) < rank(known) => *known = end,
+                    _ => {}
                 }
             }
         }

@@ -28,13 +28,14 @@ pub(super) fn launches(
 ) -> Vec<Vec<LaunchId>> {
     let mut wishes = vec![Vec::new(); records.sides.len()];
     for paired in records.kernels.iter().filter(|it| it.kernel.is_watched) {
-        if let Bridge::Differs(point) = &paired.bridge {
+        for point in paired.shared_points() {
+            let rank = if matches!(paired.bridge, Bridge::Differs(_)) { 0 } else { 2 };
             for side in point.sides {
                 let kernels = &records.sides[side].recording.kernels;
                 let kernel = kernels.iter().position(|it| it.signature == point.launch.kernel);
                 let mut all = kernel.into_iter().flat_map(|it| records.sides[side].launches(it));
                 wishes[side].extend(
-                    all.find(|it| it.occurrence == point.launch.occurrence).map(|it| (0, it)),
+                    all.find(|it| it.occurrence == point.launch.occurrence).map(|it| (rank, it)),
                 );
             }
         }

@@ -12,6 +12,7 @@ use crate::{
     claim::{Notes, push_new},
     comparer::OutputComparer,
     miscompile,
+    setup::UNOPTIMISED,
     trials::{
         CaseTrials, Wait, {self},
     },
@@ -157,7 +158,7 @@ impl Replay<'_> {
         else {
             // The driver can at least compile the PTX of a kernel that came ready-made.
             let mut planned = bare.clone();
-            let is_plain = planned.flags.pop().is_some_and(|it| it == "-Xptxas=-O0");
+            let is_plain = planned.flags.pop().is_some_and(|it| it == UNOPTIMISED);
             let has_ptx =
                 |it: &&Member| is_plain && it.build == planned && !it.artifact.ptx.is_empty();
             let member = self.members.iter().find(has_ptx).filter(|_| !is_edited);

@@ -56,11 +56,13 @@ pub(super) fn judge<'a>(
     judged.lines.sort();
     judged.lines.dedup();
     shown.extend(unexplained(paired, &shown, none).map(|it| (None, it)));
-    if let Bridge::Differs(point) = &paired.bridge {
-        shown.push((None, library::at_shared_point(inside, paired, point, taken)));
-    }
+    let points = paired.shared_points().iter();
+    let bridged = points.map(|it| library::at_shared_point(inside, paired, it, taken));
+    let bridged = Option::<Vec<_>>::from_iter(bridged).unwrap_or_default();
+    let is_open = bridged.is_empty() && paired.bridge != Bridge::Same;
+    shown.extend(bridged.into_iter().map(|it| (None, it)));
     // Its own PTX says nothing of what another version of the program computes.
-    if paired.bridge == Bridge::Unknown && records.is_of_other_version(paired) {
+    if is_open && records.is_of_other_version(paired) {
         let why = "another environment has other code in its place, and the two were never given equal inputs";
         shown.push((None, Shown::Doubt(why.to_owned())));
     }

@@ -7,6 +7,7 @@ use archsweep_model::*;
 
 use super::{Ended, Inside, STOPPED};
 use crate::{
+    setup::UNOPTIMISED,
     source::is_code,
     trials::{
         Wait, {self},
@@ -35,7 +36,7 @@ pub(super) struct Replay<'a> {
     pub members: Vec<Member>,
     /// A launch with more is not run whole on the reference executor.
     pub most_instructions: u64,
-    /// Whether a control's code could not make the launch, and is left out.
+    /// Whether a control's code could not make the launch, and no unoptimised code is left to compare with.
     pub lacks_a_control: bool,
     /// What its PTX gave without optimisation, if that differs by more than last bits.
     pub rival: Option<&'a Outcome>,
@@ -119,7 +120,10 @@ impl<'a> Replay<'a> {
                 || it.cell == first
                 || !inside.results.is_control(it.cell)
         });
-        replay.lacks_a_control = replay.members.len() < all;
+        // The driver's JIT optimises as `ptxas` does, so only unoptimised code makes up for it.
+        let is_plain = |it: &Member| it.build.flags.iter().any(|it| it == UNOPTIMISED);
+        replay.lacks_a_control =
+            replay.members.len() < all && !replay.members[1..].iter().any(is_plain);
         Ok(Ok(replay))
     }
 

@@ -84,13 +84,19 @@ pub(super) fn claim<'a>(
     let guilty = differ(kernels).filter(has_a_part);
     let is_possible = |it: &Cause| *it != Cause::Unknown && !notes.ruled_out.contains(it);
     let cause = guilty.clone().next()?.cause.filter(is_possible)?;
+    // Whatever another ready-made kernel added to a library's difference would be a library's too.
+    let is_own = |kernel: &JudgedKernel| {
+        let mut all = runs.iter().flat_map(|it| it.outcome.recording()).flat_map(|it| &it.kernels);
+        all.any(|it| it.signature == kernel.signature && it.is_own())
+    };
+    let open = Vec::from_iter(kernels.iter().filter(|it| it.verdict == KernelVerdict::NotCompared));
     if guilty.clone().any(|it| it.cause != Some(cause))
-        || kernels.iter().any(|it| it.verdict == KernelVerdict::NotCompared)
+        || open.iter().any(|it| cause != Cause::Library || is_own(it))
     {
         return None;
     }
-    let names = named(guilty);
-    notes.add(&[], "each kernel on identical inputs", format!("only {names} gave other results"));
+    let (names, only) = (named(guilty), if open.is_empty() { "only " } else { "" });
+    notes.add(&[], "each kernel on identical inputs", format!("{only}{names} gave other results"));
     let summary = format!("The difference starts in {names}, by {}.", spaced(cause));
     Some(Claim::new(cause, notes, summary).then("See that kernel's row or finding."))
 }
