@@ -350,7 +350,8 @@ impl Selection {
     pub fn request(&self) -> Request {
         let (toolkits, cases, reference) =
             (self.toolkits.clone(), self.cases.clone(), self.reference.clone());
-        Request { toolkits, cases, compiler: self.compiler, reference, ..Request::default() }
+        let (command, compiler) = (crate::command_line::of_this_process(), self.compiler);
+        Request { command, toolkits, cases, compiler, reference, ..Request::default() }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `archsweep` command: arguments and wiring only.
 
 mod arguments;
+mod command_line;
 mod commands;
 mod credentials;
 mod exit;

@@ -101,6 +101,7 @@ fn largest<'a>(differences: impl Iterator<Item = &'a Difference>, tolerance: Tol
         _ if tolerance.ulp.is_some_and(|bound| ulp <= bound) => format!("{ulp} ULP"),
         Tolerance { rel: Some(bound), .. } if rel <= bound => format!("{rel:.1e} relative"),
         Tolerance { abs: Some(_), .. } => format!("{abs:.1e}"),
+        Tolerance { ulp: None, rel: Some(_), .. } => format!("{rel:.1e} relative"),
         _ => format!("{ulp} ULP"),
     }
 }

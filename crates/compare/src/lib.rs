@@ -12,6 +12,7 @@ pub mod content;
 pub mod element_types;
 mod failures;
 mod grid;
+pub mod growth;
 pub mod hazards;
 mod inexact;
 pub mod likeness;

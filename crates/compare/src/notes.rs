@@ -43,9 +43,12 @@ pub(super) fn harmless(scope: &Scope, subject: &Subject, differences: &[Differen
     let elements = subject.buffer.count;
     let mut notes = Vec::new();
     if differing > 0 {
+        let size = match scope.case.prints(subject.name) {
+            true => format!("{:.1e}", differences.iter().map(|it| it.max_abs).fold(0.0, f64::max)),
+            false => format!("{} ULP", most(|it| it.max_ulp)),
+        };
         let text = format!(
-            "differs within its tolerance, in up to {differing} of {elements} elements and by up to {} ULP",
-            most(|it| it.max_ulp)
+            "differs within its tolerance, in up to {differing} of {elements} elements and by up to {size}"
         );
         notes.push(note(scope, subject, NoteKind::WithinTolerance, text));
     }

@@ -30,7 +30,10 @@ stored! {
         cpu: String = default, glibc: String = default, host_compilers: Vec<HostCompiler> = default,
     }
     struct HostCompiler { name: String, version: String, location: String, }
-    struct Listed { device: Device, tested_ms: Option<u64>, is_outdated: bool = default, }
+    struct Listed {
+        device: Device, tested_ms: Option<u64>, is_outdated: bool = default,
+        seen_ms: Option<u64> = default, set_aside_ms: Option<u64> = default,
+    }
     struct PlannedBuild {
         case: u32, flags: u32, compiler: Option<u32>, arch: Option<Arch>, lines: bool = default,
         host_compiler: Option<u32> = default, platform: Option<Platform> = default,
@@ -68,8 +71,9 @@ stored! {
     struct Summary {
         id: String, suite: String, started_ms: u64, finished_ms: u64, verdict: Verdict,
         stopped: Option<String>, cells: u64, cells_ok: u64, findings: u64,
-        selection: Option<String> = default,
+        selection: Option<String> = default, counts: Option<Counts> = default,
     }
+    struct Counts { new: u64, known: u64, waived: u64, gaps: u64, lost: u64, }
     struct Finding {
         case: String, symptom: Symptom, outputs: Vec<String> = default, axes: Vec<Axis>,
         confounded: Vec<Axis> = default, cause: Cause, waived: bool = default,
@@ -120,7 +124,7 @@ stored! {
     }
     struct Upgrade {
         from: String, to: String, verdict: UpgradeVerdict, compared: u64, uncompared: u64,
-        changes: Vec<Change>,
+        whole_cases: Option<Vec<String>> = default, changes: Vec<Change>,
     }
     struct Change {
         kind: ChangeKind, case: String, devices: Vec<String>, cells: u64, detail: String,

@@ -126,6 +126,8 @@ struct PolicyForm {
     build_limit_ms: Option<u64>,
     #[serde(skip_serializing_if = "is_default")]
     hunt: As<Option<Arc<Hunt>>>,
+    #[serde(skip_serializing_if = "is_default")]
+    command: String,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -208,6 +210,7 @@ impl Convert<Stored> for Suite {
                 is_search: request.goal == Goal::Search,
                 build_limit_ms: request.build_limit_ms,
                 hunt: As(request.hunt),
+                command: request.command,
             },
         }
     }
@@ -227,6 +230,7 @@ impl Restore for Suite {
             reference: first.and_then(|it| it.reference.clone()),
             scope: first.map(|it| it.scope.0.clone()).unwrap_or_default(),
             selection: policy.selection.0,
+            command: policy.command,
             waivers: policy.waivers.0,
             baseline: policy.baseline.0,
             baseline_file: policy.baseline_file,

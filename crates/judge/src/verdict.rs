@@ -4,8 +4,8 @@
 use std::collections::HashSet;
 
 use archsweep_model::{
-    Arrays, CellId, Comparison, Date, Finding, Gaps, Observed, Reason, Run, Status, Summary,
-    Verdict,
+    Arrays, CellId, Comparison, Counts, Date, Finding, Gaps, Observed, Reason, Run, Status,
+    Summary, Verdict,
 };
 
 use crate::{coverage, gate, hunt, resources};
@@ -63,6 +63,7 @@ pub(crate) fn conclude_several(
 
     let verdict = decide(&findings, &gaps);
     let judgement = accepted.into_judgement(&findings, &gaps);
+    let gaps = gaps.into_list();
     let only_built = if results.suite.is_inspection() { " (builds only)" } else { "" };
     let summary = Summary {
         id: header.id,
@@ -75,15 +76,7 @@ pub(crate) fn conclude_several(
         cells_ok: results.cells.iter().filter(|it| it.outcome.status == Status::Ok).count() as u64,
         findings: findings.len() as u64,
         selection: results.suite.selection().map(ToString::to_string),
+        counts: Some(Counts::of(&findings, &gaps)),
     };
-    Run {
-        summary,
-        results,
-        findings,
-        notes,
-        gaps: gaps.into_list(),
-        experiments,
-        judgement,
-        programs,
-    }
+    Run { summary, results, findings, notes, gaps, experiments, judgement, programs }
 }

@@ -19,6 +19,10 @@ pub struct Listed {
     /// Since it was last seen, another device of its class has come with a new driver. So its
     /// class was upgraded rather than lost, and any driver on its model stands for it.
     pub is_outdated: bool,
+    /// When its agent last came or went.
+    pub seen_ms: Option<u64>,
+    /// When it was last set aside, for failing where a twin passed.
+    pub set_aside_ms: Option<u64>,
 }
 
 impl Inventory {
@@ -33,9 +37,10 @@ impl Inventory {
                 let twins = self.devices.values_mut().filter(|it| it.device.class == *class);
                 twins.for_each(|it| it.is_outdated = true);
             }
-            let tested_ms = known.and_then(|it| it.tested_ms);
-            self.devices
-                .insert(device.uuid.clone(), Listed { device, tested_ms, is_outdated: false });
+            let (tested_ms, seen_ms, set_aside_ms) =
+                known.map(|it| (it.tested_ms, it.seen_ms, it.set_aside_ms)).unwrap_or_default();
+            let listed = Listed { device, tested_ms, is_outdated: false, seen_ms, set_aside_ms };
+            self.devices.insert(listed.device.uuid.clone(), listed);
         }
     }
 

@@ -75,6 +75,8 @@ pub struct Upgrade {
     /// Cells that were compared with their like on the other side, and those that could not be.
     pub compared: u64,
     pub uncompared: u64,
+    /// The cases that were compared, and left no cell out. `None` in the records of older releases.
+    pub whole_cases: Option<Vec<String>>,
     /// The gravest first, and one for each kind and case.
     pub changes: Vec<Change>,
 }

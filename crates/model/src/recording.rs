@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Cause, CellId, Digest, ElementType, KernelArtifact, Launch, SourceLine, Tolerance, word_enum,
+    Accuracy, Cause, CellId, Digest, ElementType, KernelArtifact, Launch, SourceLine, Tolerance,
+    word_enum,
 };
 
 /// A program's `kernels`.
@@ -209,6 +210,8 @@ pub struct JudgedKernel {
     pub detail: Option<String>,
     /// The source lines whose rounding makes its difference.
     pub lines: Vec<SourceLine>,
+    /// In a launch that rounds differently, how accurate each group of cells is, by its condition.
+    pub accuracy: Vec<(String, Accuracy)>,
     /// Why hazards are not ruled out in the launches that were replayed.
     pub unchecked: Option<String>,
     /// Whether the suite's `only` leaves it out.

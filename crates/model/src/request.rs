@@ -23,6 +23,8 @@ pub enum Goal {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Request {
     pub goal: Goal,
+    /// The command line that asked, without its secrets, for reports. It may be empty.
+    pub command: String,
     /// Unless empty, only the cases with one of these names or globs are loaded.
     pub cases: Vec<String>,
     /// Unless empty, this and the next replace what each case's matrix has.
@@ -55,6 +57,7 @@ impl Default for Request {
     fn default() -> Self {
         Self {
             goal: Goal::Sweep,
+            command: String::new(),
             cases: Vec::new(),
             toolkits: Vec::new(),
             capabilities: Vec::new(),

@@ -99,6 +99,36 @@ pub struct Summary {
     pub findings: u64,
     /// What the run was narrowed to, in words.
     pub selection: Option<String>,
+    /// `None` in the records of older releases.
+    pub counts: Option<Counts>,
+}
+
+/// What a verdict rests on. Each finding is in one of the first three.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// The findings that fail the run.
+    pub new: u64,
+    pub known: u64,
+    pub waived: u64,
+    /// The gaps that make the run incomplete.
+    pub gaps: u64,
+    /// Those of `gaps` that the baseline covered.
+    pub lost: u64,
+}
+
+impl Counts {
+    pub fn of(findings: &[Finding], gaps: &[Gap]) -> Self {
+        let new = findings.iter().filter(|it| it.fails()).count() as u64;
+        let waived = findings.iter().filter(|it| it.waived).count() as u64;
+        let blocking = gaps.iter().filter(|it| it.blocks);
+        Self {
+            new,
+            known: findings.len() as u64 - new - waived,
+            waived,
+            gaps: blocking.clone().count() as u64,
+            lost: blocking.filter(|it| it.kind == GapKind::Lost).count() as u64,
+        }
+    }
 }
 
 /// How far a live run has come.

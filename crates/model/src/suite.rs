@@ -74,6 +74,12 @@ impl Case {
         self.program()?.invocation.kernels.as_ref()
     }
 
+    /// Whether this output is a text. Its numbers are read as doubles, whose ULP says nothing.
+    pub fn prints(&self, output: &str) -> bool {
+        let mut declared = self.program().into_iter().flat_map(|it| &it.invocation.outputs);
+        declared.any(|it| it.name == output && matches!(it.format, crate::Format::Text(_)))
+    }
+
     /// What a kernel adds to every flag set.
     pub fn options(&self) -> &[String] {
         self.kernel().map_or(&[], |kernel| &kernel.options)

@@ -60,6 +60,11 @@ impl Suspects {
 }
 
 impl Scheduler {
+    /// The devices that are set aside, by UUID, with the time at which each comes back.
+    pub fn set_aside(&self) -> &BTreeMap<String, Time> {
+        &self.suspects.aside
+    }
+
     /// Gives the report back, unless it is a failure to try on a twin, or a twin's opinion of a fault.
     pub(super) fn screen(&mut self, leased: Leased, mut report: Report) -> Option<Report> {
         let Leased { mut task, slot, .. } = leased;

@@ -1,6 +1,6 @@
 //! The progress and summary of a run.
 
-use archsweep_model::{Progress, Summary};
+use archsweep_model::{Counts, Progress, Summary};
 
 use super::wire;
 use crate::{
@@ -20,9 +20,12 @@ wire! {
 
 wire! {
     Summary = v1::Summary {
-        id, suite, started_ms, finished_ms, verdict, stopped, cells, cells_ok, findings, selection
+        id, suite, started_ms, finished_ms, verdict, stopped, cells, cells_ok, findings, selection,
+        counts
     }
 }
+
+wire! { Counts = v1::Counts { new, known, waived, gaps, lost } }
 
 wire! { RunEvent = v1::RunEvent { event } as (event) }
 

@@ -368,6 +368,10 @@ impl Samples {
             cells_ok,
             findings,
             selection: self.maybe(Self::text),
+            counts: self.maybe(|it| {
+                let [new, known, waived, gaps, lost] = [(); 5].map(|()| it.large());
+                archsweep_model::Counts { new, known, waived, gaps, lost }
+            }),
         })
     }
 

@@ -32,8 +32,8 @@ fn text_is_compared_number_by_number() {
         script("flaky words", "echo id x$$", ""),
     ];
     let swept = sweep(&site, "", &cases);
-    swept.ran.expect(1, "line 2 of `stdout` (+), against the expected output (-):");
-    swept.ran.expect(1, "+ E = 1.001 nan 0").expect(1, "- (no such line)");
+    swept.ran.expect(1, "`stdout` (+), against the expected output (-):");
+    swept.ran.expect(1, "+ line 2: E = 1.001 nan 0").expect(1, "+ line 3: more");
     for (symptom, cases) in [
         ("", &["within", "exact"][..]),
         ("unexpected", &["beyond", "no nan", "other words", "longer", "respelled", "sign"]),

@@ -52,7 +52,7 @@ fn a_host_compiler_and_its_flags_are_axes() {
         ),
     ];
     let swept = sweep(&site, &format!("{TOOLKIT}host_compilers = ['g++', 'gcc-14']"), &cases);
-    swept.ran.expect(1, "+ GCC 14");
+    swept.ran.expect(1, ": GCC 14");
     assert_eq!(
         [swept.statuses("sum"), swept.axes("sum"), swept.causes("sum")],
         ["ok", "flags", "fast_math"]

@@ -3,6 +3,7 @@
 //! Outputs of one form (the same words around their numbers, or the same type and shape) are arrays
 //! like a kernel's, and are judged as those are. Outputs of different forms differ.
 
+mod changed_lines;
 mod hosts;
 mod reading;
 mod timings;

@@ -21,10 +21,9 @@ use archsweep_text::{
     },
 };
 
-use super::digest_of;
+use super::{changed_lines, digest_of};
 use crate::likeness;
 
-const SHOWN_CHARACTERS: usize = 160;
 /// How far rounding may move a printed number, which may have been a single-precision one.
 const ROUNDING: f64 = 256.0 * f32::EPSILON as f64;
 
@@ -196,7 +195,25 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// Shows the line that holds a difference's sample.
+    /// For two texts of one form: each line that has numbers, counted from 1, with their largest
+    /// relative difference. A NaN or an infinity on one side counts as 1.
+    pub(crate) fn relative_by_line(&self, ours: Digest, theirs: Digest) -> Option<Vec<(u64, f64)>> {
+        let (ours, theirs) = (self.text(ours).ok()?, self.text(theirs).ok()?);
+        let relative = |(Number { value: a, .. }, Number { value: b, .. })| {
+            let gap = (a - b).abs() / a.abs().max(b.abs());
+            match a == b || a.is_nan() && b.is_nan() {
+                true => 0.0,
+                false if gap.is_finite() => gap,
+                false => 1.0,
+            }
+        };
+        let widest = |(number, (ours, theirs))| {
+            Some((number, numbers(ours).zip(numbers(theirs)).map(relative).reduce(f64::max)?))
+        };
+        Some((1..).zip(ours.lines().zip(theirs.lines())).filter_map(widest).collect())
+    }
+
+    /// Shows the line that holds a difference's sample, and others that changed.
     pub fn line_of(&self, difference: &Difference) -> Option<String> {
         let mut left = difference.first.as_ref()?.index as usize;
         self.texts.get(&difference.digest)?;
@@ -212,10 +229,10 @@ impl<'a> Reading<'a> {
             Basis::Repeat => "another repeat",
             Basis::Baseline => "the baseline",
         };
-        Some(self.show_line(ours.lines().position(holds_it)?, &ours, &theirs, whose))
+        Some(self.show_lines(ours.lines().position(holds_it), [&ours, &theirs], whose))
     }
 
-    /// Shows where two values of different forms first part.
+    /// Shows how two values of different forms differ.
     pub fn contrast(&self, ours: Value, theirs: Value, whose: &str) -> String {
         let name = &self.output.name;
         if let (Some(ours), Some(theirs)) = (ours.1, theirs.1) {
@@ -227,28 +244,12 @@ impl<'a> Reading<'a> {
                 return format!("`{name}` cannot be read: {error}");
             }
         };
-        let pairs = || ours.lines().zip(theirs.lines());
-        let in_words = || pairs().position(|(a, b)| a != b && text::split(a).0 != text::split(b).0);
-        let in_spelling = || pairs().position(|(a, b)| a != b);
-        let first = if self.output.tolerance.is_some() { in_words() } else { in_spelling() };
-        self.show_line(first.unwrap_or_else(|| pairs().count()), &ours, &theirs, whose)
+        self.show_lines(None, [&ours, &theirs], whose)
     }
 
-    fn show_line(&self, line: usize, ours: &str, theirs: &str, whose: &str) -> String {
-        let [ours, theirs] = [ours, theirs].map(|text| text.lines().nth(line));
-        let common = ours
-            .zip(theirs)
-            .map_or(0, |(a, b)| a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count());
-        let skipped = common.saturating_sub(SHOWN_CHARACTERS / 2);
-        let [ours, theirs] = [ours, theirs].map(|line| {
-            let Some(line) = line else { return "(no such line)".to_owned() };
-            let mut rest = line.chars().skip(skipped);
-            let shown = String::from_iter(rest.by_ref().take(SHOWN_CHARACTERS));
-            let dots = |is_cut| if is_cut { "..." } else { "" };
-            format!("{}{shown}{}", dots(skipped > 0), dots(rest.next().is_some()))
-        });
-        let (name, line) = (&self.output.name, line + 1);
-        format!("line {line} of `{name}` (+), against {whose} (-):\n- {theirs}\n+ {ours}")
+    fn show_lines(&self, telling: Option<usize>, texts: [&str; 2], whose: &str) -> String {
+        let lines = changed_lines::show(texts, telling);
+        format!("`{}` (+), against {whose} (-):\n{lines}", self.output.name)
     }
 
     fn text(&self, digest: Digest) -> io::Result<String> {

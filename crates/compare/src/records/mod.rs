@@ -189,6 +189,7 @@ impl<'a> Records<'a> {
             cause: None,
             detail: why.map(str::to_owned),
             lines: Vec::new(),
+            accuracy: Vec::new(),
             unchecked: kernel.is_watched.then(|| "no launch was replayed".to_owned()),
             is_left_out: !kernel.is_watched,
         }
@@ -262,10 +263,10 @@ fn alike_under_macros<'a>(ours: &Side<'a>, theirs: &Side<'a>) -> HashSet<&'a Str
 }
 
 const BEFORE: usize = 1;
-const AFTER: usize = 2;
+pub(crate) const AFTER: usize = 2;
 
 /// A stale pointer in a struct's padding makes one launch seem to reach more, which it leaves alone.
-fn are_equal(a: &Traced, b: &Traced, when: usize) -> bool {
+pub(crate) fn are_equal(a: &Traced, b: &Traced, when: usize) -> bool {
     let (fewer, more) = if a.ranges.len() <= b.ranges.len() { (a, b) } else { (b, a) };
     let mut wanted = fewer.ranges.iter().map(|it| (it[0], it[when])).peekable();
     let mut spare = more.ranges.len() - fewer.ranges.len();

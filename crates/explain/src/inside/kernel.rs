@@ -44,6 +44,9 @@ pub(super) fn judge<'a>(
                 let is_last = snapshot.of.occurrence == own[own.len() - 1].of.occurrence;
                 let shown = replay.judge(&judged.name, [is_alone, is_last], known)?;
                 judged.lines.append(&mut replay.lines);
+                if judged.accuracy.is_empty() {
+                    judged.accuracy = replay.accuracy;
+                }
                 shown
             }
             Err(why) => Shown::Nothing(why),

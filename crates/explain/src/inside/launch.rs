@@ -115,6 +115,9 @@ impl Replay<'_> {
         };
         let doubtful = findings.extract_if(.., is_doubtful).count();
         self.lines = lines;
+        let groups =
+            rounding.iter().min_by_key(|it| it.cause).into_iter().flat_map(|it| &it.groups);
+        self.accuracy = groups.filter_map(|it| Some((it.when.clone(), it.accuracy?))).collect();
         Ok(match rounding.iter().min_by_key(|it| it.cause) {
             _ if !findings.is_empty() => self.failing(findings, kernel, &results)?,
             Some(first) if doubtful == 0 => Shown::Rounding(Some(first.cause), extent(first)),

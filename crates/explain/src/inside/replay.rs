@@ -42,6 +42,8 @@ pub(super) struct Replay<'a> {
     pub rival: Option<&'a Outcome>,
     /// Those whose rounding was found to make its difference.
     pub lines: Vec<SourceLine>,
+    /// How accurate each group is that rounds in its own way, by its condition.
+    pub accuracy: Vec<(String, Accuracy)>,
 }
 
 pub(super) struct Member {
@@ -182,6 +184,7 @@ impl<'a> Replay<'a> {
             lacks_a_control: false,
             rival: None,
             lines: Vec::new(),
+            accuracy: Vec::new(),
         })
     }
 

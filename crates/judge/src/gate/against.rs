@@ -224,16 +224,16 @@ pub(super) fn changed(
     finding.outputs = survey::distinct(all().map(|it| it.output.clone()));
     for (group, (drifts, _)) in finding.groups.iter_mut().zip(&groups) {
         group.differences = drifts.iter().filter_map(|it| it.difference.clone()).collect();
-        let unmeasured = drifts.iter().filter(|it| it.difference.is_none());
         let message = |it: &&Rc<Drift>| {
             let why = match case.case.program() {
-                _ if it.reshaped.is_some() => return it.describe().into(),
-                Some(_) => "its words, type or size changed, or the baseline lacks its array",
+                _ if it.lines.is_some() || it.difference.is_some() => return it.lines.clone(),
+                _ if it.reshaped.is_some() => return Some(it.describe()),
+                Some(_) => "the baseline has no text or array to hold it against",
                 None => "the baseline has no array to measure it from",
             };
-            format!("{}, and {why}", it.describe()).into()
+            Some(format!("{}, and {why}", it.describe()))
         };
-        group.messages = unmeasured.map(message).collect();
+        group.messages = drifts.iter().filter_map(message).map(Into::into).collect();
     }
     finding.evidence = moves[usize::from(has_like)].iter().cloned().map(evidence).collect();
     let same =

@@ -47,6 +47,8 @@ pub(super) fn add_gaps(run: &Run, whole: &Request, gaps: &mut Gaps) {
 pub(super) fn request(newest_first: &[Run]) -> Request {
     let Some((newest, older)) = newest_first.split_first() else { return Request::default() };
     let mut request = newest.results.suite.request.clone();
+    // No one command asked for the whole.
+    request.command.clear();
     let mut taken = HashSet::new();
     for suite in older.iter().map(|it| &it.results.suite) {
         let names = suite.cases.iter().map(|it| &it.name);

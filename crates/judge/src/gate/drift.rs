@@ -10,7 +10,10 @@ use archsweep_compare::{
 };
 use archsweep_model::{Arrays, BaselineCell, Basis, Buffer, Case, Difference, Digest};
 
-use super::{numbers::Numbers, survey::Cell};
+use super::{
+    numbers::{self, Numbers},
+    survey::Cell,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Degree {
@@ -32,6 +35,8 @@ pub(super) struct Drift {
     /// Whether its tolerance could not be applied, for want of an array.
     pub is_unreadable: bool,
     pub reshaped: Option<Reshaped>,
+    /// Of a text that can be read on both sides: the lines that changed.
+    pub lines: Option<String>,
 }
 
 /// The layouts of a program's array, which has a type or shape that it did not have.
@@ -84,10 +89,19 @@ impl<'a> DriftMeasurer<'a> {
                     difference: None,
                     is_unreadable: false,
                     reshaped,
+                    lines: None,
                 }),
                 None => {
                     let all = [was, now].concat();
-                    measure(Numbers::of((case, name), cell.outcome, &all, arrays), name, was, now)
+                    let numbers = Numbers::of((case, name), cell.outcome, &all, arrays);
+                    let reworded =
+                        || numbers::reworded((case, name), cell.outcome, [was, now], arrays);
+                    let drift = measure(numbers.as_ref(), name, was, now)?;
+                    let lines = match numbers.zip(drift.difference.as_ref()) {
+                        Some((numbers, difference)) => numbers.lines(difference),
+                        None => reworded(),
+                    };
+                    Some(Drift { lines, ..drift })
                 }
             };
             let measure = || measure().map(Rc::new);
@@ -106,7 +120,7 @@ pub(super) fn has_tolerance(case: &Case, name: &str) -> bool {
 
 /// `None` where only the bits of NaNs differ.
 fn measure(
-    numbers: Option<Numbers>,
+    numbers: Option<&Numbers>,
     name: &str,
     before: &[Digest],
     now: &[Digest],
@@ -118,6 +132,7 @@ fn measure(
         difference: None,
         is_unreadable: false,
         reshaped: None,
+        lines: None,
     };
     let Some(numbers) = numbers else { return Some(drift) };
     let (arrays, buffer) = (numbers.arrays(), numbers.buffer);
@@ -167,13 +182,21 @@ impl Drift {
                 now.join(" or ")
             );
         }
-        let Some(it) = &self.difference else { return format!("`{output}` has another digest") };
+        let is_text = self.lines.is_some();
+        let Some(it) = &self.difference else {
+            return format!(
+                "`{output}` has {}",
+                if is_text { "other text" } else { "another digest" }
+            );
+        };
         let size = match it.max_ulp {
             _ if it.nan + it.infinity > 0 => ", with NaNs or infinities".to_owned(),
             0 => ", in the sign of zero".to_owned(),
+            _ if is_text => format!(", by up to {:.1e}", it.max_abs),
             ulp if it.element.is_float() => format!(", by up to {ulp} ULP"),
             steps => format!(", by up to {steps}"),
         };
-        format!("`{output}`: {} of {} elements{size}", it.differing, it.elements)
+        let noun = if is_text { "numbers" } else { "elements" };
+        format!("`{output}`: {} of {} {noun}{size}", it.differing, it.elements)
     }
 }

@@ -12,12 +12,16 @@ pub struct History {
     fleet: BTreeMap<&'static str, Versions>,
     /// Every finding so far, by case.
     seen: BTreeMap<String, Vec<Sighting>>,
+    /// For each case, the last night on which it ran whole.
+    tested: BTreeMap<String, usize>,
 }
 
 pub struct Night {
     pub run: Summary,
     /// One phrase for each change of a driver, toolkit or device.
     pub fleet: Vec<String>,
+    /// Whether `fleet` is all that changed: the run was whole, and so was an earlier one.
+    pub has_fleet_compared: bool,
     pub appeared: Vec<Sighting>,
     /// Of cases that ran again.
     pub gone: Vec<Sighting>,
@@ -30,6 +34,22 @@ pub struct Sighting {
     /// The id of the earliest run that had it.
     pub first_run: String,
     is_open: bool,
+    /// Nights: the last that ran its case without it, that on which it then came, and its last.
+    before: Option<usize>,
+    since: usize,
+    last: usize,
+    /// The findings that it stood for on that last night.
+    latest: Vec<Finding>,
+}
+
+/// A finding that no later run has shown to be gone.
+pub struct OpenFinding<'a> {
+    /// As `last` has it, with no cells.
+    pub finding: &'a Finding,
+    pub since: &'a Summary,
+    pub last: &'a Summary,
+    /// The nights after its case last ran without it, up to `since`. `None` if it never did.
+    pub came_in: Option<&'a [Night]>,
 }
 
 /// For each device model its drivers, or for each toolkit its compilers' versions.
@@ -37,12 +57,16 @@ type Versions = BTreeMap<String, BTreeSet<String>>;
 
 impl History {
     pub fn add(&mut self, run: &Run) {
+        let (fleet, appeared, gone) = Default::default();
         let mut night =
-            Night { run: run.summary.clone(), fleet: vec![], appeared: vec![], gone: vec![] };
+            Night { run: run.summary.clone(), fleet, has_fleet_compared: true, appeared, gone };
+        let tonight = self.nights.len();
         let selection = run.results.suite.selection();
         for (what, now) in [("device", devices(run)), ("toolkit", toolkits(run))] {
             // A run that used none, or only some, does not show that any went.
-            if !now.is_empty() && selection.is_none() {
+            let is_told = !now.is_empty() && selection.is_none();
+            night.has_fleet_compared &= is_told && self.fleet.contains_key(what);
+            if is_told {
                 night.fleet.extend(
                     self.fleet.get(what).into_iter().flat_map(|it| changes(what, it, &now)),
                 );
@@ -60,7 +84,8 @@ impl History {
         let mut found = BTreeMap::<_, Vec<_>>::new();
         run.findings.iter().for_each(|it| found.entry(&it.case).or_default().push(it));
         let is_whole_fleet = selection.is_none_or(|it| !it.narrows_fleet());
-        for &case in ran.difference(&cut).filter(|_| is_whole_fleet) {
+        let tested = Vec::from_iter(ran.difference(&cut).copied().filter(|_| is_whole_fleet));
+        for &case in &tested {
             let is_found = |old: &Finding| {
                 found.get(case).is_some_and(|it| it.iter().any(|it| is_same(it, old)))
             };
@@ -72,27 +97,53 @@ impl History {
             }
         }
         for (case, findings) in found {
+            let before = self.tested.get(case).copied();
             let seen = self.seen.entry(case.clone()).or_default();
             let earlier = seen.len();
-            for finding in findings {
-                match seen[..earlier].iter_mut().find(|it| is_same(&it.finding, finding)) {
-                    Some(old) if old.is_open => {}
-                    Some(old) => {
-                        old.is_open = true;
-                        night.appeared.push(old.clone());
-                    }
-                    None => {
-                        let mut finding =
-                            Finding { evidence: vec![], explanation: None, ..finding.clone() };
-                        finding.groups.iter_mut().for_each(|it| it.cells = Vec::new());
-                        let first_run = run.summary.id.clone();
-                        seen.push(Sighting { finding, first_run, is_open: true });
-                        night.appeared.extend(seen.last().cloned());
-                    }
+            for old in seen.iter_mut().filter(|it| it.is_open) {
+                if findings.iter().any(|it| is_same(it, &old.finding)) {
+                    (old.last, old.latest) = (tonight, Vec::new());
                 }
             }
+            for finding in findings {
+                let mut finding =
+                    Finding { evidence: vec![], explanation: None, ..finding.clone() };
+                finding.groups.iter_mut().for_each(|it| it.cells = Vec::new());
+                let arrival = |finding: &Finding, first_run: &str| Sighting {
+                    finding: finding.clone(),
+                    first_run: first_run.to_owned(),
+                    is_open: true,
+                    before,
+                    since: tonight,
+                    last: tonight,
+                    latest: Vec::new(),
+                };
+                let known = seen[..earlier].iter().position(|it| is_same(&it.finding, &finding));
+                let at = known.unwrap_or(seen.len());
+                if known.is_none() {
+                    seen.push(arrival(&finding, &run.summary.id));
+                    night.appeared.push(seen[at].clone());
+                } else if !seen[at].is_open {
+                    seen[at] = arrival(&seen[at].finding, &seen[at].first_run);
+                    night.appeared.push(seen[at].clone());
+                }
+                seen[at].latest.push(finding);
+            }
         }
+        self.tested.extend(tested.into_iter().map(|case| (case.clone(), tonight)));
         self.nights.push(night);
+    }
+
+    pub fn open_findings(&self) -> impl Iterator<Item = OpenFinding<'_>> {
+        let open = self.seen.values().flatten().filter(|it| it.is_open);
+        open.flat_map(|it| {
+            it.latest.iter().map(|finding| OpenFinding {
+                finding,
+                since: &self.nights[it.since].run,
+                last: &self.nights[it.last].run,
+                came_in: it.before.map(|before| &self.nights[before + 1..=it.since]),
+            })
+        })
     }
 }
 

@@ -128,7 +128,7 @@ impl CaseJudge<'_> {
                     None => (&mut against.added, "the baseline does not have the case"),
                 };
                 list.push(case.case.name.clone());
-                tally.uncompared += case.cells.len() as u64;
+                tally.add(case, &[], case.cells.len());
                 for &at in &case.findings {
                     self.findings[at].standing = Some(Standing::New);
                     self.findings[at].new_because = Some(why.to_owned());
@@ -166,7 +166,7 @@ impl CaseJudge<'_> {
             };
             let unkept = || pairs.iter().filter(|it| !is_kept(it));
             self.add_lost(case, unkept(), Axis::Baseline);
-            tally.add(case, &pairs);
+            tally.add(case, &pairs, 0);
 
             let is_held = |it: &&Pair| it.is_like && it.cell.entry.status == Status::Unsupported;
             self.held.extend(unkept().filter(is_held).map(|it| it.cell.id));
@@ -198,12 +198,11 @@ impl CaseJudge<'_> {
             let like = pairs.len();
             let is_idle = |it| oldest.axis() == Axis::Toolkit && !self.results.uses_toolkit(it);
             pairs.retain(|it| !it.is_compared() || !is_idle(it.cell.id));
-            tally.uncompared += (like - pairs.len()) as u64;
             // What it leaves out on the new side was not shown to survive it.
             let slots: HashSet<_> = of(newest).map(|it| it.entry.at.slot()).collect();
             let ran = earlier.iter().filter(|it| it.status == Status::Ok);
-            tally.uncompared += ran.filter(|it| !slots.contains(&it.at.slot())).count() as u64;
-            tally.add(case, &pairs);
+            let left_out = ran.filter(|it| !slots.contains(&it.at.slot())).count();
+            tally.add(case, &pairs, like - pairs.len() + left_out);
             tally.ends[0].extend(of(oldest).map(|it| it.id));
             tally.ends[1].extend(of(newest).map(|it| it.id));
             if self.results.suite.request.goal == Goal::Upgrade {

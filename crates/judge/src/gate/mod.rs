@@ -29,5 +29,5 @@ pub use accept::{baseline_of, inherit, merge};
 pub(crate) use self::judge::apply;
 pub use self::{
     combine::combine,
-    history::{History, Night, Sighting},
+    history::{History, Night, OpenFinding, Sighting},
 };

@@ -1,7 +1,7 @@
 //! One output of a case as arrays of numbers, whether a kernel wrote them or a program printed them.
 
 use archsweep_compare::program::Reading;
-use archsweep_model::{Arrays, Buffer, Case, Digest, Format, Init, Outcome, Output};
+use archsweep_model::{Arrays, Buffer, Case, Difference, Digest, Format, Init, Outcome, Output};
 
 pub(super) struct Numbers<'a> {
     pub buffer: Buffer,
@@ -42,7 +42,28 @@ impl<'a> Numbers<'a> {
         })
     }
 
+    /// If the output is a text, the lines that show this difference.
+    pub fn lines(&self, difference: &Difference) -> Option<String> {
+        self.texts.as_ref()?.line_of(difference)
+    }
+
     pub fn arrays(&self) -> &dyn Arrays {
         self.texts.as_ref().map_or(self.stored, |it| it)
     }
+}
+
+/// How a text differs from an earlier one with other words. `None` unless both can be read.
+pub(super) fn reworded(
+    (case, name): (&Case, &str),
+    outcome: &Outcome,
+    [before, now]: [&[Digest]; 2],
+    stored: &dyn Arrays,
+) -> Option<String> {
+    let outputs = &case.program().filter(|_| case.prints(name))?.invocation.outputs;
+    let (declared, all) = (outputs.iter().find(|it| it.name == name)?, [before, now].concat());
+    all.iter().try_for_each(|&it| stored.open(it).ok().map(drop))?;
+    let texts = Reading::of_texts(declared, &all, &[outcome], stored);
+    let mut pairs = now.iter().flat_map(|&now| before.iter().map(move |&was| [now, was]));
+    let [now, was] = pairs.find(|it| texts.form((it[0], None)) != texts.form((it[1], None)))?;
+    Some(texts.contrast((now, None), (was, None), "the baseline"))
 }

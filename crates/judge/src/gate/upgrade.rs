@@ -16,12 +16,13 @@ use super::{
 
 /// An upgrade whose findings are yet to be waived.
 pub(super) struct Tally {
-    pub uncompared: u64,
     /// Within one run, the cells of its two sides.
     pub ends: [HashSet<CellId>; 2],
     /// What the upgrade moves along: from the baseline, or from a toolkit or environment of the run.
     axis: Axis,
     compared: u64,
+    uncompared: u64,
+    whole_cases: Vec<String>,
     changes: BTreeMap<(ChangeKind, String), Changed>,
 }
 
@@ -34,10 +35,14 @@ struct Changed {
 
 impl Tally {
     pub fn new(axis: Axis) -> Self {
-        Self { uncompared: 0, ends: <_>::default(), axis, compared: 0, changes: BTreeMap::new() }
+        let (ends, whole_cases, changes) = Default::default();
+        Self { ends, axis, compared: 0, uncompared: 0, whole_cases, changes }
     }
 
-    pub fn add(&mut self, case: &Surveyed, pairs: &[Pair]) {
+    /// `unpaired` counts the case's cells that should have been compared, and are in no pair.
+    pub fn add(&mut self, case: &Surveyed, pairs: &[Pair], unpaired: usize) {
+        let (compared, uncompared, changes) = (self.compared, self.uncompared, self.changes.len());
+        self.uncompared += unpaired as u64;
         // Repeats can agree by luck, so one cell does not show that variation came or went.
         let varies = |it: &BaselineCell| it.findings.iter().any(|it| it.symptom == Symptom::Varies);
         let always_varied = pairs.iter().any(|it| it.before.is_some_and(varies))
@@ -67,6 +72,10 @@ impl Tally {
                     changed.detail = detail;
                 }
             }
+        }
+        let shows_something = self.compared > compared || self.changes.len() > changes;
+        if shows_something && self.uncompared == uncompared {
+            self.whole_cases.push(case.case.name.clone());
         }
     }
 
@@ -101,7 +110,8 @@ impl Tally {
         } else {
             UpgradeVerdict::Incomplete
         };
-        Upgrade { from, to, verdict, compared: self.compared, uncompared: self.uncompared, changes }
+        let Self { compared, uncompared, whole_cases, .. } = self;
+        Upgrade { from, to, verdict, compared, uncompared, whole_cases: Some(whole_cases), changes }
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use archsweep_compare::noise;
 use archsweep_model::{
-    Arrays, Axis, Basis, Buffer, Case, Difference, Digest, Finding, Format, Group, GroupVerdict,
-    Output, Results, Symptom, Tolerance,
+    Arrays, Basis, Buffer, Case, Difference, Digest, Finding, Group, GroupVerdict, Output, Results,
+    Symptom, Tolerance,
 };
 
 use super::numbers::Numbers;
@@ -30,7 +30,7 @@ pub(super) fn excess(
         |it: &&Group| finding.symptom == Symptom::Differs || it.verdict != GroupVerdict::Right;
     let differences =
         Vec::from_iter(finding.groups.iter().filter(is_sized).flat_map(|it| &it.differences));
-    if !has_size || differences.is_empty() || doubted.any(|it| has_unmeasured(case, finding, it)) {
+    if !has_size || differences.is_empty() || doubted.any(|it| has_unmeasured(case, it)) {
         return Some(NO_SIZE);
     }
     let is_within = |it: &&Difference| {
@@ -90,15 +90,9 @@ fn related(
     sets.into_iter().filter(|it| it.len() > 2).map(Vec::from_iter).collect()
 }
 
-/// Whether a message tells of something unmeasured. Each difference in a text quotes one line.
-fn has_unmeasured(case: &Case, finding: &Finding, group: &Group) -> bool {
-    let quotes_line = |difference: &&Difference| {
-        let mut outputs = case.program().into_iter().flat_map(|it| &it.invocation.outputs);
-        !finding.axes.contains(&Axis::Baseline)
-            && difference.first.is_some()
-            && outputs
-                .any(|it| it.name == difference.output && matches!(it.format, Format::Text(_)))
-    };
+/// Whether a message tells of something unmeasured. Each difference in a text has one, with its lines.
+fn has_unmeasured(case: &Case, group: &Group) -> bool {
+    let quotes_line = |it: &&Difference| it.first.is_some() && case.prints(&it.output);
     group.messages.len() > group.differences.iter().filter(quotes_line).count()
 }
 

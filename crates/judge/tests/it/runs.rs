@@ -112,6 +112,29 @@ fn history_tells_when_a_finding_came_and_what_changed_with_it() {
 }
 
 #[test]
+fn an_open_finding_has_all_that_changed_since_its_case_last_ran_without_it() {
+    let mut history = History::default();
+    let mut night = |id, driver: u32, value| {
+        let mut run = named(id, &sketch_with(checked, &[(&format!("driver={driver}"), &[value])]));
+        if id == "cut" {
+            run.results.cells[0].outcome.status = archsweep_model::Status::NotRun;
+        }
+        history.add(&run);
+        let open = history.open_findings().map(|it| {
+            let changes = it.came_in.map(|all| all.iter().map(|it| it.fleet.len()).sum::<usize>());
+            format!("{} to {}, {changes:?}", it.since.id, it.last.id)
+        });
+        String::from_iter(open)
+    };
+    assert_eq!(night("a", 1, 5.0), "a to a, None");
+    assert_eq!(night("b", 1, 1.0), "");
+    assert_eq!(night("cut", 2, 1.0), "");
+    assert_eq!(night("c", 2, 5.0), "c to c, Some(1)");
+    assert_eq!(night("d", 3, 5.0), "c to d, Some(1)");
+    assert_eq!(night("cut", 3, 1.0), "c to d, Some(1)");
+}
+
+#[test]
 fn a_run_with_no_cells_changes_nothing_in_the_fleet() {
     let mut history = History::default();
     let [old, new]: [Cells; 2] = [&[("toolkit=12.4", &[1.0])], &[("toolkit=13.0", &[1.0])]];

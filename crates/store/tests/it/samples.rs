@@ -261,6 +261,7 @@ pub fn run(id: &str, started_ms: u64) -> Run {
             cells_ok: 0,
             findings: 1,
             selection: None,
+            counts: None,
         },
         results,
         findings: vec![finding()],
