@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use archsweep_client::{Remote, Webhook};
 use archsweep_loader::{npy, replace_file};
 use archsweep_model::{Layout, Run};
-use archsweep_report::Notice;
+use archsweep_report::{Notice, html_blobs};
 
 use crate::{arguments::ReportFiles, exit::Exit, machine::Machine, output_files};
 
@@ -26,18 +26,7 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-type Format = fn(&Run, &mut dyn Write) -> io::Result<()>;
-
-/// Each file that was asked for.
-fn wanted(files: &ReportFiles) -> impl Iterator<Item = (&Path, Format)> {
-    let all: [(_, Format); 4] = [
-        (&files.json, archsweep_report::json),
-        (&files.html, archsweep_report::html),
-        (&files.junit, archsweep_report::junit),
-        (&files.markdown, archsweep_report::markdown),
-    ];
-    all.into_iter().filter_map(|(path, format)| Some((path.as_deref()?, format)))
-}
+type Format<'a> = &'a dyn Fn(&Run, &mut dyn Write) -> io::Result<()>;
 
 /// A notice that is not delivered changes no exit code, which is already not 0.
 pub fn notify(notice: Option<Notice>, webhook: Option<&Webhook>) {
@@ -56,8 +45,23 @@ pub async fn deliver(
     remote: Option<&Remote>,
 ) -> Result<Exit> {
     print(&archsweep_report::terminal(run, console::colors_enabled()))?;
+    if let Some(remote) = remote.filter(|_| files.html.is_some())
+        && let Err(error) = remote.download(&html_blobs(run), &machine.home.blobs()?).await
+    {
+        tracing::warn!("the page may lack plots and source lines: {error}");
+    }
+    let html = |run: &Run, out: &mut dyn Write| {
+        archsweep_report::html(run, &machine.home.blobs().map_err(io::Error::other)?, out)
+    };
+    let formats: [(_, Format); 4] = [
+        (&files.json, &archsweep_report::json),
+        (&files.html, &html),
+        (&files.junit, &archsweep_report::junit),
+        (&files.markdown, &archsweep_report::markdown),
+    ];
+    let wanted = formats.into_iter().filter_map(|(path, format)| Some((path.as_deref()?, format)));
     // One file that cannot be written does not cost the others.
-    let written = Vec::from_iter(wanted(files).map(|(path, format)| {
+    let written = Vec::from_iter(wanted.map(|(path, format)| {
         write(run, path, format).with_context(|| format!("cannot write {}", path.display()))
     }));
     written.into_iter().collect::<Result<()>>()?;

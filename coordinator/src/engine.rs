@@ -13,6 +13,7 @@ use archsweep_proto::messages::{Assign, BuildTask, CellTask, ListingTask, Progra
 use archsweep_scheduler::{Action, AgentKey, Event, Explainer, Job, Lease, Scheduler};
 use archsweep_slurm::pools::Order;
 use archsweep_store::{Blobs, Runs};
+use parking_lot::Mutex;
 use tokio::sync::{
     mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
     oneshot,
@@ -20,8 +21,9 @@ use tokio::sync::{
 
 use crate::{
     CoordinatorError, Settings,
+    absences::Absences,
     clock::Clock,
-    inventory::InventoryFile,
+    inventory::{InventoryFile, News},
     journal::{Journal, JournalError},
     reviewer,
     run_states::{RunState, RunStates},
@@ -49,6 +51,7 @@ pub struct Handle {
     pub blobs: Blobs,
     pub runs: Runs,
     pub inventory: Option<Arc<InventoryFile>>,
+    pub absences: Arc<Mutex<Absences>>,
 }
 
 impl Handle {
@@ -99,6 +102,7 @@ impl Engine {
             blobs,
             runs,
             inventory,
+            absences: Arc::default(),
         };
         let (explainer, links) = (settings.explainer, HashMap::new());
         let mut engine =
@@ -163,12 +167,24 @@ impl Engine {
     }
 
     fn step(&mut self, now: Time) {
-        for action in self.scheduler.step(now) {
-            self.perform(action);
-        }
+        let actions = self.scheduler.step(now);
+        self.publish_set_aside(now);
+        actions.into_iter().for_each(|action| self.perform(action));
         if let Some(slurm) = &self.slurm {
             self.scheduler.take_orders().into_iter().for_each(|order| drop(slurm.send(order)));
         }
+    }
+
+    fn publish_set_aside(&self, now: Time) {
+        let (aside, mut absences) = (self.scheduler.set_aside(), self.handle.absences.lock());
+        if absences.aside == *aside {
+            return;
+        }
+        if let Some(file) = &self.handle.inventory {
+            let new = aside.iter().filter(|(uuid, back)| absences.aside.get(*uuid) != Some(back));
+            file.enqueue(now, new.map(|it| News::SetAside(it.0.clone())));
+        }
+        absences.aside.clone_from(aside);
     }
 
     fn write_last_entries(&mut self) {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use archsweep_formats::As;
-use archsweep_model::{Device, Inventory, Listed, keeps_its_uuid};
+use archsweep_model::{Device, Inventory, Listed, Time};
 use parking_lot::Mutex;
 use serde::Deserialize;
 
@@ -69,41 +69,78 @@ pub fn update<T>(
     }
 }
 
-/// A coordinator's inventory. Devices queue for it, so that when a whole fleet connects at once
-/// the file is written a few times, and not once for each agent.
+/// A coordinator's inventory. News queues for it, so that when a whole fleet connects at once the
+/// file is written a few times, and not once for each agent.
 pub(crate) struct InventoryFile {
     path: PathBuf,
-    arrivals: Mutex<Vec<Device>>,
+    news: Mutex<Vec<(Time, News)>>,
     writing: Mutex<()>,
+}
+
+#[derive(Clone)]
+pub(crate) enum News {
+    Came(Device),
+    /// These two have a UUID.
+    Went(String),
+    SetAside(String),
 }
 
 impl InventoryFile {
     pub fn at(path: PathBuf) -> Self {
-        Self { path, arrivals: Mutex::default(), writing: Mutex::default() }
+        Self { path, news: Mutex::default(), writing: Mutex::default() }
     }
 
-    /// Returns whether `flush` is needed, and no earlier caller has been told so.
-    pub fn enqueue(&self, devices: &[Device]) -> bool {
-        let mut arrivals = self.arrivals.lock();
-        let was_empty = arrivals.is_empty();
-        arrivals.extend(devices.iter().filter(|it| keeps_its_uuid(it)).cloned());
-        was_empty && !arrivals.is_empty()
+    /// Returns whether `flush` is needed, and no earlier caller has been told so. A device that is
+    /// set aside waits for the next, which its run's end brings at the latest.
+    pub fn enqueue(&self, now: Time, news: impl IntoIterator<Item = News>) -> bool {
+        let mut queue = self.news.lock();
+        let is_urgent = |it: &(Time, News)| !matches!(it.1, News::SetAside(_));
+        let was_due = queue.iter().any(is_urgent);
+        queue.extend(news.into_iter().map(|it| (now, it)));
+        !was_due && queue.iter().any(is_urgent)
     }
 
-    /// Writes the queued devices and the change, and gives the result. It blocks.
+    /// Writes the queued news and the change, and gives the result. It blocks.
     pub fn flush(&self, mut change: impl FnMut(&mut Inventory)) -> Result<Inventory, String> {
         let _writing = self.writing.lock();
-        let arrivals = mem::take(&mut *self.arrivals.lock());
+        let news = mem::take(&mut *self.news.lock());
         let updated = update(&self.path, |inventory| {
-            inventory.admit(arrivals.clone());
+            apply(inventory, news.clone());
             change(inventory);
             inventory.clone()
         });
         updated.map_err(|error| {
             // The next run writes them, or else says that the fleet is unknown.
-            self.arrivals.lock().splice(..0, arrivals);
+            self.news.lock().splice(..0, news);
             tracing::error!("{error}");
             error.to_string()
         })
+    }
+
+    /// As a flush would leave it. It blocks, and writes nothing.
+    pub fn current(&self) -> Result<Inventory, CoordinatorError> {
+        let _writing = self.writing.lock();
+        let mut inventory = read(&self.path)?;
+        let news = self.news.lock().clone();
+        apply(&mut inventory, news);
+        Ok(inventory)
+    }
+}
+
+/// A device that was forgotten meanwhile stays so, unless it comes again.
+fn apply(inventory: &mut Inventory, news: Vec<(Time, News)>) {
+    for (time, news) in news {
+        let (uuid, is_seen) = match news {
+            News::Came(device) => {
+                let uuid = device.uuid.clone();
+                inventory.admit(vec![device]);
+                (uuid, true)
+            }
+            News::Went(uuid) => (uuid, true),
+            News::SetAside(uuid) => (uuid, false),
+        };
+        if let Some(listed) = inventory.devices.get_mut(&uuid) {
+            *(if is_seen { &mut listed.seen_ms } else { &mut listed.set_aside_ms }) = Some(time);
+        }
     }
 }

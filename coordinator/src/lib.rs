@@ -3,6 +3,7 @@
 //! `scheduler` makes every decision and does no I/O. `engine` runs it on a thread of its own, and
 //! `services` carry messages between that thread and the network.
 
+mod absences;
 mod access;
 mod clock;
 mod draft;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use archsweep_slurm::{AgentCredentials, Commands};
+use axum::middleware::from_fn;
 use tokio::{task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Server;
@@ -72,7 +73,7 @@ impl Coordinator {
         let calls = services::routes(&settings, engine.handle.clone(), stop.clone());
         let chores = housekeeping::start(&settings, engine.handle.run_states.clone(), stop.clone());
         let pages = web::routes(&settings, engine.handle.clone(), chores);
-        let routes = calls.into_axum_router().merge(pages);
+        let routes = calls.into_axum_router().layer(from_fn(web::catch_strays)).merge(pages);
         let router = server.accept_http1(true).add_routes(routes.into());
 
         let slurm = slurm.map(|it| {

@@ -30,6 +30,7 @@ mod namespaces;
 mod narrowed;
 mod offline;
 mod output_files;
+mod pages;
 mod prebuilt;
 mod programs;
 mod reference;
@@ -83,6 +84,14 @@ fn site() -> Site {
 /// A folder of files that an earlier release wrote, with their suite.
 fn fixtures(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+/// A script of this folder, with the module that drives the browser at hand.
+fn browser_script(name: &str) -> std::process::Command {
+    let (mut command, root) = (archsweep_testkit::python(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    command.arg("-B").arg(root.join("tests/it").join(name));
+    command.env("PYTHONPATH", root.join("../crates/report/tests/it"));
+    command
 }
 
 /// A case whose one argument is an output of four `i32`.

@@ -26,7 +26,7 @@ fn every_format_says_that_cases_were_left_out() {
     }
     site.run("runs").expect(0, said);
 
-    let whole = site.sweep(&format!("{run} --case *")).expect(0, "SAFE\n");
+    let whole = site.sweep(&format!("{run} --case *")).expect(0, "SAFE; with no GPU");
     assert_eq!(whole.report["run"].get("selection"), None);
 }
 

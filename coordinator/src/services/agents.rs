@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use archsweep_model::{Digest, Offer};
+use archsweep_model::{Digest, Offer, keeps_its_uuid};
 use archsweep_proto::{
     describe,
     messages::{BuildDone, CPU, CellDone, Done, FromAgent, Hello, ListingDone, ToAgent},
@@ -27,7 +27,10 @@ use tokio::{
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Services, blocking, gate::Pass, stopping, unless_stopping};
-use crate::engine::{Command, Handle};
+use crate::{
+    engine::{Command, Handle},
+    inventory::News,
+};
 
 /// The most devices, compilers and build slots, each, that one agent may offer.
 const OFFERED: usize = 4096;
@@ -52,9 +55,8 @@ impl Agents for Services {
         tracing::info!(host, version, devices, no_device_reason, "agent joined");
 
         // First, so that whoever has seen the agent in the fleet finds it in the inventory.
-        if let Some(file) = self.engine.inventory.clone().filter(|it| it.enqueue(&offer.devices)) {
-            blocking(move || drop(file.flush(|_| ()))).await?;
-        }
+        let listed = Vec::from_iter(offer.devices.iter().filter(|it| keeps_its_uuid(it)).cloned());
+        tell_inventory(&self.engine, listed.iter().cloned().map(News::Came)).await?;
 
         let agent = NEXT_CONNECTION.fetch_add(1, Ordering::Relaxed);
         let (link, orders) = mpsc::unbounded_channel();
@@ -76,11 +78,22 @@ impl Agents for Services {
                 tracing::info!(host, reason, "agent left");
                 engine.tell(Event::Lost { agent, reason });
             }
+            if listed.is_empty() {
+                engine.absences.lock().note_leaving(&host, engine.clock.now());
+            }
+            let _ = tell_inventory(&engine, listed.into_iter().map(|it| News::Went(it.uuid))).await;
             if let Err(status) = ending {
                 let _ = wire.send(Err(status)).await;
             }
         });
         Ok(Response::new(outgoing.into()))
+    }
+}
+
+async fn tell_inventory(engine: &Handle, news: impl Iterator<Item = News>) -> Result<(), Status> {
+    match engine.inventory.clone().filter(|it| it.enqueue(engine.clock.now(), news)) {
+        Some(file) => blocking(move || drop(file.flush(|_| ()))).await,
+        None => Ok(()),
     }
 }
 

@@ -1,9 +1,13 @@
 //! The read-only web page and the metrics, on the same port as gRPC. Each route needs `read`.
 
+mod fleet;
+mod frame;
 mod history;
 mod metrics;
-mod pages;
+mod overview;
+mod runs;
 mod sessions;
+mod suites;
 
 use std::sync::Arc;
 
@@ -11,10 +15,11 @@ use archsweep_model::Offer;
 use archsweep_store::Home;
 use axum::{
     Router,
-    http::{HeaderValue, StatusCode, header},
-    middleware::{from_fn_with_state, map_response},
-    response::Response,
-    routing::{get, post},
+    extract::Request,
+    http::{HeaderValue, Method, StatusCode, header},
+    middleware::{Next, from_fn_with_state, map_response},
+    response::{IntoResponse, Redirect, Response},
+    routing::get,
 };
 use tokio::sync::{Semaphore, oneshot};
 
@@ -29,6 +34,8 @@ const RENDERED_AT_ONCE: usize = 2;
 const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; img-src data:; \
                       style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
 
+const JSON: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, "application/json")];
+
 /// A failure is told in plain text.
 type Answer<T> = Result<T, (StatusCode, String)>;
 
@@ -38,6 +45,7 @@ struct Web {
     access: Access,
     sessions: sessions::Sessions,
     history: history::History,
+    suites: suites::Suites,
     housekeeping: Arc<Housekeeping>,
     rendering: Arc<Semaphore>,
 }
@@ -45,6 +53,7 @@ struct Web {
 pub fn routes(settings: &Settings, engine: Handle, housekeeping: Arc<Housekeeping>) -> Router {
     let web = Arc::new(Web {
         history: history::History::new(engine.runs.clone()),
+        suites: suites::Suites::default(),
         engine,
         home: settings.home.clone(),
         access: Access::new(settings),
@@ -52,16 +61,31 @@ pub fn routes(settings: &Settings, engine: Handle, housekeeping: Arc<Housekeepin
         housekeeping,
         rendering: Arc::new(Semaphore::new(RENDERED_AT_ONCE)),
     });
+    let to_history = get(async || Redirect::to("/#history"));
     let guarded = Router::new()
-        .route("/", get(pages::overview))
-        .route("/page.js", get(pages::script))
-        .route("/state", get(pages::state))
-        .route("/runs/{run}", get(pages::report))
-        .route("/runs/{run}/report.json", get(pages::json_report))
+        .route("/", get(overview::page))
+        .route("/page.js", get(overview::script))
+        .route("/state", get(overview::state))
+        .route("/suites", get(suites::changes))
+        .route("/session", get(sessions::confirm))
+        .route("/runs", to_history.clone())
+        .route("/runs/", to_history)
+        .route("/runs/{run}", get(runs::page))
+        .route("/runs/{run}/report.json", get(runs::json))
         .route("/metrics", get(metrics::metrics))
-        .route("/sign-out", post(sessions::sign_out))
         .route_layer(from_fn_with_state(web.clone(), sessions::admit));
-    guarded.layer(map_response(protect)).with_state(web)
+    // It tells nothing, and must work for a session that has ended already.
+    let sign_out = get(async || Redirect::to("/")).post(sessions::sign_out);
+    guarded.route("/sign-out", sign_out).layer(map_response(protect)).with_state(web)
+}
+
+/// For the routes of gRPC, which also take every unknown path. A browser would save their empty
+/// answer as a file.
+pub async fn catch_strays(request: Request, next: Next) -> Response {
+    match request.method() == Method::GET {
+        true => protect(frame::no_such_page().into_response()).await,
+        false => next.run(request).await,
+    }
 }
 
 async fn protect(mut response: Response) -> Response {

@@ -22,10 +22,9 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 use tonic::metadata::MetadataMap;
 
-use super::{Web, internal, pages};
+use super::{Web, frame, internal};
 use crate::Denial;
 
-const COOKIE: &str = "archsweep_session";
 const LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 /// One more ends the oldest.
 const MOST_SESSIONS: usize = 1024;
@@ -35,6 +34,8 @@ const FORM_PATIENCE: Duration = Duration::from_secs(10);
 pub struct Sessions {
     /// Oldest first.
     open: Mutex<VecDeque<Session>>,
+    /// Its own, so that it does not replace that of another coordinator on the same host.
+    cookie_name: String,
     is_encrypted: bool,
 }
 
@@ -47,7 +48,8 @@ struct Session {
 
 impl Sessions {
     pub fn new(is_encrypted: bool) -> Self {
-        Self { open: Mutex::default(), is_encrypted }
+        let cookie_name = format!("archsweep_session_{:08x}", fastrand::u32(..));
+        Self { open: Mutex::default(), cookie_name, is_encrypted }
     }
 
     /// Gives the header that sets its cookie.
@@ -65,28 +67,28 @@ impl Sessions {
     }
 
     fn token(&self, headers: &HeaderMap) -> Option<String> {
-        let (named, open) = (named_in(headers)?, self.open.lock());
+        let (named, open) = (self.named_in(headers)?, self.open.lock());
         let session = open.iter().find(|it| it.digest == named && it.began.elapsed() < LIFE)?;
         Some(session.token.clone())
     }
 
     fn cookie(&self, name: &str, life: Duration) -> String {
         let (secure, life) = (if self.is_encrypted { "; Secure" } else { "" }, life.as_secs());
-        format!("{COOKIE}={name}; Path=/; Max-Age={life}; HttpOnly; SameSite=Lax{secure}")
+        let cookie = &self.cookie_name;
+        format!("{cookie}={name}; Path=/; Max-Age={life}; HttpOnly; SameSite=Lax{secure}")
     }
-}
 
-fn named_in(headers: &HeaderMap) -> Option<Digest> {
-    let lines = headers.get_all(header::COOKIE).iter();
-    let mut cookies = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
-    let name = cookies
-        .find_map(|it| it.trim_ascii().strip_prefix(COOKIE.as_bytes())?.strip_prefix(b"="))?;
-    Some(Digest::of(name))
+    fn named_in(&self, headers: &HeaderMap) -> Option<Digest> {
+        let (lines, own) = (headers.get_all(header::COOKIE).iter(), self.cookie_name.as_bytes());
+        let mut cookies = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
+        let name = cookies.find_map(|it| it.trim_ascii().strip_prefix(own)?.strip_prefix(b"="))?;
+        Some(Digest::of(name))
+    }
 }
 
 /// The token is checked for each request, so revoking it ends its sessions.
 pub async fn admit(State(web): State<Arc<Web>>, request: Request, next: Next) -> Response {
-    if request.method() == Method::POST && request.uri().path() != "/sign-out" {
+    if request.method() == Method::POST {
         return sign_in(&web, request).await;
     }
     let metadata = MetadataMap::from_headers(request.headers().clone());
@@ -100,7 +102,7 @@ pub async fn admit(State(web): State<Arc<Web>>, request: Request, next: Next) ->
 
 /// The form is sent to the page that was refused, which is then shown.
 async fn sign_in(web: &Web, request: Request) -> Response {
-    let page = request.uri().path().to_owned();
+    let page = request.uri().path_and_query().map_or("/", |it| it.as_str()).to_owned();
     let Ok(Ok(form)) = timeout(FORM_PATIENCE, to_bytes(request.into_body(), FORM_BYTES)).await
     else {
         return (StatusCode::BAD_REQUEST, "the form is too large, or came too slowly")
@@ -117,10 +119,17 @@ async fn sign_in(web: &Web, request: Request) -> Response {
     }
 }
 
+/// For a page that asks whether it may still be shown. The answer holds nothing to keep secret.
+pub async fn confirm() -> impl IntoResponse {
+    (StatusCode::NO_CONTENT, [(header::CACHE_CONTROL, "no-cache")])
+}
+
+/// Another site's form brings no cookie, and so signs nobody out.
 pub async fn sign_out(State(web): State<Arc<Web>>, headers: HeaderMap) -> impl IntoResponse {
-    let named = named_in(&headers);
+    let named = web.sessions.named_in(&headers);
     web.sessions.open.lock().retain(|session| Some(session.digest) != named);
-    ([(header::SET_COOKIE, web.sessions.cookie("", Duration::ZERO))], Redirect::to("/"))
+    let cleared = named.map(|_| [(header::SET_COOKIE, web.sessions.cookie("", Duration::ZERO))]);
+    (cleared, Redirect::to("/"))
 }
 
 fn refuse(denial: &Denial) -> Response {
@@ -132,5 +141,5 @@ fn refuse(denial: &Denial) -> Response {
             (StatusCode::SERVICE_UNAVAILABLE, "The coordinator cannot read its tokens.")
         }
     };
-    (status, [(header::WWW_AUTHENTICATE, "Bearer")], pages::sign_in(why)).into_response()
+    (status, [(header::WWW_AUTHENTICATE, "Bearer")], frame::sign_in(why)).into_response()
 }

@@ -52,4 +52,4 @@ function places({ output, elements, spread }) {
   );
 }
 
-const charts = (difference) => difference.spread && el("div.charts", histogram(difference), places(difference));
+const charts = (difference) => difference.spread && difference.elements > 1 && el("div.charts", histogram(difference), places(difference));

@@ -33,28 +33,37 @@ const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("
 
 const section = (id, title, ...body) => el("section", { id }, el("h2", prose(title)), body);
 
+// Pairs of a label and its content. Those with no content are left out.
+function facts(pairs, selector = "dl") {
+  const given = pairs.filter(([, content]) => content);
+  return given.length > 0 && el(selector, given.map(([label, content]) => [el("dt", label), el("dd", content)]));
+}
+
+// What may scroll sideways takes the focus, so that the keyboard can scroll it.
+const scrolling = (selector, ...body) => el(`${selector}.scroll`, { tabIndex: 0 }, body);
+
 function table(header, rows) {
-  const row = (tag, cells) => el("tr", cells.map((it) => el(tag, it)));
-  const body = el("tbody", rows.map((it) => row("td", it)));
-  return el("div.scroll", el("table.plain", el("thead", row("th", header)), body));
+  const head = el("tr", header.map((it) => (it ? el("th", { scope: "col" }, it) : el("td"))));
+  const body = el("tbody", rows.map((cells) => el("tr", cells.map((it) => el("td", it)))));
+  return scrolling("div", el("table.plain", el("thead", head), body));
 }
 
-// The buttons that move through a long list, or nothing for a short one.
-function pager(noun, total, size, page, turn) {
-  if (total <= size) return null;
-  const [first, end] = [page * size, Math.min(total, (page + 1) * size)];
-  return el(
-    "div.pager",
-    el("span", `${noun} ${number(first + 1)}–${number(end)} of ${number(total)}`),
-    el("button", { disabled: page === 0, onclick: () => turn(page - 1) }, "Previous"),
-    el("button", { disabled: end === total, onclick: () => turn(page + 1) }, "Next"),
-  );
+function pasteable(text) {
+  const pre = el("pre", text);
+  const onclick = async () => {
+    getSelection().selectAllChildren(pre);
+    // A page that is served without TLS has no clipboard.
+    const isCopied = await navigator.clipboard?.writeText(pre.textContent).then(() => true, () => false);
+    fill(button, isCopied ? "Copied" : "Selected");
+  };
+  const button = el("button", { onclick }, "Copy");
+  return el("div.paste", pre, button);
 }
 
-// Only one page of a list is ever in the document, which keeps a large run quick.
-function paged(noun, items, size, show, firstPage = 0) {
-  const box = el("div");
-  const turn = (page) =>
-    fill(box, show(items.slice(page * size, (page + 1) * size), page * size), pager(noun, items.length, size, page, turn));
-  return turn(firstPage);
+function sourceExcerpt({ file, lines }) {
+  const line = ([at, text, isNamed], index) => [
+    index > 0 && at > lines[index - 1][0] + 1 && el("span", el("i", "⋮")),
+    el(isNamed ? "mark" : "span", el("i", at), text),
+  ];
+  return el("figure.source", el("figcaption", el("code", file)), el("pre", lines.map(line)));
 }

@@ -12,45 +12,70 @@ function mark(finding, at) {
   return [look, letter(at) + sign];
 }
 
+const changedLine = (it) => el({ "-": "del", "+": "ins" }[it[0]] ?? "span", it);
+
+// A message begins with archsweep's own sentence, unless it is a compiler's. The rest is quoted.
+function message(text, status) {
+  if (status === "build_failed") return el("pre.message", text.trimEnd());
+  const [sentence, ...rest] = text.trimEnd().split("\n");
+  const lines = rest.map((it) => (status ? el("span", it) : changedLine(it)));
+  return [el("p.distance", prose(sentence)), rest.length > 0 && el("pre.lines", lines)];
+}
+
 function group(finding, at) {
-  const { when, messages, differences } = finding.groups[at];
+  const { when, messages, differences, status } = finding.groups[at];
   const { cells, distances, accuracy } = finding.worded[at];
   const [look, text] = mark(finding, at);
-  const measured = differences.map((it, at) => [it, distances[at]]);
+  const measured = (it, at) => [el("p.distance", prose(distances[at].text)), !distances[at].is_printed && charts(it)];
   return el(
     "div.group",
     el(`span.mark.${look}`, text),
     el(
       "div",
-      el("p", el("b", when), " ", el("span.quiet", `(${cells})`)),
+      el("p", el("b", prose(when)), " ", el("span.quiet", `(${cells})`)),
       accuracy && el("p.quiet", accuracy),
-      paged("Outputs", measured, 4, (some) => some.map(([it, words]) => [el("p.distance", prose(words)), charts(it)])),
-      paged("Messages", messages, 3, (some) => some.map((it) => el("pre.message", it.trimEnd()))),
+      paged("Outputs", differences, 4, (some, first) => some.map((it, at) => measured(it, first + at))),
+      paged("Messages", messages, 3, (some) => some.map((it) => message(it, status))),
     ),
   );
 }
 
 function codeDifference({ language, from, to, text }, open) {
-  const line = (it) => el({ "-": "del", "+": "ins" }[it[0]] ?? "span", it);
   const title = `${language.toUpperCase()} of ${from} (−) and ${to} (+)`;
-  return el("details.code", { open }, el("summary", title), el("pre", text.trimEnd().split("\n").map(line)));
+  const lines = scrolling("pre.lines", text.trimEnd().split("\n").map(changedLine));
+  return el("details.code", { open: open || isPrinting }, el("summary", prose(title)), lines);
+}
+
+function reducedCode({ code, instructions, toolkits, capabilities, first_bad, first_fixed }) {
+  return [
+    el("h3", `Reduced to ${count(instructions, "instruction")}`),
+    el("pre.message.reduced", code.trimEnd()),
+    facts([
+      ["Toolkits that have it", toolkits.join(", ")],
+      ["On compute capability", capabilities.join(", ")],
+      ["First bad in", first_bad],
+      ["Fixed in", first_fixed],
+    ]),
+  ];
 }
 
 function findingBody(finding) {
-  const { explanation, evidence, line, confounded, groups } = finding;
-  const advice = [
+  const { explanation, evidence, line, confounded, groups, steps, source, reduced } = finding;
+  const remarks = [
     ["At", line && (explanation?.lines ?? [line]).map((it) => `\`${it.file}:${it.line}\``).join(", ")],
     ...finding.remarks,
     ["Caution", confounded.length && `This run cannot tell ${confounded.map(spaced).join(" and ")} apart: they change together.`],
     ["Ruled out", finding.cause === "unknown" && explanation?.ruled_out.map(spaced).join(", ")],
     ["Workaround", explanation?.workaround],
-    ...(explanation?.next ?? []).map((step) => ["Next", step]),
-  ].filter(([, text]) => text);
+  ];
   const experiments = (some) => table(["Experiment", "Observed"], some.map((it) => [prose(it.experiment), prose(it.observed)]));
   const code = explanation?.code ?? [];
   return el(
     "div.body",
-    advice.length > 0 && el("dl", advice.map(([label, text]) => [el("dt", label), el("dd", prose(text))])),
+    facts(remarks.map(([label, text]) => [label, text && prose(text)])),
+    reduced ? reducedCode(reduced) : source.map(sourceExcerpt),
+    el("h3", "What to do"),
+    el("ul.steps", steps.map(({ text, paste }) => el("li", prose(text), paste && pasteable(paste)))),
     el("h3", "Groups of cells"),
     paged("Groups", groups, 8, (some, first) => some.map((_, at) => group(finding, first + at))),
     evidence.length > 0 && [el("h3", "Experiments"), paged("Experiments", evidence, 30, experiments)],
@@ -69,7 +94,7 @@ function findingCard(finding, open) {
     { id: `finding-${finding.number}`, open },
     el(
       "summary",
-      el("span.title", el("b.case", finding.case), ": ", prose(finding.headline)),
+      el("span.title", el("span.quiet", `${finding.number}. `), el("b.case", finding.case), ": ", prose(finding.headline)),
       el("span.chips", finding.badge && el("span.chip.standing", finding.badge), causeOf(finding)),
       summary && el("span.why", prose(summary)),
     ),
@@ -84,6 +109,6 @@ function findingCard(finding, open) {
 function findingList(findings, opened) {
   if (findings.length === 0) return el("p.empty", "No finding matches the filters.");
   const page = Math.floor(Math.max(0, findings.indexOf(opened)) / FINDINGS_ON_A_PAGE);
-  const cards = (some) => el("div.card", some.map((it) => findingCard(it, it === opened)));
+  const cards = (some) => el("div.card", some.map((it) => findingCard(it, isPrinting || it === opened || findings.length === 1)));
   return paged("Findings", findings, FINDINGS_ON_A_PAGE, cards, page);
 }

@@ -1,4 +1,4 @@
-//! A finding's cause on the terminal: the sentence, the experiments, the code and what to do.
+//! A finding's cause on the terminal: the sentence, the experiments, the code and a workaround.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,6 +8,7 @@ use archsweep_model::{
 use console::Style;
 
 use crate::{
+    overview::Entry,
     page::Page,
     words::{count, list, spaced},
 };
@@ -20,16 +21,17 @@ const MOST_KIN: usize = 20;
 const INDENT: &str = "    ";
 
 /// Findings with one root together, in the order of the first of each.
-pub(crate) fn by_root(findings: &[Finding]) -> Vec<Vec<&Finding>> {
-    let (mut families, mut places) = (Vec::<Vec<&Finding>>::new(), HashMap::new());
-    for finding in findings {
+pub(crate) fn by_root<'e, 'a>(
+    entries: impl Iterator<Item = &'e Entry<'a>>,
+) -> Vec<Vec<&'e Entry<'a>>> {
+    let (mut families, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
+    for entry in entries {
         let next = families.len();
-        let place =
-            root(finding).map_or(next, |it| *places.entry((it, finding.waived)).or_insert(next));
+        let place = root(entry.finding).map_or(next, |it| *places.entry(it).or_insert(next));
         if place == next {
             families.push(Vec::new());
         }
-        families[place].push(finding);
+        families[place].push(entry);
     }
     families
 }
@@ -39,11 +41,11 @@ fn root(finding: &Finding) -> Option<&str> {
 }
 
 /// A line for each finding that shares its root with the first, which is shown in full.
-pub(crate) fn write_kin(page: &mut Page, family: &[&Finding], headline: fn(&Finding) -> String) {
-    let (Some(root), kin @ [_, ..]) = (root(family[0]), &family[1..]) else { return };
+pub(crate) fn write_kin(page: &mut Page, family: &[&Entry], headline: fn(&Finding) -> String) {
+    let (Some(root), kin @ [_, ..]) = (root(family[0].finding), &family[1..]) else { return };
     let heading = format!("  {} with this root ({root}):", count(kin.len(), "more finding"));
     page.styled(Style::new().bold(), heading);
-    for finding in kin.iter().take(MOST_KIN) {
+    for Entry { finding, .. } in kin.iter().take(MOST_KIN) {
         let differences = finding.groups.iter().flat_map(|group| &group.differences);
         let widest = differences.map(|it| it.max_abs).reduce(f64::max);
         let size = widest.map(|it| format!(", by up to {it:.2e}")).unwrap_or_default();
@@ -89,9 +91,6 @@ pub(crate) fn write(page: &mut Page, finding: &Finding) {
     }
     if let Some(workaround) = &explanation.workaround {
         page.line(format!("  Workaround: {workaround}"));
-    }
-    for step in &explanation.next {
-        page.line(format!("  Next: {step}"));
     }
 }
 

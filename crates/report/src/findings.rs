@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 
 use archsweep_model::{
-    Axis, Basis, Cause, Difference, Finding, Group, GroupVerdict, Plan, Status, Symptom,
+    Accuracy, Axis, Basis, Cause, Difference, Finding, Group, GroupVerdict, Plan, Sample, Status,
+    Symptom,
 };
 use console::Style;
 
 use crate::{
     causes,
+    overview::{Entry, Overview},
     page::Page,
     reference,
+    steps::Step,
     words::{
         count, list, spaced, {self},
     },
@@ -28,11 +31,10 @@ const DETAIL: &str = "       ";
 /// For each compiler's text already printed, the case that it was printed for.
 type Printed<'a> = HashMap<&'a str, &'a str>;
 
-pub(crate) fn write(page: &mut Page, plan: &Plan, findings: &[Finding]) {
-    let mut printed = Printed::new();
+pub(crate) fn write(page: &mut Page, overview: &Overview) {
+    let (plan, mut printed) = (&overview.run.results.plan, Printed::new());
     // Those that are known or waived get a line each, under the baseline or their waiver.
-    let failing = Vec::from_iter(findings.iter().filter(|it| it.fails()).cloned());
-    let families = causes::by_root(&failing);
+    let families = causes::by_root(overview.findings.iter().filter(|it| it.finding.fails()));
     let (in_full, rest) = families.split_at(families.len().min(MOST_BLOCKS));
     for family in in_full {
         block(page, plan, family[0], &mut printed);
@@ -41,19 +43,20 @@ pub(crate) fn write(page: &mut Page, plan: &Plan, findings: &[Finding]) {
     let rest = rest.concat();
     if !rest.is_empty() {
         page.heading(format!("{}, in full with --json", count(rest.len(), "more finding")));
-        for finding in rest.iter().take(MOST_HEADLINES) {
+        for Entry { finding, .. } in rest.iter().take(MOST_HEADLINES) {
             page.line(format!("  {}; cause: {}", headline(finding), spaced(finding.cause)));
         }
         page.more("  ", rest.len(), MOST_HEADLINES, "finding");
     }
 }
 
-pub(crate) fn block<'a>(
-    page: &mut Page,
-    plan: &Plan,
-    finding: &'a Finding,
-    printed: &mut Printed<'a>,
-) {
+/// The finding as the terminal shows it in full, for another format to quote.
+pub(crate) fn quoted(plan: &Plan, entry: &Entry) -> String {
+    Page::plain(|page| block(page, plan, entry, &mut Printed::new()))
+}
+
+fn block<'a>(page: &mut Page, plan: &Plan, entry: &Entry<'a>, printed: &mut Printed<'a>) {
+    let finding = entry.finding;
     page.heading(headline(finding));
     finding.new_because.iter().for_each(|why| page.line(format!("  New: {why}.")));
     let mut groups: Vec<_> = finding.groups.iter().collect();
@@ -70,10 +73,11 @@ pub(crate) fn block<'a>(
         };
         page.styled(style, format!("  {letter}  {} ({cells}{state})", group.when));
         for difference in group.differences.iter().take(MOST_OUTPUTS) {
-            distance(page, difference);
+            let lines = distance(difference, entry.is_printed(&difference.output));
+            lines.iter().for_each(|it| page.line(format!("{DETAIL}{it}")));
         }
         page.more(DETAIL, group.differences.len(), MOST_OUTPUTS, "output");
-        accuracy(group).into_iter().for_each(|it| page.line(format!("{DETAIL}{it}")));
+        group.accuracy.map(accuracy).into_iter().for_each(|it| page.line(format!("{DETAIL}{it}")));
         messages(page, &finding.case, group, printed);
     }
     page.more("  ", finding.groups.len(), MOST_GROUPS, "group");
@@ -84,6 +88,14 @@ pub(crate) fn block<'a>(
     }
     finding.reduced.iter().for_each(|it| crate::hunt::write(page, it));
     causes::write(page, finding);
+    for Step { text, paste } in &entry.steps {
+        match paste {
+            None => page.line(format!("  Next: {text}")),
+            // A waiver has several lines, which would crowd out the findings.
+            Some(paste) if paste.contains('\n') => {}
+            Some(paste) => page.line(format!("  Next: {text} {paste}")),
+        }
+    }
 }
 
 pub(crate) fn headline(finding: &Finding) -> String {
@@ -162,13 +174,17 @@ pub(crate) fn state(finding: &Finding, group: &Group) -> String {
     state.into_iter().chain(verdict).map(|word| format!(", {word}")).collect()
 }
 
-pub(crate) fn accuracy(group: &Group) -> Option<String> {
-    let ulp = |it: f64| if it < 1e4 { format!("{it:.2}") } else { format!("{it:.1e}") };
-    let (max, rms) = group.accuracy.map(|it| (ulp(it.max_ulp), ulp(it.rms_ulp)))?;
-    Some(format!("against higher precision: up to {max} ULP, {rms} as a root mean square"))
+pub(crate) fn accuracy(Accuracy { max_ulp, rms_ulp, .. }: Accuracy) -> String {
+    let (max, rms) = (ulp(max_ulp), ulp(rms_ulp));
+    format!("against higher precision: up to {max} ULP, {rms} as a root mean square")
 }
 
-pub(crate) fn distance(page: &mut Page, difference: &Difference) {
+pub(crate) fn ulp(distance: f64) -> String {
+    if distance < 1e4 { format!("{distance:.2}") } else { format!("{distance:.1e}") }
+}
+
+/// One line or two. Printed numbers were read as doubles, whose ULP says nothing about them.
+pub(crate) fn distance(difference: &Difference, is_printed: bool) -> Vec<String> {
     let Difference { output, elements, differing, beyond_tolerance, .. } = difference;
     let (from, other) = match difference.basis {
         Basis::Expected => ("from the expected output", "expected"),
@@ -178,21 +194,25 @@ pub(crate) fn distance(page: &mut Page, difference: &Difference) {
         Basis::Repeat => ("between two repeats", "the other has"),
     };
     let Some(first) = &difference.first else {
-        return page
-            .line(format!("{DETAIL}`{output}` differs {from} only in the bits of its NaNs"));
+        return vec![format!("`{output}` differs {from} only in the bits of its NaNs")];
     };
     let beyond = match beyond_tolerance {
         0 => ", all within tolerance".to_owned(),
         beyond if beyond < differing => format!(", {beyond} beyond tolerance"),
         _ => String::new(),
     };
-    page.line(format!(
-        "{DETAIL}{differing} of {elements} elements differ {from}{beyond}; {output}[{}] is {}, {other} {}",
-        first.index, first.value, first.basis_value
-    ));
+    let Sample { index, value, basis_value } = first;
+    let (noun, place) = match is_printed {
+        true => ("printed numbers", format!("in `{output}`, one")),
+        false => ("elements", format!("{output}[{index}]")),
+    };
+    let extent = format!(
+        "{differing} of {elements} {noun} differ {from}{beyond}; {place} is {value}, {other} {basis_value}"
+    );
 
     let Difference { max_ulp, max_abs, max_rel, .. } = difference;
     let largest = match difference.element.is_float() {
+        true if is_printed => format!("up to {max_abs:.2e} absolute, {max_rel:.2e} relative"),
         true => format!("up to {max_ulp} ULP, {max_abs:.2e} absolute, {max_rel:.2e} relative"),
         false => format!("by up to {max_ulp}"),
     };
@@ -203,7 +223,7 @@ pub(crate) fn distance(page: &mut Page, difference: &Difference) {
     ];
     let special = special.into_iter().filter(|it| it.0 > 0).map(|(n, what)| format!("{n} {what}"));
     let parts: Vec<_> = (*max_ulp > 0).then_some(largest).into_iter().chain(special).collect();
-    page.line(format!("{DETAIL}{}", parts.join("; ")));
+    vec![extent, parts.join("; ")]
 }
 
 fn messages<'a>(page: &mut Page, case: &'a str, group: &'a Group, printed: &mut Printed<'a>) {

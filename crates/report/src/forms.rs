@@ -35,6 +35,15 @@ archsweep_formats::forms! {
         /// The suite's cases that were not chosen
         left_out: BTreeSet<String> = default,
     }
+    struct Counts {
+        /// The findings that fail the run
+        new: u64,
+        known: u64, waived: u64,
+        /// The gaps that make the run incomplete
+        gaps: u64,
+        /// Those of them that the baseline covered
+        lost: u64,
+    }
     struct Choice { named: Vec<String>, chosen: u64, total: u64, }
     struct DeviceClass {
         kind: DeviceKind, compute_capability: Capability, name: String, driver: String,

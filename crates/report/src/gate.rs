@@ -1,15 +1,16 @@
 //! On the terminal: what the baseline and the waivers made of a run, and the verdict on an upgrade.
 
+use std::collections::BTreeSet;
+
 use archsweep_model::{
-    AgainstBaseline, Cause, Change, ChangeKind, Finding, Gone, Run, Standing, Upgrade,
-    UpgradeVerdict, WaiverState, WaiverUse,
+    AgainstBaseline, Cause, Finding, Gone, Run, Standing, UpgradeVerdict, WaiverState, WaiverUse,
 };
 use console::Style;
 
 use crate::{
     findings::headline,
+    overview::UpgradeAccount,
     page::Page,
-    terminal::narrowed,
     words::{count, list, spaced},
 };
 
@@ -17,70 +18,24 @@ const MOST_LINES: usize = 20;
 const MOST_CHANGES: usize = 8;
 const MOST_NAMES: usize = 8;
 
-/// Such as `2 known and 1 waived`. Empty if every finding fails the run.
-pub(crate) fn accepted(findings: &[Finding]) -> String {
-    let waived = findings.iter().filter(|it| it.waived).count();
-    let known = findings.iter().filter(|it| !it.fails()).count() - waived;
-    let counts = [(known, "known"), (waived, "waived")].into_iter().filter(|it| it.0 > 0);
-    list(counts.map(|(number, word)| format!("{number} {word}")), 2)
-}
-
-pub(crate) fn upgrades(page: &mut Page, run: &Run) {
-    run.judgement.upgrades.iter().for_each(|it| upgrade(page, it, &narrowed(&run.summary)));
-}
-
-fn upgrade(page: &mut Page, upgrade: &Upgrade, narrowed: &str) {
-    let Upgrade { from, to, verdict, changes, .. } = upgrade;
+pub(crate) fn upgrade(page: &mut Page, upgrade: &UpgradeAccount) {
     let bold = Style::new().bold();
-    let style = match verdict {
+    let style = match upgrade.verdict {
         UpgradeVerdict::Safe => bold.green(),
         UpgradeVerdict::Blocked => bold.red(),
         UpgradeVerdict::Incomplete => bold.yellow(),
     };
     page.line("");
-    page.styled(style, format!("From {from} to {to}: {}{narrowed}", word(*verdict)));
-    page.line(format!("  {}", extent(upgrade)));
-    for alike in changes.chunk_by(|a, b| a.kind == b.kind) {
-        let title = title(alike[0].kind);
-        let cases = std::collections::BTreeSet::from_iter(alike.iter().map(|it| &it.case));
-        page.line(format!("  {title} ({}):", count(cases.len(), "case")));
-        let mut alike = Vec::from_iter(alike);
-        alike.sort_by_key(|it| !it.blocks);
-        for Change { kind, case, devices, detail, blocks, .. } in alike.iter().take(MOST_CHANGES) {
-            let excused = if *kind < ChangeKind::Fixed && !blocks { " (accepted)" } else { "" };
-            let on = if devices.is_empty() {
-                String::new()
-            } else {
-                format!(" on {}", list(devices, 4))
-            };
-            page.line(format!("    {case}{on}: {detail}{excused}"));
+    page.styled(style, format!("{}: {}", upgrade.title, upgrade.said()));
+    upgrade.question.iter().for_each(|it| page.line(format!("  {it}")));
+    page.line(format!("  {}", upgrade.extent));
+    for (heading, changes) in &upgrade.lists {
+        let cases = BTreeSet::from_iter(changes.iter().map(|it| it.0));
+        page.line(format!("  {heading} ({}):", count(cases.len(), "case")));
+        for (case, rest) in changes.iter().take(MOST_CHANGES) {
+            page.line(format!("    {case}{rest}"));
         }
-        page.more("    ", alike.len(), MOST_CHANGES, "case");
-    }
-}
-
-pub(crate) fn word(verdict: UpgradeVerdict) -> &'static str {
-    match verdict {
-        UpgradeVerdict::Safe => "SAFE",
-        UpgradeVerdict::Blocked => "BLOCKED",
-        UpgradeVerdict::Incomplete => "UNDECIDED, as not everything was compared",
-    }
-}
-
-pub(crate) fn extent(Upgrade { compared, uncompared, changes, .. }: &Upgrade) -> String {
-    let missed = Some(uncompared).filter(|it| **it > 0).map(|it| format!(", {it} not"));
-    let same = if changes.is_empty() && *compared > 0 { "; none of them changed" } else { "" };
-    format!("{} compared{same}{}", count(compared, "cell"), missed.unwrap_or_default())
-}
-
-pub(crate) fn title(kind: ChangeKind) -> &'static str {
-    match kind {
-        ChangeKind::NewlyWrong => "Newly wrong",
-        ChangeKind::Broken => "No longer builds or runs",
-        ChangeKind::Lost => "No longer supported",
-        ChangeKind::Changed => "Changed, and nothing shows which result is right",
-        ChangeKind::Fixed => "Fixed",
-        ChangeKind::WithinTolerance => "Changed within tolerance",
+        page.more("    ", changes.len(), MOST_CHANGES, "case");
     }
 }
 
@@ -118,7 +73,7 @@ fn baseline(page: &mut Page, against: &AgainstBaseline, findings: &[Finding]) {
     let gone = |Gone { case, symptom, cause }: &Gone| {
         format!("{case}: {symptom}; cause: {}", spaced(cause))
     };
-    let known = findings.iter().filter(|it| it.standing == Some(Standing::Known));
+    let known = findings.iter().filter(|it| it.standing == Some(Standing::Known) && !it.waived);
     lines("Known, in full with --json", known.map(brief).collect());
     lines("Fixed", against.fixed.iter().map(gone).collect());
     lines("Known, and not checked by this run", against.unchecked.iter().map(gone).collect());

@@ -2,18 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use archsweep_model::{Axis, Figure, Run, Status, Verdict};
+use archsweep_model::{Axis, Figure, Status};
 use console::Style;
 
 use crate::{
     findings,
     inspected::{Build, Change, Inspection, ToolkitTargets, inspect},
+    overview::Overview,
     page::Page,
     resources::range,
     terminal,
-    words::{
-        count, list, {self},
-    },
+    words::{self, list},
 };
 
 const MOST_NAMES: usize = 12;
@@ -22,16 +21,16 @@ const MOST_BUILDS: usize = 40;
 pub(crate) const HEADER: [&str; 10] =
     ["CASE", "TARGET", "TOOLKIT", "FLAGS", "REGISTERS", "STACK", "SPILLS", "SHARED", "CODE", ""];
 
-pub(crate) fn write(page: &mut Page, run: &Run) {
-    let inspection = inspect(&run.results);
-    verdict(page, run);
+/// What follows the verdict.
+pub(crate) fn write(page: &mut Page, overview: &Overview) {
+    let inspection = inspect(&overview.run.results);
     debug_builds(page, &inspection.builds);
     toolkits(page, &inspection.toolkits);
-    findings::write(page, &run.results.plan, &run.findings);
+    findings::write(page, overview);
     steps(page, &inspection);
     builds(page, &inspection.builds);
-    terminal::notes(page, run);
-    terminal::gaps(page, &run.gaps);
+    terminal::notes(page, overview.run);
+    terminal::gaps(page, &overview.gaps);
 }
 
 pub(crate) fn steps(page: &mut Page, inspection: &Inspection) {
@@ -48,23 +47,6 @@ pub(crate) fn steps(page: &mut Page, inspection: &Inspection) {
         page.heading(heading);
         step(page, &changes);
     }
-}
-
-pub(crate) fn verdict(page: &mut Page, run: &Run) {
-    let (bold, summary) = (Style::new().bold(), &run.summary);
-    let (style, said) = match summary.verdict {
-        Verdict::Consistent => (bold.green(), "no finding".to_owned()),
-        Verdict::Incomplete => (bold.yellow(), "no finding, but not all was covered".to_owned()),
-        Verdict::Differences => (bold.red(), count(run.findings.len(), "finding")),
-    };
-    let cases = count(run.results.suite.cases.len(), "case");
-    let extent = format!("the builds of {cases}{}", terminal::narrowed(summary));
-    page.styled(style, format!("INSPECTED: {said} in {extent}. Nothing was run."));
-    if let Some(reason) = &summary.stopped {
-        page.styled(Style::new().yellow(), format!("Stopped early: {reason}"));
-    }
-    page.line(format!("  run      {} of {}", summary.id, run.results.suite.name));
-    terminal::builds(page, &run.results);
 }
 
 fn name(build: &Build) -> String {

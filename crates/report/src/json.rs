@@ -8,10 +8,10 @@ use std::{
 };
 
 use archsweep_model::{
-    AgainstBaseline, Arch, Capability, CellId, CellResult, Check, Compiler, Details, DeviceCode,
-    DeviceKind, Digest, ErrorCheck, Figures, Finding, Gap, Hazard, Note, Openness, Overrun,
-    PlannedCell, ProgramKernels, Release, Results, Run, Selection, Stamp, Status, Target, Timings,
-    Upgrade, Verdict, WaiverUse, Work,
+    AgainstBaseline, Arch, Capability, CellId, CellResult, Check, Compiler, Counts, Details,
+    DeviceCode, DeviceKind, Digest, ErrorCheck, Figures, Finding, Gap, Hazard, Note, Openness,
+    Overrun, PlannedCell, ProgramKernels, Release, Results, Run, Selection, Stamp, Status, Target,
+    Timings, Upgrade, Verdict, WaiverUse, Work,
 };
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, Serializer};
@@ -20,7 +20,10 @@ use crate::{
     experiments,
     forms::{Shown, shown},
     inspected::{Inspection, inspect},
-    reference, words,
+    overview::{CaseCounts, Entry, Overview},
+    reference,
+    steps::Step,
+    words,
 };
 
 pub(crate) const FORMAT: u32 = 1;
@@ -29,12 +32,14 @@ pub(crate) const FORMAT: u32 = 1;
 pub fn json(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     let (results, judgement) = (&run.results, &run.judgement);
     let ran = !results.suite.is_inspection();
+    let overview = Overview::of(run);
     let report = Report {
         format: FORMAT,
         run: Header::of(run),
+        summary: Totals::of(&overview),
         cells: ran.then_some(Cells(results)),
         inspection: (!ran).then(|| inspect(results)),
-        findings: shown(&run.findings),
+        findings: overview.findings.iter().map(Found::of).collect(),
         experiments: ran.then(|| experiments::listed(run)),
         notes: ran.then(|| shown(&run.notes)),
         flag_notes: flag_notes(results),
@@ -62,13 +67,14 @@ struct Report<'a> {
     #[schemars(extend("const" = FORMAT))]
     format: u32,
     run: Header<'a>,
+    summary: Totals,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Vec<Cell<'a>>")]
     cells: Option<Cells<'a>>,
     /// In place of the cells, if nothing was run
     #[serde(skip_serializing_if = "Option::is_none")]
     inspection: Option<Inspection<'a>>,
-    findings: Shown<Vec<Finding>>,
+    findings: Vec<Found<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     experiments: Option<Vec<experiments::Experiment<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -91,6 +97,8 @@ struct Report<'a> {
 pub(crate) struct Header<'a> {
     id: &'a str,
     suite: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    command: &'a str,
     verdict: Verdict,
     started: String,
     duration_ms: u64,
@@ -110,6 +118,7 @@ impl<'a> Header<'a> {
         Self {
             id: &summary.id,
             suite: &run.results.suite.name,
+            command: &run.results.suite.request.command,
             verdict: summary.verdict,
             started: words::moment(summary.started_ms),
             duration_ms: summary.finished_ms.saturating_sub(summary.started_ms),
@@ -119,6 +128,39 @@ impl<'a> Header<'a> {
             builds: Builds::of(&run.results),
             reference: reference::limits(&run.results.plan),
         }
+    }
+}
+
+/// What the other formats say first.
+#[derive(Serialize, JsonSchema)]
+struct Totals {
+    headline: String,
+    #[serde(flatten)]
+    counts: Shown<Counts>,
+    cases: CaseCounts,
+}
+
+impl Totals {
+    fn of(overview: &Overview) -> Self {
+        Self {
+            headline: overview.headline(),
+            counts: shown(&overview.counts),
+            cases: overview.case_counts,
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Found<'a> {
+    #[serde(flatten)]
+    finding: Shown<Finding>,
+    /// What to do about it
+    steps: &'a [Step],
+}
+
+impl<'a> Found<'a> {
+    pub fn of(entry: &'a Entry) -> Self {
+        Self { finding: shown(entry.finding), steps: &entry.steps }
     }
 }
 

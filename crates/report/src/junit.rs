@@ -1,21 +1,19 @@
 //! The JUnit report. A case passes only if it was covered and has no finding.
 
 use std::{
-    collections::HashMap,
     io::{
         Write, {self},
     },
     time::Duration,
 };
 
-use archsweep_model::{Finding, Gap, GapKind, Run, Status, Upgrade, UpgradeVerdict, Verdict};
+use archsweep_model::{Gap, GapKind, Run, UpgradeVerdict, Verdict};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::{
-    overview::{
-        Overview, {self},
-    },
-    topics, words,
+    findings,
+    overview::{self, CaseState, Entry, Overview, UpgradeAccount},
+    terminal, topics, words,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,32 +32,31 @@ struct Problem {
     text: String,
 }
 
-#[derive(Default)]
-struct Case<'a> {
-    has_run: bool,
-    findings: Vec<&'a Finding>,
-    gaps: Vec<&'a Gap>,
-}
-
 type Test = (String, Option<Problem>);
 
 /// Writes XML that fits the schema of Jenkins's xUnit plugin, `junit-10.xsd`.
 pub fn junit(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     let (summary, overview) = (&run.summary, Overview::of(run));
-    let mut tests = tests(run);
-    tests.extend(run.judgement.upgrades.iter().map(|it| upgrade(run, it)));
+    let mut tests = tests(&overview);
+    tests.extend(overview.upgrades.iter().map(upgrade));
     tests.extend(summary.selection.as_deref().map(left_out));
     tests.extend(whole_run(run, &overview, &tests));
     let took = Duration::from_millis(summary.finished_ms.saturating_sub(summary.started_ms));
     let mut suite = TestSuite::new(inert(&summary.suite));
-    suite.set_time(took).set_system_out(inert(&crate::terminal(run, false)));
+    suite.set_time(took).set_system_out(inert(&terminal::text(&overview, false)));
     suite.extra.insert("timestamp".into(), words::moment(summary.started_ms).into());
-    let properties = [("run", &*summary.id), ("verdict", summary.verdict.as_str())];
-    let selection = summary.selection.as_deref().map(|it| ("selection", it));
-    let reference = overview.limits.map(|it| ("reference", it));
-    let properties = properties.into_iter().chain(selection).chain(reference);
+    let properties = [
+        ("run", summary.id.clone()),
+        ("verdict", summary.verdict.to_string()),
+        ("headline", overview.headline()),
+        ("cases", overview.case_counts.to_string()),
+    ];
+    let selection = summary.selection.clone().map(|it| ("selection", it));
+    let reference = overview.limits.map(|it| ("reference", it.to_owned()));
+    let properties =
+        properties.into_iter().chain(selection).chain(reference).chain(overview.origin());
     suite.add_properties(
-        properties.map(|(name, value)| quick_junit::Property::new(name, inert(value))),
+        properties.map(|(name, value)| quick_junit::Property::new(name, inert(&value))),
     );
     // CI systems list tests by class and name alone, so that is where a CPU result is labelled.
     let label = if overview.limits.is_some() { " (with reference cells)" } else { "" };
@@ -93,34 +90,21 @@ fn inert(text: &str) -> String {
 }
 
 /// One for each case, and a second for what a case left untested, if the first does not say it.
-fn tests(run: &Run) -> Vec<Test> {
-    let suite = &run.results.suite;
-    let mut cases = HashMap::<&str, Case>::new();
-    for (planned, result) in run.results.plan.cells.iter().zip(&run.results.cells) {
-        if let Some(case) = suite.cases.get(planned.case as usize) {
-            cases.entry(&case.name).or_default().has_run |= result.outcome.status == Status::Ok;
-        }
-    }
-    for finding in &run.findings {
-        cases.entry(&finding.case).or_default().findings.push(finding);
-    }
-    for gap in run.gaps.iter().filter(|it| it.kind != GapKind::Rejected) {
-        gap.cases.iter().for_each(|name| cases.entry(name).or_default().gaps.push(gap));
-    }
+fn tests(overview: &Overview) -> Vec<Test> {
     let mut tests = Vec::new();
-    for name in suite.cases.iter().map(|it| &it.name) {
-        let case = cases.remove(name.as_str()).unwrap_or_default();
-        let (mut own, mut untested) = (found(run, &case.findings), untested(&case.gaps));
-        if own.is_none() {
-            own = untested.take_if(|it| it.kind == Kind::Error || !case.has_run);
-        }
-        if own.is_none() && !case.has_run {
-            own = Some(error(GapKind::NotRun.as_str(), "no cell ran to its end"));
-        }
-        tests.push((name.clone(), own));
-        tests.extend(untested.map(|it| (format!("{name} (untested part)"), Some(it))));
+    for case in overview.cases.iter().filter(|it| it.case.is_some()) {
+        let entries = Vec::from_iter(case.findings.iter().map(|&it| &overview.findings[it]));
+        let mut untested = untested(&case.gaps);
+        let own = found(overview.run, &entries).or_else(|| match case.state {
+            CaseState::Clean => None,
+            _ => {
+                untested.take().or(Some(error(GapKind::NotRun.as_str(), "no cell ran to its end")))
+            }
+        });
+        tests.push((case.name.to_owned(), own));
+        tests.extend(untested.map(|it| (format!("{} (untested part)", case.name), Some(it))));
     }
-    let rejected = suite.rejected.iter();
+    let rejected = overview.run.results.suite.rejected.iter();
     let class = GapKind::Rejected.as_str();
     tests.extend(rejected.map(|it| (it.name.clone(), Some(error(class, &it.message)))));
     tests
@@ -130,18 +114,19 @@ fn error(class: &'static str, message: &str) -> Problem {
     Problem { kind: Kind::Error, class, message: message.to_owned(), text: message.to_owned() }
 }
 
-fn found(run: &Run, findings: &[&Finding]) -> Option<Problem> {
-    let failing = findings.iter().find(|it| it.fails());
-    let brief = |finding: &&Finding| {
+fn found(run: &Run, entries: &[&Entry]) -> Option<Problem> {
+    let failing = entries.iter().find(|it| it.finding.fails());
+    let brief = |&&Entry { finding, .. }: &&Entry| {
         let standing = overview::standing(finding).map(|it| format!("{it}: ")).unwrap_or_default();
-        let (symptom, cause) = (overview::symptom(finding), words::spaced(finding.cause));
-        format!("{standing}{symptom} (cause: {cause})")
+        let (seen, cause) = (findings::seen(finding), words::spaced(finding.cause));
+        format!("{standing}{} (cause: {cause})", crate::page::inert(&seen))
     };
+    let blocks = entries.iter().map(|it| findings::quoted(&run.results.plan, it));
     Some(Problem {
         kind: if failing.is_some() { Kind::Failure } else { Kind::Skipped },
-        class: failing.or(findings.first())?.cause.as_str(),
-        message: Vec::from_iter(findings.iter().map(brief)).join("; "),
-        text: Vec::from_iter(findings.iter().map(|it| overview::block(run, it))).join("\n\n"),
+        class: failing.or(entries.first())?.finding.cause.as_str(),
+        message: Vec::from_iter(entries.iter().map(brief)).join("; "),
+        text: Vec::from_iter(blocks).join("\n\n"),
     })
 }
 
@@ -161,8 +146,8 @@ fn left_out(selection: &str) -> Test {
     ("(left out of the run)".to_owned(), Some(Problem { kind: Kind::Skipped, ..problem }))
 }
 
-fn upgrade(run: &Run, upgrade: &Upgrade) -> Test {
-    let topic = topics::upgrade(run, upgrade);
+fn upgrade(upgrade: &UpgradeAccount) -> Test {
+    let topic = topics::upgrade(upgrade);
     let kind = match upgrade.verdict {
         UpgradeVerdict::Safe => None,
         UpgradeVerdict::Blocked => Some(Kind::Failure),
@@ -171,7 +156,8 @@ fn upgrade(run: &Run, upgrade: &Upgrade) -> Test {
     };
     let (class, text) = (upgrade.verdict.as_str(), topic.text());
     let message = topic.lead.unwrap_or_default();
-    let name = format!("({}{})", topic.title, crate::terminal::narrowed(&run.summary));
+    // A test that passes shows only its name.
+    let name = format!("({}{})", topic.title, upgrade.caveats);
     (name, kind.map(|kind| Problem { kind, class, message, text }))
 }
 

@@ -1,13 +1,67 @@
 //! Tables of runs, of a fleet's devices and of toolkits.
 
-use archsweep_model::{CompilerOffer, Device, DeviceKind, HostCompiler, Offer, Progress, Summary};
+use archsweep_model::{
+    CompilerOffer, Device, DeviceKind, HostCompiler, Offer, Progress, Summary, Verdict,
+};
+use serde::Serialize;
 
 use crate::{
+    overview::{accepted, narrowed},
     page::Page,
     words::{
         count, {self},
     },
 };
+
+/// A finished run in a list.
+#[derive(Serialize)]
+pub struct RunRow<'a> {
+    id: &'a str,
+    suite: &'a str,
+    verdict: Verdict,
+    /// What follows the verdict.
+    caveats: String,
+    findings: String,
+    coverage: String,
+    started: String,
+    took: String,
+}
+
+impl<'a> RunRow<'a> {
+    pub fn of(run: &'a Summary) -> Self {
+        let stopped = run.stopped.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+        let counts = run.counts.unwrap_or_default();
+        let cells = format!("{} of {} ok", run.cells_ok, count(run.cells, "cell"));
+        Self {
+            id: &run.id,
+            suite: &run.suite,
+            verdict: run.verdict,
+            caveats: stopped + &narrowed(run),
+            findings: match accepted(counts) {
+                accepted if accepted.is_empty() => count(run.findings, "finding"),
+                accepted => format!("{} ({accepted})", count(counts.new, "new finding")),
+            },
+            coverage: match (count(counts.gaps, "gap"), counts.lost) {
+                _ if counts.gaps == 0 => cells,
+                (gaps, 0) => format!("{gaps} in coverage, {cells}"),
+                (gaps, lost) => {
+                    format!("{gaps} in coverage ({lost} lost since the baseline), {cells}")
+                }
+            },
+            started: words::minute(run.started_ms),
+            took: words::duration(run.finished_ms.saturating_sub(run.started_ms)),
+        }
+    }
+
+    /// Whether each of the words stands in it, in any letter case.
+    pub fn shows(&self, words: &str) -> bool {
+        let Self { id, suite, verdict, caveats, findings, coverage, started, took } = self;
+        let text =
+            format!("{id} {suite} {verdict}{caveats} {findings} {coverage} {started} {took}")
+                .to_lowercase();
+        words.to_lowercase().split_whitespace().all(|it| text.contains(it))
+    }
+}
 
 /// Sealed runs and then live ones, so that the newest is nearest the prompt.
 pub fn runs(live: &[Progress], sealed: &[Summary]) -> String {
@@ -16,9 +70,8 @@ pub fn runs(live: &[Progress], sealed: &[Summary]) -> String {
     }
     let sealed = sealed.iter().map(|run| {
         let stopped = run.stopped.as_ref().map(|it| format!("; stopped: {it}")).unwrap_or_default();
-        let findings = count(run.findings, "finding");
-        let (ok, cells, narrowed) = (run.cells_ok, run.cells, crate::terminal::narrowed(run));
-        let detail = format!("{findings}, {ok} of {cells} cells ok{narrowed}{stopped}");
+        let RunRow { findings, coverage, .. } = RunRow::of(run);
+        let detail = format!("{findings}, {coverage}{}{stopped}", narrowed(run));
         (&run.id, &run.suite, run.started_ms, run.verdict.as_str(), detail)
     });
     let live = live.iter().map(|run| {

@@ -7,11 +7,11 @@ use std::io::{
 use archsweep_model::{Finding, Gap, Run};
 
 use crate::{
-    overview::{
-        Overview, {self},
-    },
+    findings,
+    overview::{self, Entry, Overview},
     page::inert,
-    words::{count, list, spaced},
+    programs, topics,
+    words::{count, list, shortened, spaced},
 };
 
 /// A comment on GitHub holds 65,536 characters.
@@ -24,11 +24,19 @@ const LONGEST_ITEM: usize = 400;
 pub fn markdown(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     let overview = Overview::of(run);
     let mut blocks = vec![format!("## {}: {}", overview.verdict, prose(&overview.sentence))];
-    let alerts = overview.alerts.iter().map(String::as_str).chain(overview.limits);
+    let alerts = overview.stopped.as_deref().into_iter().chain(overview.limits);
     blocks.extend(alerts.map(|it| format!("> {}", prose(it))));
-    let facts = overview.facts.iter().map(|(label, it)| format!("**{label}**: {}", prose(it)));
-    blocks.push(bullets(facts));
-    for topic in &overview.topics {
+    let first_screen = overview.first_screen();
+    blocks.push(prose(&first_screen.scope));
+    let origin = overview.origin().into_iter().map(|(label, text)| (label, code(&text)));
+    let extent = overview.extent().into_iter().map(|(label, text)| (label, prose(&text)));
+    blocks.push(bullets(origin.chain(extent).map(|(label, it)| format!("**{label}**: {it}"))));
+    for (heading, points) in &first_screen.answers {
+        blocks
+            .push(format!("### {heading}\n\n{}", bullets(points.iter().map(|it| prose(&it.text)))));
+    }
+    let upgrades = overview.upgrades.iter().map(topics::upgrade);
+    for topic in upgrades.chain(programs::topics(run)).chain(topics::of(&overview)) {
         blocks.push(format!("### {}", prose(&topic.title)));
         blocks.extend(topic.lead.as_deref().map(|it| format!("**{}**", prose(it))));
         for (heading, lines) in &topic.lists {
@@ -37,13 +45,12 @@ pub fn markdown(run: &Run, out: &mut dyn Write) -> io::Result<()> {
         blocks.extend(topic.verbatim.as_deref().map(fenced));
     }
 
-    let mut findings = Vec::from_iter(&run.findings);
-    findings.sort_by_key(|it| !it.fails());
-    let gaps = |blocks| run.gaps.iter().filter(move |it| it.blocks == blocks).map(gap);
+    let findings = overview.failing_first();
+    let gaps = |blocks| overview.gaps.iter().filter(move |it| it.blocks == blocks).map(gap);
     let lists = [
-        ("Findings", bullets(findings.iter().copied().map(finding))),
+        ("Findings", bullets(findings.iter().map(|it| finding(it.finding)))),
         ("Not covered", bullets(gaps(true))),
-        ("Notes", bullets(overview.notes.iter().map(|it| prose(it)))),
+        ("Notes", bullets(overview.notes().iter().map(|it| prose(&it.1)))),
         ("Left out, which does not fail the run", bullets(gaps(false))),
     ];
     let lists = lists.into_iter().filter(|(_, items)| !items.is_empty());
@@ -51,7 +58,7 @@ pub fn markdown(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     if !findings.is_empty() {
         blocks.push("### In full".to_owned());
     }
-    blocks.extend(findings.iter().take(MOST_IN_FULL).map(|it| fenced(&overview::block(run, it))));
+    blocks.extend(findings.iter().take(MOST_IN_FULL).map(|it| in_full(run, it)));
 
     let (mut bytes, mut is_cut) = (0, findings.len() > MOST_IN_FULL);
     for block in blocks {
@@ -66,9 +73,21 @@ pub fn markdown(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}{command} writes the whole report.", if is_cut { "This is cut. " } else { "" })
 }
 
+/// The terminal's block, and then the text to paste that it leaves out.
+fn in_full(run: &Run, entry: &Entry) -> String {
+    let mut blocks = vec![fenced(&findings::quoted(&run.results.plan, entry))];
+    for step in &entry.steps {
+        if let Some(paste) = step.paste.as_ref().filter(|it| it.contains('\n')) {
+            let lines = Vec::from_iter(paste.lines().map(inert));
+            blocks.extend([prose(&step.text), fenced(&lines.join("\n"))]);
+        }
+    }
+    blocks.join("\n\n")
+}
+
 fn finding(finding: &Finding) -> String {
     let standing = overview::standing(finding).map(|it| format!("({it}) ")).unwrap_or_default();
-    let (case, symptom) = (code(&finding.case), prose(&overview::symptom(finding)));
+    let (case, symptom) = (code(&finding.case), prose(&findings::seen(finding)));
     let why = finding.explanation.as_ref().map(|it| prose(&it.summary)).unwrap_or_default();
     format!("{standing}{case}: {symptom}. Cause: **{}**. {why}", spaced(finding.cause))
 }
@@ -78,7 +97,7 @@ fn gap(gap: &Gap) -> String {
     let cases = (!gap.cases.is_empty()).then(|| list(gap.cases.iter().map(|it| code(it)), 4));
     let extent = Vec::from_iter(cells.into_iter().chain(cases)).join(" of ");
     let extent = if extent.is_empty() { extent } else { format!(" ({extent})") };
-    format!("{}{extent}", prose(&gap.reason))
+    format!("{}{extent}", prose(&gap.reason.replace('\n', " / ")))
 }
 
 fn bullets(mut items: impl Iterator<Item = String>) -> String {
@@ -89,11 +108,7 @@ fn bullets(mut items: impl Iterator<Item = String>) -> String {
 
 /// One line, of a length that a ticket can take.
 fn line(text: &str) -> String {
-    let mut text = inert(text.trim());
-    if let Some((end, _)) = text.char_indices().nth(LONGEST_ITEM) {
-        text.replace_range(end.., "...");
-    }
-    text
+    shortened(&inert(text.trim()), LONGEST_ITEM)
 }
 
 /// A sentence in which names stand between backticks.

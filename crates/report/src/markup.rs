@@ -3,7 +3,7 @@
 use crate::page::inert;
 
 /// Fit for an element or a quoted attribute. Lines stay lines.
-pub(crate) fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in Vec::from_iter(text.lines().map(inert)).join("\n").chars() {
         match character {

@@ -1,8 +1,16 @@
 //! For sweeps that nobody watches: a suite's history.
 
-use archsweep_judge::gate::{History, Night, Sighting};
+use archsweep_judge::gate::{History, Night, OpenFinding, Sighting};
+use archsweep_model::{Gap, Summary};
+use serde::Serialize;
 
-use crate::{gate::brief, page::Page, words::count};
+use crate::{
+    RunRow,
+    gate::brief,
+    overview::standing,
+    page::Page,
+    words::{count, gist, list},
+};
 
 const MOST_LINES: usize = 20;
 
@@ -36,4 +44,84 @@ pub fn history(suite: &str, history: &History, is_cut: bool) -> String {
         }
     }
     page.finish()
+}
+
+/// Where a suite stands after its last run.
+#[derive(Serialize)]
+pub struct SuiteChanges<'a> {
+    run: RunRow<'a>,
+    /// What that run changed.
+    news: Vec<String>,
+    uncovered: Vec<String>,
+    /// Those that fail come first, and among them the newest.
+    standing: Vec<StandingFinding<'a>>,
+}
+
+#[derive(Serialize)]
+struct StandingFinding<'a> {
+    case: &'a str,
+    text: String,
+    standing: &'static str,
+    since: RunRow<'a>,
+    or_earlier: bool,
+    /// What happened to the fleet as it came.
+    changed: Vec<String>,
+    /// The last run that had it.
+    last: &'a str,
+}
+
+impl<'a> SuiteChanges<'a> {
+    /// `gaps` are those of `last`. `is_cut` says that there are runs before the history's.
+    pub fn of(last: &'a Summary, history: &'a History, gaps: &[Gap], is_cut: bool) -> Self {
+        let mut open = Vec::from_iter(history.open_findings());
+        open.sort_by_key(|it| (!it.finding.fails(), std::cmp::Reverse(it.since.started_ms)));
+        let uncovered = gaps.iter().filter(|it| it.blocks).map(|it| match &it.cases[..] {
+            [] => gist(&it.reason).to_owned(),
+            cases => format!("{} ({})", gist(&it.reason), list(cases, 4)),
+        });
+        let news = match &history.nights[..] {
+            [_, .., night] if night.run.id == last.id => news(night),
+            _ => Vec::new(),
+        };
+        Self {
+            run: RunRow::of(last),
+            news,
+            uncovered: uncovered.collect(),
+            standing: open.into_iter().map(|it| StandingFinding::of(it, is_cut)).collect(),
+        }
+    }
+}
+
+fn news(night: &Night) -> Vec<String> {
+    let came = Some(night.appeared.len()).filter(|&it| it > 0);
+    let came = came.map(|it| format!("{} appeared", count(it, "finding")));
+    let gone = night.gone.iter().map(|it| format!("no longer seen: {}", brief(&it.finding)));
+    let lines = Vec::from_iter(came.into_iter().chain(night.fleet.iter().cloned()).chain(gone));
+    if lines.is_empty() { vec!["no finding came or went".to_owned()] } else { lines }
+}
+
+impl<'a> StandingFinding<'a> {
+    fn of(OpenFinding { finding, since, last, came_in }: OpenFinding<'a>, is_cut: bool) -> Self {
+        let nights = came_in.unwrap_or_default();
+        let mut changed = Vec::from_iter(nights.iter().flat_map(|it| it.fleet.iter().cloned()));
+        if changed.is_empty() {
+            changed.push(
+                match nights.last() {
+                    None => "unknown: its case had not run without it",
+                    Some(night) if night.has_fleet_compared => "no driver, toolkit or GPU model",
+                    Some(_) => "unknown: the runs' fleets cannot be compared",
+                }
+                .to_owned(),
+            );
+        }
+        Self {
+            case: &finding.case,
+            text: brief(finding),
+            standing: standing(finding).filter(|_| !finding.fails()).unwrap_or("fails"),
+            since: RunRow::of(since),
+            or_earlier: is_cut && came_in.is_none(),
+            changed,
+            last: &last.id,
+        }
+    }
 }

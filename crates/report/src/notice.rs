@@ -3,12 +3,7 @@
 use archsweep_model::{Axis, Cause, Exit, Run, Symptom};
 use serde::Serialize;
 
-use crate::{
-    gate::brief,
-    page::Page,
-    terminal::{narrowed, reason_for},
-    words::count,
-};
+use crate::{gate::brief, overview::narrowed, page::Page, terminal::reason_for, words::count};
 
 const MOST_LINES: usize = 20;
 const MOST_REASONS: usize = 8;

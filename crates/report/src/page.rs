@@ -33,10 +33,7 @@ impl Page {
     }
 
     pub fn styled(&mut self, style: Style, text: impl AsRef<str>) {
-        let mut text = inert(text.as_ref().trim_end());
-        if let Some((end, _)) = text.char_indices().nth(LONGEST_LINE) {
-            text.replace_range(end.., "...");
-        }
+        let text = crate::words::shortened(&inert(text.as_ref().trim_end()), LONGEST_LINE);
         let _ = writeln!(self.text, "{}", style.force_styling(self.colour).apply_to(text));
     }
 

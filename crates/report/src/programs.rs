@@ -12,7 +12,7 @@ const MOST_ROWS: usize = 20;
 const MOST_LINES: usize = 4;
 
 /// Such as `5 kernels: 3 same, 2 rounding; the first difference is in launch 7, of step`.
-fn lead(program: &ProgramKernels) -> String {
+pub(crate) fn lead(program: &ProgramKernels) -> String {
     let tally = KernelVerdict::ALL.iter().filter_map(|&verdict| {
         let number = program.kernels.iter().filter(|it| it.verdict == verdict).count();
         (number > 0).then(|| format!("{number} {}", spaced(verdict)))

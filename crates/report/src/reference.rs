@@ -1,6 +1,6 @@
 //! The labels that keep a result of the CPU from being taken for a GPU's.
 
-use archsweep_model::{CellId, DeviceClass, DeviceKind, Plan};
+use archsweep_model::{CellId, DeviceClass, DeviceKind, Plan, Results};
 
 use crate::words::{
     count, list, {self},
@@ -18,6 +18,12 @@ pub(crate) fn is_cell(plan: &Plan, cell: CellId) -> bool {
 /// `LIMITS`, if the plan has a reference cell.
 pub(crate) fn limits(plan: &Plan) -> Option<&'static str> {
     (0..plan.cells.len() as CellId).any(|cell| is_cell(plan, cell)).then_some(LIMITS)
+}
+
+/// Whether no cell was launched on a GPU, in a run that had reference cells.
+pub(crate) fn has_no_gpu(Results { plan, cells, .. }: &Results) -> bool {
+    let mut launched = (0..).zip(cells).filter(|it| it.1.outcome.status.was_launched());
+    limits(plan).is_some() && launched.all(|(cell, _)| is_cell(plan, cell))
 }
 
 /// `3 cells`, `3 reference cells` or `3 cells, 1 of them reference`.

@@ -1,17 +1,13 @@
 //! The report that an operator reads: the verdict, the findings, notes, and what was not covered.
 
-use std::collections::{BTreeMap, HashSet};
-
-use archsweep_model::{Gap, Note, NoteKind, Results, Run, Status, Summary, Verdict};
+use archsweep_model::{Gap, Note, NoteKind, Run, Verdict};
 use console::Style;
 
 use crate::{
     findings, gate,
+    overview::Overview,
     page::Page,
-    reference,
-    words::{
-        count, list, {self},
-    },
+    words::{count, list},
 };
 
 const MOST_NOTES: usize = 8;
@@ -21,103 +17,38 @@ const MOST_GAPS: usize = 12;
 
 /// The whole report, with long lists cut; `json` has everything.
 pub fn terminal(run: &Run, colour: bool) -> String {
-    let mut page = Page::new(colour);
+    text(&Overview::of(run), colour)
+}
+
+pub(crate) fn text(overview: &Overview, colour: bool) -> String {
+    let (mut page, run) = (Page::new(colour), overview.run);
+    opening(&mut page, overview);
     if run.results.suite.is_inspection() {
-        crate::inspection::write(&mut page, run);
+        crate::inspection::write(&mut page, overview);
         gate::write(&mut page, run);
         return page.finish();
     }
-    verdict(&mut page, run);
-    extent(&mut page, run);
-    gate::upgrades(&mut page, run);
-    findings::write(&mut page, &run.results.plan, &run.findings);
+    overview.upgrades.iter().for_each(|it| gate::upgrade(&mut page, it));
+    findings::write(&mut page, overview);
     crate::programs::write(&mut page, run);
     gate::write(&mut page, run);
     crate::resources::write(&mut page, &run.results);
     notes(&mut page, run);
-    gaps(&mut page, &run.gaps);
+    gaps(&mut page, &overview.gaps);
     page.finish()
 }
 
-pub(crate) fn verdict(page: &mut Page, run: &Run) {
-    let suite = &run.results.suite;
-    let cases = count(suite.cases.len() + suite.rejected.len(), "case");
+fn opening(page: &mut Page, overview: &Overview) {
     let bold = Style::new().bold();
-    let accepted = gate::accepted(&run.findings);
-    let is_new = run.judgement.baseline.is_some() || !accepted.is_empty();
-    let noun = if is_new { "new finding" } else { "finding" };
-    let besides = if accepted.is_empty() { accepted } else { format!(" ({accepted})") };
-    let (style, line) = match run.summary.verdict {
-        Verdict::Consistent => (bold.green(), format!("CONSISTENT: no {noun} in {cases}{besides}")),
-        Verdict::Incomplete => (
-            bold.yellow(),
-            format!("INCOMPLETE: no {noun}{besides}, but not everything asked for was covered"),
-        ),
-        Verdict::Differences => {
-            let failing = run.findings.iter().filter(|it| it.fails());
-            let findings = count(failing.clone().count(), noun);
-            let with = failing.map(|it| &it.case).collect::<HashSet<_>>().len();
-            let gaps = run.gaps.iter().any(|gap| gap.blocks);
-            let also = if gaps { ", and not everything was covered" } else { "" };
-            (bold.red(), format!("DIFFERENCES: {findings} in {with} of {cases}{besides}{also}"))
-        }
+    let style = match overview.run.summary.verdict {
+        Verdict::Consistent => bold.green(),
+        Verdict::Incomplete => bold.yellow(),
+        Verdict::Differences => bold.red(),
     };
-    page.styled(style, line + &narrowed(&run.summary));
-    if let Some(reason) = &run.summary.stopped {
-        page.styled(Style::new().yellow(), format!("Stopped early: {reason}"));
-    }
-}
-
-/// What follows a verdict on its line, if the run was narrowed.
-pub(crate) fn narrowed(summary: &Summary) -> String {
-    summary.selection.as_ref().map(|it| format!("; narrowed to {it}")).unwrap_or_default()
-}
-
-pub(crate) fn extent(page: &mut Page, run: &Run) {
-    let (summary, results) = (&run.summary, &run.results);
-    let took = words::duration(summary.finished_ms.saturating_sub(summary.started_ms));
-    page.line(format!("  run      {} of {}, {took}", summary.id, summary.suite));
-
-    if let Some(hunt) = &results.suite.request.hunt {
-        page.line(format!("  hunt     {}", crate::hunt::extent(hunt)));
-    }
-
-    let mut statuses: BTreeMap<Status, usize> = BTreeMap::new();
-    for cell in &results.cells {
-        *statuses.entry(cell.outcome.status).or_default() += 1;
-    }
-    let statuses: Vec<_> = statuses
-        .iter()
-        .map(|(status, cells)| format!("{cells} {}", words::spaced(status)))
-        .collect();
-    let cells = if statuses.is_empty() { "none".to_owned() } else { statuses.join(", ") };
-    let inexact = results.cells.iter().filter(|it| it.outcome.exact() == Some(false)).count();
-    let inexact = if inexact > 0 {
-        format!("; {}", count(inexact, "inexact reference result"))
-    } else {
-        String::new()
-    };
-    page.line(format!("  cells    {cells}{inexact}"));
-
-    if !results.plan.classes.is_empty() {
-        page.line(format!("  devices  {}", reference::devices(&results.plan, 4)));
-    }
-    builds(page, results);
-    if !run.experiments.is_empty() {
-        page.line(format!("  causes   {}", crate::experiments::extent(run)));
-    }
-    if let Some(limits) = reference::limits(&results.plan) {
-        page.line(format!("  {limits}"));
-    }
-}
-
-pub(crate) fn builds(page: &mut Page, results: &Results) {
-    if !results.plan.compilers.is_empty() {
-        let builds = crate::json::Builds::of(results);
-        let compilers = words::compilers(&results.plan.compilers);
-        let (compiled, cached) = (builds.compiled, builds.cached);
-        page.line(format!("  builds   {compiled} compiled, {cached} cached; {compilers}"));
-    }
+    page.styled(style, overview.headline());
+    overview.stopped.iter().for_each(|it| page.styled(Style::new().yellow(), it));
+    overview.extent().iter().for_each(|(label, text)| page.line(format!("  {label:8} {text}")));
+    overview.limits.iter().for_each(|it| page.line(format!("  {it}")));
 }
 
 pub(crate) fn notes(page: &mut Page, run: &Run) {

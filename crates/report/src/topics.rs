@@ -1,16 +1,14 @@
-//! What a run has to say besides its findings: upgrades, the baseline, waivers and builds.
+//! What a run has to say besides its findings: the baseline, waivers and builds.
 
-use archsweep_model::{
-    AgainstBaseline, Change, ChangeKind, Gone, Run, Standing, Upgrade, WaiverState, WaiverUse,
-};
+use archsweep_model::{AgainstBaseline, Gone, Run, WaiverState, WaiverUse};
 use serde::Serialize;
 
 use crate::{
-    gate,
     inspected::inspect,
     inspection,
+    overview::{Overview, UpgradeAccount},
     page::Page,
-    words::{count, list, spaced},
+    words::{count, spaced},
 };
 
 #[derive(Default, Serialize)]
@@ -45,44 +43,26 @@ impl Topic {
     }
 }
 
-pub(crate) fn of(run: &Run) -> Vec<Topic> {
-    let judgement = &run.judgement;
-    let upgrades = judgement.upgrades.iter().map(|it| upgrade(run, it));
-    let baseline = judgement.baseline.as_ref().map(|it| baseline(run, it));
-    upgrades
-        .chain(crate::programs::topics(run))
-        .chain(baseline)
-        .chain(waivers(&judgement.waivers))
-        .chain(inspected(run))
-        .collect()
+pub(crate) fn of(overview: &Overview) -> Vec<Topic> {
+    let judgement = &overview.run.judgement;
+    let baseline = judgement.baseline.as_ref().map(|it| baseline(overview, it));
+    baseline.into_iter().chain(waivers(&judgement.waivers)).chain(inspected(overview.run)).collect()
 }
 
-pub(crate) fn upgrade(run: &Run, upgrade: &Upgrade) -> Topic {
-    let Upgrade { from, to, verdict, changes, .. } = upgrade;
-    let narrowed = crate::terminal::narrowed(&run.summary);
-    let lead = format!("{}: {}{narrowed}", gate::word(*verdict), gate::extent(upgrade));
-    let lists = ChangeKind::ALL.iter().map(|&kind| {
-        let mut alike = Vec::from_iter(changes.iter().filter(|it| it.kind == kind));
-        alike.sort_by_key(|it| !it.blocks);
-        (gate::title(kind), alike.into_iter().map(change).collect())
+pub(crate) fn upgrade(upgrade: &UpgradeAccount) -> Topic {
+    let question = upgrade.question.map(|it| format!(" {it}")).unwrap_or_default();
+    let lead = format!("{}. {}.{question}", upgrade.said(), upgrade.extent);
+    let lists = upgrade.lists.iter().map(|(heading, changes)| {
+        (*heading, changes.iter().map(|(case, rest)| format!("`{case}`{rest}")).collect())
     });
-    Topic::new(format!("From {from} to {to}"), Some(lead), lists)
+    Topic::new(upgrade.title.clone(), Some(lead), lists)
 }
 
-fn change(change: &Change) -> String {
-    let Change { kind, case, devices, detail, blocks, .. } = change;
-    let is_harmless = matches!(kind, ChangeKind::Fixed | ChangeKind::WithinTolerance);
-    let accepted = if *blocks || is_harmless { "" } else { " (accepted)" };
-    let colon = if detail.is_empty() { "" } else { ": " };
-    let on = if devices.is_empty() { "" } else { " on " };
-    format!("`{case}`{accepted}{on}{}{colon}{detail}", list(devices, 6))
-}
-
-fn baseline(run: &Run, against: &AgainstBaseline) -> Topic {
-    let tally = |standing| run.findings.iter().filter(|it| it.standing == Some(standing)).count();
-    let (new, known) = (count(tally(Standing::New), "new finding"), tally(Standing::Known));
+fn baseline(Overview { counts, .. }: &Overview, against: &AgainstBaseline) -> Topic {
+    let (new, known, waived) = (count(counts.new, "new finding"), counts.known, counts.waived);
     let (fixed, compared) = (against.fixed.len(), count(against.compared, "cell"));
-    let lead = format!("{new}, {known} known and {fixed} fixed. {compared} compared.");
+    let lead =
+        format!("{new}, {known} known, {waived} waived and {fixed} fixed. {compared} compared.");
     let gone = |all: &[Gone]| {
         let line =
             |it: &Gone| format!("`{}`: {} ({})", it.case, spaced(it.cause), spaced(it.symptom));

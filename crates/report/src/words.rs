@@ -53,3 +53,15 @@ pub(crate) fn excerpt(text: &str, most: usize) -> Vec<String> {
         (lines.len() > most).then(|| format!("... and {}", count(lines.len() - most, "more line")));
     head.iter().map(ToString::to_string).chain(more).chain(last.map(ToString::to_string)).collect()
 }
+
+/// Such as `2027-03-01 14:22`, in UTC.
+pub(crate) fn minute(unix_ms: u64) -> String {
+    format!("{:.16}", moment(unix_ms).replace('T', " "))
+}
+
+pub(crate) fn shortened(text: &str, most_characters: usize) -> String {
+    match text.char_indices().nth(most_characters) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}

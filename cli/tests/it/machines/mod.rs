@@ -11,7 +11,7 @@ const SCALE: &str = "__global__ void scale(const float* in, float* out, int by) 
                      out[threadIdx.x] = __expf(in[threadIdx.x]) * by; }\n";
 
 /// `machine` is the scripted driver's description of the host.
-fn site(machine: &str) -> Site {
+pub fn site(machine: &str) -> Site {
     archsweep_testkit::toolkit("13.0");
     let site = crate::scripted_site();
     site.write("machine", machine);
@@ -33,7 +33,7 @@ fn cases(factors: impl IntoIterator<Item = i32>) -> String {
 }
 
 /// Each case has two cells on a GPU.
-fn write_suite(site: &Site, factors: impl IntoIterator<Item = i32>) {
+pub fn write_suite(site: &Site, factors: impl IntoIterator<Item = i32>) {
     let matrix = "toolkits = ['13.0']\ntargets = ['compute_75', 'compute_80']";
     crate::write_suite(site, matrix, &cases(factors));
 }

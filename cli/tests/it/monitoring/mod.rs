@@ -26,8 +26,8 @@ use crate::{
 };
 
 const MARKUP: &str = r#"<img src=x onerror="document.title='ran'"> \ }"#;
-const PAGES: [&str; 6] =
-    ["/", "/page.js", "/state", "/runs/latest", "/runs/latest/report.json", "/metrics"];
+const PAGES: [&str; 7] =
+    ["/", "/page.js", "/state", "/suites", "/runs/latest", "/runs/latest/report.json", "/metrics"];
 
 #[derive(Debug)]
 struct Reply {
@@ -81,11 +81,13 @@ fn every_page_refuses_a_missing_token_and_a_wrong_role() {
     seal(&site, 1, "secret suite");
     let [read, agent] = ["read", "agent"].map(|role| new_token(&site, role));
     let gets = PAGES.map(|path| (format!("GET {path}"), 200));
-    for (line, served) in gets.into_iter().chain([("POST /sign-out".to_owned(), 303)]) {
+    let signed_in = ask(&url, "POST /", "", &format!("token={read}")).head;
+    let cookie = signed_in.split_once("set-cookie: ").unwrap().1.split_once('=').unwrap().0;
+    for (line, served) in gets.into_iter().chain([("GET /session".to_owned(), 204)]) {
         for (header, status) in [
             (String::new(), 401),
             ("Authorization: Bearer wrong".to_owned(), 401),
-            (format!("Cookie: archsweep_session={read}"), 401),
+            (format!("Cookie: {cookie}={read}"), 401),
             (format!("Authorization: Bearer {agent}"), 403),
             (format!("Authorization: Bearer {read}"), served),
         ] {
@@ -117,10 +119,44 @@ fn a_session_ends_on_signing_out_and_with_its_token() {
     let (first, second) = (sign_in(), sign_in());
     let statuses = || [&first, &second].map(|cookie| ask(&url, "GET /state", cookie, "").status);
     assert_eq!(statuses(), [200, 200]);
+    assert!(!ask(&url, "POST /sign-out", "", "").head.contains("set-cookie"));
+    ask(&url, "GET /sign-out", &first, "");
+    assert_eq!(statuses(), [200, 200]);
     ask(&url, "POST /sign-out", &first, "");
     assert_eq!(statuses(), [401, 200]);
     site.run("token revoke read").expect(0, "");
     assert_eq!(statuses(), [401, 401]);
+}
+
+#[test]
+fn the_page_is_told_who_was_set_aside_and_who_went() {
+    let site = crate::machines::site("gpu = [{}, { fails_at = 1, error = 719, dies = true }]");
+    crate::machines::write_suite(&site, 1..=12);
+    let (coordinator, url) = site.coordinator("");
+    let agent = site.agent("node", &url, "--pool east", "");
+    let members = |url: &str| {
+        let state: Value = serde_json::from_str(&get(url, "/state", &site.token()).body).unwrap();
+        state["fleet"]["members"].as_array().unwrap().clone()
+    };
+    wait_until("both GPUs are there", || members(&url).len() == 2);
+    site.run(&format!("run suite.toml --coordinator {url}")).expect(0, "is set aside");
+    let [sick, sound] = &members(&url)[..] else { panic!("{:?}", members(&url)) };
+    assert_eq!(
+        [&sick["state"], &sound["state"], &sound["pool"]],
+        ["set_aside", "connected", "east"]
+    );
+    assert!(sick["back_ms"].as_u64() > sick["set_aside_ms"].as_u64(), "{sick}");
+
+    drop(agent);
+    let has_gone = |it: &Value| it["seen_ms"].as_u64() > it["tested_ms"].as_u64();
+    wait_until("both are missing", || members(&url).iter().all(has_gone));
+    coordinator.interrupt();
+    let (_coordinator, url) = site.coordinator("");
+    let members = members(&url);
+    assert!(
+        members.len() == 2 && members.iter().all(|it| it["state"] == "missing" && has_gone(it))
+    );
+    assert_eq!(members.iter().filter(|it| it["set_aside_ms"] == sick["set_aside_ms"]).count(), 1);
 }
 
 #[tokio::test]

@@ -3,21 +3,33 @@
 use std::{collections::BTreeMap, io};
 
 use archsweep_model::{
-    Capability, DeviceKind, Outcome, PlannedCell, Release, Results, Status, Target,
+    Capability, DeviceKind, GapKind, Outcome, PlannedCell, Release, Results, Status, Target,
 };
 use serde::Serialize;
 
-use crate::words;
+use crate::{
+    overview::{CaseAccount, CaseState, Overview},
+    words,
+};
 
 #[derive(Serialize)]
 pub(super) struct Matrix<'a> {
     /// The rejected ones come last.
-    cases: Vec<&'a str>,
+    cases: Vec<Row<'a>>,
     /// In the order in which they are shown.
     columns: Vec<Column<'a>>,
     endings: Vec<Ending>,
     /// For each cell, its positions in those three lists.
     cells: Vec<[usize; 3]>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: &'a str,
+    state: CaseState,
+    is_covered: bool,
+    /// Whether its results had nothing to be compared with.
+    is_alone: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -45,7 +57,8 @@ struct Ending {
     detail: String,
 }
 
-pub(super) fn of(results: &Results) -> io::Result<Matrix<'_>> {
+pub(super) fn of<'a>(overview: &Overview<'a>) -> io::Result<Matrix<'a>> {
+    let results = &overview.run.results;
     let (mut columns, mut endings) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
     let mut cells = Vec::new();
     for (id, (planned, result)) in results.plan.cells.iter().zip(&results.cells).enumerate() {
@@ -60,9 +73,14 @@ pub(super) fn of(results: &Results) -> io::Result<Matrix<'_>> {
     for (position, ids) in endings.values().enumerate() {
         ids.iter().for_each(|&id| cells[id][2] = position);
     }
-    let rejected = results.suite.rejected.iter().map(|it| &*it.name);
+    let row = |CaseAccount { name, state, is_covered, gaps, .. }: &CaseAccount<'a>| Row {
+        name,
+        state: *state,
+        is_covered: *is_covered,
+        is_alone: gaps.iter().any(|it| it.blocks && it.kind == GapKind::NothingToCompare),
+    };
     Ok(Matrix {
-        cases: results.suite.cases.iter().map(|it| &*it.name).chain(rejected).collect(),
+        cases: overview.cases.iter().map(row).collect(),
         columns: columns.into_keys().collect(),
         endings: endings.into_keys().collect(),
         cells,

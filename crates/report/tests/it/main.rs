@@ -1,5 +1,6 @@
 //! The reports, pinned by snapshots. Accept a deliberate change with `INSTA_UPDATE=always`.
 
+mod agreement;
 mod json;
 mod listings;
 mod pages;
@@ -26,6 +27,11 @@ fn written(format: fn(&Run, &mut dyn Write) -> io::Result<()>, run: &Run) -> Str
     let mut bytes = Vec::new();
     format(run, &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
+}
+
+/// The page, with no source or text to draw from.
+fn html(run: &Run, out: &mut dyn Write) -> io::Result<()> {
+    archsweep_report::html(run, &Sketch::new(""), out)
 }
 
 /// A run with this text wherever a user's or a compiler's can stand.

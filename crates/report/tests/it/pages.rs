@@ -1,11 +1,11 @@
 //! The HTML, Markdown and JUnit reports, as far as they can be checked with no other program.
 
 use archsweep_model::{Output, Status};
-use archsweep_report::{html, junit, markdown};
+use archsweep_report::{junit, markdown};
 use archsweep_testkit::sketch::{Sketch, floats};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use crate::{MARKUP, gated, marked_up, start, troubled, written};
+use crate::{MARKUP, gated, html, marked_up, start, troubled, written};
 
 #[test]
 fn markdown_and_junit_of_trouble_of_most_kinds() {

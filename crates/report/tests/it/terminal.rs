@@ -74,7 +74,7 @@ fn long_lists_are_cut_with_counts() {
     {
         assert!(text.contains(cut), "{cut}");
     }
-    assert!(text.lines().count() < 600);
+    assert!(text.lines().count() < 625);
 }
 
 #[test]

@@ -1,30 +1,21 @@
 //! The page in Chromium, and JUnit against Jenkins's schema.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, path::Path, process::Command, sync::Arc};
 
 use archsweep_model::{
-    Cause, CodeDifference, Evidence, Explanation, Language, Output, Run, Status,
+    Cause, CodeDifference, Evidence, Explanation, Language, Output, SourceLine, Status,
 };
-use archsweep_report::{html, junit};
+use archsweep_report::junit;
 use archsweep_testkit::{
     python,
     sketch::{Sketch, floats},
     succeed,
 };
 
-use crate::{MARKUP, gated, marked_up, start, troubled, written};
+use crate::{MARKUP, gated, html, marked_up, start, troubled, written};
 
-/// The page is kept after the test, for a look at what failed.
-fn browse(scene: &str, run: &Run) {
-    let page = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{scene}.html"));
-    fs::write(&page, written(html, run)).unwrap();
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/browser.py");
-    print!("{}", succeed(python().args([script, scene, MARKUP]).arg(page)));
-}
-
-#[test]
-#[ignore = "needs Chromium and Selenium; .ci/run installs them"]
-fn an_operator_reads_the_page() {
+/// A page with trouble of most kinds, and markup wherever a user's text can stand.
+fn reading() -> Vec<u8> {
     let mut sketch = troubled();
     let old = vec![1.0f32; 256];
     let mut new = old.clone();
@@ -35,37 +26,47 @@ fn an_operator_reads_the_page() {
     sketch.ran("toolkit=12.4", &[floats(&old)]);
     sketch.ran("toolkit=13.0", &[floats(&new)]);
     sketch.results.suite.name = MARKUP.to_owned();
+    let source = sketch.store(format!("1\n2\n3\n4\n{MARKUP}\n6\n7\n8\n9").as_bytes());
+    let kernel = sketch.results.suite.cases.last_mut().unwrap().kernel_mut().unwrap();
+    Arc::make_mut(&mut kernel.sources).files.insert("kernel.cu".to_owned(), source);
     let mut run = sketch.conclude();
     let finding = run.findings.iter_mut().find(|it| it.case == MARKUP).unwrap();
     let [from, to, text] = ["12.4", "13.0", "- mul.f32\n+ fma.rn.f32\n"].map(str::to_owned);
     finding.cause = Cause::Contraction;
+    finding.line = Some(SourceLine { file: "kernel.cu".to_owned(), line: 5 });
     finding.evidence.push(Evidence { experiment: "-fmad=false".into(), observed: MARKUP.into() });
     finding.explanation = Some(Explanation {
         summary: "A product was fused.".to_owned(),
         code: vec![CodeDifference { language: Language::Ptx, from, to, text }],
         ..Explanation::default()
     });
-    browse("reading", &run);
-    browse("gated", &gated());
+    let mut page = Vec::new();
+    archsweep_report::html(&run, &sketch, &mut page).unwrap();
+    page
 }
 
-#[test]
-#[ignore = "needs Chromium and Selenium; .ci/run installs them"]
-fn a_run_of_100_000_cells_is_shown_a_page_at_a_time() {
-    let mut sketch = Sketch::new("fleet");
-    for case in 0..1000 {
-        start(&mut sketch, &format!("case{case}"), 1, Output::default());
-        for cc in ["7.5", "8.0", "8.6", "8.9", "9.0"] {
-            for toolkit in ["12.0", "12.4", "12.6", "12.9", "13.0"] {
-                for flags in ["default", "debug", "no-fma", "fast-math"] {
-                    let differs = case % 5 == 0 && flags == "fast-math" && toolkit > "12.5";
-                    let at = format!("cc={cc} toolkit={toolkit} flags={flags}");
-                    sketch.ran(&at, &[floats(&[if differs { 2.0 } else { 1.0 }])]);
-                }
-            }
-        }
+/// More cases than one page of any list holds, with names that differ only at their ends.
+fn long() -> Sketch {
+    let mut sketch = Sketch::new("canary");
+    for case in 0..114 {
+        let name = format!("tensor_with_a_long_name_that_ends_in_{case}");
+        start(&mut sketch, &name, 1, Output::default());
+        sketch.ran("toolkit=12.4", &[floats(&[1.0])]);
+        sketch.ended("toolkit=13.0", Status::NotRun, "the agent was lost");
     }
-    browse("large", &sketch.conclude());
+    sketch
+}
+
+/// The pages are kept after the test, for a look at what failed.
+#[test]
+#[ignore = "needs Chromium, Selenium and axe-core; .ci/run installs them"]
+fn an_operator_reads_the_page() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    fs::write(folder.join("reading.html"), reading()).unwrap();
+    fs::write(folder.join("gated.html"), written(html, &gated())).unwrap();
+    fs::write(folder.join("long.html"), written(html, &long().conclude())).unwrap();
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/browser.py");
+    succeed(python().args(["-B", script]).arg(folder).arg(MARKUP));
 }
 
 #[test]

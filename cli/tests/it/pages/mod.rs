@@ -1,0 +1,69 @@
+//! What the reports of real runs tell a reader, and that the text they offer to paste works.
+
+mod tooled;
+
+use archsweep_testkit::{Site, Swept};
+
+use crate::site;
+
+const RUN: &str = "run cases/suite.toml --reference 7.5,9.0 --toolkit 11.8 --case oob_write";
+
+/// The text to paste that starts so, among the steps of the first finding.
+fn paste<'a>(swept: &'a Swept, start: &str) -> &'a str {
+    let steps = swept.report["findings"][0]["steps"].as_array().unwrap().iter();
+    let mut pastes = steps.filter_map(|it| it["paste"].as_str());
+    pastes.find(|it| it.starts_with(start)).unwrap_or_else(|| panic!("{}", swept.report))
+}
+
+fn run_pasted(site: &Site, command: &str) {
+    site.run(command.strip_prefix("archsweep ").unwrap()).expect(0, "");
+}
+
+/// Follows a finding's steps, and then runs against a baseline with the finding waived.
+fn waive_as_told(site: &Site, more: &str) -> Swept {
+    site.copy_cases();
+    let found = site.sweep(RUN).expect(1, "Next: Write a reproducer");
+    run_pasted(site, paste(&found, "archsweep repro"));
+    assert!(site.path("repro/repro.sh").exists());
+    site.write("waivers.toml", paste(&found, "[[waiver]]"));
+    site.run(&format!("{RUN} --waivers waivers.toml")).expect(0, "(1 waived)");
+    site.run("baseline save latest base.toml").expect(0, "");
+    site.sweep(&format!("{RUN} --waivers waivers.toml --baseline base.toml {more}"))
+}
+
+#[test]
+fn a_finding_is_waived_as_its_steps_say_and_then_counted_apart() {
+    let site = site();
+    let swept = waive_as_told(&site, "--markdown r.md").expect(0, "Waived or known (1 case)");
+    assert!(!swept.ran.stdout.contains("Newly wrong"), "{}", swept.ran.stdout);
+    let text = std::fs::read_to_string(site.path("r.md")).unwrap();
+    assert!(text.contains("0 new findings, 0 known, 1 waived"), "{text}");
+    let command = swept.report["run"]["command"].as_str().unwrap();
+    assert!(command.starts_with(&format!("archsweep {RUN} --waivers")), "{command}");
+    site.run("runs").expect(0, "0 new findings (1 waived)");
+}
+
+#[test]
+fn a_text_that_left_its_baseline_is_shown_as_text() {
+    let site = site();
+    let text = site.path("text");
+    let case = format!("[[program]]\nname = 'app'\ngpu = false\nrun = 'cat {}'", text.display());
+    crate::write_suite(&site, "", &case);
+    let run = "run suite.toml --reference 9.0";
+    site.write("text", "E = 1.0000000\nconverged\n");
+    site.run(run).expect(3, "");
+    site.run("baseline save latest base.toml").expect(0, "");
+    let against = |text: &str| {
+        site.write("text", text);
+        site.sweep(&format!("{run} --baseline base.toml")).expect(1, "against the baseline (-)")
+    };
+
+    let moved = against("E = 1.0000001\nconverged\n").expect(1, "+ line 1: E = 1.0000001");
+    assert!(!moved.ran.stdout.contains("ULP"), "{}", moved.ran.stdout);
+    let reworded = against("E = 2.5\ndiverged\n").expect(1, "1 more line differs");
+    reworded.ran.expect(1, "- line 2: converged\n       + line 2: diverged");
+    assert!(!reworded.ran.stdout.contains("digest"), "{}", reworded.ran.stdout);
+
+    run_pasted(&site, paste(&reworded, "archsweep baseline save"));
+    site.run(&format!("{run} --baseline base.toml")).expect(0, "");
+}
