@@ -13,7 +13,7 @@ function sides(cells, { cells: all, columns }) {
 function growth({ output, cells, points }, { first_launch }, matrix) {
   const between = el("small", sides(cells, matrix));
   if (output == null) {
-    const marked = first_launch && [first_launch, `first difference: ${number(first_launch)}`];
+    const marked = first_launch && [first_launch, `the first difference, in launch ${number(first_launch)}`];
     return plot(["Share of each launch’s memory in buffers that differ after it", between], "launch", points, SHARES, marked);
   }
   const caption = ["Largest relative difference in each line of ", el("code", output), between];

@@ -49,7 +49,7 @@ function plot(caption, noun, points, scale, marked) {
     el("figcaption", caption),
     el("div.scale", { ariaHidden: true }, scale.labels.map((it) => el("span", it))),
     drawing,
-    el("div.axis", el("span", `${noun} ${number(first)}`), marked && el("b", `┊ ${marked[1]}`), el("span", number(last))),
-    el("p", peak === start ? `It is highest where it starts: ${at(start)}.` : `It grows from ${at(start)} to ${at(peak)}.`),
+    el("div.axis", el("span", `${noun} ${number(first)}`), el("span", number(last))),
+    el("p", peak === start ? `It is highest where it starts: ${at(start)}.` : `It grows from ${at(start)} to ${at(peak)}.`, marked && el("b", ` The dashed line is ${marked[1]}.`)),
   );
 }

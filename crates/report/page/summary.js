@@ -2,9 +2,9 @@
 
 const UPGRADE_TONES = { safe: "good", blocked: "failing", incomplete: "warning" };
 
-function upgradeLine({ title, verdict, word, caveats, question }, at) {
+function upgradeLine({ title, verdict, word, caveats, remark }, at) {
   const line = [el("a", { href: `#upgrade-${at + 1}` }, title), ": ", el("b", word), prose(caveats)];
-  return el(`p.upgrade.${UPGRADE_TONES[verdict]}`, line, question && el("small", question));
+  return el(`p.upgrade.${UPGRADE_TONES[verdict]}`, line, remark && el("small", remark));
 }
 
 function firstScreen({ first_screen: { scope, answers }, upgrades, origin, extent }) {

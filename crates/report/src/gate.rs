@@ -27,7 +27,7 @@ pub(crate) fn upgrade(page: &mut Page, upgrade: &UpgradeAccount) {
     };
     page.line("");
     page.styled(style, format!("{}: {}", upgrade.title, upgrade.said()));
-    upgrade.question.iter().for_each(|it| page.line(format!("  {it}")));
+    upgrade.remark.iter().for_each(|it| page.line(format!("  {it}")));
     page.line(format!("  {}", upgrade.extent));
     for (heading, changes) in &upgrade.lists {
         let cases = BTreeSet::from_iter(changes.iter().map(|it| it.0));

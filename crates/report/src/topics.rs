@@ -50,8 +50,8 @@ pub(crate) fn of(overview: &Overview) -> Vec<Topic> {
 }
 
 pub(crate) fn upgrade(upgrade: &UpgradeAccount) -> Topic {
-    let question = upgrade.question.map(|it| format!(" {it}")).unwrap_or_default();
-    let lead = format!("{}. {}.{question}", upgrade.said(), upgrade.extent);
+    let remark = upgrade.remark.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
+    let lead = format!("{}. {}.{remark}", upgrade.said(), upgrade.extent);
     let lists = upgrade.lists.iter().map(|(heading, changes)| {
         (*heading, changes.iter().map(|(case, rest)| format!("`{case}`{rest}")).collect())
     });

@@ -50,7 +50,7 @@ fn repro(site: &Site, miscompile: &str) -> Ran {
 }
 
 #[test]
-#[ignore = "needs nvcc"]
+#[ignore = "needs nvcc, Chromium and Selenium"]
 fn a_miscompile_behind_rounding_and_a_table_is_named_extracted_and_reproduced() {
     let site = site().set(MISCOMPILE[0], MISCOMPILE[1]);
     let words = format!("--toolkit 13.0 {TWO_ROUNDINGS} --save ../saved.toml -- ./app miscompile");
@@ -66,6 +66,8 @@ fn a_miscompile_behind_rounding_and_a_table_is_named_extracted_and_reproduced() 
     );
     assert_eq!(fs::read_dir(site.path("app")).unwrap().count(), 4);
     site.run("plan saved.toml").expect(0, "2 cells");
+    site.run("report latest --html application.html").expect(1, "");
+    succeed(crate::browser_script("pages/reports.py").arg("accuracy").current_dir(site.path("")));
 
     site.run("repro latest app repro").expect(0, "pick does not give the expected output");
     repro(&site, MISCOMPILE[1]).expect(1, "REPRODUCED");

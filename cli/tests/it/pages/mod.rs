@@ -4,9 +4,18 @@ mod tooled;
 
 use archsweep_testkit::{Site, Swept};
 
-use crate::site;
+use crate::{BINARY, fixtures, site};
 
 const RUN: &str = "run cases/suite.toml --reference 7.5,9.0 --toolkit 11.8 --case oob_write";
+
+/// Has three runs from an H200: a whole canary and a part of it, without their arrays, and `check`
+/// of `testdata/programs/inside` under two flag sets. Gives their ids in that order.
+fn recorded() -> (Site, [&'static str; 3]) {
+    let site = Site::new(BINARY);
+    site.copy(&fixtures("pages"), "");
+    site.run("import application.archive").expect(0, "");
+    (site, ["20261231-224626-dta067y", "20261231-224633-5r1g76z", "20261231-224626-0vq7x2t"])
+}
 
 /// The text to paste that starts so, among the steps of the first finding.
 fn paste<'a>(swept: &'a Swept, start: &str) -> &'a str {
@@ -66,4 +75,15 @@ fn a_text_that_left_its_baseline_is_shown_as_text() {
 
     run_pasted(&site, paste(&reworded, "archsweep baseline save"));
     site.run(&format!("{run} --baseline base.toml")).expect(0, "");
+}
+
+#[test]
+fn a_page_of_a_fleets_run_has_its_source_and_plots() {
+    let (site, [.., application]) = recorded();
+    let (_coordinator, url) = site.coordinator("");
+    let laptop = Site::new(BINARY).set("ARCHSWEEP_TOKEN", site.token());
+    site.run(&format!("report {application} --html a.html")).expect(1, "");
+    laptop.run(&format!("report {application} --html a.html --coordinator {url}")).expect(1, "");
+    let [near, far] = [site, laptop].map(|it| std::fs::read_to_string(it.path("a.html")).unwrap());
+    assert!(near == far && far.contains("// miscompile") && far.contains(r#""points":[[1,0.5]"#));
 }

@@ -1,4 +1,4 @@
-"""Reads the reports that tooled.rs wrote in this folder. Usage: reports.py SCENE."""
+"""Reads the reports that a test wrote in this folder. Usage: reports.py SCENE."""
 
 import pathlib
 import sys
@@ -45,5 +45,47 @@ def no_gpu() -> None:
     assert "No new finding since the baseline base.toml, besides 1 waived" in answer("What is new")
 
 
+def recorded() -> None:
+    read("part")
+    browser.expect("h1", "3 findings in 3 of 10 cases; narrowed to 10 of 373 cases")
+    assert browser.texts(".upgrade b") == ["BLOCKED"] and "no GPU" not in browser.find("#summary").text
+
+    read("canary")
+    browser.expect(".scope", "373 cases: toolkits 12.4 and 13.0; on NVIDIA H200")
+    browser.search("tensor_*")
+    browser.expect(".status", "This hides 6 failing findings")
+    shown = browser.texts(".matrix .case")
+    assert shown and all(it.startswith("tensor_") for it in shown), shown
+    browser.find(".answers a[href='#finding-2']").click()
+    browser.expect(".finding[open] .case", ["int_min3_negated_i32"])
+    browser.expect(".paste pre", "archsweep repro 20261231-224626-dta067y int_min3_negated_i32 repro")
+    browser.check_phone()
+
+    read("application")
+    browser.expect(".application .chip", ["differs", "rounding", "same"])
+    browser.expect(".plot p", "from 50% at launch 1 to 100% at launch 2")
+    browser.expect(".application mark", "27    table->out[i] = max(max(a, -b), c);")
+    browser.expect(".application mark", "in[i] * weight")
+    browser.check_phone()
+    browser.check_accessibility()
+
+    read("drift")
+    browser.expect("#applications a", ["a&b", "a&b 2"])
+    browser.find("#applications a").click()
+    browser.expect("#applications h2", ["Inside a&b"])
+    browser.expect(".plot", "environment old against environment new")
+    browser.expect(".plot p", ["It grows from 1.0e-6 at line 3 to 9.9e-3 at line 4."])
+    browser.expect(".finding ins", ["+ line 3: e 1.000001", "+ line 4: e 1.01"])
+    assert "ULP" not in browser.find("main").text
+
+
+def accuracy() -> None:
+    """A fused multiply and add rounds once, and two operations round twice."""
+    read("application")
+    browser.expect(".kernel td:first-child", ["without -fmad=false", "with -fmad=false"])
+    fused, apart = map(float, browser.texts(".kernel td:nth-child(2)"))
+    assert 0 < fused <= 0.5 < apart, (fused, apart)
+
+
 with open_browser() as browser:
-    {"no_gpu": no_gpu}[sys.argv[1]]()
+    {"no_gpu": no_gpu, "recorded": recorded, "accuracy": accuracy}[sys.argv[1]]()

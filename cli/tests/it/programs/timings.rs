@@ -93,8 +93,10 @@ fn a_baseline_holds_results_and_simulated_times_but_no_timings() {
     site.write("text", "step 10 time 0.250 took US us\nsetup 0.000 ms\n");
     site.run(RUN);
     site.run("baseline save latest known.toml").expect(0, "");
-    against("step 10 time 0.250 took US us\nsetup 0.000 ms\n").expect(0, "none of them changed");
-    against("step 10 time 0.250 took 0.000 us\nsetup US ms\n").expect(0, "none of them changed");
+    against("step 10 time 0.250 took US us\nsetup 0.000 ms\n")
+        .expect(0, "nothing that was compared changed");
+    against("step 10 time 0.250 took 0.000 us\nsetup US ms\n")
+        .expect(0, "nothing that was compared changed");
     against("step 10 time 0.260 took US us\nsetup 0.000 ms\n").expect(1, "0.26");
     against("step 10 time <timing> took US us\nsetup 0.000 ms\n").expect(1, "");
 }

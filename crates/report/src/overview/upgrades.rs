@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use archsweep_model::{Change, ChangeKind, Run, Upgrade, UpgradeVerdict};
+use archsweep_model::{Change, ChangeKind, Finding, Run, Upgrade, UpgradeVerdict};
 use serde::Serialize;
 
 use super::{CaseAccount, narrowed};
@@ -22,8 +22,8 @@ pub(crate) struct UpgradeAccount<'a> {
     pub word: &'static str,
     /// What follows the word on its line.
     pub caveats: String,
-    /// Beside another verdict, the question that this one answers.
-    pub question: Option<&'static str>,
+    /// How it stands to another upgrade's verdict and to the run's, where that needs saying.
+    pub remark: Option<String>,
     pub extent: String,
     /// Each has a heading and at least one change: a case, and what follows its name.
     pub lists: Vec<(&'static str, Vec<(&'a str, String)>)>,
@@ -52,6 +52,14 @@ pub(super) fn of<'a>(run: &'a Run, cases: &[CaseAccount]) -> Vec<UpgradeAccount<
             true => "This verdict says whether anything got worse since the baseline was saved.",
             false => "This verdict compares only these two, within this run.",
         };
+        let is_safe_amid_findings =
+            upgrade.verdict == UpgradeVerdict::Safe && run.findings.iter().any(Finding::fails);
+        let remarks = [
+            (upgrades.len() > 1).then_some(question),
+            is_safe_amid_findings
+                .then_some("The run has findings, and this move makes none worse."),
+        ];
+        let remark = Vec::from_iter(remarks.into_iter().flatten()).join(" ");
         let mut lists = BTreeMap::<_, Vec<_>>::new();
         for change in &upgrade.changes {
             lists.entry(place(change, &uncovered)).or_default().push(line(change));
@@ -61,7 +69,7 @@ pub(super) fn of<'a>(run: &'a Run, cases: &[CaseAccount]) -> Vec<UpgradeAccount<
             verdict: upgrade.verdict,
             word,
             caveats: format!("{}{no_gpu}", narrowed(&run.summary)),
-            question: (upgrades.len() > 1).then_some(question),
+            remark: Some(remark).filter(|it| !it.is_empty()),
             extent: extent(upgrade, cases.len(), &uncovered),
             lists: lists.into_iter().map(|((_, heading), lines)| (heading, lines)).collect(),
         }

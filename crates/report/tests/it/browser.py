@@ -27,6 +27,8 @@ def reading() -> None:
     browser.choose("capability", "7.0")
     browser.expect(".finding .case", ["old_node"])
     browser.expect(".matrix tbody td", ["B✗", "–"])
+    browser.expect(".reduced", [markup])
+    browser.expect(".reduced + dl dd", ["12.4, 12.6", "7.0", "13.0"])
     browser.choose("capability", "All capabilities")
     browser.choose("cause", "build failure")
     browser.expect(".finding .case", ["typo", "same_source"])

@@ -92,3 +92,19 @@ fn a_long_message_keeps_its_first_error_and_its_closing_advice() {
         assert!(text.contains("k.cu(2): error") && !text.contains("warning"), "{text}");
     }
 }
+
+#[test]
+fn a_safe_upgrade_beside_findings_says_how_both_can_be() {
+    let mut sketch = Sketch::new("solver");
+    start(&mut sketch, "saxpy", 1, Output::default());
+    for (cc, value) in [("8.0", 1.0), ("9.0", 2.0)] {
+        for toolkit in ["12.4", "13.0"] {
+            sketch.ran(&format!("cc={cc} toolkit={toolkit}"), &[floats(&[value])]);
+        }
+    }
+    let text = terminal(&sketch.conclude(), false);
+    assert!(
+        text.starts_with("DIFFERENCES") && text.contains("SAFE\n  The run has findings"),
+        "{text}"
+    );
+}

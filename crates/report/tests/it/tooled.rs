@@ -3,7 +3,8 @@
 use std::{fs, path::Path, process::Command, sync::Arc};
 
 use archsweep_model::{
-    Cause, CodeDifference, Evidence, Explanation, Language, Output, SourceLine, Status,
+    Cause, CodeDifference, Evidence, Explanation, Language, Output, Reduced, Release, SourceLine,
+    Status,
 };
 use archsweep_report::junit;
 use archsweep_testkit::{
@@ -39,6 +40,14 @@ fn reading() -> Vec<u8> {
         summary: "A product was fused.".to_owned(),
         code: vec![CodeDifference { language: Language::Ptx, from, to, text }],
         ..Explanation::default()
+    });
+    run.findings.iter_mut().find(|it| it.case == "old_node").unwrap().reduced = Some(Reduced {
+        code: MARKUP.to_owned(),
+        instructions: 2,
+        toolkits: vec![Release::new(12, 4), Release::new(12, 6)],
+        capabilities: vec!["7.0".parse().unwrap()],
+        first_bad: None,
+        first_fixed: Some(Release::new(13, 0)),
     });
     let mut page = Vec::new();
     archsweep_report::html(&run, &sketch, &mut page).unwrap();
