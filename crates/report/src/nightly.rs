@@ -107,7 +107,7 @@ impl<'a> StandingFinding<'a> {
         if changed.is_empty() {
             changed.push(
                 match nights.last() {
-                    None => "unknown: its case had not run without it",
+                    None => "unknown: no whole run before it",
                     Some(night) if night.has_fleet_compared => "no driver, toolkit or GPU model",
                     Some(_) => "unknown: the runs' fleets cannot be compared",
                 }

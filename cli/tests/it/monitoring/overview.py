@@ -82,7 +82,7 @@ def morning() -> None:
     browser.expect("#suites td:nth-child(3) a", ["night-2", "night-1"])
     browser.expect("#suites tr:first-child td:nth-child(3)", "1970-01-03")
     changed = ["device GPU-9.0 (9.0): driver 570 became driver 580"]
-    browser.expect("#suites td:nth-child(4)", [*changed, "unknown: its case had not run without it"])
+    browser.expect("#suites td:nth-child(4)", [*changed, "unknown: no whole run before it"])
     browser.expect("#suites dd", "device GPU-8.0 (8.0) went")
     browser.expect("#sealed tr:first-child td:nth-child(3)", ["1 new finding (1 known)"])
     browser.expect("#sealed tr:first-child td:nth-child(4)", "(1 lost since the baseline)")

@@ -21,7 +21,9 @@ def answer(heading: str) -> str:
 
 def no_gpu() -> None:
     read("part")
-    browser.expect(".upgrade", "SAFE; narrowed to 1 of 373 cases (int_max3_i32); with no GPU, so ptxas")
+    browser.expect(
+        ".upgrade", "SAFE; narrowed to 1 of 373 cases (int_max3_i32); with no GPU, so ptxas"
+    )
     assert "372 of the suite's 373 cases" in answer("What was not tested")
     assert "Run the whole" in answer("What to do")
     browser.expect(".origin dt", ["command", "suite", "hosts", "date", "cases"])
@@ -48,7 +50,9 @@ def no_gpu() -> None:
 def recorded() -> None:
     read("part")
     browser.expect("h1", "3 findings in 3 of 10 cases; narrowed to 10 of 373 cases")
-    assert browser.texts(".upgrade b") == ["BLOCKED"] and "no GPU" not in browser.find("#summary").text
+    assert (
+        browser.texts(".upgrade b") == ["BLOCKED"] and "no GPU" not in browser.find("#summary").text
+    )
 
     read("canary")
     browser.expect(".scope", "373 cases: toolkits 12.4 and 13.0; on NVIDIA H200")
@@ -58,7 +62,9 @@ def recorded() -> None:
     assert shown and all(it.startswith("tensor_") for it in shown), shown
     browser.find(".answers a[href='#finding-2']").click()
     browser.expect(".finding[open] .case", ["int_min3_negated_i32"])
-    browser.expect(".paste pre", "archsweep repro 20261231-224626-dta067y int_min3_negated_i32 repro")
+    browser.expect(
+        ".paste pre", "archsweep repro 20261231-224626-dta067y int_min3_negated_i32 repro"
+    )
     browser.check_phone()
 
     read("application")

@@ -12,7 +12,7 @@ pub struct History {
     fleet: BTreeMap<&'static str, Versions>,
     /// Every finding so far, by case.
     seen: BTreeMap<String, Vec<Sighting>>,
-    /// For each case, the last night on which it ran whole.
+    /// For each case, the last night on which it ran in full, in a run that was not narrowed.
     tested: BTreeMap<String, usize>,
 }
 
@@ -34,7 +34,7 @@ pub struct Sighting {
     /// The id of the earliest run that had it.
     pub first_run: String,
     is_open: bool,
-    /// Nights: the last that ran its case without it, that on which it then came, and its last.
+    /// Nights: the last that tested its case before it came, that on which it came, and its last.
     before: Option<usize>,
     since: usize,
     last: usize,
@@ -48,7 +48,7 @@ pub struct OpenFinding<'a> {
     pub finding: &'a Finding,
     pub since: &'a Summary,
     pub last: &'a Summary,
-    /// The nights after its case last ran without it, up to `since`. `None` if it never did.
+    /// The nights after the last whole run that tested its case, up to `since`, if there was one.
     pub came_in: Option<&'a [Night]>,
 }
 
@@ -64,9 +64,9 @@ impl History {
         let selection = run.results.suite.selection();
         for (what, now) in [("device", devices(run)), ("toolkit", toolkits(run))] {
             // A run that used none, or only some, does not show that any went.
-            let is_told = !now.is_empty() && selection.is_none();
-            night.has_fleet_compared &= is_told && self.fleet.contains_key(what);
-            if is_told {
+            let has_its_like = now.is_empty() != self.fleet.contains_key(what);
+            night.has_fleet_compared &= selection.is_none() && has_its_like;
+            if !now.is_empty() && selection.is_none() {
                 night.fleet.extend(
                     self.fleet.get(what).into_iter().flat_map(|it| changes(what, it, &now)),
                 );
@@ -130,7 +130,9 @@ impl History {
                 seen[at].latest.push(finding);
             }
         }
-        self.tested.extend(tested.into_iter().map(|case| (case.clone(), tonight)));
+        // A narrowed run says nothing of the fleet, so no change can be dated from it.
+        let tested = tested.into_iter().filter(|_| selection.is_none());
+        self.tested.extend(tested.map(|case| (case.clone(), tonight)));
         self.nights.push(night);
     }
 

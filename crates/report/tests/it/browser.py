@@ -48,6 +48,8 @@ def reading() -> None:
     browser.expect("del, ins", ["- mul.f32", "+ fma.rn.f32"])
     browser.expect(".source mark", [f"5{markup}"])
     assert len(browser.texts(".source i")) == 7
+    browser.find(".paste button").click()
+    assert browser.execute_script("return String(getSelection())").startswith("[[waiver]]")
     browser.expect("img", [])
     browser.check_phone()
     browser.check_accessibility()

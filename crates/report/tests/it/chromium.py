@@ -20,6 +20,7 @@ T = TypeVar("T")
 PATIENCE = 60
 PHONE = (390, 844)
 DESK = (1280, 800)
+KEEP_UNSTORED = "CacheControlNoStoreEnterBackForwardCache:level/restore-unless-cookie-change"
 # The rules whose answer depends on the colours.
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 
@@ -112,8 +113,7 @@ def open_browser(is_served: bool = False) -> Iterator[Browser]:
         "--no-sandbox",
         "--disable-dev-shm-usage",
         # As in browsers that keep a page for Back even if it asks not to be stored.
-        "--enable-features=BackForwardCache,"
-        "CacheControlNoStoreEnterBackForwardCache:level/restore-unless-cookie-change",
+        f"--enable-features=BackForwardCache,{KEEP_UNSTORED}",
     ]:
         options.add_argument(argument)
     # A test's own authority signs its coordinator's certificate.
