@@ -102,7 +102,7 @@ fn number_before(text: &str, words: &str) -> u64 {
     before.rsplit([' ', '(']).next().and_then(|it| it.parse().ok()).unwrap_or(0)
 }
 
-fn items<'a>(list: &'a Value, is_wanted: impl Fn(&Value) -> bool) -> Vec<&'a Value> {
+fn items(list: &Value, is_wanted: impl Fn(&Value) -> bool) -> Vec<&Value> {
     list.as_array().into_iter().flatten().filter(|it| is_wanted(it)).collect()
 }
 
