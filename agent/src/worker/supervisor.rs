@@ -112,11 +112,6 @@ fn watch(device: &Device) -> Option<JoinHandle<Watch>> {
     Some(spawn_blocking(move || Watch::begin(&uuid)))
 }
 
-/// A changed guard band is a fault too, but leaves the kernel to end.
-fn has_died(outcome: &Outcome) -> bool {
-    matches!(outcome.status, Status::Fault | Status::Timeout) && outcome.outputs.is_empty()
-}
-
 /// Never ends when there is nothing to wait for.
 async fn when_some<T>(future: Option<impl Future<Output = T>>) -> T {
     match future {
@@ -142,7 +137,7 @@ impl Supervisor {
                     self.stop_at = Some(Instant::now() + CANCEL_GRACE);
                 }
                 () = when_some(self.stop_at.map(sleep_until)) => {
-                    self.end_oldest(Outcome::without_output(Status::NotRun, CANCELLED), Vec::new());
+                    self.end_oldest(Outcome::without_output(Status::NotRun, CANCELLED), Vec::new(), true);
                     self.retire().await;
                 }
                 room = outbox.reserve(), if !self.answers.is_empty() => {
@@ -315,10 +310,10 @@ impl Supervisor {
             outcome.reason = outcome.reason.map(|reason| format!("{reason}: {assertion}").into());
         }
         match arrays {
-            Ok(arrays) => self.end_oldest(outcome, arrays),
+            Ok(arrays) => self.end_oldest(outcome, arrays, spent),
             Err(error) => {
                 let reason = format!("cannot keep an output: {error}");
-                self.end_oldest(Outcome::without_output(Status::NotRun, reason), Vec::new());
+                self.end_oldest(Outcome::without_output(Status::NotRun, reason), Vec::new(), spent);
             }
         }
         if spent {
@@ -409,7 +404,7 @@ impl Supervisor {
         }
         let had_begun = matches!(self.state, State::Busy(_));
         if had_begun {
-            self.end_oldest(outcome, Vec::new());
+            self.end_oldest(outcome, Vec::new(), true);
         }
         self.retire().await;
         if !had_begun {
@@ -460,16 +455,15 @@ impl Supervisor {
         self.answers.extend(self.waiting.drain(..).map(answer));
     }
 
-    fn end_oldest(&mut self, outcome: Outcome, arrays: Vec<(Digest, Array)>) {
+    /// `is_last` where the worker ends with this job. Only then is there a next one, whose start can
+    /// show whose fault it was. A changed guard band is a fault too, but leaves the worker alive.
+    fn end_oldest(&mut self, outcome: Outcome, arrays: Vec<(Digest, Array)>, is_last: bool) {
         (self.stop_at, self.deaths) = (None, 0);
         self.enter(State::Idle);
+        let has_died = is_last && matches!(outcome.status, Status::Fault | Status::Timeout);
         match self.sent.pop_front() {
             Some(job) if job.cancel.is_cancelled() => self.refuse(&job, CANCELLED),
-            Some(job)
-                if self.is_gpu()
-                    && job.execution.mode.sanitizer.is_none()
-                    && has_died(&outcome) =>
-            {
+            Some(job) if self.is_gpu() && job.execution.mode.sanitizer.is_none() && has_died => {
                 let outcome = unless_shared(&self.device, outcome);
                 self.answers.extend(self.doubted.replace(Finished { id: job.id, outcome, arrays }));
             }

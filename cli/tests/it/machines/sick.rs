@@ -203,3 +203,22 @@ mod tooled {
         );
     }
 }
+
+#[test]
+fn an_overrun_that_leaves_its_worker_alive_waits_for_no_other() {
+    let site = site("gpu = [{}]");
+    let kernel = "__global__ void k(const float* in, float* out) {\n\
+                  out[threadIdx.x] = threadIdx.x < 8 ? in[threadIdx.x] / 3.3f : 0; }";
+    site.write("k.cu", kernel);
+    let matrix = "toolkits = ['13.0']\ntargets = ['compute_90']\n\
+                  flags = { default = [], fast = ['--use_fast_math'] }";
+    let case = "[[kernel]]\nname = 'k'\nsources = ['k.cu']\ngrid = 1\nblock = 9\nargs = [\n\
+                { name = 'in', type = 'f32', count = 8, random = { seed = 1, min = 1, max = 9 } },\n\
+                { name = 'out', type = 'f32', count = 8, output = true }]";
+    crate::write_suite(&site, matrix, case);
+    // The search for the line that rounds asks for digests alone, so its faults have no outputs.
+    let mut run = site.start("run suite.toml --json report.json");
+    wait_until("the run ends", || run.has_ended());
+    let swept = site.read_report(run.finish());
+    assert_eq!(swept.causes("k"), "fast_math out_of_bounds");
+}
