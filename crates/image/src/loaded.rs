@@ -8,8 +8,9 @@ use object::{Endianness, Object, ObjectSection, read::elf::ElfFile64};
 
 use crate::{Contents, fatbin, instructions, machine_code, names, printf, refine};
 
-/// Variables of the toolkit's headers, which hold nothing, and tables of virtual functions.
-const NO_STATE: [&str; 5] = ["cuda::", "thrust::", "cub::", "cooperative_groups::", "{vtable"];
+/// Variables of the toolkit's headers and device runtime, which hold no state, and tables of virtual functions.
+const NO_STATE: [&str; 7] =
+    ["cuda::", "thrust::", "cub::", "cooperative_groups::", "{vtable", "cudartError", "__CNPRT_"];
 
 /// The code that a driver would take from an image.
 pub struct Loaded {
@@ -202,6 +203,8 @@ impl Loaded {
         let named = self.contents.variables.iter().filter(|it| !relocated.contains(it));
         let mut named = Vec::from_iter(named.map(|it| (names::lasting(it, false), it.clone())));
         named.retain(|it| !NO_STATE.iter().any(|start| it.0.starts_with(start)));
+        // The runtime for launches from kernels has tables of addresses, and no PTX that says so.
+        named.retain(|it| !it.1.contains("_cuda_device_runtime_cu"));
         named.sort();
         named.dedup_by(|a, b| a.0 == b.0);
         named

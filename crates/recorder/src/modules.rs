@@ -119,8 +119,20 @@ impl Modules {
                 && cuda!(cuKernelGetLibrary(&raw mut owner, function)).is_ok()
             || name != 0
         {
-            self.name(function, owner, Given(name).text());
+            let name = Given(name).text();
+            self.name(function, self.owner_of(owner, name), name);
         }
+    }
+
+    /// A graph's node names a library's kernel by a module that no hooked call has handed out.
+    fn owner_of(&self, module: u64, name: &CStr) -> u64 {
+        if self.images.contains_key(self.libraries.get(&module).unwrap_or(&module)) {
+            return module;
+        }
+        let known =
+            self.names.values().filter(|it| *it.1 == *name && self.images.contains_key(&it.0));
+        let mut owners = known.map(|it| it.0);
+        owners.next().filter(|first| owners.all(|it| it == *first)).unwrap_or(module)
     }
 }
 
