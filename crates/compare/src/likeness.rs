@@ -55,31 +55,50 @@ fn measure_closeness(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)
     scanned.ok().map(|()| widest <= bound * (logarithms / count).exp2())
 }
 
-/// Whether `f32` values agree in their leading bits, as where one side's products had the operands of
-/// TF32 or `bf16`. A pool holds arrays of many sizes, so each short stretch is measured by its own largest.
-pub fn agree_in_leading_bits(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)) -> bool {
+/// How far apart the floats of a pool lie, which holds arrays of many sizes.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    /// The widest gap in any short stretch, as a share of that stretch's largest value.
+    pub share: f64,
+    pub is_within_tolerance: bool,
+}
+
+/// With `before`, only of the elements in which the first of the pair differs from that.
+pub fn spread(
+    arrays: &dyn Arrays,
+    buffer: Buffer,
+    pair: (Digest, Digest),
+    before: Option<Digest>,
+) -> Option<Spread> {
     const STRETCH: usize = 128;
-    const BOUND: f64 = 1.0 / 64.0;
     let measure = || {
-        let (scale, mut lockstep) = (Scale::new(buffer.element, None), Lockstep::default());
-        let (places, mut agree) = ([pair.0, pair.1].map(|it| lockstep.add(it)), true);
+        let scale = Scale::new(buffer.element, buffer.output.and_then(|it| it.tolerance));
+        let (mut lockstep, mut spread) =
+            (Lockstep::default(), Spread { share: 0.0, is_within_tolerance: true });
+        let (places, before) =
+            ([pair.0, pair.1].map(|it| lockstep.add(it)), before.map(|it| lockstep.add(it)));
         let scanned = lockstep.scan(arrays, &buffer, |window| {
+            let key = |place: usize, at| scale.key_at(&window.arrays[place], at);
             for first in (0..if window.is_uniform() { 0 } else { window.len }).step_by(STRETCH) {
                 let (mut largest, mut widest) = (0.0_f64, 0.0_f64);
                 for at in first..window.len.min(first + STRETCH) {
-                    let [a, b] = places.map(|it| scale.key_at(&window.arrays[it], at));
-                    largest =
-                        largest.max(if scale.is_finite(a) { scale.value(a).abs() } else { 0.0 });
-                    widest = widest.max(if a == b { 0.0 } else { scale.abs(a, b) });
+                    let [a, b] = places.map(|it| key(it, at));
+                    if before.is_some_and(|it| key(it, at) == a) {
+                        continue;
+                    }
+                    let size = if scale.is_finite(a) { scale.value(a).abs() } else { 0.0 };
+                    // Read as floats, two small integers would seem close.
+                    let is_integer = a != b && size > 0.0 && size < f64::from(f32::MIN_POSITIVE);
+                    largest = largest.max(size);
+                    widest = widest.max(if is_integer { f64::INFINITY } else { scale.abs(a, b) });
+                    spread.is_within_tolerance &= a == b || scale.within(a, b, false);
                 }
-                agree &= widest <= BOUND * largest;
+                spread.share = spread.share.max(if widest > 0.0 { widest / largest } else { 0.0 });
             }
         });
-        scanned.map(|()| agree)
+        scanned.map(|()| spread)
     };
-    buffer.element == ElementType::F32
-        && remembered(arrays, (pair, buffer, STRETCH), measure).unwrap_or(false)
-        && !differ_as_integers(arrays, buffer, pair, false)
+    remembered(arrays, (pair, buffer, before), measure).ok()
 }
 
 /// Whether some words that differ are small integers. Read as floats they would be denormals or NaNs,

@@ -65,6 +65,10 @@ mod tooled {
         assert_eq!(swept.report["programs"][0]["first_difference"]["launch"], 2);
         assert!(swept.kernels("solver").contains("shift: same, square: not_compared"));
 
+        let pooled =
+            check(&site, ["", "export COARSE=1"], "POOL=1 solver").expect(1, "leading bits");
+        assert_eq!(pooled.causes("solver"), "library");
+
         let with_tolerance = |coarse: u32| {
             let environments = format!(
                 "environments.old.setup = 'true'\nenvironments.new.setup = 'export COARSE={coarse}'"

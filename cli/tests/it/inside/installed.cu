@@ -11,8 +11,9 @@ extern "C" __global__ void product(const float* in, float* out) {
     out[threadIdx.x] = in[threadIdx.x] * WEIGHT;
 }
 
-extern "C" __global__ void coarse_product(const float* in, float* out) {
+extern "C" __global__ void coarse_product(const float* in, float* out, float* scratch) {
     out[threadIdx.x] = __uint_as_float(__float_as_uint(in[threadIdx.x]) & ~0x1fffu) * WEIGHT;
+    if (scratch) scratch[threadIdx.x] = threadIdx.x;
 }
 
 // The later steps of a model, in which a library picks other kernels once more.
@@ -40,11 +41,13 @@ int main() {
     // Zero is its own negation, so only the second rank can show a fault in that.
     std::vector<int> ranks(N, rank ? atoi(rank) == 1 : 0);
     void *in, *out, *marks, *negated;
-    for (void** memory : {&in, &out, &marks, &negated}) cudaMalloc(memory, N * 4);
+    for (void** memory : {&in, &out, &marks, &negated}) cudaMalloc(memory, 2 * N * 4);
     cudaMemcpy(in, host.data(), N * 4, cudaMemcpyHostToDevice);
     cudaMemcpy(marks, ranks.data(), N * 4, cudaMemcpyHostToDevice);
     negate<<<1, N>>>((int*)marks, (int*)negated);
-    (getenv("COARSE") ? coarse_product : product)<<<1, N>>>((float*)in, (float*)out);
+    float* scratch = getenv("POOL") ? (float*)out + N : nullptr;
+    if (getenv("COARSE")) coarse_product<<<1, N>>>((float*)in, (float*)out, scratch);
+    else product<<<1, N>>>((float*)in, (float*)out);
     if (getenv("STEPS")) {
         shift<<<1, N>>>((float*)out);
         if (getenv("COARSE")) coarse_square<<<1, N>>>((float*)out, atoi(getenv("COARSE")) - 1);

@@ -13,13 +13,26 @@ pub(super) const NEXT: &str =
     "Read the library's release notes, and give the program's outputs the tolerance that it needs.";
 const NEXT_FOR_PRECISION: &str = "Look for a setting of precision, such as TF32. To accept it, give `kernels` a `tolerance` that covers this.";
 
+/// Shares of a stretch's largest value: that of an `f32`'s last bits, and one that products of TF32
+/// or `bf16` operands keep within.
+const LAST_BITS: f64 = 1.0 / 32768.0;
+const LEADING_BITS: f64 = 1.0 / 64.0;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Apart {
+    Not,
+    InLastBits,
+    /// By this share, with equal leading bits.
+    InPrecision(f64),
+    Far,
+}
+
 /// The memory at a shared point, on its two sides.
 struct Measured {
-    gap: Difference,
-    /// Whether floats differ in their last bits only.
-    is_close: bool,
-    /// Whether they agree in their leading bits.
-    is_coarse: bool,
+    apart: Apart,
+    is_within_tolerance: bool,
+    /// Unless only a part of that memory was measured.
+    gap: Option<Difference>,
 }
 
 /// `None` where inputs differed already, and the results are too far apart to show anything.
@@ -34,10 +47,12 @@ pub(super) fn at_shared_point(
     // A kernel that the build made is held against its own PTX too. Nothing else can clear another.
     let unshown = if paired.kernel.is_own() { Shown::Nothing } else { Shown::Doubt };
     let unmeasured = is_from_equal.then(|| unshown(why.to_owned()));
-    let Some(Measured { gap, is_close, is_coarse }) = measure(inside, point, taken) else {
+    let Some(Measured { apart, is_within_tolerance, gap }) =
+        measure(inside, point, taken, is_from_equal)
+    else {
         return unmeasured;
     };
-    if gap.digest == gap.basis_digest {
+    if apart == Apart::Not {
         return Some(Shown::Same);
     }
     // Under other macros or flags, or by a variable that its own code reads, it is the program that picks other kernels.
@@ -47,25 +62,26 @@ pub(super) fn at_shared_point(
         a.flags != b.flags || paired.kernel.is_own() && a.environment != b.environment;
     let cause = if is_picked_by_program { Cause::Unknown } else { Cause::Library };
     let within = match inside.checks.tolerance {
-        None => is_close.then_some("in the last bits"),
-        Some(_) => {
-            ((is_close || is_coarse) && gap.beyond_tolerance == 0).then_some("within the tolerance")
-        }
+        None => (apart == Apart::InLastBits).then_some("in the last bits"),
+        Some(_) => (apart != Apart::Far && is_within_tolerance).then_some("within the tolerance"),
     };
     if let Some(within) = within {
         let how = format!("other cells launch other kernels, whose results differ {within}");
         return Some(Shown::Rounding(Some(cause), how));
     }
     // An allocation may hold scratch space beside the result, which would agree in no bits.
-    if !is_from_equal || cause == Cause::Unknown || !(point.is_copy || is_coarse) {
+    if !is_from_equal || cause == Cause::Unknown || apart == Apart::Far && !point.is_copy {
         return unmeasured;
     }
     let groups = cells.map(|it| vec![it]).into();
     let mut finding = regroup::bare(inside.results, inside.case, Symptom::Differs, groups);
-    finding.groups[1].differences.push(gap);
-    let (results, next) = match is_coarse && !is_close {
-        true => ("results that agree in their leading bits only", NEXT_FOR_PRECISION),
-        false => ("different results", NEXT),
+    finding.groups[1].differences.extend(gap);
+    let (results, next) = match apart {
+        Apart::InPrecision(share) => (
+            format!("results that agree in their leading bits only, to {share:.1e} of their size"),
+            NEXT_FOR_PRECISION,
+        ),
+        _ => ("different results".to_owned(), NEXT),
     };
     let summary = format!(
         "The cells launch different kernels here, as where a library picks them. From equal inputs they give {results}."
@@ -80,23 +96,57 @@ pub(super) fn at_shared_point(
     Some(Shown::Findings(vec![Finding { cause, explanation, kernel, ..finding }]))
 }
 
-fn measure(inside: &Inside, point: &SharedPoint, taken: &[Vec<Snapshot>]) -> Option<Measured> {
+fn measure(
+    inside: &Inside,
+    point: &SharedPoint,
+    taken: &[Vec<Snapshot>],
+    is_from_equal: bool,
+) -> Option<Measured> {
     let [ours, theirs] = point.sides.map(|side| {
         let snapshot = taken[side].iter().find(|it| it.of == point.launch)?;
         let buffer = snapshot.launch.as_ref()?.regions.get(point.range)?.buffer;
         let Init::Blob(array) = buffer.init else { return None };
-        Some((buffer, array))
+        Some((buffer, array, snapshot.after.get(point.range).copied()))
     });
-    let ((buffer, ours), (_, theirs)) =
+    let ((buffer, ours, our_after), (_, theirs, their_after)) =
         ours.zip(theirs).filter(|(a, b)| a.0.bytes() == b.0.bytes())?;
-    let arrays = inside.arrays;
-    let close = element_types::close_as(arrays, buffer, &[F64, F32, F16, Bf16], &[ours, theirs]);
-    let coarse = element_types::with_type(buffer, F32)
-        .filter(|&it| likeness::agree_in_leading_bits(arrays, it, (ours, theirs)));
-    let typed = close.or(coarse).or(element_types::with_type(buffer, U32)).unwrap_or(buffer);
     let output = Some(Output { tolerance: inside.checks.tolerance, ..Output::default() });
+    let (arrays, buffer) = (inside.arrays, Buffer { output, ..buffer });
+    let floats = element_types::with_type(buffer, F32);
+    let spread = |pair, before| {
+        likeness::spread(arrays, floats?, pair, before).filter(|it| it.share <= LEADING_BITS)
+    };
+    let close = element_types::close_as(arrays, buffer, &[F64, F32, F16, Bf16], &[ours, theirs]);
+    let (apart, typed) = match (close, spread((ours, theirs), None)) {
+        _ if ours == theirs => (Apart::Not, None),
+        (Some(typed), _) => (Apart::InLastBits, Some(typed)),
+        (None, Some(it)) => (Apart::InPrecision(it.share), floats),
+        (None, None) => (Apart::Far, element_types::with_type(buffer, U32)),
+    };
+    // A pool holds the library's scratch space too, which the shared kernel does not read. So if
+    // what that kernel writes differs, it has read the results, and shows how far apart they are.
+    let afters = our_after
+        .zip(their_after)
+        .filter(|_| apart == Apart::Far && is_from_equal && !point.is_copy);
+    if let Some(written) = afters.and_then(|it| spread(it, Some(ours))).filter(|it| it.share > 0.0)
+    {
+        let apart = if written.share <= LAST_BITS {
+            Apart::InLastBits
+        } else {
+            Apart::InPrecision(written.share)
+        };
+        return Some(Measured {
+            apart,
+            is_within_tolerance: written.is_within_tolerance,
+            gap: None,
+        });
+    }
     let name = if point.is_copy { "the next copy to the host" } else { "the next kernel's memory" };
-    let subject = (name, Buffer { output, ..typed });
-    let gap = likeness::distance(arrays, subject, (theirs, ours), Basis::FirstGroup)?;
-    Some(Measured { gap, is_close: close.is_some(), is_coarse: coarse.is_some() })
+    let gap = likeness::distance(
+        arrays,
+        (name, typed.unwrap_or(buffer)),
+        (theirs, ours),
+        Basis::FirstGroup,
+    )?;
+    Some(Measured { apart, is_within_tolerance: gap.beyond_tolerance == 0, gap: Some(gap) })
 }

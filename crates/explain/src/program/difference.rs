@@ -1,7 +1,7 @@
 //! Walks from one group of a program's cells to another by single changes, and names the cause at
 //! each that alters the output.
 
-use archsweep_model::{Finding, Mode};
+use archsweep_model::{Finding, Mode, Status};
 
 use super::{comparer::ProgramComparer, kernels, step::Step, variation};
 use crate::{
@@ -62,6 +62,10 @@ fn between<'a>(comparer: &ProgramComparer<'a>, ends: [Observation<'a>; 2]) -> Wa
         // With one repeat of each cell, this is where a program is first seen to vary.
         if let Some(varying) = again.iter().find(|it| comparer.varies(it)) {
             return Ok(vec![variation::claim(comparer, varying, notes)?]);
+        }
+        if again.iter().any(|it| it.outcome.status == Status::NotRun) {
+            let summary = "The builds could not be run again, to confirm the difference.";
+            return Ok(vec![Claim::unknown(notes, summary)]);
         }
         let summary = "Running the same builds again does not confirm the difference.";
         let next = "If the program seeds its input from the clock, give it a fixed seed.";

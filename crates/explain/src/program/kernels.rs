@@ -35,10 +35,10 @@ pub(super) fn gave_other_results(kernel: &JudgedKernel, runs: [&Observation; 2])
 }
 
 /// Whether two cells of a long program need not be run or built again: their outputs differ by no
-/// more than rounding, and replays have shown that a kernel rounds differently in them.
+/// more than rounding, and a kernel was shown to round differently in them, or to be another library's.
 pub(super) fn confirm(comparer: &ProgramComparer, ends: [&Observation; 2]) -> bool {
     let rounds = |it: &JudgedKernel| {
-        it.verdict == KernelVerdict::Rounding
+        (it.verdict == KernelVerdict::Rounding || it.cause == Some(Cause::Library))
             && it.cause.is_some_and(|it| !matches!(it, Cause::Nondeterministic | Cause::Unknown))
             && gave_other_results(it, ends)
     };
