@@ -30,7 +30,7 @@ use crate::{
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 /// What the search has stored is thrown away after this long, or after so much was sent.
-const SCRATCH_TIME: Duration = Duration::from_secs(60);
+const SCRATCH_TIME: Duration = Duration::from_secs(300);
 const SCRATCH_BYTES: u64 = 512 << 20;
 const TICK: Duration = Duration::from_millis(250);
 const TICKS_TO_A_LOG_LINE: u64 = 20;
@@ -53,7 +53,7 @@ pub struct HuntOptions {
     #[arg(long)]
     language: Option<OnlyLanguage>,
     /// A compiler that takes longer for one module has hung
-    #[arg(long, value_name = "DURATION", value_parser = typed::duration, default_value = "30s")]
+    #[arg(long, value_name = "DURATION", value_parser = typed::duration, default_value = "10s")]
     build_timeout: Duration,
     #[command(flatten)]
     pub run: RunOptions,

@@ -10,6 +10,7 @@ const NEWLY_WRONG: [&str; 4] =
     ["int_max3_negated_i32", "int_min3_negated_i32", "int_max3_negated_i16", "int_max3_negated_u8"];
 /// Both toolkits add a rotated word that they should subtract.
 const WRONG_IN_BOTH: [&str; 2] = ["int_rotate_subtracted_u64", "int_rotate_far_subtracted_u64"];
+const CRASHES: &str = "hunted_crash_on_lop3_branch";
 const CHANGED: [&str; 4] = ["math_atan2f", "math_asinhf", "math_cbrtf", "math_erfinvf"];
 
 fn list<'a>(swept: &'a Swept, name: &str) -> impl Iterator<Item = &'a Value> {
@@ -21,13 +22,16 @@ fn expect_only_the_known_miscompiles(swept: &Swept) {
     let mut found = Vec::from_iter(
         list(swept, "findings").map(|it| (it["case"].as_str(), it["cause"].as_str())),
     );
+    let hunted = Vec::from_iter(found.extract_if(.., |it| it.0.unwrap().starts_with("hunted_")));
+    let miscompiled = hunted.iter().filter(|it| it.1 == Some("miscompile")).count();
+    assert!(miscompiled >= 30, "{hunted:?}");
     let mut known = Vec::from_iter(
         NEWLY_WRONG.into_iter().chain(WRONG_IN_BOTH).map(|it| (Some(it), Some("miscompile"))),
     );
     found.sort();
     known.sort();
     assert_eq!(found, known);
-    assert!(list(swept, "cells").all(|it| it["status"] == "ok"));
+    assert!(list(swept, "cells").all(|it| it["status"] == "ok" || it["case"] == CRASHES));
 }
 
 #[test]
@@ -60,7 +64,7 @@ fn no_kernel_has_a_hazard_or_fails_to_build_for_an_old_or_new_generation() {
         let swept = site.sweep(&format!(
             "canary --compiler nvrtc --toolkit {toolkit} --reference {capability}"
         ));
-        assert_eq!(list(&swept, "findings").count(), 0, "{}", swept.ran.stdout);
-        assert!(list(&swept, "cells").all(|it| it["status"] == "ok"));
+        assert!(list(&swept, "findings").all(|it| it["case"] == CRASHES), "{}", swept.ran.stdout);
+        assert!(list(&swept, "cells").all(|it| it["status"] == "ok" || it["case"] == CRASHES));
     }
 }

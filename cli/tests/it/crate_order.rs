@@ -6,9 +6,9 @@ use std::{fs, path::Path};
 const LAYERS: [&str; 10] = [
     "nvcc-flags ptx recorder",
     "model",
-    "canary formats image process reference slurm text",
+    "formats image process reference slurm text",
     "compare generate proto scripted-driver store suite toolchain",
-    "judge launcher",
+    "canary judge launcher",
     "cuda explain loader report",
     "agent client scheduler starter",
     "coordinator hunt repro",

@@ -138,6 +138,14 @@ fn a_toolkit_that_fails_on_everything_is_told_once_and_not_searched() {
 }
 
 #[test]
+fn a_compiler_that_hangs_is_a_build_failure() {
+    let site = site();
+    plant(&site, "12.4", "[ -z \"$plain\" ] && exec sleep 600");
+    let swept = hunt(&site, "--build-timeout 1s --no-explain").expect(1, "stopped after 1 s");
+    assert_eq!(swept.causes("plain_ptx"), "build_failure");
+}
+
+#[test]
 fn a_device_that_is_wrong_in_every_build_is_not_blamed_and_not_green() {
     let site = site();
     plant(&site, "12.4", &format!("plain=; {}", miscompiling(&[HIGH_PRODUCT])));

@@ -62,9 +62,11 @@ pub(crate) struct Kernel {
     pub name: String,
     pub threads: usize,
     pub block: usize,
-    pub requires: Option<&'static str>,
+    pub requires: Option<String>,
     pub arguments: Vec<Argument>,
-    body: String,
+    /// Parameters by value, which follow the arrays.
+    pub scalars: Vec<(&'static str, u32)>,
+    pub body: String,
 }
 
 /// A file gets each of these lines if it uses the word.
@@ -110,7 +112,15 @@ impl Kernel {
         let indent = lines.clone().next().map_or(0, |it| it.len() - it.trim_start().len());
         let lines = lines.flat_map(|it| ["    ", it.get(indent..).unwrap_or_default(), "\n"]);
         let (name, block, body) = (name.into(), Self::BLOCK, lines.collect());
-        Self { name, threads, block, requires: None, arguments: Vec::new(), body }
+        Self {
+            name,
+            threads,
+            block,
+            requires: None,
+            arguments: Vec::new(),
+            scalars: Vec::new(),
+            body,
+        }
     }
 
     /// A thread for each row, whose values the statements know as `x`, `y`, `z` and `w`.
@@ -133,7 +143,12 @@ impl Kernel {
 
     /// The least compute capability.
     pub fn requires(self, least: &'static str) -> Self {
-        Self { requires: Some(least), ..self }
+        Self { requires: Some(least.to_owned()), ..self }
+    }
+
+    pub fn scalar(mut self, name: &'static str, value: u32) -> Self {
+        self.scalars.push((name, value));
+        self
     }
 
     pub fn input<T: Element>(
@@ -181,10 +196,11 @@ impl Kernel {
             let qualifier = if it.expected.is_some() { "" } else { "const " };
             format!("{qualifier}{}* {}", it.element, it.name)
         };
+        let scalars = self.scalars.iter().map(|it| format!("u32 {}", it.0));
         let function = format!(
             "extern \"C\" __global__ void {}({}) {{\n{}{}}}\n",
             self.name,
-            Vec::from_iter(self.arguments.iter().map(parameter)).join(", "),
+            Vec::from_iter(self.arguments.iter().map(parameter).chain(scalars)).join(", "),
             lines_for(&self.body, &LOCALS),
             self.body
         );

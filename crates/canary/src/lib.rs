@@ -8,6 +8,7 @@ mod block;
 mod convert;
 mod halves;
 mod hpc;
+mod hunted;
 mod integer;
 mod kernel;
 mod math;
@@ -57,6 +58,7 @@ fn kernels(oldest: Option<Release>) -> impl Iterator<Item = Kernel> {
         atomics::kernels(),
         tensor::kernels(),
         hpc::kernels(),
+        hunted::kernels(oldest),
     ];
     families.into_iter().flatten()
 }
@@ -72,7 +74,7 @@ impl Files {
     /// Gives the kernel's table in the suite.
     fn add(&mut self, kernel: Kernel) -> String {
         let text = kernel.source();
-        let Kernel { name, threads, block, requires, arguments, .. } = kernel;
+        let Kernel { name, threads, block, requires, arguments, scalars, .. } = kernel;
         let source = format!("kernels/{name}.cu");
         let mut table = format!(
             "\n[[kernel]]\nname = \"{name}\"\nsources = [\"{source}\"]\n\
@@ -100,6 +102,9 @@ impl Files {
             };
             table += " },\n";
         }
+        for (label, value) in scalars {
+            table += &format!("  {{ name = \"{label}\", type = \"u32\", value = {value} }},\n");
+        }
         table += "]\n";
         if let Some(least) = requires {
             // A fleet with no such device has not failed for lacking one.
@@ -125,16 +130,20 @@ mod tests {
     #[test]
     fn every_kernel_has_a_name_of_its_own_and_answers_that_tell_something() {
         let mut names = HashSet::new();
-        for kernel in kernels(None) {
+        for kernel in kernels(Some(Release::new(13, 0))) {
             let name = &kernel.name;
             assert!(names.insert(name.clone()), "{name}");
             assert_eq!(kernel.threads % kernel.block, 0, "{name}");
+            let outputs = kernel.arguments.iter();
             let answers =
-                Vec::from_iter(kernel.arguments.iter().filter_map(|it| it.expected.as_ref()));
+                Vec::from_iter(outputs.filter_map(|it| Some((it.expected.as_ref()?, &it.start))));
             assert!(!answers.is_empty(), "{name}");
-            for answer in answers {
+            for (answer, start) in answers {
                 let values: HashSet<_> = answer.bytes.chunks(answer.element.size()).collect();
-                assert!(values.len() > 1, "{name} expects one value throughout");
+                // A fault in folding constants has one right value, which the output does not start as.
+                let is_folded =
+                    !kernel.scalars.is_empty() && start.as_ref().is_some_and(|it| it != answer);
+                assert!(values.len() > 1 || is_folded, "{name} expects one value throughout");
             }
         }
         assert!(names.len() >= 150);

@@ -2,7 +2,7 @@
 
 use archsweep_compare::hazards::describe;
 use archsweep_model::{
-    Arch, Axis, Cause, Finding, HazardKind, SourceLine, Status, Symptom, Writers,
+    Arch, Axis, Cause, Finding, HazardKind, Results, SourceLine, Status, Symptom, Work, Writers,
 };
 
 use crate::{
@@ -45,39 +45,49 @@ fn of_build<'a>(
         false => [None, None],
     };
     let mut hunted = trials.results.suite.request.hunt.iter().flat_map(|it| &it.faults);
-    if hunted.any(|it| it.case == finding.case) {
-        return of_valid_code(trials, cell, notes);
+    let is_valid = hunted.any(|it| it.case == finding.case);
+    let mut unoptimised = None;
+    if is_valid || has_crashed(trials, finding) {
+        let calm = trials.build(&cell.setup.unoptimised())?;
+        let observed =
+            if calm.artifact.is_some() { "it builds".to_owned() } else { calm.trouble() };
+        notes.add(
+            &[&calm],
+            format!("build {} with -Xptxas=-O0", trials.name(&cell.setup)),
+            observed,
+        );
+        unoptimised = calm.artifact.map(|_| "-Xptxas=-O0".to_owned());
     }
-    let summary = format!(
-        "The compiler rejects the code as {}{}.",
-        trials.name(&cell.setup),
-        miscompile::tell_span(&span)
-    );
+    let toolkit = span.iter().rev().flatten().next().map(|it| format!("CUDA {}", it.good));
+    let remedies = Vec::from_iter(toolkit.into_iter().chain(unoptimised.clone()));
+    let workaround =
+        (!remedies.is_empty()).then(|| format!("It builds with {}.", remedies.join(", or with ")));
+    let setting = trials.name(&cell.setup) + &miscompile::tell_span(&span);
+    if is_valid || unoptimised.is_some() {
+        let claim = Claim::new(
+            Cause::BuildFailure,
+            &notes,
+            format!("The compiler fails on valid code as {setting}."),
+        )
+        .then("Report it to NVIDIA: `archsweep repro` writes the reproducer and the text.");
+        return Ok(Claim { workaround, ..claim });
+    }
+    let summary = format!("The compiler rejects the code as {setting}.");
     let mut claim = Claim::new(Cause::BuildFailure, &notes, summary).then("Mend the error.");
     claim.next.extend(if_not_meant(finding));
-    claim.workaround =
-        span.iter().rev().flatten().next().map(|it| format!("It builds with CUDA {}.", it.good));
     claim.line = cell.outcome.reason.as_deref().and_then(line_of_error);
-    Ok(claim)
+    Ok(Claim { workaround, ..claim })
 }
 
-/// A hunt keeps only kernels that crash the compiler, or that another build shows to be valid.
-fn of_valid_code<'a>(
-    trials: &CaseTrials<'a>,
-    cell: &Observation<'a>,
-    mut notes: Notes,
-) -> Wait<Claim<'a>> {
-    let (name, calm) = (trials.name(&cell.setup), trials.build(&cell.setup.unoptimised())?);
-    let builds = calm.artifact.is_some();
-    let observed = if builds { "it builds".to_owned() } else { calm.trouble() };
-    notes.add(&[&calm], format!("build {name} with -Xptxas=-O0"), observed);
-    let claim = Claim::new(
-        Cause::BuildFailure,
-        &notes,
-        format!("The compiler fails on valid code as {name}."),
-    )
-    .then("Report it to NVIDIA: `archsweep repro` writes the reproducer and the text.");
-    Ok(Claim { workaround: builds.then(|| "It builds with -Xptxas=-O0.".to_owned()), ..claim })
+/// Whether the compiler gave out, and did not merely name an error.
+fn has_crashed(trials: &CaseTrials, finding: &Finding) -> bool {
+    let Results { plan, builds, .. } = trials.results;
+    finding.parties().any(|(cell, _)| match plan.cells[cell as usize].work {
+        Work::Build(build) => builds[build as usize]
+            .iter()
+            .any(|it| it.result.as_ref().is_err_and(|it| !it.repeatable)),
+        Work::Impossible { .. } => false,
+    })
 }
 
 /// Leaving cells out is advice only where the kernel does work for other architectures.

@@ -19,6 +19,17 @@ impl Kernel {
         self.rewritten(|at, _| by.take_if(|_| at == place))
     }
 
+    /// The same program with branches in place of guards, and so with the same answer.
+    pub fn without_guards(&self) -> Self {
+        let mut kernel = self.clone();
+        visit(&mut kernel.body, &mut |statement| {
+            if let Statement::If { is_guard, .. } = statement {
+                *is_guard = false;
+            }
+        });
+        kernel
+    }
+
     /// Without copies that nothing needs, and without what no store, branch or loop depends on.
     pub(crate) fn cleared(&self) -> Self {
         let mut kernel = self.without_copies();

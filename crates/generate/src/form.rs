@@ -11,6 +11,13 @@ use crate::{
 const IF: &str = "if";
 const LOOP: &str = "loop";
 const CONSTANT: &str = "constant";
+/// What most kernels have, and what so tells least of a fault: plain arithmetic, comparisons,
+/// conversions and control. One fault shows through many of these.
+const ORDINARY: [&str; 28] = [
+    "add", "sub", "logic", "shl", "shr", "mul", "add64", "logic64", "mul64", "mulwide", "selp",
+    "setp", "setp16", "setp64", "fsetp", "flags", "extend", "widen16", "narrow16", "widen64",
+    "narrow64", "tofloat", "toint", "fcvt", "shared", IF, LOOP, "break",
+];
 /// A chain of moves is followed this far.
 const MOST_MOVES: u32 = 3;
 
@@ -20,8 +27,9 @@ type Feature = (&'static str, &'static str);
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Form {
     structure: BTreeSet<Feature>,
-    /// Which operations have a source that the compiler knows something of, such as a constant.
-    origins: BTreeSet<Feature>,
+    /// Where moves and stores stand, and which operations have a source that the compiler knows
+    /// something of, such as a constant.
+    details: BTreeSet<Feature>,
     /// In the order in which they first come.
     kinds: Vec<&'static str>,
 }
@@ -37,19 +45,30 @@ impl Form {
     pub fn contains(&self, reduced: &Self) -> bool {
         !reduced.structure.is_empty()
             && reduced.structure.is_subset(&self.structure)
-            && reduced.origins.is_subset(&self.origins)
+            && reduced.details.is_subset(&self.details)
     }
 
-    /// Whether two reduced kernels are taken to show one fault.
+    /// The first kind that is not ordinary.
+    pub fn key(&self) -> Option<&'static str> {
+        self.kinds.iter().copied().find(|it| !ORDINARY.contains(it))
+    }
+
+    pub fn has(&self, kind: &str) -> bool {
+        self.kinds.contains(&kind)
+    }
+
+    /// Whether two reduced kernels are taken to show one fault: they have one key, or one has all
+    /// the structure of the other.
     pub fn is_like(&self, other: &Self) -> bool {
-        let (own, other) = (&self.structure, &other.structure);
-        own == other
-            || !own.is_empty()
-                && !other.is_empty()
-                && (own.is_subset(other) || other.is_subset(own))
+        let is_within =
+            |a: &Self, b: &Self| !a.structure.is_empty() && a.structure.is_subset(&b.structure);
+        self.key().is_some_and(|it| other.key() == Some(it))
+            || self.structure == other.structure
+            || is_within(self, other)
+            || is_within(other, self)
     }
 
-    /// Such as `neg_shf_add`.
+    /// Such as `sub_shf_add`.
     pub fn name(&self) -> String {
         if self.kinds.is_empty() { MOVE.to_owned() } else { self.kinds.join("_") }
     }
@@ -61,22 +80,28 @@ impl Form {
                 Statement::If { .. } => IF,
                 Statement::Loop { .. } => LOOP,
                 Statement::Break(_) => "break",
-                Statement::Store(_) if !around.is_empty() => "store",
+                Statement::Store(_) => "store",
                 _ => continue,
             };
-            self.structure.extend(around.iter().map(|&it| (it, kind)));
-            if kind == MOVE {
+            let enclosed = around.iter().map(|&it| (it, kind));
+            if kind == MOVE || matches!(statement, Statement::Store(_)) {
+                self.details.extend(enclosed);
                 continue;
             }
+            self.structure.extend(enclosed);
             if self.structure.insert(("", kind)) {
                 self.kinds.push(kind);
             }
             if let Statement::Compute { from, .. } = statement
                 && from.iter().any(|it| it.register().is_none())
             {
-                self.origins.insert((CONSTANT, kind));
+                self.details.insert((CONSTANT, kind));
             }
-            statement.read().for_each(|it| self.add_writers(it, kind, all, MOST_MOVES));
+            // Only in a loop can a later statement feed an earlier one.
+            let is_before =
+                |it: &&&Statement| around.contains(&LOOP) || !std::ptr::eq(**it, statement);
+            let before = &all[..all.iter().take_while(is_before).count()];
+            statement.read().for_each(|it| self.add_writers(it, kind, before, MOST_MOVES));
             for block in statement.blocks().into_iter().filter(|it| !it.is_empty()) {
                 self.add(block, &[around, &[kind]].concat(), all);
             }
@@ -87,15 +112,15 @@ impl Form {
         for writer in all.iter().filter(|it| it.written() == Some(read)) {
             match writer {
                 Statement::Compute { op, from, .. } => match from[..] {
-                    [] => drop(self.origins.insert((op.row.kind, user))),
+                    [] => drop(self.details.insert((op.row.kind, user))),
                     _ if !op.is_move() => drop(self.structure.insert((op.row.kind, user))),
                     [Operand::Register(it)] if moves > 0 => {
                         self.add_writers(it, user, all, moves - 1)
                     }
-                    [Operand::Constant(_)] => drop(self.origins.insert((CONSTANT, user))),
+                    [Operand::Constant(_)] => drop(self.details.insert((CONSTANT, user))),
                     _ => {}
                 },
-                Statement::Loop { .. } => drop(self.origins.insert(("counter", user))),
+                Statement::Loop { .. } => drop(self.details.insert(("counter", user))),
                 _ => {}
             }
         }

@@ -8,6 +8,7 @@
 mod constants;
 mod cuda;
 mod edit;
+mod embed;
 mod form;
 mod grow;
 mod kernel;
@@ -19,6 +20,7 @@ mod simplify;
 mod validity;
 
 pub use self::{
+    embed::Embedded,
     form::Form,
     grow::Generator,
     kernel::{Kernel, LANES, Language},

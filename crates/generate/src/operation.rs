@@ -29,6 +29,12 @@ impl Level {
         Self { architecture: capability.number(), version }
     }
 
+    /// The release that brought its version of PTX, unless that is no later than CUDA 10.2's.
+    pub(crate) fn toolkit(self) -> Option<Release> {
+        (self.version > 65)
+            .then(|| Release::new((self.version / 10 + 4) as u8, (self.version % 10) as u8))
+    }
+
     pub(crate) fn has(self, needs: Self) -> bool {
         self.architecture >= needs.architecture && self.version >= needs.version
     }

@@ -3,9 +3,10 @@
 
 use std::time::Instant;
 
-use archsweep_generate::{Answered, Form, Language};
+use archsweep_generate::{Answered, Language};
 
 use crate::{
+    faults::Avoided,
     search::Extent,
     target::{Target, Targets},
 };
@@ -64,24 +65,15 @@ impl Batch {
     }
 
     /// Its kernels, and how many were passed over for their form.
-    pub fn generate(
-        self,
-        target: &Target,
-        seed: u64,
-        forms: &[(Language, Form)],
-    ) -> (Vec<Answered>, u64) {
-        let forms =
-            Vec::from_iter(forms.iter().filter(|it| it.0 == target.language).map(|it| &it.1));
+    pub fn generate(self, target: &Target, seed: u64, avoided: &Avoided) -> (Vec<Answered>, u64) {
         let numbers = (0..NUMBERS).map(|it| self.number.wrapping_mul(NUMBERS) + it);
-        let mut avoided = 0;
-        let kernels =
-            numbers.take(self.kernels * MOST_TRIES).map(|it| target.generator.kernel(seed, it));
-        let kernels = kernels.filter(|kernel| {
-            let own = Form::of(kernel);
-            let is_avoided = forms.iter().any(|it| own.contains(it));
-            avoided += u64::from(is_avoided);
-            !is_avoided
+        let mut passed = 0;
+        let kernels = numbers.take(self.kernels * MOST_TRIES).filter_map(|number| {
+            let kernel = target.generator.kernel(seed, number);
+            let is_avoided = avoided.has(&kernel, number);
+            passed += u64::from(is_avoided);
+            if is_avoided { None } else { kernel.answered() }
         });
-        (kernels.filter_map(|it| it.answered()).take(self.kernels).collect(), avoided)
+        (kernels.take(self.kernels).collect(), passed)
     }
 }

@@ -9,6 +9,9 @@ use crate::probe::Failures;
 
 /// Of a case's name, which a long chain of operations would otherwise fill.
 const MOST_NAME_BYTES: usize = 48;
+/// A fault that was reduced so often has its key avoided, in all but one of so many kernels.
+const FREQUENT: usize = 2;
+const ONE_SPARED_IN: u64 = 32;
 
 pub(crate) struct Found {
     /// `None` until the hunt ends, since a smaller kernel may take this one's place. One that an
@@ -61,12 +64,29 @@ impl Found {
 pub(crate) struct Faults {
     pub all: Vec<Found>,
     /// Shared with the threads that generate.
-    pub avoided: Arc<Vec<(Language, Form)>>,
+    pub avoided: Arc<Avoided>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Avoided {
+    forms: Vec<(Language, Form)>,
+    /// Those of faults that keep coming in other forms, which would take all the time for reducing.
+    keys: Vec<(Language, &'static str)>,
+}
+
+impl Avoided {
+    /// Some kernels with such a key are still taken, since they can show other faults.
+    pub fn has(&self, kernel: &Kernel, number: u64) -> bool {
+        let (language, own) = (kernel.language(), Form::of(kernel));
+        let is_spared = number.is_multiple_of(ONE_SPARED_IN);
+        !is_spared && self.keys.iter().any(|it| it.0 == language && own.has(it.1))
+            || self.forms.iter().any(|it| it.0 == language && own.contains(&it.1))
+    }
 }
 
 impl Faults {
     pub fn avoid(&mut self, kernel: &Kernel) {
-        Arc::make_mut(&mut self.avoided).push((kernel.language(), Form::of(kernel)));
+        Arc::make_mut(&mut self.avoided).forms.push((kernel.language(), Form::of(kernel)));
     }
 
     /// Counts a failing kernel to the fault whose form it has, if there is one.
@@ -94,6 +114,9 @@ impl Faults {
         }
         known.forms.append(&mut new.forms);
         known.kernels += 1;
+        if let (FREQUENT, Some(key)) = (known.forms.len(), known.forms[0].key()) {
+            Arc::make_mut(&mut self.avoided).keys.push((known.kernel().language(), key));
+        }
         (place, false)
     }
 

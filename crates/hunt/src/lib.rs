@@ -10,6 +10,7 @@ mod faults;
 mod probe;
 mod reduce;
 mod search;
+mod state;
 mod suite;
 mod target;
 

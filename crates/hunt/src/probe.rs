@@ -13,7 +13,7 @@ use archsweep_client::{Remote, RemoteError};
 use archsweep_generate::{Answered, Language};
 use archsweep_loader::Bundle;
 use archsweep_model::{
-    Digest, FlagSet, Goal, Matrix, Progress, Release, Request, Run, Status, Suite, Work,
+    Compiler, Digest, FlagSet, Goal, Matrix, Progress, Release, Request, Run, Status, Suite, Work,
 };
 use archsweep_store::Blobs;
 use tokio::sync::RwLock;
@@ -28,6 +28,11 @@ use crate::{
 const ATTEMPTS: u32 = 3;
 /// Into how many a module is split when it fails as a whole.
 const PARTS: usize = 8;
+
+/// A module with so few kernels is given this part of the time for a build, since a hang is then
+/// met again at every step of splitting and reducing. What they end in is confirmed with all of it.
+const FEW_KERNELS: usize = 12;
+const PART_OF_TIME: u64 = 5;
 
 /// The way to a fleet, and where the arrays that come from it are put.
 pub struct Link {
@@ -103,7 +108,7 @@ impl Prober {
         let mut split = Vec::new();
         while !open.is_empty() {
             let asked = Vec::from_iter(open.iter().map(|it| (it.1, Build::Optimised)));
-            let answers = self.modules(target, &asked).await?;
+            let answers = self.briefly(target, &asked).await?;
             for ((start, kernels), mut seen) in std::mem::take(&mut open).into_iter().zip(answers) {
                 if kernels.len() > 1 && seen.iter().any(Seen::is_of_module) {
                     let size = kernels.len().div_ceil(PARTS);
@@ -121,11 +126,33 @@ impl Prober {
         Ok(all)
     }
 
-    /// One run, with a case for each module.
-    pub async fn modules(
+    pub async fn patiently(
         &self,
         target: &Target,
         modules: &[(&[Answered], Build)],
+    ) -> Result<Vec<Vec<Seen>>, Halt> {
+        self.modules(target, modules, self.request.build_limit_ms).await
+    }
+
+    pub async fn briefly(
+        &self,
+        target: &Target,
+        modules: &[(&[Answered], Build)],
+    ) -> Result<Vec<Vec<Seen>>, Halt> {
+        // nvcc takes about as long for one kernel as for many.
+        let is_by_nvcc =
+            target.language == Language::Cuda && self.targets.compiler == Compiler::Nvcc;
+        let is_small = !is_by_nvcc && modules.iter().all(|it| it.0.len() <= FEW_KERNELS);
+        let part = if is_small { PART_OF_TIME } else { 1 };
+        self.modules(target, modules, self.request.build_limit_ms.map(|it| it / part)).await
+    }
+
+    /// One run, with a case for each module.
+    async fn modules(
+        &self,
+        target: &Target,
+        modules: &[(&[Answered], Build)],
+        build_limit_ms: Option<u64>,
     ) -> Result<Vec<Vec<Seen>>, Halt> {
         let mut cases = Cases::new(self.targets.compiler, false);
         let statements =
@@ -142,7 +169,7 @@ impl Prober {
             goal: Goal::Search,
             reference: self.request.reference.clone(),
             scope: self.request.scope.clone(),
-            build_limit_ms: self.request.build_limit_ms,
+            build_limit_ms,
             explain_budget_ms: None,
             ..Request::default()
         };

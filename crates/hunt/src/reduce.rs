@@ -110,7 +110,7 @@ impl Reduction<'_> {
         // Only the first failure is wanted, so the groups after its own are not taken apart.
         self.steps += 1;
         let groups = Vec::from_iter(kernels.chunks(GROUP).map(|it| (it, Build::Optimised)));
-        let seen = self.prober.modules(self.target, &groups).await?;
+        let seen = self.prober.briefly(self.target, &groups).await?;
         for ((group, _), _) in groups.iter().zip(seen).filter(|it| it.1[0].is_of_module()) {
             if let Some(failing) = self.first_among(group, 1).await? {
                 return Ok(Some(failing));
@@ -137,16 +137,21 @@ impl Reduction<'_> {
     /// `None` if the module's first kernel does not fail in it.
     async fn confirm(&mut self, module: Vec<Answered>) -> Result<Option<Reduced>, Halt> {
         self.steps += 1;
-        let builds = [Build::Optimised, Build::Unoptimised].map(|it| (&module[..], it));
-        let seen = self.prober.modules(self.target, &builds).await?;
-        let [Some(optimised), Some(unoptimised)] = [0, 1].map(|it| seen.get(it)?.first()) else {
-            return Ok(None);
-        };
-        if optimised.failures != *self.failures {
+        // Some faults are there at every level of optimisation, and go when a guard is spelled as a branch.
+        let respelled =
+            [Answered { kernel: module[0].kernel.without_guards(), ..module[0].clone() }];
+        let builds = [
+            (&module[..], Build::Optimised),
+            (&module, Build::Unoptimised),
+            (&respelled, Build::Unoptimised),
+        ];
+        let seen = self.prober.patiently(self.target, &builds).await?;
+        let seen = Vec::from_iter(seen.iter().filter_map(|it| it.first()));
+        if seen.first().is_none_or(|it| it.failures != *self.failures) {
             return Ok(None);
         }
-        let has_witness = |it: &Seen| it.has_crashed || !it.right.is_empty();
-        Ok(Some(match has_witness(optimised) || has_witness(unoptimised) {
+        let is_witness = |it: &&Seen| it.has_crashed || !it.right.is_empty();
+        Ok(Some(match seen.iter().any(is_witness) {
             true => Reduced::Confirmed(module),
             false => Reduced::Unconfirmed(module[0].kernel.clone()),
         }))

@@ -1,16 +1,13 @@
 //! Keeps the fleet full of new kernels, and hands each that fails to a reduction.
 
 use std::{
-    collections::BTreeMap,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
 use archsweep_generate::{Answered, Form, Language};
 use archsweep_loader::Bundle;
-use archsweep_model::{
-    Hunt, HuntGap, HuntGapKind, Matrix, Offer, Request, Suite, millis, words::list,
-};
+use archsweep_model::{Hunt, HuntGapKind, Offer, Request, millis, words::list};
 use parking_lot::Mutex;
 use tokio::{
     sync::{RwLock, Semaphore},
@@ -19,19 +16,17 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    batch::{Batch, Quota},
-    faults::{Faults, Found},
+    batch::Batch,
+    faults::Found,
     probe::{Build, Failures, Halt, Link, Prober},
     reduce::{Reduced, Reduction, off_thread},
-    suite::Cases,
+    state::State,
     target::{Target, Targets},
 };
 
 /// Together these stay far below the runs that a coordinator has live at once.
 const MOST_SEARCHES: usize = 24;
 const MOST_REDUCTIONS: usize = 48;
-/// Gaps of one kind that are told apart by their details. The rest are counted together.
-const MOST_DETAILS: usize = 8;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Extent {
@@ -72,17 +67,6 @@ pub struct Hunter {
     state: Mutex<State>,
 }
 
-struct State {
-    hunt: Hunt,
-    quota: Quota,
-    faults: Faults,
-    gaps: BTreeMap<(HuntGapKind, String), u64>,
-    /// The first batch of which something was left undone.
-    unfinished: Option<u64>,
-    reducing: usize,
-    generating: Duration,
-}
-
 impl Hunter {
     pub fn new(
         settings: Settings,
@@ -90,52 +74,22 @@ impl Hunter {
         link: Arc<RwLock<Link>>,
         stop: &CancellationToken,
     ) -> Result<Self, Refusal> {
-        let Settings { seed, extent, language, request, accepts_reference, earlier } = settings;
-        let targets = Targets::of(offers, &request, language).map_err(Refusal::Fleet)?;
-        let mut hunt = earlier.map_or(Hunt { seed, ..Hunt::default() }, Arc::unwrap_or_clone);
-        let mut faults = Faults::default();
-        for fault in std::mem::take(&mut hunt.faults) {
-            let found = Found::restore(&fault.case, &fault.stored).map_err(Refusal::Stored)?;
-            faults.all.push(Found { found_ms: fault.found_ms, kernels: fault.kernels, ..found });
-        }
-        for (name, case) in request.baseline.iter().flat_map(|it| &it.cases) {
-            let is_new = faults.all.iter().all(|it| it.name.as_ref() != Some(name));
-            if let Some(stored) = case.fault.as_ref().filter(|_| is_new) {
-                faults.all.push(Found::restore(name, stored).map_err(Refusal::Stored)?);
-            }
-        }
-        // What the earlier hunt could not settle stays open, unless this one takes it up again.
-        let is_kept = |kind| !matches!(kind, HuntGapKind::Stopped | HuntGapKind::NotReduced);
-        let gaps = hunt.gaps.extract_if(.., |it| it.kind != HuntGapKind::NoMachineCode);
-        let gaps = gaps
-            .filter(|it| is_kept(it.kind))
-            .map(|it| ((it.kind, it.detail), it.kernels))
-            .collect();
-        if !targets.has_gpu && hunt.gaps.is_empty() {
-            let (kind, detail) = (HuntGapKind::NoMachineCode, String::new());
-            hunt.gaps.push(HuntGap { kind, kernels: 0, detail, blocks: !accepts_reference });
-        }
+        let targets =
+            Targets::of(offers, &settings.request, settings.language).map_err(Refusal::Fleet)?;
         let began = Instant::now();
+        let state = State::new(&settings, targets.has_gpu, began).map_err(Refusal::Stored)?;
         Ok(Self {
             reductions: Semaphore::new(targets.build_slots.clamp(2, MOST_REDUCTIONS)).into(),
             prober: Prober {
                 link,
                 targets,
-                request,
+                request: settings.request,
                 stop: stop.child_token(),
                 effort: <_>::default(),
             },
             began,
-            earlier_ms: hunt.search_ms,
-            state: Mutex::new(State {
-                quota: Quota::new(hunt.next, extent, began),
-                hunt,
-                faults,
-                gaps,
-                unfinished: None,
-                reducing: 0,
-                generating: Duration::ZERO,
-            }),
+            earlier_ms: state.hunt.search_ms,
+            state: Mutex::new(state),
         })
     }
 
@@ -189,7 +143,8 @@ impl Hunter {
         for target in &self.prober.targets.all {
             // Otherwise a broken toolkit or GPU would fail every kernel, and each would be reduced.
             let plain = Vec::from_iter(target.generator.plain().answered());
-            if self.prober.each(target, &[&plain]).await?.iter().any(|it| !it.failures.is_empty()) {
+            let seen = self.prober.patiently(target, &[(&plain, Build::Optimised)]).await?;
+            if seen.iter().flatten().any(|it| !it.failures.is_empty()) {
                 let capability = target.capability;
                 return Err(Halt::Failed(format!(
                     "a plain copy fails on compute capability {capability}"
@@ -202,7 +157,7 @@ impl Hunter {
             if asked.is_empty() {
                 continue;
             }
-            let seen = self.prober.modules(target, &asked).await?;
+            let seen = self.prober.patiently(target, &asked).await?;
             let faults = &mut self.state.lock().faults;
             for (place, seen) in places.into_iter().zip(seen) {
                 if faults.all[place].failures.is_empty() && !seen[0].failures.is_empty() {
@@ -352,41 +307,9 @@ impl Hunter {
         self.earlier_ms + millis(self.began.elapsed())
     }
 
-    /// The hunt's last run: a case for each fault, and a plain kernel in each language, which shows
-    /// the toolkits and devices that could not be covered.
+    /// The hunt's last run.
     pub fn suite(&self) -> Bundle {
-        let (state, Prober { targets, request, .. }) = (self.state.lock(), &self.prober);
-        let mut cases = Cases::new(targets.compiler, true);
-        let matrix = |allow_unsupported| Matrix {
-            toolkits: Some(targets.toolkits.clone()),
-            every_device: request.every_device,
-            allow_unsupported,
-            ..Matrix::default()
-        };
-        let mut hunt =
-            Hunt { next: state.unfinished.unwrap_or(state.quota.next), ..state.hunt.clone() };
-        for (fault, module) in state.faults.named() {
-            cases.add(fault.case.clone(), module, matrix(true));
-            hunt.faults.push(fault);
-        }
-        for (name, kernel) in targets.plain_kernels() {
-            cases.add(
-                name.to_owned(),
-                &Vec::from_iter(kernel.answered()),
-                matrix(request.toolkits.is_empty()),
-            );
-        }
-        let gap = |((kind, detail), &kernels): (&(HuntGapKind, String), _)| HuntGap {
-            kind: *kind,
-            kernels,
-            detail: detail.clone(),
-            blocks: true,
-        };
-        hunt.gaps.extend(state.gaps.iter().map(gap));
-        let request = Request { hunt: Some(hunt.into()), ..request.clone() };
-        let suite =
-            Suite { name: "hunt".to_owned(), cases: cases.cases, rejected: Vec::new(), request };
-        Bundle::new(suite, cases.blobs)
+        self.state.lock().suite(&self.prober.targets, &self.prober.request)
     }
 }
 
@@ -395,13 +318,4 @@ pub enum Refusal {
     Fleet(String),
     /// A fault of the baseline or of the earlier hunt is damaged.
     Stored(String),
-}
-
-impl State {
-    fn add_gap(&mut self, kind: HuntGapKind, detail: &str, kernels: u64) {
-        let is_told = self.gaps.contains_key(&(kind, detail.to_owned()))
-            || self.gaps.keys().filter(|it| it.0 == kind).count() < MOST_DETAILS;
-        let detail = if is_told { detail } else { "" };
-        *self.gaps.entry((kind, detail.to_owned())).or_default() += kernels;
-    }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use archsweep_model::{
-    CellId, Fault, Finding, Gaps, GroupVerdict, Reason, Reduced, Release, Results, Status,
+    CellId, Fault, Finding, Gaps, GroupVerdict, HuntGap, HuntGapKind, Reason, Reduced, Release,
+    Results, Status,
 };
 
 pub(crate) fn add(results: &Results, findings: &mut [Finding], gaps: &mut Gaps) {
@@ -13,6 +14,13 @@ pub(crate) fn add(results: &Results, findings: &mut [Finding], gaps: &mut Gaps) 
     }
     if hunt.kernels == 0 {
         gaps.add_to_run(Reason::NothingHunted, true);
+    }
+    // What failed in the search and passes now is not thereby shown to be sound.
+    let is_gone = |it: &&Fault| it.kernels > 0 && findings.iter().all(|own| own.case != it.case);
+    for Fault { case, code, kernels, .. } in hunt.faults.iter().filter(is_gone) {
+        let (kind, detail) = (HuntGapKind::NotRepeated, code.trim_end().to_owned());
+        let gap = HuntGap { kind, kernels: *kernels, detail, blocks: true };
+        gaps.add(Reason::Hunt(gap), case, 0, true);
     }
     for finding in findings {
         let fault = hunt.faults.iter().find(|it| it.case == finding.case);

@@ -94,7 +94,9 @@ impl HuntGap {
                 "{kernels} gave another result than expected in every build, so nothing shows \
                  whether the device, the compiler or archsweep is at fault"
             ),
-            HuntGapKind::NotRepeated => format!("{kernels} failed among others, and not alone"),
+            HuntGapKind::NotRepeated => {
+                format!("{kernels} failed in the search, and not when run again")
+            }
             HuntGapKind::Stopped => "the search was stopped before its end".to_owned(),
             HuntGapKind::NotReduced => format!("{kernels} failed, and the hunt was stopped first"),
             HuntGapKind::NotRun => format!("{kernels} did not run everywhere"),

@@ -22,9 +22,9 @@ def answer(heading: str) -> str:
 def no_gpu() -> None:
     read("part")
     browser.expect(
-        ".upgrade", "SAFE; narrowed to 1 of 373 cases (int_max3_i32); with no GPU, so ptxas"
+        ".upgrade", "SAFE; narrowed to 1 of 407 cases (int_max3_i32); with no GPU, so ptxas"
     )
-    assert "372 of the suite's 373 cases" in answer("What was not tested")
+    assert "406 of the suite's 407 cases" in answer("What was not tested")
     assert "Run the whole" in answer("What to do")
     browser.expect(".origin dt", ["command", "suite", "hosts", "date", "cases"])
     browser.expect(".origin code", "archsweep canary --compiler nvrtc --toolkit 12.4,13.0")

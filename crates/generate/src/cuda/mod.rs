@@ -8,5 +8,5 @@ mod write;
 pub(crate) use self::{
     evaluate::evaluate,
     expressions::rows,
-    write::{body, module},
+    write::{body, module, statements},
 };

@@ -7,18 +7,24 @@ use crate::{
 
 pub(crate) fn module(bodies: &[Body]) -> String {
     let uniforms = String::from_iter((0..UNIFORMS.len()).map(|it| format!(", unsigned u{it}")));
-    let mut text = format!(
+    format!(
         "extern \"C\" __global__ void {ENTRY}(const unsigned long long* in, \
-         unsigned long long* out{uniforms})\n{{\nin += threadIdx.x;\nout += threadIdx.x;\n"
-    );
+         unsigned long long* out{uniforms})\n{{\n{}}}\n",
+        statements(bodies)
+    )
+}
+
+/// All that stands within the function.
+pub(crate) fn statements(bodies: &[Body]) -> String {
+    let mut text = "in += threadIdx.x;\nout += threadIdx.x;\n".to_owned();
     if let [Body { declarations, code, .. }] = bodies {
-        return text + declarations + code + "}\n";
+        return text + declarations + code;
     }
     text += "switch (blockIdx.x) {\n";
     for (number, Body { declarations, code, .. }) in bodies.iter().enumerate() {
         text += &format!("case {number}: {{\n{declarations}{code}return;\n}}\n");
     }
-    text + "}\n}\n"
+    text + "}\n"
 }
 
 pub(crate) fn body(kernel: &Kernel, layout: &mut Layout) -> Body {

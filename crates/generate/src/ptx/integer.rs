@@ -29,7 +29,7 @@ pub(super) const ROWS: &[Row] = &[
     row("mul", 12, "r:rrr", "mad.lo.s32 $0, $1, $2, $3"),
     row("minmax", 24, "r:rr", "<min|max>.<s32|u32> $0, $1, $2"),
     row("abs", 9, "r:r", "abs.s32 $0, $1"),
-    row("cnot", 7, "r:r", "cnot.b32 $0, $1"),
+    row("set", 7, "r:r", "cnot.b32 $0, $1"),
     row("mulhi", 10, "r:rr", "mul.hi.<u32|s32> $0, $1, $2"),
     row("mulhi", 4, "r:rrr", "mad.hi.<u32|s32> $0, $1, $2, $3"),
     row("lop3", 9, "r:rrrt", "lop3.b32 $0, $1, $2, $3, $4").since(50, 43),

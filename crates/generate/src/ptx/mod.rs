@@ -8,7 +8,7 @@ mod write;
 use archsweep_model::HazardKind;
 use archsweep_reference::{Buffer, End, Launch, Program, buffer_address};
 
-pub(crate) use self::write::{body, level, module};
+pub(crate) use self::write::{body, level, module, statements};
 use crate::{
     kernel::{Column, Kernel, LANES},
     module::{ENTRY, Module, UNIFORMS, UNWRITTEN},

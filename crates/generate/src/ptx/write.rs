@@ -27,16 +27,23 @@ pub(crate) fn level(kernels: &[&Kernel]) -> Level {
 
 pub(crate) fn module(Level { architecture, version }: Level, bodies: &[Body]) -> String {
     let uniforms = String::from_iter((0..UNIFORMS.len()).map(|it| format!(", .param .u32 u{it}")));
-    let mut text = format!(
+    format!(
         ".version {}.{}\n.target sm_{architecture}\n.address_size 64\n\n\
-         .visible .entry {ENTRY}(.param .u64 in, .param .u64 out{uniforms})\n{{\n\
-         .reg .b64 %in, %out;\n.reg .b32 %thread, %block, %cell;\n\
-         mov.u32 %thread, %tid.x;\n\
-         ld.param.u64 %in, [in];\ncvta.to.global.u64 %in, %in;\nmad.wide.u32 %in, %thread, 8, %in;\n\
-         ld.param.u64 %out, [out];\ncvta.to.global.u64 %out, %out;\nmad.wide.u32 %out, %thread, 8, %out;\n",
+         .visible .entry {ENTRY}(.param .u64 in, .param .u64 out{uniforms})\n{{\n{}}}\n",
         version / 10,
         version % 10,
-    );
+        statements(bodies),
+    )
+}
+
+/// All that stands within the entry.
+pub(crate) fn statements(bodies: &[Body]) -> String {
+    let mut text = ".reg .b64 %in, %out;\n.reg .b32 %thread, %block, %cell;\n".to_owned();
+    text += "mov.u32 %thread, %tid.x;\n";
+    for name in ["in", "out"] {
+        text += &format!("ld.param.u64 %{name}, [{name}];\ncvta.to.global.u64 %{name}, %{name};\n");
+        text += &format!("mad.wide.u32 %{name}, %thread, 8, %{name};\n");
+    }
     if bodies.iter().any(|it| it.code.contains("%cell")) {
         let bytes = 8 * LANES;
         text += &format!(".shared .align {bytes} .b8 cells[{bytes}];\n");
@@ -52,7 +59,7 @@ pub(crate) fn module(Level { architecture, version }: Level, bodies: &[Body]) ->
         text.extend(are_several.then(|| format!("K{number}:\n")));
         text.extend(["{\n", declarations, code, "}\nret;\n"]);
     }
-    text + "}\n"
+    text
 }
 
 /// `number` sets its labels apart from those of the module's other kernels.
