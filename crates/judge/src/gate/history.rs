@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use archsweep_model::{Axis, Cause, Finding, Run, Status, Summary};
+use archsweep_model::{Axis, Cause, DeviceClass, Finding, Run, Status, Summary};
 
 /// The runs of one suite, taken oldest first. It keeps little of each, so it can span many.
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub struct Night {
     /// Whether `fleet` is all that changed: the run was whole, and so was an earlier one.
     pub has_fleet_compared: bool,
     pub appeared: Vec<Sighting>,
-    /// Of cases that ran again.
+    /// Of cases that ran again, on the models of device that had them.
     pub gone: Vec<Sighting>,
 }
 
@@ -40,6 +40,8 @@ pub struct Sighting {
     last: usize,
     /// The findings that it stood for on that last night.
     latest: Vec<Finding>,
+    /// The models of device that had a part in those. A run that lacks one cannot show it gone.
+    models: BTreeSet<String>,
 }
 
 /// A finding that no later run has shown to be gone.
@@ -81,6 +83,11 @@ impl History {
             cells.map(|it| &results.suite.cases[it.0.case as usize].name).collect()
         };
         let (ran, cut) = (cases(|it| it == Status::Ok), cases(|it| it == Status::NotRun));
+        let models = Vec::from_iter(results.plan.classes.iter().map(model));
+        let passed = cells.clone().filter(|it| it.1.outcome.status == Status::Ok).map(|(it, _)| {
+            (&results.suite.cases[it.case as usize].name, &models[it.class as usize])
+        });
+        let passed = BTreeSet::from_iter(passed);
         let mut found = BTreeMap::<_, Vec<_>>::new();
         run.findings.iter().for_each(|it| found.entry(&it.case).or_default().push(it));
         let is_whole_fleet = selection.is_none_or(|it| !it.narrows_fleet());
@@ -90,7 +97,8 @@ impl History {
                 found.get(case).is_some_and(|it| it.iter().any(|it| is_same(it, old)))
             };
             for old in self.seen.get_mut(case).into_iter().flatten() {
-                if old.is_open && !is_found(&old.finding) {
+                let is_retested = old.models.iter().all(|it| passed.contains(&(case, it)));
+                if old.is_open && is_retested && !is_found(&old.finding) {
                     old.is_open = false;
                     night.gone.push(old.clone());
                 }
@@ -102,10 +110,12 @@ impl History {
             let earlier = seen.len();
             for old in seen.iter_mut().filter(|it| it.is_open) {
                 if findings.iter().any(|it| is_same(it, &old.finding)) {
-                    (old.last, old.latest) = (tonight, Vec::new());
+                    (old.last, old.latest, old.models) = (tonight, Vec::new(), BTreeSet::new());
                 }
             }
             for finding in findings {
+                let classes = finding.parties().map(|it| results.plan.cells[it.0 as usize].class);
+                let classes = BTreeSet::from_iter(classes);
                 let mut finding =
                     Finding { evidence: vec![], explanation: None, ..finding.clone() };
                 finding.groups.iter_mut().for_each(|it| it.cells = Vec::new());
@@ -117,6 +127,7 @@ impl History {
                     since: tonight,
                     last: tonight,
                     latest: Vec::new(),
+                    models: BTreeSet::new(),
                 };
                 let known = seen[..earlier].iter().position(|it| is_same(&it.finding, &finding));
                 let at = known.unwrap_or(seen.len());
@@ -128,6 +139,7 @@ impl History {
                     night.appeared.push(seen[at].clone());
                 }
                 seen[at].latest.push(finding);
+                seen[at].models.extend(classes.into_iter().map(|it| models[it as usize].clone()));
             }
         }
         // A narrowed run says nothing of the fleet, so no change can be dated from it.
@@ -157,12 +169,15 @@ fn is_same(a: &Finding, b: &Finding) -> bool {
         && (a.cause == b.cause || [a.cause, b.cause].contains(&Cause::Unknown))
 }
 
+fn model(class: &DeviceClass) -> String {
+    format!("{} ({})", class.name, class.compute_capability)
+}
+
 fn devices(run: &Run) -> Versions {
     let (plan, mut devices) = (&run.results.plan, Versions::new());
     for cell in BTreeSet::from_iter(plan.cells.iter().map(|it| it.class)) {
         let class = &plan.classes[cell as usize];
-        let name = format!("{} ({})", class.name, class.compute_capability);
-        devices.entry(name).or_default().insert(format!("driver {}", class.driver));
+        devices.entry(model(class)).or_default().insert(format!("driver {}", class.driver));
     }
     devices
 }

@@ -135,6 +135,18 @@ fn an_open_finding_has_all_that_changed_since_its_case_last_ran_without_it() {
 }
 
 #[test]
+fn a_finding_is_not_gone_while_its_gpu_is() {
+    let mut history = History::default();
+    let nights: [Cells; 3] =
+        [&[("cc=8.0", &[5.0]), ("cc=9.0", &[1.0])], &[("cc=9.0", &[1.0])], &[("cc=8.0", &[1.0])]];
+    let open = nights.map(|cells| {
+        history.add(&sketch_with(checked, cells).conclude());
+        history.open_findings().count()
+    });
+    assert_eq!(open, [1, 1, 0]);
+}
+
+#[test]
 fn a_run_with_no_cells_changes_nothing_in_the_fleet() {
     let mut history = History::default();
     let [old, new]: [Cells; 2] = [&[("toolkit=12.4", &[1.0])], &[("toolkit=13.0", &[1.0])]];
