@@ -1,7 +1,7 @@
 // The matrix: a row for each finding and for each case without one, and a column for each way to run.
 
 const ROWS_ON_A_PAGE = 25;
-const COLUMNS_ON_A_PAGE = 96;
+const COLUMNS_ON_A_PAGE = 48;
 const COLUMNS_ON_PAPER = 12;
 const MATRIX_HINT = "A case is one kernel launch or one program. A cell is a case built in one way, on one device. Choose a cell to see more.";
 const AXES = [
@@ -72,7 +72,8 @@ function headings(columns, axes) {
 }
 
 function rowHeading({ of, finding }) {
-  const name = finding ? el("a.case", { href: address(`finding-${finding.number}`) }, of.name) : el("span.case", of.name);
+  const parts = of.name.split(/(?<=_)/).map((it) => [it, el("wbr")]);
+  const name = finding ? el("a.case", { href: address(`finding-${finding.number}`) }, parts) : el("span.case", parts);
   const standing = finding?.badge && el("span.chip.standing", finding.badge);
   return el("th", { scope: "row" }, el("div", name, standing, finding && causeOf(finding), !of.is_covered && el("span.chip.warning", "not covered")));
 }

@@ -62,7 +62,7 @@ impl Overview<'_> {
             flags.extend(case.matrix.flags.get(planned.flags as usize).map(|it| &it.name));
             environments.extend(case.matrix.environment(planned.environment).map(|it| &it.name));
         }
-        // A hunt's cases are only the faults that it kept.
+        // A hunt keeps few of its kernels as cases.
         let hunt = results.suite.request.hunt.as_ref().filter(|it| it.kernels > 0);
         let subject = match hunt {
             Some(it) => format!("{} from seed {}", count(it.kernels, "generated kernel"), it.seed),
