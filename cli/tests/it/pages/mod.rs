@@ -8,13 +8,20 @@ use crate::{BINARY, fixtures, site};
 
 const RUN: &str = "run cases/suite.toml --reference 7.5,9.0 --toolkit 11.8 --case oob_write";
 
-/// Has three runs from an H200: a whole canary and a part of it, without their arrays, and `check`
-/// of `testdata/programs/inside` under two flag sets. Gives their ids in that order.
-fn recorded() -> (Site, [&'static str; 3]) {
+/// Runs from an H200, with their ids: a whole canary, a part of it and a hunt, without their arrays,
+/// and `check` of `testdata/programs/inside` under two flag sets.
+const RECORDED: [(&str, &str); 4] = [
+    ("canary", "20261231-224626-dta067y"),
+    ("part", "20261231-224633-5r1g76z"),
+    ("hunt", "20261231-233028-a3k81qp"),
+    ("application", "20261231-224626-0vq7x2t"),
+];
+
+fn with_recorded_runs() -> Site {
     let site = Site::new(BINARY);
     site.copy(&fixtures("pages"), "");
     site.run("import application.archive").expect(0, "");
-    (site, ["20261231-224626-dta067y", "20261231-224633-5r1g76z", "20261231-224626-0vq7x2t"])
+    site
 }
 
 /// The text to paste that starts so, among the steps of the first finding.
@@ -79,7 +86,7 @@ fn a_text_that_left_its_baseline_is_shown_as_text() {
 
 #[test]
 fn a_page_of_a_fleets_run_has_its_source_and_plots() {
-    let (site, [.., application]) = recorded();
+    let (site, [.., (_, application)]) = (with_recorded_runs(), RECORDED);
     let (_coordinator, url) = site.coordinator("");
     let laptop = Site::new(BINARY).set("ARCHSWEEP_TOKEN", site.token());
     site.run(&format!("report {application} --html a.html")).expect(1, "");

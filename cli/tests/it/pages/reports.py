@@ -67,6 +67,13 @@ def recorded() -> None:
     )
     browser.check_phone()
 
+    read("hunt")
+    browser.expect(".scope", "93728 generated kernels from seed 1")
+    browser.find(".finding summary").click()
+    browser.expect(".reduced", "cvt.rz.f32.u32 %f1, %r0;")
+    browser.expect(".reduced + dl dd", ["13.0", "9.0"])
+    assert answer("What was not tested").count("gave another result than expected") == 1
+
     read("application")
     browser.expect(".application .chip", ["differs", "rounding", "same"])
     browser.expect(".plot p", "from 50% at launch 1 to 100% at launch 2")

@@ -23,8 +23,8 @@ fn the_first_screen_says_what_a_run_with_no_gpu_left_open() {
 #[test]
 #[ignore = "needs Chromium, Selenium and axe-core; .ci/run installs them"]
 fn runs_from_a_gpu_and_drifting_programs_can_be_read() {
-    let (site, ids) = super::recorded();
-    for (id, page) in ids.into_iter().zip(["canary", "part", "application"]) {
+    let site = super::with_recorded_runs();
+    for (page, id) in super::RECORDED {
         site.run(&format!("report {id} --html {page}.html")).expect(1, "miscompile");
     }
     site.write("old", "start\ne 1.0\ne 1.0\ne 1.0\n");

@@ -213,9 +213,12 @@ fn reasons(gaps: &[&Gap], most: usize, label: &str, more: &str) -> Vec<Point> {
             gap.reason.lines().next().unwrap_or_default().trim_end_matches(['.', ':', '?']);
         format!("{label}: {}", words::shortened(reason, 200))
     };
-    let mut lines = Vec::from_iter(gaps.iter().take(most).map(first_line));
-    if let Some(last) = lines.last_mut().filter(|_| gaps.len() > most) {
-        *last += &format!("; and {}", count(gaps.len() - most, "more reason"));
+    let mut lines = Vec::from_iter(gaps.iter().map(first_line));
+    lines.dedup();
+    lines.truncate(most);
+    let rest = gaps.len() - lines.len();
+    if let Some(last) = lines.last_mut().filter(|_| rest > 0) {
+        *last += &format!("; and {}", count(rest, "more reason"));
     }
     lines.into_iter().map(|it| linked(it + ".", more)).collect()
 }
