@@ -1,11 +1,12 @@
-// Empties the page once its reader is signed out, and keeps the browser's cache from showing it again.
+// Hides the page once its reader is signed out, and keeps the browser's cache from showing it again.
 {
   const EVERY_MS = 2000;
   const root = document.documentElement;
 
+  const hide = () => (root.style.visibility = "hidden");
   // The same address then gives the sign-in form, which says why.
   const leave = () => {
-    document.body.replaceChildren();
+    hide();
     location.reload();
   };
 
@@ -22,7 +23,7 @@
   // The timers of a tab that is out of sight are slowed.
   document.addEventListener("visibilitychange", () => document.hidden || check());
 
-  addEventListener("pagehide", () => (root.style.visibility = "hidden"));
+  addEventListener("pagehide", hide);
   addEventListener("pageshow", async ({ persisted }) => {
     if (persisted && !(await isSignedIn())) return leave();
     root.style.visibility = "";

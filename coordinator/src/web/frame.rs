@@ -8,7 +8,7 @@ use axum::{
 
 /// It stands before a page's own content.
 pub const NAVIGATION: &str = include_str!("../../page/navigation.html");
-/// Empties a page whose reader may no longer see it.
+/// Leaves a page whose reader may no longer see it.
 pub const SESSION_SCRIPT: &str = include_str!("../../page/session.js");
 
 pub fn page(body: &str) -> Html<String> {
