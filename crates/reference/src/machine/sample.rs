@@ -4,7 +4,7 @@
 //! A GPU may run blocks in any order and leave any of them waiting. So what a sample does is the
 //! start of a run that a GPU could make, and its hazards are those of the whole launch.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Sampled;
 
@@ -35,6 +35,10 @@ pub struct Sample {
     abandoned: u64,
     /// The work at which the running blocks are given up.
     deadline: u64,
+    /// The block that `next` gave last, and the work before it.
+    running: Option<(u64, u64)>,
+    /// The work of each such block that has ended.
+    costs: BTreeMap<u64, u64>,
 }
 
 impl Sample {
@@ -66,6 +70,7 @@ impl Sample {
     /// The block to start when none runs, if there is work left for one.
     pub fn next(&mut self, spent: u64) -> Option<u64> {
         let left = MOST_WORK.checked_sub(spent)?;
+        self.costs.extend(self.running.take().map(|(block, before)| (block, spent - before)));
         let foreseen = (spent / self.lowest.max(1)).saturating_mul(self.blocks);
         let allowed = if self.blocks <= FEW_BLOCKS { MOST_WORK } else { WHOLE_WORK };
         let stays_in_order =
@@ -73,6 +78,7 @@ impl Sample {
         let block = if stays_in_order { self.lowest() } else { self.chosen(spent) }?;
         // Half is kept for the others, unless this one is the last.
         self.deadline = spent + if self.lowest == self.blocks { left } else { left / 2 };
+        self.running = Some((block, spent));
         Some(block)
     }
 
@@ -83,9 +89,27 @@ impl Sample {
         Some(block)
     }
 
+    /// A grid may be far larger than its data. Bounds then go wrong in the last block that has work,
+    /// and this halves the way to it.
+    fn towards_last_busy(&self) -> Option<u64> {
+        let cost = |block: u64| self.costs.get(&block).copied();
+        let idle = cost(self.blocks - 1)?.max(cost(self.blocks.checked_sub(2)?)?);
+        if 4 * idle > 3 * cost(0)? {
+            return None;
+        }
+        let (&busy, _) = self.costs.iter().rfind(|it| *it.1 > idle)?;
+        let (&beyond, _) = self.costs.range(busy + 1..).next()?;
+        Some(busy.midpoint(beyond)).filter(|it| *it > busy && !self.has_started(*it))
+    }
+
+    fn has_started(&self, block: u64) -> bool {
+        block < self.lowest || self.above.contains(&block)
+    }
+
     fn chosen(&mut self, spent: u64) -> Option<u64> {
+        self.chosen.extend(self.towards_last_busy().map(|it| (it, MOST_WORK / 2)));
         while let Some((block, limit)) = self.chosen.pop() {
-            if spent < limit && block >= self.lowest && !self.above.contains(&block) {
+            if spent < limit && !self.has_started(block) {
                 self.has_skipped |= block > self.lowest || self.abandoned > 0;
                 self.start(block);
                 return Some(block);

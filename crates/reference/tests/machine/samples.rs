@@ -48,6 +48,19 @@ fn the_ends_and_the_middle_of_a_large_launch_run() {
 }
 
 #[test]
+fn the_last_block_with_work_runs_in_a_grid_that_is_too_large() {
+    for (blocks, last) in [(24, 2), (24, 21), (5000, 1234), (MANY, 777_777), (MANY, 3)] {
+        let body = format!(
+            ".reg .u32 %turn; setp.gt.u32 %p1, %b, {last}; @%p1 ret; mov.u32 %turn, 0;
+             again: add.u32 %turn, %turn, 1; setp.lt.u32 %p1, %turn, 5000; @%p1 bra again;
+             setp.eq.u32 %p1, %b, {last}; {OVERRUN}"
+        );
+        let ran = sample(blocks, &body);
+        assert_eq!(ran.hazards(), [HazardKind::OutOfBounds], "{last} of {blocks}");
+    }
+}
+
+#[test]
 fn each_corner_of_a_grid_runs() {
     for corner in 0..8 {
         let [x, y, z] = [0, 1, 2].map(|axis| (corner >> axis & 1) * 999);
