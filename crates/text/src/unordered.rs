@@ -1,10 +1,10 @@
-//! The lines that kernels print. CUDA leaves their order open.
+//! Lines whose order is no result: those that kernels print, and those of a ranking by time.
 
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
 
-use crate::text;
+use crate::{text, timing::MARK};
 
 const MOST_PATTERNS: usize = 256;
 
@@ -12,10 +12,10 @@ static CONVERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"%[-+ #0]*[\d*]*(?:\.[\d*]*)?[hlz]*[a-zA-Z%]").expect("a valid pattern")
 });
 
-pub struct DeviceLines(RegexSet);
+pub struct UnorderedLines(RegexSet);
 
-impl DeviceLines {
-    /// From the format strings of `printf`. `None` unless one of them ends a line with a word.
+impl UnorderedLines {
+    /// From the format strings of kernels' `printf`, of which those count that end a line with a word.
     pub fn new<'a>(formats: impl Iterator<Item = &'a str>) -> Option<Self> {
         let lines = formats.flat_map(|it| it.split_inclusive('\n'));
         let mut lines = Vec::from_iter(lines.filter_map(|it| it.strip_suffix('\n')));
@@ -23,8 +23,10 @@ impl DeviceLines {
         lines.retain(|it| CONVERSION.split(it).any(|it| it.contains(char::is_alphabetic)));
         lines.sort_unstable();
         lines.dedup();
-        let patterns = RegexSet::new(lines.into_iter().take(MOST_PATTERNS).map(pattern));
-        patterns.ok().filter(|it| !it.is_empty()).map(Self)
+        // An entry of a ranking starts with its time, and has no number that is compared.
+        let ranked = format!(r"^\s*{MARK}[^0-9]*$");
+        let patterns = lines.into_iter().take(MOST_PATTERNS).map(pattern).chain([ranked]);
+        RegexSet::new(patterns).ok().map(Self)
     }
 
     /// `text` with each stretch of such lines in the order of their words and numbers.
@@ -55,11 +57,22 @@ fn pattern(format: &str) -> String {
 #[test]
 fn the_lines_of_kernels_are_sorted_and_those_of_the_host_stay() {
     let formats = ["[%d, %2u]:\tvalue %.1f\n", "no end of line %s"];
-    let lines = DeviceLines::new(formats.into_iter()).unwrap();
+    let lines = UnorderedLines::new(formats.into_iter()).unwrap();
     assert_eq!(
         lines.sort("z\ny\n[10,  0]:\tvalue 0.5\n[9,  1]:\tvalue nan\nx\n[1,  1]:\tvalue 2.0\n"),
         "z\ny\n[9,  1]:\tvalue nan\n[10,  0]:\tvalue 0.5\nx\n[1,  1]:\tvalue 2.0\n"
     );
-    assert!(DeviceLines::new(formats[1..].iter().copied()).is_none());
-    assert!(DeviceLines::new(["%s\n", "%d\n", "%d: %f\n", "\n"].into_iter()).is_none());
+    let vague = UnorderedLines::new(["no end %s", "%s\n", "%d\n", "%d: %f\n", "\n"].into_iter());
+    let text = "no end b\nno end a\n2\n1\n";
+    assert_eq!(vague.unwrap().sort(text), text);
+}
+
+#[test]
+fn a_ranking_by_time_is_sorted_unless_it_holds_results() {
+    let lines = UnorderedLines::new([].into_iter()).unwrap();
+    let ranking = "\t<timing> tiled (<timing>)\n\t<timing> naive (<timing>)\n";
+    assert_eq!(lines.sort(ranking), "\t<timing> naive (<timing>)\n\t<timing> tiled (<timing>)\n");
+    for text in ["<timing> z sum 2\n<timing> a sum 1\n", "solve <timing>\nload <timing>\n"] {
+        assert_eq!(lines.sort(text), text);
+    }
 }

@@ -12,13 +12,13 @@ use archsweep_model::{
     ProgramOutput, limits,
 };
 use archsweep_text::{
-    device_lines::DeviceLines,
     text::{
         Number, {self},
     },
     timing::{
         Marks, Suspicion, {self},
     },
+    unordered::UnorderedLines,
 };
 
 use super::{changed_lines, digest_of};
@@ -44,7 +44,7 @@ pub struct Reading<'a> {
     /// The timings that any of the texts leaves out, and so all of them do.
     marks: Marks,
     /// The lines that kernels print, if two of the texts differ in nothing but their order.
-    unordered: Option<DeviceLines>,
+    unordered: Option<UnorderedLines>,
     /// For each text, the first that differs from it in those two alone.
     twins: HashMap<Digest, Digest>,
 }
@@ -95,7 +95,7 @@ impl<'a> Reading<'a> {
             let all = texts.iter().flat_map(|&it| reading.text(it));
             HashSet::<_>::from_iter(all.map(|it| Digest::of(arrange(it).as_bytes()))).len()
         };
-        reading.unordered = DeviceLines::new(formats.flatten().map(String::as_str))
+        reading.unordered = UnorderedLines::new(formats.flatten().map(String::as_str))
             .filter(|lines| distinct(&|it| lines.sort(&it)) < distinct(&|it| it));
         let (mut spellings, mut firsts) = (HashMap::new(), HashMap::new());
         for digest in texts {
