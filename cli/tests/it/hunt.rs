@@ -154,6 +154,29 @@ fn a_device_that_is_wrong_in_every_build_is_not_blamed_and_not_green() {
 }
 
 #[test]
+fn a_guard_that_every_build_drops_is_shown_by_a_branch_in_its_place() {
+    let site = site();
+    plant(
+        &site,
+        "12.4",
+        &format!("plain=; {}", miscompiling(&[r"s/^@!*%p[0-9]* add\.s32/add.s32/"])),
+    );
+    let swept = hunt(&site, "--count 200 --seed 8").expect(1, "DIFFERENCES: 1 finding");
+    let finding = finding_with(&swept, " add.s32");
+    assert_eq!(finding["explanation"]["workaround"], Value::Null);
+    assert_eq!(swept.report["gaps"], json!([]));
+}
+
+#[test]
+fn a_fault_that_passes_in_the_last_run_is_not_green() {
+    let site = site();
+    plant(&site, "12.4", &miscompiling(&[HIGH_PRODUCT]));
+    hunt(&site, "--count 100 --seed 3").expect(1, "mul.hi.s32");
+    plant(&site, "12.4", ":");
+    hunt(&site, "--resume latest --count 1").expect(3, "and not when run again");
+}
+
+#[test]
 fn ctrl_c_keeps_what_was_found_and_the_hunt_can_go_on() {
     let site = site();
     plant(&site, "12.4", &miscompiling(&[HIGH_PRODUCT]));

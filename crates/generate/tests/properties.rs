@@ -122,6 +122,25 @@ fn simplifying_ends_in_little_more_than_what_must_stay() {
 }
 
 #[test]
+fn kernels_with_one_key_are_alike_whatever_ordinary_operation_shows_it() {
+    let all = kernels(Language::Ptx, HOPPER, 600);
+    let [shifted, joined, other] =
+        [["sub.sat", "shl.b32"], ["sub.sat", "\nor.b32"], ["bfe.s32", "shl.b32"]].map(|needles| {
+            let stays = |it: &Kernel| needles.iter().all(|needle| it.code().0.contains(needle));
+            let mut kernel = all.iter().find(|it| stays(it)).unwrap().clone();
+            while let Some(simpler) = kernel.simpler().into_iter().find(stays) {
+                kernel = simpler;
+            }
+            Form::of(&kernel)
+        });
+    assert!(!shifted.contains(&joined) && !joined.contains(&shifted));
+    assert!(
+        shifted.is_like(&joined) && !shifted.is_like(&other),
+        "{shifted:?} {joined:?} {other:?}"
+    );
+}
+
+#[test]
 fn damaged_text_is_refused_or_is_a_kernel_that_can_be_used() {
     let mut refused = 0;
     for (number, kernel) in LANGUAGES.iter().flat_map(|&it| kernels(it, HOPPER, 150)).enumerate() {
