@@ -36,7 +36,11 @@ pub fn sign_in(why: &'static str) -> Html<String> {
 
 /// A page's content that is only a heading and a sentence.
 pub fn message(title: &str, text: &str) -> String {
-    let (title, text) = (escaped(title), escaped(text));
+    let part = |(at, part): (usize, &str)| match at % 2 {
+        0 => escaped(part).to_string(),
+        _ => format!("<code>{}</code>", escaped(part)),
+    };
+    let (title, text) = (escaped(title), String::from_iter(text.split('`').enumerate().map(part)));
     format!(
         r#"<main><h1>{title}</h1><p>{text}</p><p><a href="/">Go to the overview</a></p></main>"#
     )

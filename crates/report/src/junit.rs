@@ -168,7 +168,7 @@ fn whole_run(run: &Run, overview: &Overview, tests: &[Test]) -> Option<Test> {
     let message = match &run.summary.stopped {
         Some(reason) => format!("stopped early: {reason}"),
         None if verdict != Verdict::Consistent && !is_red => overview.sentence.clone(),
-        None => return None,
+        None => overview.gaps.iter().find(|it| it.blocks && it.cases.is_empty())?.reason.clone(),
     };
     Some(("(the whole run)".to_owned(), Some(error(verdict.as_str(), &message))))
 }

@@ -75,10 +75,15 @@ impl<'a> SuiteChanges<'a> {
     pub fn of(last: &'a Summary, history: &'a History, gaps: &[Gap], is_cut: bool) -> Self {
         let mut open = Vec::from_iter(history.open_findings());
         open.sort_by_key(|it| (!it.finding.fails(), std::cmp::Reverse(it.since.started_ms)));
-        let uncovered = gaps.iter().filter(|it| it.blocks).map(|it| match &it.cases[..] {
-            [] => gist(&it.reason).to_owned(),
-            cases => format!("{} ({})", gist(&it.reason), list(cases, 4)),
+        let uncovered = gaps.iter().filter(|it| it.blocks).map(|it| {
+            let reason = gist(&it.reason).trim_end_matches(':');
+            match &it.cases[..] {
+                [] => reason.to_owned(),
+                cases => format!("{reason} ({})", list(cases, 4)),
+            }
         });
+        let mut uncovered = Vec::from_iter(uncovered);
+        uncovered.dedup();
         let news = match &history.nights[..] {
             [_, .., night] if night.run.id == last.id => news(night),
             _ => Vec::new(),
@@ -86,7 +91,7 @@ impl<'a> SuiteChanges<'a> {
         Self {
             run: RunRow::of(last),
             news,
-            uncovered: uncovered.collect(),
+            uncovered,
             standing: open.into_iter().map(|it| StandingFinding::of(it, is_cut)).collect(),
         }
     }

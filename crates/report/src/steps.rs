@@ -40,8 +40,16 @@ pub(crate) fn of(
         offer("Write a reproducer that needs only nvcc:", command);
     }
     if finding.fails() && finding.symptom != Symptom::Unreadable {
-        let text = "To accept it for 90 days, add this to the suite or to a `--waivers` file:";
-        offer(text, Some(waiver(run, finding)));
+        let bound = bound(finding);
+        let what = if bound.is_some() {
+            "a difference of this size"
+        } else {
+            "every such finding in this case, of any size,"
+        };
+        let text = format!(
+            "To accept {what} for 90 days, add this to the suite or to a `--waivers` file:"
+        );
+        offer(&text, Some(waiver(run, finding, bound)));
     }
     steps
 }
@@ -74,7 +82,19 @@ fn is_worth_a_reproducer(case: &Case, finding: &Finding) -> bool {
         && finding.symptom != Symptom::Unreadable
 }
 
-fn waiver(run: &Run, finding: &Finding) -> String {
+/// A little over twice the widest gap, since each group is measured from one. `None` where no distance
+/// was measured, or a race would give another each time.
+fn bound(finding: &Finding) -> Option<f64> {
+    let all = Vec::from_iter(finding.groups.iter().flat_map(|it| &it.differences));
+    let is_measured =
+        matches!(finding.symptom, Symptom::Differs | Symptom::Unexpected | Symptom::Varies)
+            && !matches!(finding.cause, Cause::Race | Cause::Uninitialised | Cause::OutOfBounds)
+            && all.iter().all(|it| it.nan + it.infinity == 0);
+    let bound = 2.2 * all.iter().map(|it| it.max_abs).fold(0.0, f64::max);
+    (is_measured && bound.is_normal()).then_some(bound)
+}
+
+fn waiver(run: &Run, finding: &Finding, bound: Option<f64>) -> String {
     let status = finding.groups.first().and_then(|it| it.status);
     let is_crash = |it: &Status| matches!(it, Status::Fault | Status::Timeout);
     let crash = status.filter(|it| finding.symptom == Symptom::Fails && is_crash(it));
@@ -89,7 +109,11 @@ fn waiver(run: &Run, finding: &Finding) -> String {
     let line =
         |(key, text): (_, Option<String>)| Some(format!("{key} = {}\n", toml::Value::from(text?)));
     let until = Date::of(run.summary.finished_ms.saturating_add(WAIVED_FOR_MS));
-    format!("[[waiver]]\n{}until = {until}", String::from_iter(keys.into_iter().filter_map(line)))
+    let within = bound.map(|it| format!("within = {{ abs = {it:.1e} }}\n")).unwrap_or_default();
+    format!(
+        "[[waiver]]\n{}{within}until = {until}",
+        String::from_iter(keys.into_iter().filter_map(line))
+    )
 }
 
 pub(crate) fn save_baseline(run: &Run, file: &str) -> Option<String> {

@@ -60,6 +60,26 @@ fn a_finding_is_waived_as_its_steps_say_and_then_counted_apart() {
 }
 
 #[test]
+fn a_pasted_waiver_accepts_no_larger_difference() {
+    let site = site();
+    let text = site.path("text");
+    let case = format!("[[program]]\nname = 'app'\ngpu = false\nrun = 'cat {}'", text.display());
+    crate::write_suite(&site, "", &case);
+    let against = |printed: &str, more: &str| {
+        site.write("text", printed);
+        site.sweep(&format!("run suite.toml --reference 9.0 {more}"))
+    };
+    against("converged at 1.0000001\n", "");
+    site.run("baseline save latest base.toml").expect(0, "");
+    let found = against("converged at 1.0000002\n", "--baseline base.toml").expect(1, "");
+    site.write("waivers.toml", paste(&found, "[[waiver]]"));
+    let waived = "--baseline base.toml --waivers waivers.toml";
+    against("converged at 1.0000002\n", waived).expect(0, "1 waived");
+    against("converged at 9.0000002\n", waived).expect(1, "");
+    against("diverged at 1.0000002\n", waived).expect(1, "");
+}
+
+#[test]
 fn a_text_that_left_its_baseline_is_shown_as_text() {
     let site = site();
     let text = site.path("text");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_model::{DeviceKind, Gap, Selection, Status, WaiverState};
+use archsweep_model::{CellResult, DeviceKind, Gap, Selection, Status, WaiverState};
 use serde::Serialize;
 
 use super::{Overview, accepted};
@@ -117,6 +117,16 @@ impl Overview<'_> {
                 "gaps",
             ));
         }
+        let has_failed = |it: &&CellResult| {
+            !matches!(it.outcome.status, Status::Ok | Status::NotRun | Status::Unsupported)
+        };
+        let failed = results.cells.iter().filter(has_failed).count();
+        if failed > 0 {
+            points.push(plain(format!(
+                "The results of {}, which failed to build or run.",
+                count(failed, "cell")
+            )));
+        }
         let (blocking, harmless): (Vec<_>, Vec<_>) = self.gaps.iter().partition(|it| it.blocks);
         points.extend(reasons(&blocking, MOST_POINTS - 1, "Not covered", "gaps"));
         points.extend(reasons(&harmless, 1, "Left out", "left-out"));
@@ -213,10 +223,13 @@ fn reasons(gaps: &[&Gap], most: usize, label: &str, more: &str) -> Vec<Point> {
             gap.reason.lines().next().unwrap_or_default().trim_end_matches(['.', ':', '?']);
         format!("{label}: {}", words::shortened(reason, 200))
     };
-    let mut lines = Vec::from_iter(gaps.iter().map(first_line));
-    lines.dedup();
-    lines.truncate(most);
-    let rest = gaps.len() - lines.len();
+    let alike = archsweep_model::gather(gaps.iter().map(|it| (first_line(it), ())));
+    let rest = alike.len().saturating_sub(most);
+    let mut lines =
+        Vec::from_iter(alike.into_iter().take(most).map(|(line, all)| match all.len() {
+            1 => line,
+            times => format!("{line} ({times} times)"),
+        }));
     if let Some(last) = lines.last_mut().filter(|_| rest > 0) {
         *last += &format!("; and {}", count(rest, "more reason"));
     }
