@@ -116,6 +116,29 @@ fn only_a_fault_that_the_new_toolkit_brings_blocks_the_upgrade() {
 }
 
 #[test]
+fn a_fault_that_the_new_toolkit_has_fixed_hides_no_new_one() {
+    let site = site();
+    plant(&site, "11.8", &miscompiling(&[HIGH_PRODUCT]));
+    plant(&site, "12.4", ":");
+    hunt(&site, "--count 200 --seed 3").expect(1, "1 finding");
+    site.run("baseline save latest known.toml").expect(0, "");
+    plant(&site, "12.4", &miscompiling(&[r"s/mul\.hi\.u32/mul.lo.u32/"]));
+    let later = hunt(&site, "--count 200 --seed 4 --baseline known.toml").expect(1, "new finding");
+    assert_eq!(finding_with(&later, "mul.hi.u32")["standing"], "new");
+}
+
+#[test]
+fn a_capability_that_got_no_kernel_is_not_covered() {
+    let site = site();
+    plant(&site, "12.4", ":");
+    site.write("machine", "gpu = [{ capability = '8.0' }, { capability = '9.0' }]");
+    let machine = site.path("machine");
+    let site = site.set("SCRIPTED_MACHINE", machine);
+    hunt(&site, "--count 20 --seed 3").expect(0, "20 kernels");
+    hunt(&site, "--count 1 --resume latest").expect(3, "PTX on compute capability 9.0");
+}
+
+#[test]
 fn a_kernel_that_crashes_the_compiler_is_found_among_the_others() {
     let site = site();
     plant(&site, "12.4", r#"[ -z "$plain" ] && grep -q 'dp4a\.s32\.s32' "$ptx" && kill -SEGV $$"#);

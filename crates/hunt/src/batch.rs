@@ -44,7 +44,12 @@ impl Quota {
         }
         let (number, target) = (self.next, targets.turn(self.next));
         let wanted = modules * Batch::module_size(targets.all[target].language);
-        let kernels = self.kernels.min(wanted as u64);
+        // So that a small count comes to every target.
+        let share = match self.extent {
+            Extent::Kernels(count) => count.div_ceil(targets.all.len() as u64),
+            Extent::Time(_) => u64::MAX,
+        };
+        let kernels = self.kernels.min(wanted as u64).min(share);
         (self.next, self.kernels) = (number.wrapping_add(1), self.kernels - kernels);
         Some(Batch { number, target, kernels: kernels as usize })
     }

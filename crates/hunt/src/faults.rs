@@ -97,8 +97,10 @@ impl Faults {
     }
 
     /// Gives the place of its fault in `all`, and whether that is new.
-    pub fn add(&mut self, mut new: Found) -> (usize, bool) {
-        self.avoid(new.kernel());
+    pub fn add(&mut self, mut new: Found, is_avoided: bool) -> (usize, bool) {
+        if is_avoided {
+            self.avoid(new.kernel());
+        }
         let is_like = |it: &Found| {
             it.is_of(new.kernel().language(), &new.failures)
                 && it.forms.iter().any(|own| own.is_like(&new.forms[0]))
@@ -114,7 +116,7 @@ impl Faults {
         }
         known.forms.append(&mut new.forms);
         known.kernels += 1;
-        if let (FREQUENT, Some(key)) = (known.forms.len(), known.forms[0].key()) {
+        if let (true, FREQUENT, Some(key)) = (is_avoided, known.forms.len(), known.forms[0].key()) {
             Arc::make_mut(&mut self.avoided).keys.push((known.kernel().language(), key));
         }
         (place, false)

@@ -162,7 +162,9 @@ impl Hunter {
             for (place, seen) in places.into_iter().zip(seen) {
                 if faults.all[place].failures.is_empty() && !seen[0].failures.is_empty() {
                     faults.all[place].failures.clone_from(&seen[0].failures);
-                    faults.avoid(&modules[place][0].kernel);
+                    if target.fails_with_newest(&seen[0].failures) {
+                        faults.avoid(&modules[place][0].kernel);
+                    }
                 }
             }
         }
@@ -203,6 +205,7 @@ impl Hunter {
             match &seen.not_run {
                 Some(why) => state.add_gap(HuntGapKind::NotRun, why, 1),
                 None => {
+                    state.searched.insert(batch.target);
                     state.hunt.kernels += 1;
                     state.hunt.statements += u64::from(seen.statements);
                 }
@@ -269,8 +272,10 @@ impl Hunter {
             Reduced::Confirmed(module) => {
                 let (code, kernel, is_alone) =
                     (module[0].kernel.code().0, module[0].kernel.to_stored(), module.len() == 1);
-                let (fault, is_new) =
-                    state.faults.add(Found::new(module, failures.clone(), Some(at_ms)));
+                let (fault, is_new) = state.faults.add(
+                    Found::new(module, failures.clone(), Some(at_ms)),
+                    target.fails_with_newest(&failures),
+                );
                 tracing::info!(
                     at_ms, fault, is_new, is_alone, steps, took_ms, toolkits, code, "reduced"
                 );

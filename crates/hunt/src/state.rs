@@ -1,7 +1,7 @@
 //! What a hunt has learnt: where it starts from, and the suite that it ends as.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, Instant},
 };
 
@@ -27,6 +27,8 @@ pub(crate) struct State {
     gaps: BTreeMap<(HuntGapKind, String), u64>,
     /// The first batch of which something was left undone.
     pub unfinished: Option<u64>,
+    /// The targets for which this hunt, and not an earlier one, has judged a kernel.
+    pub searched: BTreeSet<usize>,
     pub reducing: usize,
     pub generating: Duration,
 }
@@ -48,7 +50,12 @@ impl State {
             }
         }
         // What the earlier hunt could not settle stays open, unless this one takes it up again.
-        let is_kept = |kind| !matches!(kind, HuntGapKind::Stopped | HuntGapKind::NotReduced);
+        let is_kept = |kind| {
+            !matches!(
+                kind,
+                HuntGapKind::Stopped | HuntGapKind::NotReduced | HuntGapKind::NotSearched
+            )
+        };
         let gaps = hunt.gaps.extract_if(.., |it| it.kind != HuntGapKind::NoMachineCode);
         let gaps = gaps
             .filter(|it| is_kept(it.kind))
@@ -65,6 +72,7 @@ impl State {
             faults,
             gaps,
             unfinished: None,
+            searched: BTreeSet::new(),
             reducing: 0,
             generating: Duration::ZERO,
         })
@@ -107,6 +115,11 @@ impl State {
             blocks: true,
         };
         hunt.gaps.extend(self.gaps.iter().map(gap));
+        let missed = targets.all.iter().enumerate().filter(|it| !self.searched.contains(&it.0));
+        let missed = Vec::from_iter(missed.map(|it| it.1.to_string()));
+        if !missed.is_empty() {
+            hunt.gaps.push(gap((&(HuntGapKind::NotSearched, missed.join("\n")), &0)));
+        }
         let request = Request { hunt: Some(hunt.into()), ..request.clone() };
         let mut suite =
             Suite { name: "hunt".to_owned(), cases: cases.cases, rejected: Vec::new(), request };

@@ -1,11 +1,13 @@
 //! What kernels are generated for: each capability of the fleet, in each language.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fmt};
 
 use archsweep_generate::{Generator, Kernel, Language, Level};
 use archsweep_model::{
     Capability, Compiler, CompilerOffer, DeviceKind, Matrix, Offer, Release, Request,
 };
+
+use crate::probe::Failures;
 
 /// Of eight modules, so many are C++. A GPU shows the faults of `ptxas`, which PTX reaches in a
 /// fraction of the time. Without one, only C++ can be seen to go wrong.
@@ -17,6 +19,20 @@ pub(crate) struct Target {
     /// Those that can build for it, oldest first.
     pub toolkits: Vec<Release>,
     pub generator: Generator,
+}
+
+impl Target {
+    /// Only such a fault is steered away from. In the forms of one that is fixed, a new one can show.
+    pub fn fails_with_newest(&self, failures: &Failures) -> bool {
+        failures.iter().any(|it| Some(&it.0) == self.toolkits.last())
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let language = if self.language == Language::Ptx { "PTX" } else { "CUDA C++" };
+        write!(f, "{language} on compute capability {}", self.capability)
+    }
 }
 
 pub(crate) struct Targets {

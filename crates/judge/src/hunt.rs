@@ -12,6 +12,11 @@ pub(crate) fn add(results: &Results, findings: &mut [Finding], gaps: &mut Gaps) 
     for gap in &hunt.gaps {
         gaps.add_to_run(Reason::Hunt(gap.clone()), gap.blocks);
     }
+    if hunt.avoided > 0 {
+        let (kind, detail) = (HuntGapKind::Avoided, String::new());
+        let gap = HuntGap { kind, kernels: hunt.avoided, detail, blocks: false };
+        gaps.add_to_run(Reason::Hunt(gap), false);
+    }
     if hunt.kernels == 0 {
         gaps.add_to_run(Reason::NothingHunted, true);
     }

@@ -37,6 +37,10 @@ word_enum! {
     HuntGapKind {
         /// Only reference devices ran the kernels.
         NoMachineCode = "no_machine_code",
+        /// No kernel was judged for a language and a capability.
+        NotSearched = "not_searched",
+        /// Kernels had the form of a fault that the newest toolkit has.
+        Avoided = "avoided",
         /// A device contradicts the expected result, and no other build bears that result out.
         Unconfirmed = "unconfirmed",
         /// A failure did not come again once its kernel was taken out of its module.
@@ -97,6 +101,12 @@ impl HuntGap {
             HuntGapKind::NotRepeated => {
                 format!("{kernels} failed in the search, and not when run again")
             }
+            HuntGapKind::NotSearched => {
+                "the hunt was too short to try any kernel of these".to_owned()
+            }
+            HuntGapKind::Avoided => format!(
+                "{kernels} had the form of a fault above, and were passed over; another fault in those forms is not seen"
+            ),
             HuntGapKind::Stopped => "the search was stopped before its end".to_owned(),
             HuntGapKind::NotReduced => format!("{kernels} failed, and the hunt was stopped first"),
             HuntGapKind::NotRun => format!("{kernels} did not run everywhere"),
