@@ -7,8 +7,12 @@ mod tooled {
 
     /// With `solver` in each of these folders, built with these flags.
     fn site(versions: &[(&str, &str)]) -> Site {
+        site_with(include_str!("installed.cu"), versions)
+    }
+
+    fn site_with(source: &str, versions: &[(&str, &str)]) -> Site {
         let site = crate::scripted_site();
-        site.write("source/solver.cu", include_str!("installed.cu"));
+        site.write("source/solver.cu", source);
         site.write("source/runtime.cpp", include_str!("runtime.cpp"));
         site.write("app/input", "");
         for (folder, flags) in versions {
@@ -83,6 +87,21 @@ mod tooled {
         assert!(swept.kernels("solver").contains("square: rounding by library"));
         // The second step is now far off, which the first one's rounding must not excuse.
         with_tolerance(2).expect(3, "not compared: `square`");
+    }
+
+    #[test]
+    #[ignore = "needs nvcc"]
+    fn other_kernels_pass_only_if_the_same_place_has_the_same_results() {
+        let site = site_with(include_str!("replaced.cu"), &[("1", "")]);
+        for (mode, code, cause) in [
+            ("cleared", 1, "library"),
+            ("integers", 1, "library"),
+            ("swamped", 3, ""),
+            ("argument", 3, ""),
+        ] {
+            let swept = check(&site, ["", "export NEW=1"], &format!("solver {mode}"));
+            assert_eq!(swept.expect(code, "").causes("solver"), cause, "{mode}");
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use archsweep_model::LaunchId;
+use archsweep_model::{LaunchId, RecordedKernel, Traced};
 
 use super::{AFTER, BEFORE, Side};
 
@@ -95,11 +95,22 @@ fn follow(
     let theirs =
         other.trace.iter().flat_map(|it| &it.ranges).flat_map(|it| [it[BEFORE], it[AFTER]]);
     let theirs = HashSet::<_>::from_iter(theirs.chain([0]));
+    let kernel_of = |it: &Traced| &other.recording.kernels[it.kernel as usize];
+    let twins = other.trace.iter().map(|it| ((&kernel_of(it).signature, it.occurrence), it));
+    let twins = HashMap::<_, _>::from_iter(twins);
+    let rivals = other.trace.iter().filter(|it| !kernel_of(it).is_copy());
+    let rivals = HashMap::<_, _>::from_iter(rivals.map(|it| (it.number, it)));
     let (mut origins, mut ends) = (HashMap::<u64, Origin>::new(), HashMap::<usize, Bridge>::new());
     for (at, launch) in own.trace.iter().enumerate() {
         let kernel = &own.recording.kernels[launch.kernel as usize];
         if !shared.contains_key(&(launch.kernel as usize)) && !kernel.is_copy() {
-            let mut origin = Origin { launches: [at].into(), is_from_equal: true };
+            let has_other_arguments = rivals.get(&launch.number).is_some_and(|it| {
+                let sizes = scalar_sizes(kernel);
+                it.parameters != launch.parameters
+                    && sizes.is_some()
+                    && sizes == scalar_sizes(kernel_of(it))
+            });
+            let mut origin = Origin { launches: [at].into(), is_from_equal: !has_other_arguments };
             for value in launch.ranges.iter().map(|it| it[BEFORE]) {
                 let earlier = origins.get(&value);
                 origin.is_from_equal &=
@@ -124,8 +135,11 @@ fn follow(
             .take(if is_copy { 1 } else { usize::MAX })
         {
             let Some(origin) = origins.remove(&value) else { continue };
-            let taken = launch.ranges.last().filter(|_| is_copy).map(|it| it[BEFORE]);
-            let is_same = theirs.contains(&value) || taken.is_some_and(|it| theirs.contains(&it));
+            // Where cells copy unequally often, the nth copy of each may be of other things.
+            let twin = twins.get(&(&kernel.signature, launch.occurrence));
+            let is_same = twin.is_some_and(|it| has_same(launch, it, range, is_copy));
+            let has_twin =
+                twin.is_some_and(|it| !is_copy || kernel_of(it).launches == kernel.launches);
             let launch =
                 LaunchId { kernel: kernel.signature.clone(), occurrence: launch.occurrence };
             for writer in origin.launches {
@@ -133,6 +147,7 @@ fn follow(
                     || SharedPoint { launch: launch.clone(), sides: pair, range, is_copy, writer };
                 let end = match origin.is_from_equal {
                     _ if is_same => Bridge::Same,
+                    _ if !has_twin => Bridge::Unknown,
                     true => Bridge::Differs(vec![point()]),
                     false => Bridge::Drifts(vec![point()]),
                 };
@@ -148,4 +163,21 @@ fn follow(
         }
     }
     ends
+}
+
+/// Whether two cells' launches found the same in this range, or their copies took the same.
+fn has_same(ours: &Traced, theirs: &Traced, range: usize, is_copy: bool) -> bool {
+    let found = |it: &Traced, at: usize| it.ranges.get(at).map(|it| it[BEFORE]);
+    if is_copy {
+        return found(ours, 1) == found(theirs, 1);
+    }
+    // A stale pointer in a struct's padding moves the ranges after it.
+    let stray = ours.ranges.len().abs_diff(theirs.ranges.len());
+    (range.saturating_sub(stray)..=range + stray).any(|at| found(theirs, at) == found(ours, range))
+}
+
+/// `None` if it takes a struct, whose fields need not mean the same in another kernel.
+fn scalar_sizes(kernel: &RecordedKernel) -> Option<Vec<u32>> {
+    let parameters = kernel.code.as_ref()?.artifact.parameters.as_ref()?;
+    parameters.iter().map(|it| Some(it.size).filter(|&it| it <= 8)).collect()
 }

@@ -84,7 +84,7 @@ pub(super) fn at_shared_point(
         _ => ("different results".to_owned(), NEXT),
     };
     let summary = format!(
-        "The cells launch different kernels here, as where a library picks them. From equal inputs they give {results}."
+        "The cells launch different kernels here, as where a library picks them. From equal memory they give {results}."
     );
     let explanation = Some(Explanation {
         summary: summary.clone(),
@@ -112,11 +112,15 @@ fn measure(
         ours.zip(theirs).filter(|(a, b)| a.0.bytes() == b.0.bytes())?;
     let output = Some(Output { tolerance: inside.checks.tolerance, ..Output::default() });
     let (arrays, buffer) = (inside.arrays, Buffer { output, ..buffer });
-    let floats = element_types::with_type(buffer, F32);
+    // Kernels that compute with no floats cannot round.
+    let mut unshared = inside.records.kernels.iter().filter(|it| !inside.records.is_everywhere(it));
+    let may_round = unshared.any(|it| it.kernel.code.iter().all(|it| !it.floats.is_empty()));
+    let types = if may_round { &[F64, F32, F16, Bf16][..] } else { &[] };
+    let floats = element_types::with_type(buffer, F32).filter(|_| may_round);
     let spread = |pair, before| {
         likeness::spread(arrays, floats?, pair, before).filter(|it| it.share <= LEADING_BITS)
     };
-    let close = element_types::close_as(arrays, buffer, &[F64, F32, F16, Bf16], &[ours, theirs]);
+    let close = element_types::close_as(arrays, buffer, types, &[ours, theirs]);
     let (apart, typed) = match (close, spread((ours, theirs), None)) {
         _ if ours == theirs => (Apart::Not, None),
         (Some(typed), _) => (Apart::InLastBits, Some(typed)),
@@ -124,22 +128,16 @@ fn measure(
         (None, None) => (Apart::Far, element_types::with_type(buffer, U32)),
     };
     // A pool holds the library's scratch space too, which the shared kernel does not read. So if
-    // what that kernel writes differs, it has read the results, and shows how far apart they are.
+    // what that kernel writes differs, it has read the results. That can show a loss, but never that
+    // they are close: it may add them to far larger values.
     let afters = our_after
         .zip(their_after)
         .filter(|_| apart == Apart::Far && is_from_equal && !point.is_copy);
-    if let Some(written) = afters.and_then(|it| spread(it, Some(ours))).filter(|it| it.share > 0.0)
-    {
-        let apart = if written.share <= LAST_BITS {
-            Apart::InLastBits
-        } else {
-            Apart::InPrecision(written.share)
-        };
-        return Some(Measured {
-            apart,
-            is_within_tolerance: written.is_within_tolerance,
-            gap: None,
-        });
+    let written = afters.and_then(|it| spread(it, Some(ours)));
+    let is_loss = |it: &likeness::Spread| it.share > LAST_BITS && !it.is_within_tolerance;
+    if let Some(written) = written.filter(is_loss) {
+        let apart = Apart::InPrecision(written.share);
+        return Some(Measured { apart, is_within_tolerance: false, gap: None });
     }
     let name = if point.is_copy { "the next copy to the host" } else { "the next kernel's memory" };
     let gap = likeness::distance(
