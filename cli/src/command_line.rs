@@ -26,7 +26,7 @@ fn spelled(mut words: impl Iterator<Item = String>) -> String {
             shown.push(quoted(&without_user(&word)));
         }
     }
-    shown.join(" ").into()
+    shown.join(" ")
 }
 
 /// The first word of a command, unless that sets a variable.
