@@ -70,3 +70,16 @@ fn kernels_that_graphs_and_kernels_launch_are_compared() {
     assert_eq!(nested.kernels("app"), "parent: same");
     assert!(!nested.ran.stdout.contains("inputs differ"), "{}", nested.ran.stdout);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn an_overrun_outside_the_sample_is_found_and_reproduced() {
+    let (site, _gpu) = gpu_site();
+    site.write("app/app.cu", include_str!("../it/inside/alone.cu"));
+    let mut build = Command::new("nvcc");
+    build.args(["-arch=compute_75", "app.cu", "-o", "app"]);
+    archsweep_testkit::succeed(build.current_dir(site.path("app")));
+    inside::expect_stray(&site, &|| {
+        Command::new(site.path("repro/repro.sh")).output().unwrap().into()
+    });
+}

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use archsweep_launcher::{Area, Failure, Layout};
+use archsweep_launcher::{Area, Failure, Layout, Slot};
 use archsweep_model::Status;
 use cudarc::driver::sys::{
     CUmemAccess_flags, CUmemAccessDesc, CUmemAllocationProp, CUmemAllocationType, CUmemLocation,
@@ -91,9 +91,9 @@ impl Drop for Fixed {
     }
 }
 
-/// The fewest ranges in multiples of `unit` that hold the regions with addresses.
+/// The fewest ranges in multiples of `unit` that hold the regions with addresses, and their guard bands.
 fn covering(layout: &Layout, unit: u64) -> Vec<Range<u64>> {
-    let spans = layout.slots.iter().map(|it| it.data).filter(|it| it.area == Area::Fixed);
+    let spans = layout.slots.iter().map(Slot::whole).filter(|it| it.area == Area::Fixed);
     let mut ranges =
         Vec::from_iter(spans.map(|it| it.offset / unit * unit..it.end().next_multiple_of(unit)));
     ranges.sort_by_key(|it| it.start);

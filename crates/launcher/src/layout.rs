@@ -10,6 +10,8 @@ const ALIGNMENT: u64 = 256;
 const TEXTURE_ALIGNMENT: u64 = 512;
 const LEAST_GUARD: u64 = 4 << 10;
 const GREATEST_GUARD: u64 = 1 << 20;
+/// Around a region with an address. The recorder keeps so much free between a program's allocations.
+const FIXED_GUARD: u64 = 1 << 10;
 
 /// One allocation on the device.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,7 +43,7 @@ pub struct Slot {
     pub name: String,
     pub buffer: Buffer,
     pub data: Span,
-    /// Directly before and behind the data. Only regions in the arena have room for them.
+    /// Directly before and behind the data. A variable has none, and a neighbour can leave one empty.
     pub guards: Option<[Span; 2]>,
     /// False where nothing may be written before the kernel runs, not even poison.
     pub is_set: bool,
@@ -51,6 +53,14 @@ impl Slot {
     /// Whether checking it where it lies is faster than copying it to the host.
     pub fn is_large(&self) -> bool {
         self.data.len > SMALL_BYTES
+    }
+
+    /// The data with its guard bands.
+    pub fn whole(&self) -> Span {
+        self.guards.map_or(self.data, |[before, behind]| Span {
+            len: behind.end() - before.offset,
+            ..before
+        })
     }
 }
 
@@ -102,7 +112,8 @@ impl Layout {
             let (before, data, behind) = (take(guard), take(len), take(padding + guard));
             Slot { name, buffer, data, guards: Some([before, behind]), is_set: true }
         };
-        let slots = launch.regions.iter().enumerate().map(place).collect();
+        let mut slots = Vec::from_iter(launch.regions.iter().enumerate().map(place));
+        guard_fixed(&mut slots);
         Self { slots, arena_bytes, only_digests: false }
     }
 
@@ -110,11 +121,29 @@ impl Layout {
     pub fn for_sanitizer(launch: &Launch, tool: Sanitizer) -> Self {
         let mut layout = Self::of(launch);
         for (index, slot) in layout.slots.iter_mut().enumerate() {
-            if slot.guards.take().is_some() {
+            slot.guards = None;
+            if slot.data.area == Area::Arena {
                 slot.data = Span { area: Area::Alone(index), offset: 0, ..slot.data };
                 slot.is_set = tool != Sanitizer::Initcheck || slot.buffer.init != Init::Poison;
             }
         }
         layout
+    }
+}
+
+/// Neighbours share the gap between them. Overruns are commoner than underruns, and get most of it.
+fn guard_fixed(slots: &mut [Slot]) {
+    let mut fixed = Vec::from_iter(slots.iter_mut().filter(|it| it.data.area == Area::Fixed));
+    fixed.sort_by_key(|it| it.data.offset);
+    let mut taken = 0;
+    for at in 0..fixed.len() {
+        let data = fixed[at].data;
+        let gap =
+            fixed.get(at + 1).map_or(u64::MAX, |it| it.data.offset.saturating_sub(data.end()));
+        let before = data.offset.saturating_sub(taken).min(FIXED_GUARD);
+        let behind = Span { offset: data.end(), len: (gap - gap / 4).min(FIXED_GUARD), ..data };
+        fixed[at].guards =
+            Some([Span { offset: data.offset - before, len: before, ..data }, behind]);
+        taken = behind.end();
     }
 }

@@ -1,5 +1,6 @@
 //! The repeats of one cell, on any machine: restore, poison, launch, check and collect.
 
+mod checks;
 mod executor;
 mod guard;
 mod inputs;
@@ -11,9 +12,7 @@ mod pattern;
 mod tests;
 mod transfer;
 
-use std::{collections::HashSet, io};
-
-use archsweep_model::{Digest, KernelRun, Outcome, Status};
+use archsweep_model::{Digest, Outcome, Status};
 pub use executor::{Array, Context, Executed, Executor, Phase};
 
 pub use self::{
@@ -21,7 +20,7 @@ pub use self::{
     layout::{Area, Layout, Slot, Span},
     pattern::Patterns,
 };
-use crate::{guard::Band, outputs::Collector, transfer::Mover};
+use crate::{checks::Checks, transfer::Mover};
 
 /// A device with one kernel loaded. It does queued work in order, at any time before `wait` returns.
 pub trait Machine {
@@ -90,146 +89,10 @@ impl From<Failure> for Executed {
     }
 }
 
-fn unstored(error: io::Error) -> Failure {
-    Failure::new(Status::NotRun, format!("cannot store an output: {error}"))
-}
-
-/// Who gets the bytes of a span after each launch.
-#[derive(Clone, Copy)]
-enum Reader {
-    Guard {
-        band: usize,
-        slot: usize,
-    },
-    Output(usize),
-    /// A small input, which is read only to keep the copy in one piece.
-    Nobody,
-}
-
-/// What is checked after each launch. The lists are in the order in which they lie on the device.
-#[derive(Default)]
-struct Checks<'a> {
-    /// Small buffers with their guard bands, which are always copied.
-    small: Vec<(Span, Reader)>,
-    /// The bands of large buffers, each with its slot. These and large outputs are copied only
-    /// when the machine does not vouch for them.
-    large_bands: Vec<(usize, usize)>,
-    large_outputs: Vec<usize>,
-    bands: Vec<Band<'a>>,
-    outputs: Vec<(Span, Collector<'a>)>,
-}
-
-impl<'a> Checks<'a> {
-    fn new(layout: &'a Layout, context: &'a Context<'a>) -> Self {
-        let mut checks = Self::default();
-        for (index, slot) in layout.slots.iter().enumerate() {
-            let guard = |checks: &mut Self, side: usize| {
-                let Some(guards) = slot.guards else { return };
-                let band = checks.bands.len();
-                checks.bands.push(Band::new(slot, guards[side]));
-                if slot.is_large() {
-                    checks.large_bands.push((band, index));
-                } else {
-                    checks.small.push((guards[side], Reader::Guard { band, slot: index }));
-                }
-            };
-            guard(&mut checks, 0);
-            if slot.buffer.output.is_some() {
-                let output = checks.outputs.len();
-                checks
-                    .outputs
-                    .push((slot.data, Collector::new(slot.buffer, layout.only_digests, context)));
-                if slot.is_large() {
-                    checks.large_outputs.push(output);
-                } else {
-                    checks.small.push((slot.data, Reader::Output(output)));
-                }
-            } else if slot.guards.is_some() && !slot.is_large() {
-                checks.small.push((slot.data, Reader::Nobody));
-            }
-            guard(&mut checks, 1);
-        }
-        checks
-    }
-
-    fn read(
-        &mut self,
-        mover: &mut Mover<impl Machine>,
-        patterns: Patterns,
-        launch: u32,
-    ) -> Result<(), Failure> {
-        // Comes first even when it is empty, since it waits for the kernel.
-        self.copy(&self.small.clone(), false, mover, patterns, launch)?;
-
-        let bands =
-            self.large_bands.iter().map(|&(band, slot)| (self.bands[band].span, band, slot));
-        let filled = bands.clone().map(|(span, _, slot)| (span, patterns.guard(launch, slot)));
-        if !mover.finds_intact(&Vec::from_iter(filled))? {
-            let bands = bands.map(|(span, band, slot)| (span, Reader::Guard { band, slot }));
-            let bands = Vec::from_iter(bands);
-            self.copy(&bands, false, mover, patterns, launch)?;
-        }
-        for output in self.large_outputs.clone() {
-            let (span, collector) = &mut self.outputs[output];
-            let (span, digest) = (*span, mover.digest(*span)?);
-            if !digest.is_some_and(|it| collector.recognises(it, patterns.poison(launch))) {
-                let part = [(span, Reader::Output(output))];
-                self.copy(&part, digest.is_some(), mover, patterns, launch)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Checks these parts on the host. `is_new` says that their arrays must be kept.
-    fn copy(
-        &mut self,
-        parts: &[(Span, Reader)],
-        is_new: bool,
-        mover: &mut Mover<impl Machine>,
-        patterns: Patterns,
-        launch: u32,
-    ) -> Result<(), Failure> {
-        let outputs = parts.iter().filter_map(|(_, reader)| match reader {
-            Reader::Output(output) => Some(*output),
-            Reader::Guard { .. } | Reader::Nobody => None,
-        });
-        outputs.clone().try_for_each(|it| self.outputs[it].1.begin(is_new)).map_err(unstored)?;
-        mover.read(&Vec::from_iter(parts.iter().map(|it| it.0)), |index, offset, bytes| {
-            match parts[index].1 {
-                Reader::Guard { band, slot } => {
-                    self.bands[band].check(offset, bytes, patterns.guard(launch, slot));
-                }
-                Reader::Output(output) => self.outputs[output].1.push(bytes).map_err(unstored)?,
-                Reader::Nobody => {}
-            }
-            Ok(())
-        })?;
-        for output in outputs {
-            let (span, output) = &mut self.outputs[output];
-            while !output.end(patterns.poison(launch)) {
-                output.begin(true).map_err(unstored)?;
-                mover.read(&[*span], |_, _, bytes| output.push(bytes).map_err(unstored))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn conclude(self) -> io::Result<Executed> {
-        let mut arrays = Vec::new();
-        let outputs = self.outputs.into_iter().map(|(_, output)| output.finish(&mut arrays));
-        let outputs = outputs.collect::<io::Result<_>>()?;
-        let mut seen = HashSet::new();
-        arrays.retain(|(digest, _)| seen.insert(*digest));
-        let overruns: Vec<_> = self.bands.iter().filter_map(Band::overrun).collect();
-        let reason = (!overruns.is_empty()).then(|| guard::describe(&overruns).into());
-        let status = if overruns.is_empty() { Status::Ok } else { Status::Fault };
-        let ran = KernelRun { overruns, ..KernelRun::default() }.into();
-        let outcome = Outcome { status, reason, ran, ..Outcome::ok(outputs) };
-        Ok(Executed { outcome, arrays, spent: self.bands.iter().any(Band::is_breached) })
-    }
-}
-
 /// Runs as many launches as `Launch::launches` gives. After an error, work may still be queued on the machine.
+///
+/// Regions with addresses come from programs, and must give what they gave there, so their guard bands
+/// hold zeros. One more launch, whose outputs do not count, has patterns in them to show a write of zeros.
 pub fn run(
     machine: &mut impl Machine,
     layout: &Layout,
@@ -239,19 +102,36 @@ pub fn run(
     context: &Context,
 ) -> Result<Executed, Failure> {
     let mut checks = Checks::new(layout, context);
-    for launch in 0..launches {
+    let mut once = |launch: u32| {
         if launch > 0 {
             machine.reset()?;
         }
+        let counts = launch < launches;
+        let guard = |slot: usize| match layout.slots[slot].data.area {
+            Area::Fixed if counts => 0,
+            _ => patterns.guard(launch, slot),
+        };
         let mut mover = Mover::new(machine, context);
         for (index, slot) in layout.slots.iter().enumerate().filter(|(_, slot)| slot.is_set) {
-            let guard = patterns.guard(launch, index);
-            slot.guards.map_or(Ok(()), |[before, _]| mover.fill(before, guard))?;
+            slot.guards.map_or(Ok(()), |[before, _]| mover.fill(before, guard(index)))?;
             inputs.restore(slot, patterns.poison(launch), context.blobs, &mut mover)?;
-            slot.guards.map_or(Ok(()), |[_, behind]| mover.fill(behind, guard))?;
+            slot.guards.map_or(Ok(()), |[_, behind]| mover.fill(behind, guard(index)))?;
         }
         mover.launch(patterns.shared(launch))?;
-        checks.read(&mut mover, patterns, launch)?;
+        checks.read(&mut mover, &guard, counts.then(|| patterns.poison(launch)))
+    };
+    (0..launches).try_for_each(&mut once)?;
+    let has_fixed =
+        layout.slots.iter().any(|it| it.data.area == Area::Fixed && it.guards.is_some());
+    let fault = match if has_fixed { once(launches) } else { Ok(()) } {
+        Err(failure) if failure.status == Status::Fault && failure.spent => Some(failure.reason),
+        ended => ended.map(|()| None)?,
+    };
+    let mut executed = checks.conclude()?;
+    if let Some(reason) = fault {
+        let reason = format!("with other bytes than zeros around its buffers: {reason}");
+        (executed.outcome.status, executed.spent) = (Status::Fault, true);
+        executed.outcome.reason.get_or_insert(reason.into());
     }
-    checks.conclude().map_err(unstored)
+    Ok(executed)
 }

@@ -211,7 +211,7 @@ fn run_with(
         kernel,
         arena: vec![
             0;
-            layout.slots.iter().map(|it| it.data.end()).fold(layout.arena_bytes, u64::max)
+            layout.slots.iter().map(|it| it.whole().end()).fold(layout.arena_bytes, u64::max)
                 as usize
         ],
         variable: VARIABLE.to_vec(),
@@ -395,13 +395,41 @@ fn an_input_at_a_fixed_address_is_uploaded_again_only_if_its_copy_is_damaged() {
     launch.regions[0].placement = Placement::At(256);
     let uploads = |damaging: usize| {
         let kernel = |it: View| {
-            assert!(it.arena[it.at[0]..] == stored[..], "launch {}", it.launch);
+            assert!(it.arena[it.at[0]..][..LARGE] == stored[..], "launch {}", it.launch);
             it.arena[it.at[0] + LARGE - 1] = 0;
             it.kept[5] += u8::from(it.launch == damaging);
         };
         run_with(Some(&stored), 4096, &launch, 4, &kernel).copied / LARGE as u64
     };
     assert_eq!([uploads(usize::MAX), uploads(1)], [1, 2]);
+}
+
+#[test]
+fn any_write_beside_a_region_with_an_address_is_seen_and_a_read_gives_zeros() {
+    // The first two touch, and the third lies as a recorded program's next allocation does.
+    let mut launch = launch_of(&[output(ElementType::U8, 8); 3]);
+    for (region, address) in launch.regions.iter_mut().zip([2048, 2056, 3088]) {
+        region.placement = Placement::At(address);
+    }
+    let overruns = |place: usize, byte: u8| {
+        let ran = run_on(4096, &launch, 2, &|it| {
+            let beyond = it.arena[2064];
+            it.at.iter().for_each(|&at| it.arena[at..at + 8].fill(beyond));
+            it.arena[place] = byte;
+        });
+        assert_eq!(ran.arrays[2], [[0; 8]]);
+        Vec::from_iter(
+            ran.outcome.kernel().overruns.iter().map(|it| (it.buffer.clone(), it.offset)),
+        )
+    };
+    for byte in [0, 0x85, 0x86, 0x87, 0x88] {
+        assert_eq!(overruns(2056, byte), []);
+        for (place, name, offset) in
+            [(1024, "b0", -1024), (2064, "b1", 8), (3087, "b2", -1), (4119, "b2", 1031)]
+        {
+            assert_eq!(overruns(place, byte), [(name.to_owned(), offset)]);
+        }
+    }
 }
 
 #[test]

@@ -188,8 +188,15 @@ fn record(
             let on = if let Call::AllocateOn(at) = hook.call { stream(given[at]) } else { 0 };
             all.map_or(Ok(()), |all| recorder.allocate(made(), [second, all], on))?;
         }
-        Call::AllocatePitch if pass_on(&given) => {
-            recorder.allocate(made(), [Given(second).word(0) * given[3]; 2], 0)?
+        Call::AllocatePitch => {
+            let (height, mut padded) = (given[3], given);
+            let more =
+                if third == 0 || height == 0 { 0 } else { recorder.padding().div_ceil(third) };
+            padded[3] = height.saturating_add(more);
+            let all =
+                if pass_on(&padded) { Some(padded[3]) } else { pass_on(&given).then_some(height) };
+            let bytes = |rows| rows * Given(second).word(0);
+            all.map_or(Ok(()), |all| recorder.allocate(made(), [height, all].map(bytes), 0))?;
         }
         Call::AllocateShared if pass_on(&given) => {
             recorder.memory.add(made(), second, Kind::Shared)

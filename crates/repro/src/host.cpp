@@ -430,11 +430,27 @@ void launch(CUfunction kernel, const std::vector<CUdeviceptr>& addresses, unsign
     alarm(0);
 }
 
+const size_t GUARD = 1 << 20, FIXED_GUARD = 1 << 10;
+
+// The lengths of a buffer's guard bands. Those of a buffer with an address keep off its neighbours and their bands.
+std::pair<size_t, size_t> guards_of(const Buffer& buffer) {
+    if (!buffer.address) return {GUARD, GUARD};
+    size_t before = std::min<size_t>(FIXED_GUARD, buffer.address), behind = FIXED_GUARD;
+    for (const Buffer& other : BUFFERS) {
+        if (other.address > buffer.address) behind = std::min<size_t>(behind, other.address - buffer.address - buffer.bytes());
+        if (!other.address || other.address >= buffer.address) continue;
+        const size_t gap = buffer.address - other.address - other.bytes();
+        before = std::min(before, gap - std::min(gap, FIXED_GUARD));
+    }
+    return {before, behind};
+}
+
 // Puts memory at a buffer's own address, if it has one. The driver heeds an address only in whole blocks.
 CUdeviceptr place(const Buffer& buffer) {
     const size_t block = 32 << 20;
     static std::vector<CUdeviceptr> mapped;
-    for (CUdeviceptr at = buffer.address / block * block; buffer.address && at < buffer.address + buffer.bytes(); at += block) {
+    const CUdeviceptr first = buffer.address - guards_of(buffer).first, end = buffer.address + buffer.bytes() + FIXED_GUARD;
+    for (CUdeviceptr at = first / block * block; buffer.address && at < end; at += block) {
         if (std::count(mapped.begin(), mapped.end(), at)) continue;
         mapped.push_back(0);
         CHECK(CU(cuMemAddressReserve)(&mapped.back(), block, 0, at, 0));
@@ -489,7 +505,7 @@ int run(const std::vector<std::string>& words) {
 
     // A sanitizer needs the buffers at their exact size, and memory that nothing has written.
     const bool bare = getenv("UNDER_SANITIZER");
-    const size_t guard = bare ? 0 : 1 << 20;
+    const size_t guard = bare ? 0 : GUARD;
     std::vector<CUdeviceptr> addresses(BUFFERS.size());
     for (size_t at = 0; at < arguments; at++) addresses[at] = place(BUFFERS[at]);
     for (size_t at = 0; at < arguments; at++) {
@@ -505,13 +521,19 @@ int run(const std::vector<std::string>& words) {
         CUfunction kernel;
         find(kernel_name, images, [&](const char* name) { return CU(cuModuleGetFunction)(&kernel, module, name); });
         const unsigned char poison = POISON[repeat % sizeof POISON];
-        auto guard_byte = [&](size_t buffer) { return char((buffer + repeat) % 58 + (repeat % 2 ? 0x41 : 0x85)); };
+        // In a recorded program, zeros lie around each buffer, and its results may depend on them.
+        auto guard_byte = [&](size_t buffer) {
+            if (BUFFERS[buffer].address && SIGN != OVERRUN && SIGN != FAULT) return '\0';
+            return char((buffer + repeat) % 58 + (repeat % 2 ? 0x41 : 0x85));
+        };
         for (size_t at = 0; at < BUFFERS.size(); at++) {
             if (at >= arguments) {
                 find(words[5 + at - arguments], images,
                      [&](const char* name) { return CU(cuModuleGetGlobal)(&addresses[at], nullptr, module, name); });
-            } else if (guard && !BUFFERS[at].address) {
-                CHECK(CU(cuMemsetD8)(addresses[at] - guard, guard_byte(at), BUFFERS[at].bytes() + 2 * guard));
+            } else if (!bare) {
+                const auto bands = guards_of(BUFFERS[at]);
+                if (bands.first) CHECK(CU(cuMemsetD8)(addresses[at] - bands.first, guard_byte(at), bands.first));
+                if (bands.second) CHECK(CU(cuMemsetD8)(addresses[at] + BUFFERS[at].bytes(), guard_byte(at), bands.second));
             }
             if (!bare || BUFFERS[at].start != POISONED) upload(BUFFERS[at], addresses[at], poison);
         }
@@ -521,8 +543,9 @@ int run(const std::vector<std::string>& words) {
         for (size_t at = 0; at < BUFFERS.size(); at++) {
             const Buffer& buffer = BUFFERS[at];
             if (buffer.compared) results[at].add(buffer, download(addresses[at], buffer.bytes()), poison);
-            if (at >= arguments || buffer.address) continue;
-            const Bytes guards = download(addresses[at] - guard, guard) + download(addresses[at] + buffer.bytes(), guard);
+            if (at >= arguments) continue;
+            const auto bands = guards_of(buffer);
+            const Bytes guards = download(addresses[at] - bands.first, bands.first) + download(addresses[at] + buffer.bytes(), bands.second);
             if (size_t changed = guards.size() - std::count(guards.begin(), guards.end(), guard_byte(at)))
                 report(OVERRUN, std::to_string(changed) + " bytes were written outside " + buffer.name);
         }

@@ -95,3 +95,11 @@ pub fn expect_units(site: &Site, build: &str, repro: &dyn Fn() -> Ran) {
         site.run(&format!("run {case}/suite.toml --reference 9.0")).expect(0, "no finding");
     }
 }
+
+/// Checks `./app stray`, which is built. `repro` runs `repro/repro.sh`.
+pub fn expect_stray(site: &Site, repro: &dyn Fn() -> Ran) {
+    let swept = site.check(None, "-- ./app stray").expect(1, "1024 bytes written past the end");
+    assert_eq!(swept.kernels("app"), "stray: differs by out_of_bounds");
+    site.run("repro latest app repro").expect(0, "");
+    repro().expect(1, "bytes were written outside arg1");
+}

@@ -368,6 +368,15 @@ fn a_lone_kernel_is_not_the_same_for_what_lies_outside_the_sample_or_has_no_enve
 
 #[test]
 #[ignore = "needs nvcc"]
+fn an_overrun_outside_the_sample_is_found_and_reproduced() {
+    let site = site();
+    site.write("app/app.cu", include_str!("alone.cu"));
+    build_app(&site, "compute_90");
+    inside::expect_stray(&site, &|| repro(&site, ""));
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn a_race_is_not_blamed_for_what_rounding_does_beside_it() {
     let site = site();
     site.write("app/app.cu", include_str!("beside.cu"));

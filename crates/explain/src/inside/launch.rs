@@ -10,6 +10,7 @@ use crate::trials::Wait;
 
 /// A group is called the most accurate only if another is so many times as far from the precise result.
 const CLEARLY_WORSE: f64 = 1.1;
+const UNTRUE: &str = "its replay does not do what the program's launch did";
 
 pub(super) enum Shown {
     Same,
@@ -35,19 +36,18 @@ impl Replay<'_> {
         let stray = outcomes()
             .flat_map(Outcome::all_hazards)
             .find(|it| it.kind.cause() == Some(Cause::OutOfBounds));
-        let stray = stray.map(|it| {
-            format!(
-                "its replay does not do what the program's launch did, and has {}",
-                describe(it)
-            )
-        });
-        if let Some(failed) = outcomes().find(|it| it.status != Status::Ok) {
+        let stray = stray.map(|it| format!("{UNTRUE}, and has {}", describe(it)));
+        // One that wrote to a guard band has outputs all the same.
+        let has_failed = |it: &&Outcome| it.status != Status::Ok;
+        if let Some(failed) = outcomes().filter(has_failed).find(|it| it.outputs.is_empty()) {
             let why = format!(
                 "its replay failed: {}",
                 gist(failed.reason.as_deref().unwrap_or_default())
             );
             return Ok(stray.map_or(Shown::Nothing(why), Shown::Doubt));
         }
+        let damage = outcomes().find(has_failed).map(|it| it.reason.clone().unwrap_or_default());
+        let stray = stray.or(damage.as_ref().map(|it| format!("{UNTRUE}, and {}", gist(it))));
         let has_race = outcomes()
             .flat_map(Outcome::all_hazards)
             .any(|it| it.kind.cause() == Some(Cause::Race));
@@ -60,6 +60,7 @@ impl Replay<'_> {
         let agree = self.members.iter().all(|it| it.outcome.outputs == first.outputs)
             && first.outputs.iter().all(|it| it.digests.len() == 1);
         if agree
+            && damage.is_none()
             && self
                 .members
                 .iter()
