@@ -31,6 +31,11 @@ impl ProgramCode {
         })
     }
 
+    /// The format strings of all that can print.
+    pub fn printf(&self) -> Vec<String> {
+        self.0.iter().flat_map(Loaded::printf).collect()
+    }
+
     pub fn build(&self, names: &KernelNames) -> Result<Built, BuildFailure> {
         let lacking = |what| {
             BuildFailure::new(Status::NotRun, format!("this build of the program lacks {what}"))

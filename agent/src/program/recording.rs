@@ -17,7 +17,7 @@ use archsweep_image::{loaded::Loaded, names};
 use archsweep_launcher::Array;
 use archsweep_model::*;
 use archsweep_recorder::messages::{
-    Kind, Message, Task, UNDIGESTED, {self},
+    Kind, Message, Task, UNDIGESTED, WHOLE_GRAPH_NAME, {self},
 };
 use archsweep_store::Blobs;
 use parking_lot::Mutex;
@@ -305,7 +305,12 @@ impl<'a> Session<'a> {
             (loaded, built) => loaded.or(built),
         };
         let key = (lowered.clone(), found.as_ref().and_then(|it| identity(&it.0)));
+        let unnamed_printf =
+            (lowered.as_bytes() == WHOLE_GRAPH_NAME.to_bytes()).then(|| own_code().printf());
         let record = &mut *self.record.lock();
+        if let Some(formats) = unnamed_printf {
+            record.recording.unnamed_printf = formats;
+        }
         let kernels = &mut record.recording.kernels;
         let index = *record.known.entry(key).or_insert_with(|| {
             let (mut code, blobs) = found.unzip();

@@ -20,6 +20,7 @@ stored! {
         kernels: Vec<RecordedKernel> = default, trace: Option<Digest>,
         snapshots: Vec<Snapshot> = default, unseen: Vec<String> = default,
         has_streams: bool = default, outputs: Vec<Digest> = default, ranks: u64 = default,
+        unnamed_printf: Vec<String> = default,
     }
     struct RecordedKernel {
         signature: String, name: String, launches: u64, grid: [u32; 3] = default, block: [u32; 3],

@@ -110,6 +110,12 @@ impl Loaded {
         self.contents.kernels.keys()
     }
 
+    /// The format strings that any of its kernels may print with.
+    pub fn printf(&self) -> impl Iterator<Item = String> {
+        let modules = self.ptx.iter().map(|it| &it.1);
+        modules.filter(|it| printf::is_declared(it)).flat_map(printf::formats)
+    }
+
     /// With the bytes of its blobs. `is_own` is left false.
     pub fn kernel(&self, lowered: &str) -> Option<(KernelCode, Vec<Vec<u8>>)> {
         let found = self.contents.kernels.get(lowered)?;

@@ -5,10 +5,18 @@ use object::{Endianness, Object, read::elf::ElfFile64};
 
 /// What the compiler makes of `printf`.
 const FUNCTION: &str = "vprintf";
+/// Part of the names of the calls that launch a kernel from the device.
+const LAUNCH: &str = "LaunchDevice";
 
+pub(crate) fn is_declared(module: &Module) -> bool {
+    module.functions.iter().any(|it| it.name == FUNCTION)
+}
+
+/// By the module's code, or perhaps by a kernel that it launches.
 pub(crate) fn is_called(module: &Module) -> bool {
+    let prints = |name: &str| name == FUNCTION || name.contains(LAUNCH) && is_declared(module);
     let calls = module.instructions().filter(|it| it.mnemonic[0] == "call");
-    calls.flat_map(|it| &it.operands).any(|it| matches!(it, Operand::Name(it) if it == FUNCTION))
+    calls.flat_map(|it| &it.operands).any(|it| matches!(it, Operand::Name(it) if prints(it)))
 }
 
 pub(crate) fn is_linked(cubin: &[u8]) -> bool {

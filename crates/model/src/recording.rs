@@ -63,6 +63,8 @@ pub struct Recording {
     pub outputs: Vec<Digest>,
     /// How many ranks the launcher started, if the program had one.
     pub ranks: u64,
+    /// The format strings of the kernels that may run unnamed, in a graph that is launched whole.
+    pub unnamed_printf: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -159,7 +161,8 @@ impl KernelCode {
 impl Recording {
     /// The format strings of each kernel that can print.
     pub fn printf(&self) -> impl Iterator<Item = &Vec<String>> {
-        self.kernels.iter().filter_map(|it| it.code.as_ref()?.printf.as_ref())
+        let named = self.kernels.iter().filter_map(|it| it.code.as_ref()?.printf.as_ref());
+        named.chain(Some(&self.unnamed_printf).filter(|it| !it.is_empty()))
     }
 
     pub fn blobs(&self) -> impl Iterator<Item = Digest> {

@@ -10,6 +10,8 @@ use std::io::{
 pub const SOCKET_VARIABLE: &str = "ARCHSWEEP_RECORDER";
 /// In place of a launch's number of digests, where none were taken.
 pub const UNDIGESTED: u64 = u64::MAX;
+/// In place of a kernel's name, for a graph that cannot be taken apart.
+pub const WHOLE_GRAPH_NAME: &std::ffi::CStr = c"a whole graph";
 const MOST_BYTES: u64 = 2 << 30;
 
 /// Each says what its numbers and its bytes are.

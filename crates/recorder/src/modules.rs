@@ -12,7 +12,7 @@ use crate::{
     driver::{Given, Result, cuda},
     launch::{COPY, Launch, WHOLE_GRAPH},
     memory::Kind as MemoryKind,
-    messages::Kind,
+    messages::{Kind, WHOLE_GRAPH_NAME},
     recorder::Recorder,
 };
 
@@ -188,7 +188,7 @@ impl Recorder {
             return Ok(Some(known.clone()));
         }
         if function <= WHOLE_GRAPH {
-            self.modules.name(function, 0, if function == COPY { c"" } else { c"a whole graph" });
+            self.modules.name(function, 0, if function == COPY { c"" } else { WHOLE_GRAPH_NAME });
         } else if !self.modules.names.contains_key(&function) {
             self.modules.ask_driver(function);
         }

@@ -34,10 +34,21 @@ int main(int, char** word) {
     if (is("names")) printf("queue%d is at %p\n", getpid(), (void*)got);
     // The scripted driver prints nothing, so the host does it in a GPU's open order.
     if (is("order") || is("lost")) greet<<<12, 1>>>();
+    if (is("graph")) {
+        cudaStream_t stream;
+        cudaGraph_t graph;
+        cudaGraphExec_t executable;
+        cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+        cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+        greet<<<12, 1, 0, stream>>>();
+        cudaStreamEndCapture(stream, &graph);
+        cudaGraphInstantiateWithFlags(&executable, graph, 0);
+        cudaGraphLaunch(executable, stream);
+    }
     std::iota(blocks, blocks + 12, 0);
     std::shuffle(blocks, blocks + 12, chance);
     if (is("lost")) blocks[0] = 12 + chance() % 100000;
-    if (is("order") || is("lost") || is("host"))
+    if (is("order") || is("lost") || is("host") || is("graph"))
         for (int block : blocks) printf("block %d is here\n", block);
     puts("PASS");
     return cudaDeviceSynchronize();
