@@ -44,7 +44,7 @@ fn check(site: &Site, cell: &Value, recorded: &BTreeMap<String, String>) -> Resu
     if open != listed.unwrap_or_default() || cell["exact"] != open.is_empty() {
         return Err(format!("is left open by [{open}], and inexact.csv has {listed:?}"));
     }
-    // The optimised cubins of this case are miscompiled: see docs/conformance.md.
+    // The optimised cubins of this case are miscompiled: see docs/internals/conformance.md.
     let judge = match cell["case"] == "narrow_compare" {
         true => key.replace(",default", ",debug"),
         false => key,
