@@ -24,6 +24,7 @@ mod inspect;
 mod judging;
 mod libraries;
 mod machines;
+mod manual;
 mod mistakes;
 mod monitoring;
 mod namespaces;
