@@ -23,7 +23,7 @@ fn the_docs_name_each_key_that_the_oldest_systemd_lacks() {
         RemoveIPC Restart RestartSec RestrictAddressFamilies RestrictNamespaces RestrictRealtime
         StateDirectory StateDirectoryMode SystemCallArchitectures SystemCallErrorNumber
         SystemCallFilter TimeoutStartSec Type UMask User WantedBy Wants";
-    let docs = read("docs/deploying.md");
+    let docs = read("docs/fleet/deploying.md");
     let (_, newer) = docs.split_once("need systemd 239").unwrap();
     let (newer, _) = newer.split_once("\n\n").unwrap();
     let units = String::from_iter(SERVICES.into_iter().chain([TIMER]).map(unit));

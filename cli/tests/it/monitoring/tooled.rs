@@ -99,7 +99,7 @@ fn promtool_accepts_the_metrics_and_the_alerts() {
     succeed(Command::new("promtool").args(["check", "rules", &alerts]));
     let scrape = format!("{ROOT}/deploy/prometheus/prometheus.yml");
     succeed(Command::new("promtool").args(["check", "config", "--syntax-only", &scrape]));
-    let texts = [alerts, format!("{ROOT}/docs/monitoring.md")].map(std::fs::read_to_string);
+    let texts = [alerts, format!("{ROOT}/docs/fleet/monitoring.md")].map(std::fs::read_to_string);
     let [alerts, manual] = texts.map(Result::unwrap);
     let served = metrics.lines().filter_map(|it| it.strip_prefix("# TYPE ")?.split(' ').next());
     let served = Vec::from_iter(served);
