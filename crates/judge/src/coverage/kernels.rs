@@ -64,13 +64,20 @@ pub(super) fn find(
 }
 
 /// Replays compare kernels on one cell's inputs, which says nothing of what the cells' hosts do.
-pub(super) fn find_other_inputs(case: &Case, cells: &[Cell], arrays: &dyn Arrays, gaps: &mut Gaps) {
+pub(super) fn find_other_inputs(
+    case: &Case,
+    cells: &[Cell],
+    inside: Option<&ProgramKernels>,
+    arrays: &dyn Arrays,
+    gaps: &mut Gaps,
+) {
     let ran = cells.iter().filter(|it| it.outcome.status == Status::Ok);
     let mut all = ran.filter_map(|it| it.outcome.recording());
     let Some(first) = all.next() else { return };
-    if let Some((launch, kernel)) =
-        all.find_map(|it| records::first_with_other_inputs([first, it], arrays))
-    {
+    // Padding can make the parameters of a launch seem to differ, where its kernel was shown to.
+    let shown = inside.and_then(|it| it.first_difference.as_ref()).map(|it| it.launch);
+    let given = |it| records::first_with_other_inputs([first, it], arrays);
+    if let Some((launch, kernel)) = all.find_map(|it| given(it).filter(|it| Some(it.0) != shown)) {
         gaps.add(Reason::OtherInputs(launch, kernel.to_owned()), &case.name, 0, false);
     }
 }

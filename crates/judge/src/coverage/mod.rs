@@ -81,7 +81,7 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
         let inside = basis.programs.iter().find(|it| it.case == case.name);
         let is_upgraded = basis.upgraded.contains(&index);
         let by_kernels = kernels::find((case, is_upgraded), &cells, inside, gaps);
-        kernels::find_other_inputs(case, &cells, arrays, gaps);
+        kernels::find_other_inputs(case, &cells, inside, arrays, gaps);
         uncovered(case, &cells, gaps);
         if !by_kernels {
             timings::find(case, &cells, gaps);
