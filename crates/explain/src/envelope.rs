@@ -122,6 +122,31 @@ impl<'a> Envelope<'a> {
     }
 }
 
+/// Whether the PTX of the first run allows what each of them gave, also where they differ most.
+/// Cancellation can make such a difference as large as the result itself.
+pub(super) fn allows_all<'a>(
+    comparer: &OutputComparer<'a>,
+    runs: &[&Observation<'a>],
+) -> Wait<bool> {
+    let Some((first, others)) = runs.split_first().filter(|it| !it.0.ptx().is_empty()) else {
+        return Ok(false);
+    };
+    let envelope = Envelope::of(comparer.trials, first, others)?;
+    let is_inside = |run: &&Observation| {
+        let judged = comparer.value(run).and_then(|it| envelope.array(comparer.index, it));
+        judged.is_some_and(|it| it.far + it.near + it.unbounded == 0)
+    };
+    // Of further arrays, the places that differ are not sought.
+    let is_searched = |result: &EnvelopeResult| {
+        let own = result.arrays.iter().filter(|it| it.region == envelope.regions[comparer.index]);
+        result.places_left == 0
+            && (result.blocks_run == result.blocks || own.count() <= MOST_PAIRS + 1)
+    };
+    Ok(comparer.buffer.element.is_float()
+        && envelope.result().is_some_and(is_searched)
+        && runs.iter().all(is_inside))
+}
+
 /// The same PTX without optimisation, if that lies inside the envelope and `bad` far outside.
 pub(super) fn control<'a>(
     comparer: &OutputComparer<'a>,

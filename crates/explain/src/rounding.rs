@@ -5,6 +5,7 @@ use archsweep_model::{Cause, Digest};
 use crate::{
     claim::{Claim, Notes},
     comparer::{Comparer, OutputComparer},
+    envelope,
     flags::{
         FAST_MATH_PARTS, {self},
     },
@@ -70,7 +71,8 @@ pub(super) fn contraction<'a>(
     });
     if !(comparer.are_close(a, b)
         || is_in_ptx
-        || is_within_noise(comparer, ends, &plain[0], notes)?)
+        || is_within_noise(comparer, ends, &plain[0], notes)?
+        || envelope::allows_all(comparer, &[a, b])?)
     {
         notes.add(&[], "the size of the difference", "more than rounding accounts for");
         return Ok(Unfused::NoHelp);

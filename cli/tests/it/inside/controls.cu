@@ -16,6 +16,12 @@ __global__ void step(float* u, int t, float kick) {
     u[threadIdx.x] = x;
 }
 
+// The subtraction leaves little but the error of the division.
+__global__ void excess(float* out) {
+    float x = threadIdx.x + 3;
+    out[threadIdx.x] = __fdividef(x + 1e-5f, x) - 1;
+}
+
 __global__ void repair(float* u) { u[threadIdx.x] = 0; }
 
 void simulate(float* u, const char* mode) {
@@ -34,6 +40,7 @@ int main(int words, char** word) {
     float *out, values[256];
     cudaMalloc((void**)&out, sizeof values);
     if (words > 2) return simulate(out, word[2]), 0;
+    if (!strcmp(word[1], "cancel")) return excess<<<1, 256>>>(out), cudaDeviceSynchronize();
     if (!strcmp(word[1], "shape")) {
         cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&block, (void*)scale, 64, 0, 0);
         printf("blocks of %d threads\n", block *= 64);

@@ -340,6 +340,24 @@ fn what_check_adds_by_itself_may_round_and_launch_otherwise() {
 
 #[test]
 #[ignore = "needs nvcc"]
+fn what_the_ptx_allows_is_rounding_however_much_cancels() {
+    let mut site = site();
+    site.write("app/app.cu", include_str!("controls.cu"));
+    let fused =
+        "add.f32 %f4, %f3, 0fBF800000>rcp.rn.f32 %f4, %f1; fma.rn.f32 %f4, %f2, %f4, 0fBF800000";
+    for (back_end, code, verdict) in [
+        (fused, 0, "rounding by contraction"),
+        ("div.approx.f32>div.rz.f32", 0, "rounding by unknown"),
+        ("0fBF800000>0fBF800800", 1, "differs by miscompile"),
+    ] {
+        site = site.set(MISCOMPILE[0], back_end);
+        let swept = site.check(Some(BUILD), "--toolkit 13.0 -- ./app cancel").expect(code, "");
+        assert_eq!(swept.kernels("app"), format!("excess: {verdict}"), "{}", swept.ran.stdout);
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn a_fault_in_a_launch_that_is_not_replayed_is_not_laid_to_a_control() {
     let fault = "sub.f32 %f5, %f3, %f4>neg.f32 %f4, %f4; fma.rn.f32 %f5, %f2, 0f3F666666, %f4; neg.f32 %f1, %f1";
     let site = site().set(MISCOMPILE[0], fault);

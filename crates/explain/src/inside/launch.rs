@@ -6,7 +6,11 @@ use archsweep_compare::{compare, hazards::describe, likeness};
 use archsweep_model::{words::gist, *};
 
 use super::replay::{MOST_INSTRUCTIONS_FOR_ROUNDING, Replay};
-use crate::trials::Wait;
+use crate::{
+    comparer::OutputComparer,
+    envelope,
+    trials::{self, Wait},
+};
 
 /// A group is called the most accurate only if another is so many times as far from the precise result.
 const CLEARLY_WORSE: f64 = 1.1;
@@ -97,12 +101,15 @@ impl Replay<'_> {
         {
             self.blame_library(finding, is_close(finding));
         }
-        let is_rounding = |it: &mut Finding| match it.cause {
-            _ if inside.checks.tolerance.is_some() => false,
-            Cause::FrontEnd | Cause::Library | Cause::Unknown => is_close(it),
-            cause => cause.is_rounding(),
+        let is_rounding = |it: &Finding| match it.cause {
+            _ if inside.checks.tolerance.is_some() => Ok(false),
+            Cause::FrontEnd | Cause::Library | Cause::Unknown if is_close(it) => Ok(true),
+            Cause::Unknown if explains => self.is_allowed(it, &results),
+            cause => Ok(cause.is_rounding()),
         };
-        let rounding = Vec::from_iter(findings.extract_if(.., is_rounding));
+        let mut are_rounding = trials::all(findings.iter().map(is_rounding))?.into_iter();
+        let rounding =
+            Vec::from_iter(findings.extract_if(.., |_| are_rounding.next() == Some(true)));
         let lines = BTreeSet::from_iter(
             rounding.iter().flat_map(|it| &it.explanation).flat_map(|it| &it.lines),
         );
@@ -187,6 +194,22 @@ impl Replay<'_> {
         matches!(finding.symptom, Symptom::Differs | Symptom::Varies)
             && all.peek().is_some()
             && all.all(is_close)
+    }
+
+    /// Whether one PTX allows what every group gave, as where a back end computes an approximation in its own way.
+    fn is_allowed(&self, finding: &Finding, results: &Results) -> Wait<bool> {
+        if finding.symptom != Symptom::Differs || finding.outputs.is_empty() {
+            return Ok(false);
+        }
+        self.with_trials(results, |trials| {
+            let runs = finding.groups.iter().map(|it| trials.cell(*it.cells.first()?));
+            let Some(runs) = Option::<Vec<_>>::from_iter(runs) else { return Ok(false) };
+            let each = finding.outputs.iter().map(|name| match OutputComparer::new(trials, name) {
+                Some(comparer) => envelope::allows_all(&comparer, &Vec::from_iter(&runs)),
+                None => Ok(false),
+            });
+            Ok(!trials::all(each)?.contains(&false))
+        })
     }
 
     /// For a kernel that came ready-made, so that nothing could be tried on it.
