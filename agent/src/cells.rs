@@ -115,7 +115,8 @@ impl Shift {
         while assigned.recv_many(&mut batches, usize::MAX).await > 0 {
             let wanted = |(ticket, _): &(Ticket, _)| !ticket.cancel.is_cancelled();
             let cells: Vec<_> = batches.drain(..).flatten().filter(wanted).collect();
-            let lacking = fetcher.fetch(needed_blobs(&cells, kind)).await?;
+            let lacking =
+                fetcher.fetch_both(|is_transient| needed_blobs(&cells, kind, is_transient)).await?;
             let mut refused = Vec::new();
             for (ticket, execution) in cells {
                 let blobs = code(&execution, kind).chain(execution.launch.input_blobs());
@@ -199,8 +200,13 @@ fn code(execution: &Execution, kind: DeviceKind) -> impl Iterator<Item = Digest>
     code.iter().copied()
 }
 
-fn needed_blobs(cells: &[(Ticket, Execution)], kind: DeviceKind) -> Vec<Digest> {
-    let executions = || cells.iter().map(|(_, execution)| execution);
+fn needed_blobs(
+    cells: &[(Ticket, Execution)],
+    kind: DeviceKind,
+    is_transient: bool,
+) -> Vec<Digest> {
+    let executions =
+        || cells.iter().filter(|it| it.0.is_transient() == is_transient).map(|it| &it.1);
     let mut seen = HashSet::new();
     let launches = executions().map(|it| &it.launch).filter(|it| seen.insert(Arc::as_ptr(it)));
     let images = executions().flat_map(|it| code(it, kind).chain(it.mode.blobs()));

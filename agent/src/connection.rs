@@ -8,7 +8,7 @@ use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
 use archsweep_model::{Execution, KernelArtifact, ProgramExecution};
 use archsweep_proto::{
     Connection, DialError, Trust, describe, dial_trusting,
-    messages::{Assign, BuildTask, FromAgent, Hello, Lease, ToAgent},
+    messages::{Assign, BuildTask, FromAgent, Hello, ToAgent},
     scheme_hint, v1,
 };
 use archsweep_store::Blobs;
@@ -28,7 +28,7 @@ use crate::{
     cells::{
         Station, {self},
     },
-    link::{Answer, Broken, Fetcher, Inbox, ResultReporter, Tasks, send},
+    link::{Answer, Broken, Fetcher, Inbox, ResultReporter, Tasks, Ticket, send},
     program::{
         Equipment, {self},
     },
@@ -172,30 +172,31 @@ struct Inboxes<'a> {
 impl Inboxes<'_> {
     /// An inbox is closed only when its task has ended, which ends the link anyway.
     fn hand_out(&self, assign: Assign, reporter: &Arc<ResultReporter>, tasks: &mut Tasks) {
-        let builds = assign.builds.into_iter().map(|task| (reporter.accept(task.lease), task));
+        let accept = reporter.acceptor(assign.is_transient);
+        let builds = assign.builds.into_iter().map(|task| (accept(task.lease), task));
         let _ = self.builds.send(builds.collect());
         if !assign.listings.is_empty() {
             let listings = assign.listings.into_iter();
-            let _ = self
-                .listings
-                .send(listings.map(|it| (reporter.accept(it.lease), it.artifact)).collect());
+            let _ =
+                self.listings.send(listings.map(|it| (accept(it.lease), it.artifact)).collect());
         }
-        let cells = assign.cells.into_iter().map(|it| (it.lease, it.device, it.execution));
+        let cells = assign.cells.into_iter().map(|it| (accept(it.lease), it.device, it.execution));
         to_devices(&self.devices, cells, reporter, tasks);
-        let programs = assign.programs.into_iter().map(|it| (it.lease, it.device, it.execution));
+        let programs =
+            assign.programs.into_iter().map(|it| (accept(it.lease), it.device, it.execution));
         to_devices(&self.programs, programs, reporter, tasks);
     }
 }
 
 fn to_devices<T>(
     inboxes: &HashMap<&str, Inbox<T>>,
-    work: impl Iterator<Item = (Lease, String, T)>,
+    work: impl Iterator<Item = (Ticket, String, T)>,
     reporter: &Arc<ResultReporter>,
     tasks: &mut Tasks,
 ) {
     let mut by_device = HashMap::<_, Vec<_>>::new();
-    for (lease, device, execution) in work {
-        by_device.entry(device).or_default().push((reporter.accept(lease), execution));
+    for (ticket, device, execution) in work {
+        by_device.entry(device).or_default().push((ticket, execution));
     }
     for (uuid, work) in by_device {
         if let Some(inbox) = inboxes.get(uuid.as_str()) {

@@ -197,7 +197,9 @@ impl Engine {
 
     fn perform(&mut self, action: Action) {
         match action {
-            Action::Assign { agent, jobs } => self.send(agent, Ok(assignment(jobs))),
+            Action::Assign { agent, jobs, is_search } => {
+                self.send(agent, Ok(assignment(jobs, is_search)))
+            }
             Action::Revoke { agent, leases } => self.send(agent, Ok(ToAgent::Revoke(leases))),
             Action::Dismiss { agent, reason } => self.send(agent, Err(reason)),
             Action::Journal { entries, receipt } => {
@@ -223,8 +225,8 @@ impl Engine {
     }
 }
 
-fn assignment(jobs: Vec<(Lease, Job)>) -> ToAgent {
-    let mut assign = Assign::default();
+fn assignment(jobs: Vec<(Lease, Job)>, is_transient: bool) -> ToAgent {
+    let mut assign = Assign { is_transient, ..Assign::default() };
     for (lease, job) in jobs {
         match job {
             Job::Build { run, spec } => assign.builds.push(BuildTask { lease, run, spec }),

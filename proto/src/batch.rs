@@ -96,9 +96,10 @@ impl Filling {
 
 pub(crate) fn split_assign(assign: Assign) -> Vec<v1::Assign> {
     let (mut messages, mut filling) = (Vec::new(), Filling::default());
+    let is_transient = assign.is_transient;
     let mut close_at = |filling: &mut Filling, bytes| {
         if filling.bytes >= bytes {
-            messages.push(mem::take(filling).message);
+            messages.push(v1::Assign { is_transient, ..mem::take(filling).message });
         }
     };
     for task in &assign.builds {
@@ -163,6 +164,7 @@ pub(crate) fn read_assign(wire: v1::Assign) -> Result<Assign, WireError> {
         Ok(ProgramTask { lease, device, execution: Wire::read(execution)? })
     };
     Ok(Assign {
+        is_transient: wire.is_transient,
         programs: wire.programs.into_iter().map(program).collect::<Result<_, WireError>>()?,
         listings: wire.listings.into_iter().map(listing).collect::<Result<_, WireError>>()?,
         builds: wire.builds.into_iter().map(build).collect::<Result<_, WireError>>()?,

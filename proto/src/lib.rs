@@ -14,7 +14,7 @@ mod transport;
 pub use error::{WireError, describe, root_cause};
 pub use transport::{
     Authorized, Connection, DialError, Trust, bearer_token, check_protocol, dial, dial_trusting,
-    scheme_hint, server,
+    is_transient, scheme_hint, server,
 };
 
 /// The generated messages, clients and servers.

@@ -82,6 +82,8 @@ pub struct Assign {
     pub cells: Vec<CellTask>,
     pub listings: Vec<ListingTask>,
     pub programs: Vec<ProgramTask>,
+    /// Whether the tasks are of a hunt's steps, of which nothing is to be kept.
+    pub is_transient: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

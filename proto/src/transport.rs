@@ -17,6 +17,7 @@ use crate::{
 };
 
 const PROTOCOL_HEADER: &str = "archsweep-protocol";
+const TRANSIENT_HEADER: &str = "archsweep-transient";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// HTTP/2 pings end the calls to a peer that vanished without closing its socket.
 const PING_EVERY: Duration = Duration::from_secs(15);
@@ -61,12 +62,18 @@ pub enum Trust {
 pub type Authorized = InterceptedService<Channel, Bearer>;
 
 #[derive(Debug, Clone)]
-pub struct Bearer(AsciiMetadataValue);
+pub struct Bearer {
+    header: AsciiMetadataValue,
+    is_transient: bool,
+}
 
 impl Interceptor for Bearer {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
-        request.metadata_mut().insert("authorization", self.0.clone());
+        request.metadata_mut().insert("authorization", self.header.clone());
         request.metadata_mut().insert(PROTOCOL_HEADER, PROTOCOL.into());
+        if self.is_transient {
+            request.metadata_mut().insert(TRANSIENT_HEADER, 1.into());
+        }
         Ok(request)
     }
 }
@@ -75,6 +82,11 @@ impl Interceptor for Bearer {
 pub fn bearer_token(metadata: &MetadataMap) -> Option<&str> {
     let (scheme, token) = metadata.get("authorization")?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(token)
+}
+
+/// Whether a call came by [`Connection::transient`].
+pub fn is_transient(metadata: &MetadataMap) -> bool {
+    metadata.contains_key(TRANSIENT_HEADER)
 }
 
 /// Refuses a caller that says it speaks another protocol. Other gRPC tools need not say.
@@ -92,19 +104,28 @@ pub fn check_protocol(metadata: &MetadataMap) -> Result<(), Status> {
 /// One HTTP/2 connection to a coordinator, which clones share. After a break, the next call
 /// connects again.
 #[derive(Debug, Clone)]
-pub struct Connection(Authorized);
+pub struct Connection(Channel, Bearer);
 
 impl Connection {
+    /// The same connection, for the blobs of a hunt's steps, which the coordinator does not keep.
+    pub fn transient(&self) -> Self {
+        Self(self.0.clone(), Bearer { is_transient: true, ..self.1.clone() })
+    }
+
+    fn authorized(&self) -> Authorized {
+        InterceptedService::new(self.0.clone(), self.1.clone())
+    }
+
     pub fn agents(&self) -> AgentsClient<Authorized> {
-        AgentsClient::new(self.0.clone()).max_decoding_message_size(MESSAGE_BYTES)
+        AgentsClient::new(self.authorized()).max_decoding_message_size(MESSAGE_BYTES)
     }
 
     pub fn blobs(&self) -> BlobsClient<Authorized> {
-        BlobsClient::new(self.0.clone()).max_decoding_message_size(MESSAGE_BYTES)
+        BlobsClient::new(self.authorized()).max_decoding_message_size(MESSAGE_BYTES)
     }
 
     pub fn runs(&self) -> RunsClient<Authorized> {
-        RunsClient::new(self.0.clone()).max_decoding_message_size(MESSAGE_BYTES)
+        RunsClient::new(self.authorized()).max_decoding_message_size(MESSAGE_BYTES)
     }
 }
 
@@ -152,7 +173,7 @@ pub async fn dial_trusting(
             cause if cause.contains("corrupt message") => untrusted("it does not speak TLS".into()),
             cause => DialError::Unreachable { address: address.to_owned(), cause },
         })?;
-    Ok(Connection(InterceptedService::new(channel, Bearer(header))))
+    Ok(Connection(channel, Bearer { header, is_transient: false }))
 }
 
 /// An address with no scheme is encrypted unless it is this machine's.

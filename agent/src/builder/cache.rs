@@ -42,6 +42,8 @@ enum Holds {
 #[derive(Default)]
 pub(super) struct RunView {
     id: Arc<str>,
+    /// Whether its builds pass the cache by, since none of them is wanted again.
+    is_transient: bool,
     pub shared: SharedInputs,
     /// The programs that were built for their kernels' sake, by key.
     pub programs: Mutex<HashMap<Digest, Arc<OnceLock<BuildResult>>>>,
@@ -52,11 +54,18 @@ pub(super) struct BuildCache {
     entries: Cache,
     blobs: Blobs,
     views: Mutex<VecDeque<Arc<RunView>>>,
+    transient: Arc<RunView>,
 }
 
 impl BuildCache {
     pub fn new(entries: Cache, blobs: Blobs) -> Self {
-        Self { entries, blobs, views: Mutex::default() }
+        let transient = Arc::new(RunView { is_transient: true, ..RunView::default() });
+        Self { entries, blobs, views: Mutex::default(), transient }
+    }
+
+    /// For all steps of hunts. No entry rests on what it has seen, so that need not be current.
+    pub fn transient_view(&self) -> Arc<RunView> {
+        self.transient.clone()
     }
 
     /// A build that names no run is a run of its own.
@@ -74,6 +83,9 @@ impl BuildCache {
     /// An entry of another format, or one whose inputs have changed or whose blobs are gone or
     /// damaged, is a miss.
     pub fn get(&self, key: Digest, view: &RunView) -> Option<BuildOutcome> {
+        if view.is_transient {
+            return None;
+        }
         let Entry { result, holds, .. } = decode(&self.entries.get(key)?)?;
         let is_unchanged = |&digest: &Digest| {
             let check = || self.entries.get(digest).is_some_and(|it| Inputs::are_unchanged(&it));
@@ -96,7 +108,7 @@ impl BuildCache {
         blobs: &[Vec<u8>],
         inputs: Option<Vec<Arc<Inputs>>>,
     ) {
-        if result.as_ref().is_err_and(|failure| !failure.repeatable) {
+        if view.is_transient || result.as_ref().is_err_and(|failure| !failure.repeatable) {
             return;
         }
         let write = || {

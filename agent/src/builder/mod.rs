@@ -75,7 +75,12 @@ impl Builder {
                 let _ = answers.send(Answer::build_not_run(ticket, "this agent takes no builds"));
                 continue;
             };
-            let (key, view) = (toolchain.key(&spec), self.cache.view(&run));
+            let view = if ticket.is_transient() {
+                self.cache.transient_view()
+            } else {
+                self.cache.view(&run)
+            };
+            let key = toolchain.key(&spec);
             match self.cache.get(key, &view) {
                 Some(outcome) => drop(answers.send(Answer::build(ticket, outcome, Vec::new()))),
                 None => misses.push(Miss { ticket, spec, key, view }),
@@ -233,7 +238,8 @@ async fn compile_all(
         if misses.is_empty() {
             continue;
         }
-        let lacking = fetcher.fetch(needed_sources(&misses)).await?;
+        let lacking =
+            fetcher.fetch_both(|is_transient| needed_sources(&misses, is_transient)).await?;
         for miss in misses {
             if let Some(reason) = lacking.reason(miss.spec.sources.files.values().copied()) {
                 let _ = answers.send(Answer::build_not_run(miss.ticket, &reason));
@@ -262,8 +268,9 @@ async fn deliver_all(
     }
 }
 
-fn needed_sources(misses: &[Miss]) -> Vec<Digest> {
+fn needed_sources(misses: &[Miss], is_transient: bool) -> Vec<Digest> {
     let mut seen = HashSet::new();
-    let trees = misses.iter().map(|it| &it.spec.sources).filter(|it| seen.insert(Arc::as_ptr(it)));
+    let misses = misses.iter().filter(|it| it.ticket.is_transient() == is_transient);
+    let trees = misses.map(|it| &it.spec.sources).filter(|it| seen.insert(Arc::as_ptr(it)));
     distinct(trees.flat_map(|sources| sources.files.values().copied()))
 }

@@ -43,24 +43,41 @@ impl Fetcher {
 
     /// Fetches, in one call, those of these blobs that the store lacks or has damaged.
     pub async fn fetch(&self, digests: Vec<Digest>) -> Result<Lacking, Broken> {
-        let absent = self.absent(digests).await?;
+        self.fetch_into(&self.blobs, digests).await
+    }
+
+    /// As `fetch`, for work of which some is transient. `needed` gives the blobs of either part.
+    pub async fn fetch_both(
+        &self,
+        needed: impl Fn(bool) -> Vec<Digest>,
+    ) -> Result<Lacking, Broken> {
+        let mut lacking = self.fetch(needed(false)).await?;
+        lacking.0.extend(self.fetch_into(&self.blobs.transient(), needed(true)).await?.0);
+        Ok(lacking)
+    }
+
+    async fn fetch_into(&self, blobs: &Blobs, digests: Vec<Digest>) -> Result<Lacking, Broken> {
+        let absent = Self::absent(blobs, digests).await?;
         if absent.is_empty() {
             return Ok(Lacking::default());
         }
         let _turn = self.turn.lock().await;
-        let absent = self.absent(absent).await?;
-        match transfer::download(&self.freight, &absent, self.blobs.keeper()).await {
+        let absent = Self::absent(blobs, absent).await?;
+        match transfer::download(&self.freight, &absent, blobs.keeper()).await {
             Ok(lost) => Ok(Lacking(lost.into_iter().map(|it| (it.digest, it.reason)).collect())),
             Err(TransferError::Store(error)) => {
-                let absent = self.absent(absent).await?;
+                let absent = Self::absent(blobs, absent).await?;
                 Ok(Lacking(absent.into_iter().map(|it| (it, error.to_string())).collect()))
             }
             Err(error) => Err(Broken(format!("fetching blobs failed: {error}"))),
         }
     }
 
-    async fn absent(&self, digests: Vec<Digest>) -> Result<Vec<Digest>, Broken> {
-        let blobs = self.blobs.clone();
+    async fn absent(blobs: &Blobs, digests: Vec<Digest>) -> Result<Vec<Digest>, Broken> {
+        if digests.is_empty() {
+            return Ok(digests);
+        }
+        let blobs = blobs.clone();
         spawn_blocking(move || blobs.missing_or_corrupt(&digests))
             .await
             .map_err(|it| Broken(it.to_string()))

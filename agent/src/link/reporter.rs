@@ -6,6 +6,7 @@ use std::{
     io::{
         Cursor, {self},
     },
+    sync::Arc,
 };
 
 use archsweep_launcher::Array;
@@ -18,7 +19,7 @@ use archsweep_proto::{
     },
     v1,
 };
-use archsweep_store::Blobs;
+use archsweep_store::{Blobs, Hold};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -31,6 +32,15 @@ pub(crate) struct Ticket {
     lease: Lease,
     /// Cancelled when the lease is revoked or its connection ends.
     pub cancel: CancellationToken,
+    /// Keeps the blobs of a hunt's step until it is answered.
+    hold: Option<Arc<Hold>>,
+}
+
+impl Ticket {
+    /// Whether nothing of its work is to be kept.
+    pub fn is_transient(&self) -> bool {
+        self.hold.is_some()
+    }
 }
 
 pub(crate) struct Answer {
@@ -111,10 +121,14 @@ impl ResultReporter {
         Self { freight, blobs, outgoing, orphaned, open: Mutex::default() }
     }
 
-    pub fn accept(&self, lease: Lease) -> Ticket {
-        let cancel = self.orphaned.child_token();
-        self.open.lock().insert(lease, cancel.clone());
-        Ticket { lease, cancel }
+    /// Opens the leases of one assignment.
+    pub fn acceptor(&self, is_transient: bool) -> impl Fn(Lease) -> Ticket {
+        let hold = is_transient.then(|| Arc::new(self.blobs.hold()));
+        move |lease| {
+            let cancel = self.orphaned.child_token();
+            self.open.lock().insert(lease, cancel.clone());
+            Ticket { lease, cancel, hold: hold.clone() }
+        }
     }
 
     pub fn revoke(&self, leases: &[Lease]) {
@@ -122,13 +136,18 @@ impl ResultReporter {
         leases.iter().filter_map(|lease| open.remove(lease)).for_each(|cancel| cancel.cancel());
     }
 
-    /// Sends a batch with at most one `Missing` and one `Put`. Revoked leases are left out.
+    /// Sends a batch with at most one `Missing` and one `Put`, and as many for what is transient in
+    /// it. Revoked leases are left out.
     pub async fn deliver(&self, mut answers: Vec<Answer>) -> Result<(), Broken> {
         answers.retain(|answer| !answer.ticket.cancel.is_cancelled());
-        let lost = self.upload(&mut answers).await?;
+        let mut transient = Vec::from_iter(answers.extract_if(.., |it| it.ticket.is_transient()));
+        let mut lost = self.upload(&self.freight, &mut answers).await?;
+        lost.extend(self.upload(&self.freight.transient(), &mut transient).await?);
+        answers.append(&mut transient);
         let mut done = Done::default();
         for answer in answers {
-            let Answer { ticket: Ticket { lease, cancel }, result, .. } = answer.unless_lost(&lost);
+            let Answer { ticket: Ticket { lease, cancel, .. }, result, .. } =
+                answer.unless_lost(&lost);
             if self.open.lock().remove(&lease).is_none() || cancel.is_cancelled() {
                 continue;
             }
@@ -142,7 +161,11 @@ impl ResultReporter {
     }
 
     /// Returns the blobs that the coordinator still lacks, each with the reason.
-    async fn upload(&self, answers: &mut [Answer]) -> Result<HashMap<Digest, String>, Broken> {
+    async fn upload(
+        &self,
+        freight: &Connection,
+        answers: &mut [Answer],
+    ) -> Result<HashMap<Digest, String>, Broken> {
         let digests = transfer::distinct(answers.iter().flat_map(Answer::blobs));
         let mut held: HashMap<_, _> = answers.iter_mut().flat_map(|it| it.held.drain(..)).collect();
         let blobs = self.blobs.clone();
@@ -151,11 +174,11 @@ impl ResultReporter {
             None => blobs.reader(digest).map_err(io::Error::from),
         };
         let broken = |error: TransferError| Broken(format!("sending results failed: {error}"));
-        match transfer::upload(&self.freight, &digests, open).await {
+        match transfer::upload(freight, &digests, open).await {
             Ok(lost) => Ok(lost.into_iter().map(|it| (it.digest, it.reason)).collect()),
             // The coordinator's disk is full, and running the work again would not empty it.
             Err(TransferError::Call(status)) if status.code() == Code::ResourceExhausted => {
-                let missing = transfer::missing(&self.freight, &digests).await.map_err(broken)?;
+                let missing = transfer::missing(freight, &digests).await.map_err(broken)?;
                 Ok(missing.into_iter().map(|it| (it, status.message().to_owned())).collect())
             }
             Err(error) => Err(broken(error)),

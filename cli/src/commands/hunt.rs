@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use archsweep_agent::Agent;
 use archsweep_client::Remote;
-use archsweep_hunt::{Extent, Hunter, Language, Link, Refusal, Settings};
+use archsweep_hunt::{Extent, Hunter, Language, Refusal, Settings};
 use archsweep_loader::Bundle;
 use archsweep_model::{Capability, DeviceKind, Goal, Request, Suite, millis, typed, words::count};
 use archsweep_store::Home;
@@ -17,7 +17,6 @@ use archsweep_suite::plan::common_generations;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish};
 use tempfile::TempDir;
-use tokio::sync::RwLock;
 
 use super::run::{Delivery, carry_out};
 use crate::{
@@ -29,9 +28,6 @@ use crate::{
 };
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
-/// What the search has stored is thrown away after this long, or after so much was sent.
-const SCRATCH_TIME: Duration = Duration::from_secs(300);
-const SCRATCH_BYTES: u64 = 512 << 20;
 const TICK: Duration = Duration::from_millis(250);
 const TICKS_TO_A_LOG_LINE: u64 = 20;
 
@@ -126,8 +122,8 @@ async fn search(
         None => None,
     };
     let stop = signals::stop_token()?.child_token();
-    let (mut scratch, link) = Scratch::start(machine, &request, remote.clone()).await?;
-    let offers = link.remote.fleet().await?;
+    let (mut scratch, fleet) = Scratch::start(machine, &request, remote.clone()).await?;
+    let offers = fleet.fleet().await?;
     let accepts_reference = request.reference.is_some();
     let classes = offers.iter().flat_map(|it| &it.devices).map(|it| &it.class);
     if remote.is_none() && classes.clone().all(|it| it.kind == DeviceKind::Reference) {
@@ -147,11 +143,9 @@ async fn search(
         accepts_reference,
         earlier,
     };
-    let link = Arc::new(RwLock::new(link));
-    let hunter = match Hunter::new(settings, &offers, link.clone(), &stop) {
+    let hunter = match Hunter::new(settings, &offers, fleet, &stop) {
         Ok(hunter) => Arc::new(hunter),
         Err(refusal) => {
-            drop(link);
             scratch.stop().await;
             match refusal {
                 Refusal::Fleet(why) => bail!(NothingRan(why)),
@@ -163,7 +157,7 @@ async fn search(
     let mut searching = pin!(tokio::spawn(hunter.clone().search()));
     let (bar, began) =
         (ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear), Instant::now());
-    let (mut renewed, mut ticks) = ((began, 0), 0u64);
+    let mut ticks = 0u64;
     loop {
         tokio::select! {
             ended = &mut searching => break ended?,
@@ -182,25 +176,14 @@ async fn search(
         if options.run.timeout.is_some_and(|it| began.elapsed() >= it) {
             stop.cancel();
         }
-        let is_full =
-            renewed.0.elapsed() >= SCRATCH_TIME || status.sent_bytes - renewed.1 >= SCRATCH_BYTES;
-        if is_full && !stop.is_cancelled() {
-            let mut link = link.write().await;
-            scratch.stop().await;
-            match Scratch::start(machine, &request, remote.clone()).await {
-                Ok(fresh) => (scratch, *link) = fresh,
-                Err(error) => hunter.fail(format!("{error:#}")),
-            }
-            renewed = (Instant::now(), status.sent_bytes);
-        }
     }
     let bundle = hunter.suite();
-    drop((hunter, link));
+    drop(hunter);
     scratch.stop().await;
     Ok(bundle)
 }
 
-/// A home for what the search builds and fetches, none of which is of use a second time.
+/// A home for the search on this machine's own disk, since the user's may be across a network.
 struct Scratch {
     /// `None` where the fleet is elsewhere.
     local: Option<LocalFleet>,
@@ -212,7 +195,7 @@ impl Scratch {
         machine: &Machine,
         request: &Request,
         remote: Option<Remote>,
-    ) -> Result<(Self, Link)> {
+    ) -> Result<(Self, Remote)> {
         let folder = archsweep_toolchain::temporary_folder()
             .context("cannot make a folder for the search")?;
         let home = Home::at(folder.path().to_owned());
@@ -229,7 +212,7 @@ impl Scratch {
                 (local.remote.clone(), Some(local))
             }
         };
-        Ok((Self { local, folder: Some(folder) }, Link { remote, blobs: home.blobs()? }))
+        Ok((Self { local, folder: Some(folder) }, remote))
     }
 
     /// Resolves only if this machine's fleet ends by itself.

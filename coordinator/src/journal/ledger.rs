@@ -55,7 +55,11 @@ impl Ledger {
         let mut changes = BTreeMap::new();
         for entry in entries {
             let run = entry.run();
-            if matches!(entry, Entry::Submitted { .. }) && !self.live.contains_key(run) {
+            // A hunt's step is never live here. Its blobs do not outlast the coordinator, and its
+            // client sends it again.
+            if matches!(&entry, Entry::Submitted { suite, .. } if !suite.is_search())
+                && !self.live.contains_key(run)
+            {
                 if self.litter.remove(run) {
                     self.remove_all(run, &mut changes)?;
                 }

@@ -138,7 +138,8 @@ async fn listen(
             FromAgent::Hello(_) => return Err(Status::invalid_argument("a second Hello arrived")),
             FromAgent::Heartbeat => Vec::new(),
             FromAgent::Done(done) => {
-                let blobs = engine.blobs.clone();
+                // Some of the results may be of a hunt's steps.
+                let blobs = engine.blobs.transient();
                 blocking(move || reports(done, &blobs)).await?
             }
         };

@@ -30,6 +30,8 @@ const LIVE_RUNS: usize = 256;
 const REASON_CHARS: usize = 500;
 /// The least time between two messages of progress. A run's end is sent at once.
 const PROGRESS_EVERY: Duration = Duration::from_millis(50);
+/// For how long a step of a hunt keeps its blobs after its end.
+const FETCH_TIME: Duration = Duration::from_secs(2);
 const LATEST: &str = "latest";
 
 #[tonic::async_trait]
@@ -43,7 +45,9 @@ impl runs_server::Runs for Services {
     ) -> Result<Response<v1::RunId>, Status> {
         let received = unless_stopping(&self.stop, submission::receive(request.into_inner()));
         let suite = received.await?;
-        let blobs = self.engine.blobs.clone();
+        let blobs = &self.engine.blobs;
+        let hold = suite.is_search().then(|| blobs.hold());
+        let blobs = if suite.is_search() { blobs.transient() } else { blobs.clone() };
         let suite = blocking(move || check_suite(&suite, &blobs).map(|()| suite)).await??;
         let engine = self.engine.clone();
         blocking(move || engine.listed().map(|event| engine.tell(event))).await?;
@@ -52,7 +56,14 @@ impl runs_server::Runs for Services {
         let state = self.engine.run_states.admit(&id, LIVE_RUNS).ok_or_else(|| {
             Status::resource_exhausted(format!("{LIVE_RUNS} runs are live: wait for one to end"))
         })?;
-        if !suite.is_search() {
+        if let Some(hold) = hold {
+            let mut state = state.clone();
+            tokio::spawn(self.stop.clone().run_until_cancelled_owned(async move {
+                let _ = state.wait_for(RunState::has_ended).await;
+                tokio::time::sleep(FETCH_TIME).await;
+                drop(hold);
+            }));
+        } else {
             tracing::info!(run = id, suite = suite.name, "run submitted");
         }
         self.engine.tell(Event::Submitted { run: id.as_str().into(), suite: suite.into() });

@@ -16,7 +16,4 @@ mod target;
 
 pub use archsweep_generate::Language;
 
-pub use self::{
-    probe::Link,
-    search::{Extent, Hunter, Refusal, Settings, Status},
-};
+pub use self::search::{Extent, Hunter, Refusal, Settings, Status};

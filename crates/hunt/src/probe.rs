@@ -1,7 +1,7 @@
 //! Runs modules on the fleet, and says which of their kernels fail and with which toolkits.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeSet, HashMap},
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -15,8 +15,6 @@ use archsweep_loader::Bundle;
 use archsweep_model::{
     Compiler, Digest, FlagSet, Goal, Matrix, Progress, Release, Request, Run, Status, Suite, Work,
 };
-use archsweep_store::Blobs;
-use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -24,7 +22,7 @@ use crate::{
     target::{Target, Targets},
 };
 
-/// A coordinator that restarts forgets the steps that had ended.
+/// A coordinator that restarts forgets the steps that it had.
 const ATTEMPTS: u32 = 3;
 /// Into how many a module is split when it fails as a whole.
 const PARTS: usize = 8;
@@ -33,12 +31,6 @@ const PARTS: usize = 8;
 /// met again at every step of splitting and reducing. What they end in is confirmed with all of it.
 const FEW_KERNELS: usize = 12;
 const PART_OF_TIME: u64 = 5;
-
-/// The way to a fleet, and where the arrays that come from it are put.
-pub struct Link {
-    pub remote: Remote,
-    pub blobs: Blobs,
-}
 
 /// Why the hunt cannot go on.
 #[derive(Debug, Clone)]
@@ -92,7 +84,7 @@ pub(crate) struct Effort {
 }
 
 pub(crate) struct Prober {
-    pub link: Arc<RwLock<Link>>,
+    pub remote: Remote,
     pub targets: Targets,
     pub request: Request,
     pub stop: CancellationToken,
@@ -199,26 +191,25 @@ impl Prober {
     /// With the arrays that are not their case's answer.
     async fn run(&self, bundle: &Bundle, answers: &[Digest]) -> Result<(Run, Arrays), Halt> {
         let failed = |error: RemoteError| Halt::Failed(error.to_string());
-        let link = self.stop.run_until_cancelled(self.link.read()).await.ok_or(Halt::Stopped)?;
         let mut since = Instant::now();
         let mut charge = |total: &AtomicU64| {
             let spent = std::mem::replace(&mut since, Instant::now()).elapsed();
             total.fetch_add(spent.as_millis() as u64, Relaxed);
         };
-        let submitted = self.stop.run_until_cancelled(link.remote.submit(bundle)).await;
+        let submitted = self.stop.run_until_cancelled(self.remote.submit(bundle)).await;
         let id = submitted.ok_or(Halt::Stopped)?.map_err(failed)?;
         charge(&self.effort.submitting_ms);
         let quiet = &mut |_: &Progress| {};
-        let Some(followed) = self.stop.run_until_cancelled(link.remote.follow(&id, quiet)).await
+        let Some(followed) = self.stop.run_until_cancelled(self.remote.follow(&id, quiet)).await
         else {
             // It may have ended in the meantime.
-            let _ = link.remote.cancel(&id, "the hunt was stopped").await;
+            let _ = self.remote.cancel(&id, "the hunt was stopped").await;
             return Err(Halt::Stopped);
         };
         followed.map_err(failed)?;
         charge(&self.effort.waiting_ms);
 
-        let run = link.remote.fetch_followed(&id).await.map_err(failed)?;
+        let run = self.remote.fetch_followed(&id).await.map_err(failed)?;
         let mut wrong = BTreeSet::new();
         for (planned, cell) in run.results.plan.cells.iter().zip(&run.results.cells) {
             wrong.extend(
@@ -226,18 +217,13 @@ impl Prober {
             );
             self.effort.device_us.fetch_add(cell.outcome.device_us, Relaxed);
         }
-        let wrong = Vec::from_iter(wrong);
-        if !wrong.is_empty() {
-            link.remote.download(&wrong, &link.blobs).await.map_err(failed)?;
-        }
-        let arrays = wrong.into_iter().map(|it| link.blobs.read(it).map(|bytes| (it, bytes)));
-        let arrays = arrays.collect::<Result<_, _>>().map_err(|it| Halt::Failed(it.to_string()))?;
+        let arrays = self.remote.read_blobs(&Vec::from_iter(wrong)).await.map_err(failed)?;
         charge(&self.effort.fetching_ms);
         Ok((run, arrays))
     }
 }
 
-type Arrays = BTreeMap<Digest, Vec<u8>>;
+type Arrays = HashMap<Digest, Vec<u8>>;
 
 fn matrix(target: &Target, build: Build) -> Matrix {
     let flags = match (build, target.language) {

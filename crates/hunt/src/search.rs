@@ -1,24 +1,22 @@
 //! Keeps the fleet full of new kernels, and hands each that fails to a reduction.
 
 use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
+use archsweep_client::Remote;
 use archsweep_generate::{Answered, Form, Language};
 use archsweep_loader::Bundle;
 use archsweep_model::{Hunt, HuntGapKind, Offer, Request, millis, words::list};
 use parking_lot::Mutex;
-use tokio::{
-    sync::{RwLock, Semaphore},
-    task::JoinSet,
-};
+use tokio::{sync::Semaphore, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     batch::Batch,
     faults::Found,
-    probe::{Build, Failures, Halt, Link, Prober},
+    probe::{Build, Failures, Halt, Prober},
     reduce::{Reduced, Reduction, off_thread},
     state::State,
     target::{Target, Targets},
@@ -54,8 +52,6 @@ pub struct Status {
     pub kernels: u64,
     pub faults: usize,
     pub reducing: usize,
-    /// Of sources and inputs. What the fleet stores for the hunt is in proportion.
-    pub sent_bytes: u64,
 }
 
 pub struct Hunter {
@@ -71,7 +67,7 @@ impl Hunter {
     pub fn new(
         settings: Settings,
         offers: &[Offer],
-        link: Arc<RwLock<Link>>,
+        remote: Remote,
         stop: &CancellationToken,
     ) -> Result<Self, Refusal> {
         let targets =
@@ -81,7 +77,7 @@ impl Hunter {
         Ok(Self {
             reductions: Semaphore::new(targets.build_slots.clamp(2, MOST_REDUCTIONS)).into(),
             prober: Prober {
-                link,
+                remote,
                 targets,
                 request: settings.request,
                 stop: stop.child_token(),
@@ -99,7 +95,6 @@ impl Hunter {
             kernels: state.hunt.kernels,
             faults: state.faults.all.len(),
             reducing: state.reducing,
-            sent_bytes: self.prober.effort.sent_bytes.load(Relaxed),
         }
     }
 

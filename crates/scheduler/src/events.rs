@@ -53,6 +53,8 @@ pub enum Event {
 
 pub enum Action {
     Assign {
+        /// Whether the jobs are of a hunt's steps.
+        is_search: bool,
         agent: AgentKey,
         jobs: Vec<(Lease, Job)>,
     },

@@ -244,9 +244,9 @@ impl Scheduler {
         }
     }
 
-    /// One batch for each agent that gets work.
+    /// One batch for each agent that gets work, and another if some of it is for hunts.
     fn assign(&mut self) {
-        let mut batches = BTreeMap::<AgentKey, Vec<(Lease, Job)>>::new();
+        let mut batches = BTreeMap::<(AgentKey, bool), Vec<(Lease, Job)>>::new();
         let unwritten = self.unwritten + self.out.entries.len();
         for (lease, leased) in self.out.dispatcher.grant(self.now, unwritten) {
             let (task, slot) = (leased.task, leased.slot);
@@ -254,9 +254,13 @@ impl Scheduler {
             let job =
                 self.runs.get(&task.run).and_then(|run| run.job(task.purpose, device, &self.out));
             let job = job.expect("only a working run has tasks, and each comes after its build");
-            batches.entry(slot.agent).or_default().push((lease, job));
+            let is_search = self.runs[&task.run].suite.is_search();
+            batches.entry((slot.agent, is_search)).or_default().push((lease, job));
         }
-        self.actions
-            .extend(batches.into_iter().map(|(agent, jobs)| Action::Assign { agent, jobs }));
+        self.actions.extend(batches.into_iter().map(|((agent, is_search), jobs)| Action::Assign {
+            agent,
+            jobs,
+            is_search,
+        }));
     }
 }

@@ -17,7 +17,7 @@ mod runs;
 pub mod sealed;
 pub mod tokens;
 
-pub use blobs::{BlobWriter, Blobs};
+pub use blobs::{BlobWriter, Blobs, Hold};
 pub use cache::Cache;
 pub use error::{Result, StoreError};
 pub use files::replace_file;

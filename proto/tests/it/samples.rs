@@ -274,6 +274,7 @@ impl Samples {
             cells: tasks,
             listings: (0..cells.min(3)).map(listing).collect(),
             programs: Vec::new(),
+            is_transient: self.0.bool(),
         }
     }
 

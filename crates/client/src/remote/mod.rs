@@ -2,7 +2,7 @@
 
 mod error;
 
-use std::time::Duration;
+use std::{collections::HashMap, sync::mpsc, time::Duration};
 
 use archsweep_loader::Bundle;
 use archsweep_model::{Digest, Offer, Progress, Run, Summary};
@@ -11,7 +11,7 @@ use archsweep_proto::{
     messages::RunEvent,
     submission,
     transfer::{
-        distinct, {self},
+        Arrival, Keep, distinct, {self},
     },
     v1,
 };
@@ -52,7 +52,9 @@ impl Remote {
         let parts = submission::parts(&bundle.suite)
             .map_err(|error| RemoteError::Rejected(error.to_string()))?;
         let (digests, files) = (distinct(bundle.suite.blobs()), bundle.clone());
-        let unreadable = transfer::upload(&self.connection, &digests, move |it| files.open(it))
+        let own = &self.connection;
+        let connection = if bundle.suite.is_search() { own.transient() } else { own.clone() };
+        let unreadable = transfer::upload(&connection, &digests, move |it| files.open(it))
             .await
             .map_err(|error| RemoteError::from_transfer(&self.address, &error))?;
         if let Some(first) = unreadable.into_iter().next() {
@@ -159,7 +161,36 @@ impl Remote {
     /// Fetches and verifies those of these blobs that `into` lacks.
     pub async fn download(&self, digests: &[Digest], into: &Blobs) -> Result<(), RemoteError> {
         let wanted = into.missing(&distinct(digests.iter().copied()));
-        let unavailable = transfer::download(&self.connection, &wanted, into.keeper())
+        self.hand_over(&wanted, into.keeper()).await
+    }
+
+    /// Fetches and verifies these blobs, which must fit into memory.
+    pub async fn read_blobs(
+        &self,
+        digests: &[Digest],
+    ) -> Result<HashMap<Digest, Vec<u8>>, RemoteError> {
+        let (sender, arrived) = mpsc::channel();
+        let keep = move |arrival: Arrival<'_>| {
+            match arrival {
+                Arrival::Small(all) => all.iter().for_each(|it| drop(sender.send(it.to_vec()))),
+                Arrival::Large(_, bytes) => {
+                    let mut whole = Vec::new();
+                    bytes.read_to_end(&mut whole)?;
+                    let _ = sender.send(whole);
+                }
+            }
+            Ok(())
+        };
+        self.hand_over(digests, keep).await?;
+        Ok(arrived.try_iter().map(|it| (Digest::of(&it), it)).collect())
+    }
+
+    async fn hand_over(
+        &self,
+        digests: &[Digest],
+        keep: impl Keep + Clone,
+    ) -> Result<(), RemoteError> {
+        let unavailable = transfer::download(&self.connection, digests, keep)
             .await
             .map_err(|error| RemoteError::from_transfer(&self.address, &error))?;
         unavailable.first().map_or(Ok(()), |first| Err(RemoteError::Download(first.reason.clone())))

@@ -235,7 +235,7 @@ impl Harness {
         let newest_lease = self.last_lease;
         for action in self.scheduler.step(self.now) {
             match action {
-                Action::Assign { agent, jobs } => {
+                Action::Assign { agent, jobs, .. } => {
                     for (lease, job) in jobs {
                         assert!(lease > newest_lease, "lease {lease} is reused");
                         self.last_lease = self.last_lease.max(lease);

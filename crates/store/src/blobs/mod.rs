@@ -2,6 +2,7 @@
 
 mod large;
 mod scrub;
+mod transient;
 mod writer;
 
 use std::{
@@ -17,6 +18,7 @@ use std::{
 
 use archsweep_model::{Arrays, Arrival, Digest};
 use tempfile::{NamedTempFile, TempPath};
+pub use transient::Hold;
 pub use writer::BlobWriter;
 
 use crate::{
@@ -30,10 +32,18 @@ use crate::{
 
 /// The largest blob that goes into a pack.
 const SMALL_BYTES: usize = 256 << 10;
+/// The largest transient blob, since those are read whole.
+const TRANSIENT_BYTES: u64 = 64 << 20;
 
 /// Safe among threads and processes. What another process wrote is found on a miss.
 #[derive(Debug, Clone)]
-pub struct Blobs(Arc<Shared>);
+pub struct Blobs(Arc<Shared>, Keeping);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Keeping {
+    Lasting,
+    Transient,
+}
 
 #[derive(Debug)]
 struct Shared {
@@ -41,6 +51,7 @@ struct Shared {
     scratch: PathBuf,
     packs: Packs,
     large: LargeFiles,
+    transient: Arc<transient::Transient>,
     intact: scrub::Intact,
 }
 
@@ -54,13 +65,25 @@ impl Blobs {
         let scratch = path.join("scratch");
         Synced.create_folder(&scratch)?;
         files::sweep_partials(&scratch);
-        Ok(Self(Arc::new(Shared {
+        let shared = Shared {
             path: path.to_owned(),
             scratch,
             packs: Packs::open(path, Synced)?,
             large: LargeFiles::new(path.join("large")),
+            transient: transient::Transient::open(path.join("transient")),
             intact: <_>::default(),
-        })))
+        };
+        Ok(Self(shared.into(), Keeping::Lasting))
+    }
+
+    /// The same store, but what `put`, `put_all` and `keeper` add to it is gone some seconds after
+    /// its last use, unless it is held. Anyone can read such a blob. To others it is still missing.
+    pub fn transient(&self) -> Self {
+        Self(self.0.clone(), Keeping::Transient)
+    }
+
+    pub fn hold(&self) -> Hold {
+        self.0.transient.hold()
     }
 
     pub fn path(&self) -> &Path {
@@ -80,7 +103,7 @@ impl Blobs {
     /// Those that are absent, or that any process has found corrupt, in the order given.
     /// Pruning spares the others for now.
     pub fn missing(&self, digests: &[Digest]) -> Vec<Digest> {
-        if !digests.is_empty() {
+        if !digests.iter().all(|&it| self.claim_transient(it)) {
             self.0.packs.refresh_or_warn();
         }
         let mut claimed = Claimed::new();
@@ -89,7 +112,8 @@ impl Blobs {
 
     /// The size of a blob that `missing` has found present. It is not read.
     pub fn size(&self, digest: Digest) -> Option<u64> {
-        self.0.packs.size(digest).or_else(|| self.0.large.size(digest))
+        let size = self.0.packs.size(digest).or_else(|| self.0.transient.size(digest));
+        size.or_else(|| self.0.large.size(digest))
     }
 
     /// The blob's bytes, verified.
@@ -115,7 +139,11 @@ impl Blobs {
     /// Durable on return. All the small blobs share one sync.
     pub fn put_all(&self, blobs: &[&[u8]]) -> Result<Vec<Digest>> {
         let digests: Vec<_> = blobs.iter().map(|bytes| Digest::of(bytes)).collect();
-        let named = digests.iter().copied().zip(blobs.iter().copied());
+        let mut named = digests.iter().copied().zip(blobs.iter().copied());
+        if self.1 == Keeping::Transient {
+            named.try_for_each(|it| self.0.transient.put(it.0, it.1, self.scratch()))?;
+            return Ok(digests);
+        }
         let (small, large): (Vec<_>, Vec<_>) = named.partition(|it| it.1.len() <= SMALL_BYTES);
         self.0.packs.put_all(&small)?;
         for (digest, bytes) in large {
@@ -153,6 +181,14 @@ impl Blobs {
         let blobs = self.clone();
         move |arrival| match arrival {
             Arrival::Small(all) => Ok(blobs.put_all(all).map(drop)?),
+            Arrival::Large(_, bytes) if blobs.1 == Keeping::Transient => {
+                let mut whole = Vec::new();
+                if bytes.take(TRANSIENT_BYTES + 1).read_to_end(&mut whole)? as u64 > TRANSIENT_BYTES
+                {
+                    return Err(io::Error::other("it is too large for a hunt's step"));
+                }
+                Ok(blobs.put(&whole).map(drop)?)
+            }
             Arrival::Large(digest, bytes) => {
                 let mut writer = blobs.writer()?;
                 io::copy(bytes, &mut writer)?;
@@ -172,7 +208,13 @@ impl Blobs {
     }
 
     fn claim(&self, digest: Digest, claimed: &mut Claimed) -> bool {
-        self.0.packs.claim(digest, claimed) || self.0.large.claim(digest)
+        self.claim_transient(digest)
+            || self.0.packs.claim(digest, claimed)
+            || self.0.large.claim(digest)
+    }
+
+    fn claim_transient(&self, digest: Digest) -> bool {
+        self.1 == Keeping::Transient && self.0.transient.claim(digest)
     }
 
     fn find(&self, digest: Digest) -> Result<Found> {
@@ -187,8 +229,14 @@ impl Blobs {
         if let Some(reader) = self.0.large.open(digest)? {
             return Ok(Found::Large(Box::new(reader)));
         }
+        if let Some(bytes) = self.0.transient.read_near(digest)? {
+            return Ok(Found::Small(bytes));
+        }
         let refreshed = self.0.packs.refresh();
-        match self.0.packs.get(digest)? {
+        if let Some(bytes) = self.0.packs.get(digest)? {
+            return Ok(Found::Small(bytes));
+        }
+        match self.0.transient.read_anywhere(digest)? {
             Some(bytes) => Ok(Found::Small(bytes)),
             None => refreshed.and(Err(StoreError::Missing(digest))),
         }

@@ -42,7 +42,8 @@ impl Blobs {
     }
 
     fn is_intact(&self, digest: Digest) -> bool {
-        if self.0.intact.lock().1.contains(&digest) {
+        // A transient blob has only just been verified on its way in.
+        if self.claim_transient(digest) || self.0.intact.lock().1.contains(&digest) {
             return true;
         }
         let opened = self.reader(digest).map_err(io::Error::from);
