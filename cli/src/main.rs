@@ -1,5 +1,7 @@
 //! The `archsweep` command: arguments and wiring only.
 
+#[cfg(target_env = "gnu")]
+mod allocator;
 mod arguments;
 mod command_line;
 mod commands;
@@ -47,6 +49,8 @@ fn main() -> ExitCode {
     output_files::discard_earlier(&Vec::from_iter(std::env::args_os()));
     let arguments::Arguments { command, agent_config, log_format } = arguments::Arguments::read();
     log_format.start(command.log_filter());
+    #[cfg(target_env = "gnu")]
+    allocator::keep_trimmed();
     let runtime =
         Builder::new_multi_thread().enable_all().max_blocking_threads(BLOCKING_THREADS).build();
     let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {

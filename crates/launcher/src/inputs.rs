@@ -18,6 +18,9 @@ use crate::{Area, Failure, Machine, layout::Slot, transfer::Mover};
 /// A larger input is made afresh for every launch, chunk by chunk.
 const CACHED_INPUT_BYTES: u64 = 128 << 20;
 const CACHE_BYTES: u64 = 512 << 20;
+/// Small inputs are cheap to make again, and a hunt brings an endless stream of them.
+const SMALL_INPUT_BYTES: u64 = 512 << 10;
+const SMALL_CACHE_BYTES: u64 = 8 << 20;
 /// Charged for each entry, so that tiny inputs cannot pile up for ever.
 const ENTRY_BYTES: u64 = 256;
 
@@ -25,6 +28,8 @@ const ENTRY_BYTES: u64 = 256;
 pub struct Inputs {
     cache: HashMap<(Init, ElementType, u64), Vec<u8>>,
     bytes: u64,
+    /// The part of `bytes` that is of small inputs.
+    small_bytes: u64,
     /// Of the large inputs that the host made.
     digests: HashMap<(Init, ElementType, u64), Digest>,
 }
@@ -77,13 +82,10 @@ impl Inputs {
             } else if len > CACHED_INPUT_BYTES {
                 mover.write(slot.data, produce)?;
             } else {
-                if self.bytes + len > CACHE_BYTES {
-                    *self = Self::default();
-                }
+                self.make_room(len);
                 let mut bytes = vec![0; len as usize];
                 produce(0, &mut bytes)?;
-                self.bytes += len + ENTRY_BYTES;
-                self.cache.insert(key, bytes);
+                self.insert(key, bytes);
             }
             self.digests.extend(hasher.map(|it| (key, Digest::from(it.finalize()))));
         }
@@ -92,6 +94,23 @@ impl Inputs {
             chunk.copy_from_slice(&bytes[offset as usize..][..chunk.len()]);
             Ok(())
         })
+    }
+
+    fn make_room(&mut self, len: u64) {
+        if self.small_bytes > SMALL_CACHE_BYTES {
+            self.cache.retain(|_, it| it.len() as u64 > SMALL_INPUT_BYTES);
+            self.bytes -= std::mem::take(&mut self.small_bytes);
+        }
+        if self.bytes + len > CACHE_BYTES {
+            *self = Self::default();
+        }
+    }
+
+    fn insert(&mut self, key: (Init, ElementType, u64), bytes: Vec<u8>) {
+        let len = bytes.len() as u64;
+        self.bytes += len + ENTRY_BYTES;
+        self.small_bytes += if len <= SMALL_INPUT_BYTES { len + ENTRY_BYTES } else { 0 };
+        self.cache.insert(key, bytes);
     }
 }
 
@@ -118,5 +137,15 @@ impl Source {
             Self::Blob(reader) => reader.read_exact(chunk)?,
         }
         Ok(())
+    }
+}
+
+#[test]
+fn a_stream_of_small_inputs_neither_piles_up_nor_displaces_a_large_one() {
+    let (mut inputs, key) = (Inputs::default(), |bits| (Init::Fill(bits), ElementType::U8, 0));
+    for (bits, len) in [(0, 1 << 20)].into_iter().chain((1..20_000).map(|it| (it, 50_000))) {
+        inputs.make_room(len);
+        inputs.insert(key(bits), vec![0; len as usize]);
+        assert!(inputs.cache.len() < 200 && inputs.cache.contains_key(&key(0)));
     }
 }

@@ -1,0 +1,22 @@
+//! Keeps a long-lived process's resident memory near what it uses.
+//!
+//! glibc gives threads arenas of their own, and returns only the top of each to the system. Work
+//! moves among threads, so every arena grows to the most that it ever held, and stays there.
+#![allow(unsafe_code)]
+
+use std::{thread, time::Duration};
+
+const TRIMS_APART: Duration = Duration::from_secs(10);
+
+/// From now on, free pages go back to the system from within the arenas too.
+pub fn keep_trimmed() {
+    let trim = || {
+        loop {
+            thread::sleep(TRIMS_APART);
+            // SAFETY: it takes the allocator's own locks, and touches no memory that is in use.
+            unsafe { libc::malloc_trim(0) };
+        }
+    };
+    // Without it the process is only larger.
+    let _ = thread::Builder::new().name("trim".to_owned()).spawn(trim);
+}
