@@ -1,6 +1,7 @@
 //! Reads what programs print: filters, numbers, NaN and timings.
 
 pub mod cpp;
+pub mod interleaved;
 pub mod nan;
 pub mod stream;
 pub mod text;

@@ -50,6 +50,8 @@ int main(int, char** word) {
     if (is("lost")) blocks[0] = 12 + chance() % 100000;
     if (is("order") || is("lost") || is("host") || is("graph"))
         for (int block : blocks) printf("block %d is here\n", block);
+    if (is("threads"))
+        for (int thread : blocks) printf("thread %d has finished\n", thread);
     puts("PASS");
     return cudaDeviceSynchronize();
 }

@@ -234,6 +234,7 @@ fn what_varies_and_is_no_result_is_no_finding() {
         ("a unlabelled", "./app unlabelled", ""),
         ("a names", "./app names", ""),
         ("a order", "./app order", ""),
+        ("a threads", "./app threads", ""),
         ("graph", "SCRIPTED_NODE_TYPE=13 ./app graph", ""),
         ("clock", "./app clock", ""),
         ("sum", "./app sum", ""),
@@ -247,7 +248,7 @@ fn what_varies_and_is_no_result_is_no_finding() {
     site.write("suite.toml", inside::suite(BUILD, &cases));
     let swept = site.sweep("run suite.toml --no-explain").expect(1, "memcopy: <timing>");
     let symptoms = cases.map(|it| swept.words("findings", it.0, "symptom"));
-    assert_eq!(symptoms[..], [&[""; 5][..], &["varies"; 7]].concat());
+    assert_eq!(symptoms[..], [&[""; 6][..], &["varies"; 7]].concat());
 
     site.run("run suite.toml --case a?*").expect(0, "process ids and addresses in `stdout` were");
     site.run("baseline save latest accepted.toml").expect(0, "");

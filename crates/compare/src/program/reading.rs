@@ -12,6 +12,7 @@ use archsweep_model::{
     ProgramOutput, limits,
 };
 use archsweep_text::{
+    interleaved,
     text::{
         Number, {self},
     },
@@ -45,7 +46,9 @@ pub struct Reading<'a> {
     marks: Marks,
     /// The lines that kernels print, if two of the texts differ in nothing but their order.
     unordered: Option<UnorderedLines>,
-    /// For each text, the first that differs from it in those two alone.
+    /// Whether two of the texts differ in nothing but how their threads took turns.
+    is_interleaved: bool,
+    /// For each text, the first that differs from it in those three alone.
     twins: HashMap<Digest, Digest>,
 }
 
@@ -72,9 +75,17 @@ impl<'a> Reading<'a> {
         outcomes: &[&Outcome],
         arrays: &'a dyn Arrays,
     ) -> Self {
-        let (marks, twins, unordered) = Default::default();
-        let mut reading =
-            Self { output, index: 0, arrays, texts: HashMap::new(), marks, unordered, twins };
+        let (marks, twins, unordered, is_interleaved) = Default::default();
+        let mut reading = Self {
+            output,
+            index: 0,
+            arrays,
+            texts: HashMap::new(),
+            marks,
+            unordered,
+            is_interleaved,
+            twins,
+        };
         if texts.iter().all(|&it| it == texts[0]) {
             return reading;
         }
@@ -91,12 +102,16 @@ impl<'a> Reading<'a> {
             reading.marks.keep_steady(&reading.stored(digest).unwrap_or_default());
         }
         let formats = outcomes.iter().filter_map(|it| it.recording()).flat_map(|it| it.printf());
-        let distinct = |arrange: &dyn Fn(String) -> String| {
+        let joins_some = |reading: &Self, arrange: &dyn Fn(&str) -> String| {
             let all = texts.iter().flat_map(|&it| reading.text(it));
-            HashSet::<_>::from_iter(all.map(|it| Digest::of(arrange(it).as_bytes()))).len()
+            let (plain, arranged): (HashSet<_>, HashSet<_>) = all
+                .map(|it| (Digest::of(it.as_bytes()), Digest::of(arrange(&it).as_bytes())))
+                .unzip();
+            arranged.len() < plain.len()
         };
         reading.unordered = UnorderedLines::new(formats.flatten().map(String::as_str))
-            .filter(|lines| distinct(&|it| lines.sort(&it)) < distinct(&|it| it));
+            .filter(|lines| joins_some(&reading, &|it| lines.sort(it)));
+        reading.is_interleaved = joins_some(&reading, &interleaved::by_thread);
         let (mut spellings, mut firsts) = (HashMap::new(), HashMap::new());
         for digest in texts {
             let Ok(text) = reading.text(digest) else { continue };
@@ -254,7 +269,8 @@ impl<'a> Reading<'a> {
 
     fn text(&self, digest: Digest) -> io::Result<String> {
         let text = self.marks.apply(self.stored(digest)?);
-        Ok(self.unordered.as_ref().map(|it| it.sort(&text)).unwrap_or(text))
+        let text = self.unordered.as_ref().map(|it| it.sort(&text)).unwrap_or(text);
+        Ok(if self.is_interleaved { interleaved::by_thread(&text) } else { text })
     }
 
     fn stored(&self, digest: Digest) -> io::Result<String> {

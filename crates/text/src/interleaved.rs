@@ -1,0 +1,39 @@
+//! Lines that say which thread or process printed them. How those take turns is no result.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+static PRINTER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)\b(?:thread|process|rank|worker)(?:[ _]?id)?[ :=#\[]{1,3}(\d{1,9})\b")
+        .expect("a valid pattern")
+});
+
+/// `text` with such lines at its end: those of each thread together, and in their own order.
+pub fn by_thread(text: &str) -> String {
+    let mut printer = None;
+    let mut lines = Vec::from_iter(text.lines().map(|line| {
+        // A blank line belongs to whoever printed the one before.
+        if !line.trim().is_empty() {
+            printer = PRINTER.captures(line).and_then(|it| it[1].parse::<u32>().ok());
+        }
+        (printer, line)
+    }));
+    lines.sort_by_key(|it| it.0);
+    lines.iter().flat_map(|it| [it.1, "\n"]).collect()
+}
+
+#[test]
+fn threads_may_take_turns_but_each_keeps_its_order_and_its_values() {
+    let first = by_thread("start\nThread=1: 5\n\nThread=0: 7\nend\nThread=0: done\n");
+    assert_eq!(first, "start\nend\nThread=0: 7\nThread=0: done\nThread=1: 5\n\n");
+    assert_eq!(first, by_thread("start\nThread=0: 7\nThread=0: done\nend\nThread=1: 5\n\n"));
+    for other in [
+        "start\nThread=1: 5\n\nThread=0: done\nend\nThread=0: 7\n",
+        "start\nThread=1: 7\n\nThread=0: 5\nend\nThread=0: done\n",
+        "end\nThread=1: 5\n\nThread=0: 7\nstart\nThread=0: done\n",
+    ] {
+        assert_ne!(first, by_thread(other));
+    }
+    assert_eq!(by_thread("threads 2\nthreads 1\n"), "threads 2\nthreads 1\n");
+}
