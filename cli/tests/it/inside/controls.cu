@@ -40,7 +40,12 @@ int main(int words, char** word) {
     float *out, values[256];
     cudaMalloc((void**)&out, sizeof values);
     if (words > 2) return simulate(out, word[2]), 0;
-    if (!strcmp(word[1], "cancel")) return excess<<<1, 256>>>(out), cudaDeviceSynchronize();
+    if (!strcmp(word[1], "cancel")) {
+        excess<<<1, 256>>>(out);
+        cudaMemcpy(values, out, sizeof values, cudaMemcpyDeviceToHost);
+        for (float value : values) printf("%.3f\n", value * 1e7);
+        return 0;
+    }
     if (!strcmp(word[1], "shape")) {
         cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&block, (void*)scale, 64, 0, 0);
         printf("blocks of %d threads\n", block *= 64);

@@ -49,16 +49,19 @@ pub(crate) fn excuse(
         let mut rounding = kernels.iter().filter(|it| it.verdict == KernelVerdict::Rounding);
         rounding.any(|kernel| shipped.iter().any(|it| gave_other_results(kernel, [it, control])))
     };
-    let is_slight = |it: &Difference| {
-        (it.max_rel <= SLIGHT_RELATIVE || it.max_abs <= SLIGHT_ABSOLUTE)
-            && it.nan + it.infinity == 0
-    };
+    let is_slight =
+        |it: &Difference| it.max_rel <= SLIGHT_RELATIVE || it.max_abs <= SLIGHT_ABSOLUTE;
     // Outputs that differ in their words have no differences.
     let mut differences = finding.groups.iter().flat_map(|it| &it.differences).peekable();
-    let is_slight = differences.peek().is_some() && differences.all(is_slight);
+    // Numbers that move far may come from a fault in a launch that was not compared, if there is one.
+    let is_settled =
+        |it: &JudgedKernel| it.compared >= it.launches && it.verdict != KernelVerdict::NotCompared;
+    let is_whole = finding.symptom == Symptom::Differs && kernels.iter().all(is_settled);
+    let is_rounding = differences.peek().is_some()
+        && differences.all(|it| it.nan + it.infinity == 0 && (is_whole || is_slight(it)));
     let why = if cells.iter().all(is_reshaped) {
         "it launches other shapes or kernels, as where occupancy decides them"
-    } else if is_slight && cells.iter().all(rounds) {
+    } else if is_rounding && cells.iter().all(rounds) {
         "its kernels round differently"
     } else {
         return None;
