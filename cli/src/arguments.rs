@@ -145,7 +145,7 @@ pub enum Command {
     },
     /// Show every GPU that this home's coordinator has seen, and when it was last tested
     Inventory {
-        /// First drop the GPUs with this host or UUID, which have left the fleet (repeatable)
+        /// First drop the GPUs with this host, pool, model or UUID, which have left the fleet (repeatable)
         #[arg(long, value_name = "NAME")]
         forget: Vec<String>,
         /// Print JSON
