@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use archsweep_judge::gate::History;
 use archsweep_model::{Gap, Summary, gather};
-use archsweep_report::SuiteChanges;
+use archsweep_report::{SuiteChanges, told_gaps};
 use archsweep_store::Runs;
 use axum::{extract::State, response::IntoResponse};
 use serde_json::json;
@@ -72,7 +72,7 @@ impl Followed {
             match store.load(&id) {
                 Ok(run) => {
                     self.history.add(&run);
-                    self.gaps = run.gaps;
+                    self.gaps = told_gaps(&run);
                 }
                 Err(error) => {
                     tracing::warn!("{error}");

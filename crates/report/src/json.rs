@@ -44,7 +44,7 @@ pub fn json(run: &Run, out: &mut dyn Write) -> io::Result<()> {
         notes: ran.then(|| shown(&run.notes)),
         flag_notes: flag_notes(results),
         programs: shown(&run.programs),
-        gaps: shown(&run.gaps),
+        gaps: shown(&crate::told_gaps(run)),
         baseline: shown(&judgement.baseline),
         waivers: shown(&judgement.waivers),
         upgrades: shown(&judgement.upgrades),

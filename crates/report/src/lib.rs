@@ -27,6 +27,7 @@ mod resources;
 mod steps;
 mod suite_schema;
 mod terminal;
+mod tolerance;
 mod topics;
 mod words;
 
@@ -39,6 +40,7 @@ pub use markdown::markdown;
 pub use markup::escaped;
 pub use nightly::{SuiteChanges, history};
 pub use notice::Notice;
+pub use overview::told_gaps;
 pub use plan::plan;
 pub use recognise::is_report;
 pub use suite_schema::suite_schema;

@@ -31,7 +31,7 @@ impl<'a> RunRow<'a> {
     pub fn of(run: &'a Summary) -> Self {
         let stopped = run.stopped.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
         let counts = run.counts.unwrap_or_default();
-        let cells = format!("{} of {} ok", run.cells_ok, count(run.cells, "cell"));
+        let cells = format!("{} of {} gave a result", run.cells_ok, count(run.cells, "cell"));
         Self {
             id: &run.id,
             suite: &run.suite,

@@ -42,7 +42,7 @@ impl<'a> Notice<'a> {
     pub fn of_run(run: &'a Run) -> Option<Self> {
         let exit = Some(run.exit()).filter(|&it| it != Exit::Success)?;
         let new = Vec::from_iter(run.findings.iter().filter(|it| it.fails()));
-        let gaps = Vec::from_iter(run.gaps.iter().filter(|it| it.blocks));
+        let gaps = Vec::from_iter(crate::told_gaps(run).into_iter().filter(|it| it.blocks));
         let summary = &run.summary;
         let which = format!("run {} of {}", summary.id, summary.suite);
         let news = match (new.len(), gaps.is_empty()) {

@@ -4,6 +4,8 @@ use archsweep_model::{Axis, Case, Cause, Date, Finding, Run, Status, Symptom, wo
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::tolerance;
+
 const WAIVED_FOR_MS: u64 = 90 * 24 * 3600 * 1000;
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -14,27 +16,29 @@ pub(crate) struct Step {
     pub paste: Option<String>,
 }
 
-/// The finding has this number among so many of its case.
+/// The finding has this number, from 1, among `all` those of its case.
 pub(crate) fn of(
     run: &Run,
     finding: &Finding,
     case: Option<&Case>,
-    [number, all]: [usize; 2],
+    (number, all): (usize, &[&Finding]),
 ) -> Vec<Step> {
-    let told = finding.explanation.iter().flat_map(|it| &it.next).cloned();
+    let told = finding.explanation.iter().flat_map(|it| &it.next);
+    let told = told.filter(|it| !tolerance::is_proposal(it)).cloned();
     let mut steps = Vec::from_iter(told.map(|text| Step { text, paste: None }));
     if steps.is_empty() {
         steps.push(Step { text: first_step(finding).to_owned(), paste: None });
     }
+    steps.extend(case.into_iter().flat_map(|it| tolerance::steps(run, it, finding, all)));
     let mut offer = |text: &str, paste: Option<String>| {
         steps.extend(paste.map(|it| Step { text: text.to_owned(), paste: Some(it) }));
     };
     if finding.axes == [Axis::Baseline] {
         let file = run.judgement.baseline.as_ref().map(|it| &it.file).filter(|it| !it.is_empty());
-        let text = "If they are, and so is all else in this run, save it as the baseline:";
+        let text = "If the new results are right, and so is all else in this run, save it as the baseline:";
         offer(text, file.and_then(|it| save_baseline(run, it)));
     } else if case.is_some_and(|it| is_worth_a_reproducer(it, finding)) {
-        let which = if all > 1 { format!(" --finding {number}") } else { String::new() };
+        let which = if all.len() > 1 { format!(" --finding {number}") } else { String::new() };
         let command = stored_id(run).zip(argument(&finding.case));
         let command = command.map(|(id, case)| format!("archsweep repro{which} {id} {case} repro"));
         offer("Write a reproducer that needs only nvcc:", command);
@@ -47,7 +51,7 @@ pub(crate) fn of(
             "every such finding in this case, of any size,"
         };
         let text = format!(
-            "To accept {what} for 90 days, add this to the suite or to a `--waivers` file:"
+            "To accept {what} for 90 days, add this to the suite or to a `--waivers` file, and fill in its `reason`:"
         );
         offer(&text, Some(waiver(run, finding, bound)));
     }
@@ -104,14 +108,14 @@ fn waiver(run: &Run, finding: &Finding, bound: Option<f64>) -> String {
         ("cause", Some(finding.cause.to_string())),
         ("symptom", Some(finding.symptom.to_string())),
         ("status", crash.map(|it| it.to_string())),
-        ("reason", Some("say who accepted it, and why".to_owned())),
     ];
     let line =
         |(key, text): (_, Option<String>)| Some(format!("{key} = {}\n", toml::Value::from(text?)));
     let until = Date::of(run.summary.finished_ms.saturating_add(WAIVED_FOR_MS));
     let within = bound.map(|it| format!("within = {{ abs = {it:.1e} }}\n")).unwrap_or_default();
+    // An empty reason is refused, so pasting alone accepts nothing.
     format!(
-        "[[waiver]]\n{}{within}until = {until}",
+        "[[waiver]]\n{}{within}until = {until}\nreason = \"\"  # who accepts it, and why",
         String::from_iter(keys.into_iter().filter_map(line))
     )
 }

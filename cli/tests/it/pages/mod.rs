@@ -1,5 +1,6 @@
 //! What the reports of real runs tell a reader, and that the text they offer to paste works.
 
+mod tolerances;
 mod tooled;
 
 use archsweep_testkit::{Site, Swept};
@@ -31,6 +32,11 @@ fn paste<'a>(swept: &'a Swept, start: &str) -> &'a str {
     pastes.find(|it| it.starts_with(start)).unwrap_or_else(|| panic!("{}", swept.report))
 }
 
+/// The first finding's waiver, with a reason filled in.
+fn signed_waiver(swept: &Swept) -> String {
+    paste(swept, "[[waiver]]").replace(r#"reason = """#, r#"reason = "Accepted""#)
+}
+
 fn run_pasted(site: &Site, command: &str) {
     site.run(command.strip_prefix("archsweep ").unwrap()).expect(0, "");
 }
@@ -42,6 +48,9 @@ fn waive_as_told(site: &Site, more: &str) -> Swept {
     run_pasted(site, paste(&found, "archsweep repro"));
     assert!(site.path("repro/repro.sh").exists());
     site.write("waivers.toml", paste(&found, "[[waiver]]"));
+    site.run(&format!("{RUN} --waivers waivers.toml"))
+        .expect(2, "waivers.toml:6: `reason` is empty");
+    site.write("waivers.toml", signed_waiver(&found));
     site.run(&format!("{RUN} --waivers waivers.toml")).expect(0, "(1 waived)");
     site.run("baseline save latest base.toml").expect(0, "");
     site.sweep(&format!("{RUN} --waivers waivers.toml --baseline base.toml {more}"))
@@ -60,6 +69,23 @@ fn a_finding_is_waived_as_its_steps_say_and_then_counted_apart() {
 }
 
 #[test]
+fn a_waived_failure_to_build_is_not_called_unsupported() {
+    let site = site();
+    site.write("typo.cu", "__global__ void fill(int* out) { out[0] = x; }");
+    crate::write_suite(&site, "toolkits = '12.4'", &crate::case("fill", "typo.cu"));
+    let found = site.sweep("run suite.toml --reference 9.0").expect(1, "does not build");
+    site.write("waivers.toml", signed_waiver(&found));
+    let swept = site.sweep("run suite.toml --reference 9.0 --waivers waivers.toml");
+    swept
+        .ran
+        .expect(3, "no cell gave a result")
+        .expect(3, "failed, in a way that is known or waived");
+    let told = format!("{}{}", swept.ran.stdout, swept.report["gaps"]);
+    assert!(!told.contains("is unsupported") && !told.contains("cannot exist"), "{told}");
+    site.run("runs").expect(0, "0 of 1 cell gave a result");
+}
+
+#[test]
 fn a_pasted_waiver_accepts_no_larger_difference() {
     let site = site();
     let text = site.path("text");
@@ -72,7 +98,7 @@ fn a_pasted_waiver_accepts_no_larger_difference() {
     against("converged at 1.0000001\n", "");
     site.run("baseline save latest base.toml").expect(0, "");
     let found = against("converged at 1.0000002\n", "--baseline base.toml").expect(1, "");
-    site.write("waivers.toml", paste(&found, "[[waiver]]"));
+    site.write("waivers.toml", signed_waiver(&found));
     let waived = "--baseline base.toml --waivers waivers.toml";
     against("converged at 1.0000002\n", waived).expect(0, "1 waived");
     against("converged at 9.0000002\n", waived).expect(1, "");

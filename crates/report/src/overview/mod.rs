@@ -9,6 +9,7 @@ mod upgrades;
 
 use archsweep_model::{Case, Counts, Finding, Gap, Run, Summary, Verdict};
 
+pub use self::gaps::told_gaps;
 pub(crate) use self::{
     cases::{CaseAccount, CaseCounts, CaseState},
     first_screen::FirstScreen,
@@ -66,7 +67,7 @@ impl<'a> Overview<'a> {
             sentence: sentence(run, counts, &case_counts),
             stopped: run.summary.stopped.as_ref().map(|it| format!("Stopped early: {it}")),
             findings: entries(run, &cases),
-            gaps: gaps::said_once(&run.gaps),
+            gaps: gaps::said_once(run),
             upgrades: upgrades::of(run, &cases),
             limits: reference::limits(&run.results.plan).filter(|_| !is_inspection),
             counts,
@@ -103,10 +104,12 @@ impl Entry<'_> {
 }
 
 fn entries<'a>(run: &'a Run, cases: &[CaseAccount<'a>]) -> Vec<Entry<'a>> {
-    let mut places = vec![(None, [1, 1]); run.findings.len()];
-    for account in cases {
+    let own = |it: &CaseAccount| Vec::from_iter(it.findings.iter().map(|&it| &run.findings[it]));
+    let by_case = Vec::from_iter(cases.iter().map(own));
+    let mut places = vec![(None, (1, &[][..])); run.findings.len()];
+    for (account, all) in cases.iter().zip(&by_case) {
         for (number, &position) in (1..).zip(&account.findings) {
-            places[position] = (account.case, [number, account.findings.len()]);
+            places[position] = (account.case, (number, all));
         }
     }
     let entry = |(position, (finding, (case, number)))| Entry {

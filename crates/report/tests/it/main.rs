@@ -5,6 +5,7 @@ mod json;
 mod listings;
 mod pages;
 mod reference;
+mod steps;
 mod terminal;
 mod tooled;
 
