@@ -37,13 +37,14 @@ function showFleet(state) {
   show("agents", folded("agents", hosts, ROWS_AT_FIRST, agentTable, redraw));
 
   const tally = (...states) => members.filter((it) => states.includes(it.state)).length;
-  const tile = (name, value, tone) => el("div.card", el(value === 0 || !tone ? "b" : `b.${tone}`, number(value)), name);
+  const tile = (place, value, [one, many], meaning, tone) =>
+    el("a.card", { href: `#${place}` }, el(value === 0 || !tone ? "b" : `b.${tone}`, number(value)), " ", value === 1 ? one : many, el("small", meaning));
   show(
     "tiles",
-    tile("Missing", state.fleet.trouble ? "?" : tally("missing"), "differences"),
-    tile("Set aside or unusable", tally("set_aside", "unusable"), "incomplete"),
-    tile("Devices at work", tally("connected")),
-    tile("Agents", agents.length),
-    tile("Live runs", state.live.length),
+    tile("fleet", state.fleet.trouble ? "?" : tally("missing"), ["GPU or host is missing", "GPUs or hosts are missing"], "Seen before, and not connected now", "differences"),
+    tile("fleet", tally("set_aside", "unusable"), ["GPU is out of use", "GPUs are out of use"], "Set aside after faults, or unusable", "incomplete"),
+    tile("fleet", tally("connected"), ["device is ready", "devices are ready"], "GPUs, and CPUs that stand in for one"),
+    tile("connected", agents.length, ["agent is connected", "agents are connected"], "They build and run the tests"),
+    tile("running", state.live.length, ["run is in progress", "runs are in progress"], "Started, and with no verdict yet"),
   );
 }

@@ -42,8 +42,8 @@ function showOverview(state) {
 }
 
 function showLiveRun({ live }) {
-  const own = live.filter((it) => it.id === liveRun);
-  own.length ? showLive(own) : location.reload();
+  const own = live.find((it) => it.id === liveRun);
+  own ? showProgress(own) : location.reload();
 }
 
 async function poll() {
@@ -85,6 +85,7 @@ async function start() {
   addEventListener("scrollend", remember);
 }
 
+document.title = `${document.querySelector("h1").textContent.trim()} · archsweep`;
 if (overview != null) {
   byId("find").value = query.get("find") ?? "";
   byId("find").oninput = () => turnTo(0);
@@ -92,5 +93,6 @@ if (overview != null) {
   byId("older").onclick = () => turnTo(page + 1);
   start();
 } else if (liveRun) {
+  show("address", ` --coordinator ${location.origin}`);
   poll();
 }

@@ -112,7 +112,9 @@ fn a_detached_run_on_a_fleet_is_judged_and_exported() {
     let run =
         "run suite.toml --reference 7.5 --toolkit 13.0 --case loose --baseline baseline-1.toml";
     laptop.run(&format!("{run} --detach")).expect(0, "-");
-    archsweep_testkit::wait_until("the run ends", || laptop.run("runs").stdout.contains(" ok"));
+    archsweep_testkit::wait_until("the run ends", || {
+        laptop.run("runs").stdout.contains("gave a result")
+    });
     laptop.run("report latest").expect(0, "Changed within tolerance");
     laptop.run("export latest out.archive").expect(0, "exported");
     let imported = laptop.run("import run-1.archive").stdout;

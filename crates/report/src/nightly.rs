@@ -21,7 +21,12 @@ pub fn history(suite: &str, history: &History, is_cut: bool) -> String {
     if history.nights.iter().all(is_quiet) {
         return String::new();
     }
-    page.heading(format!("Changes in the last {} of {suite}", count(history.nights.len(), "run")));
+    let runs = if let [_] = history.nights[..] {
+        "run".to_owned()
+    } else {
+        count(history.nights.len(), "run")
+    };
+    page.heading(format!("Changes in the last {runs} of {suite}"));
     for (index, night) in history.nights.iter().enumerate().filter(|it| !is_quiet(it.1)) {
         page.line(format!("  {}", night.run.id));
         let appeared =
@@ -112,9 +117,11 @@ impl<'a> StandingFinding<'a> {
         if changed.is_empty() {
             changed.push(
                 match nights.last() {
-                    None => "unknown: no whole run before it",
-                    Some(night) if night.has_fleet_compared => "no driver, toolkit or GPU model",
-                    Some(_) => "unknown: the runs' fleets cannot be compared",
+                    None => "Not known: no earlier run of the whole suite tested this case",
+                    Some(night) if night.has_fleet_compared => {
+                        "No driver, toolkit or GPU model changed"
+                    }
+                    Some(_) => "Not known: a run was narrowed, or used no GPU or toolkit",
                 }
                 .to_owned(),
             );

@@ -62,8 +62,12 @@ def following() -> None:
 
     browser.find("#live a").click()
     browser.expect("h1", "has not ended yet")
-    browser.expect("#live td:nth-child(4)", ["1 of 2"])
-    archsweep("cancel", "latest", "--coordinator", url)
+    browser.expect("#progress dd:nth-of-type(5)", "1 of 2")
+    assert browser.current_url.rsplit("/", 1)[1] in browser.title
+    assert browser.is_in_sight("#progress")
+    browser.check_phone()
+    browser.check_accessibility()
+    archsweep(*browser.find("main code").text.split()[1:])
     browser.expect(".matrix .case", ["fill"])
     browser.find("nav a").click()
     browser.search("CANCELLED gap")
@@ -77,16 +81,23 @@ def following() -> None:
 
 def morning() -> None:
     sign_in(token)
-    browser.expect("#suites h3", ["differences nightly"])
-    browser.expect("#suites td:nth-child(2)", ["fails", "known"])
+    browser.expect("#suites h3", ["nightly: differences"])
+    browser.expect("#suites td:nth-child(2)", ["failing", "known"])
     browser.expect("#suites td:nth-child(3) a", ["night-2", "night-1"])
     browser.expect("#suites tr:first-child td:nth-child(3)", "1970-01-03")
     changed = ["device GPU-9.0 (9.0): driver 570 became driver 580"]
-    browser.expect("#suites td:nth-child(4)", [*changed, "unknown: no whole run before it"])
+    undated = "Not known: no earlier run of the whole suite tested this case"
+    browser.expect("#suites td:nth-child(4)", [*changed, undated])
+    browser.expect("#suites th:nth-child(4)", ["What changed in the fleet as it appeared"])
     browser.expect("#suites dd", "device GPU-8.0 (8.0) went")
     browser.expect("#sealed tr:first-child td:nth-child(3)", ["1 new finding (1 known)"])
     browser.expect("#sealed tr:first-child td:nth-child(4)", "(1 lost since the baseline)")
 
+    browser.expect("#sealed tr:first-child td:nth-child(4)", "4 of 4 cells gave a result")
+
+    browser.expect("#tiles a:first-child", "1 GPU or host is missing")
+    browser.find("#tiles a").click()
+    browser.wait(lambda: browser.is_in_sight("#members"))
     browser.expect("#members td:first-child", ["Missing", "Connected"])
     missing = browser.texts("#members tr:first-child td")
     assert "GPU-8.0" in missing[3] and missing[4][:4].isdigit() and missing[5] == "never", missing
@@ -96,6 +107,14 @@ def morning() -> None:
     browser.find("#suites td a").click()
     browser.expect(".finding[open] .case", ["drift"])
     browser.check_accessibility()
+
+
+def part() -> None:
+    """The last run passed, and left out the cases that fail."""
+    sign_in(token)
+    browser.expect("#suites h3", "nightly: consistent")
+    browser.expect("#suites p.differences", "not tested in full by this one: 1 finding")
+    browser.expect("#suites .consistent", [])
 
 
 def sessions() -> None:
@@ -147,4 +166,4 @@ def sessions() -> None:
 
 with open_browser(is_served=True) as browser:
     browser.get(url)
-    {"following": following, "morning": morning, "sessions": sessions}[scene]()
+    {"following": following, "morning": morning, "part": part, "sessions": sessions}[scene]()

@@ -72,6 +72,19 @@ fn an_operator_sees_what_changed_and_who_is_missing() {
 
 #[test]
 #[ignore = "needs Chromium and Selenium; .ci/run installs them"]
+fn a_passing_run_of_other_cases_does_not_make_a_failing_suite_green() {
+    let site = Site::new(crate::BINARY);
+    seal_nights(&site);
+    let mut sketch = Sketch::new("nightly");
+    sketch.case("sound", &[("out", ElementType::F32, 1, Output::default())]);
+    ["toolkit=12.4", "toolkit=13.0"].iter().for_each(|at| _ = sketch.ran(at, &[floats(&[1.0])]));
+    Home::at(site.path("home")).runs().unwrap().seal(&sketch.conclude()).unwrap();
+    let (_coordinator, url) = site.coordinator("");
+    browse(&site, "part", &[&url]);
+}
+
+#[test]
+#[ignore = "needs Chromium and Selenium; .ci/run installs them"]
 fn no_page_outlasts_its_session() {
     let [site, other] = [(); 2].map(|()| Site::new(crate::BINARY));
     site.run("certificates localhost --folder tls").expect(0, "");
