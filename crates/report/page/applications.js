@@ -1,5 +1,6 @@
 // An application's page, which is shown once the filters leave only one. Until then they are a list.
 
+const MOST_NAMED_LAUNCHES = 4;
 const KERNEL_TONES = { same: "good", rounding: "muted", not_compared: "warning", differs: "failing" };
 
 // Two cells, by what sets them apart.
@@ -10,11 +11,16 @@ function sides(cells, { cells: all, columns }) {
   return apart.length > 0 ? pair.map(name).join(" against ") : `cell ${cells[0]} against cell ${cells[1]}`;
 }
 
-function growth({ output, cells, points }, { first_launch }, matrix) {
+function growth({ output, cells, points }, { first_launch, failing_launches }, matrix) {
   const between = el("small", sides(cells, matrix));
   if (output == null) {
-    const marked = first_launch && [first_launch, `the first difference, in launch ${number(first_launch)}`];
-    return plot(["Share of each launch’s memory in buffers that differ after it", between], "launch", points, SHARES, marked);
+    const failing = failing_launches.map(([launch, kernel]) => `launch ${number(launch)}, of \`${kernel}\``);
+    const rest = failing.length > MOST_NAMED_LAUNCHES ? `; and ${failing.length - MOST_NAMED_LAUNCHES} more` : "";
+    const marks = [
+      ["first", [first_launch], `Dashed line: the first difference, in launch ${number(first_launch)}.`],
+      ["fault", failing_launches.map(([launch]) => launch), `Solid red line: what fails the run, in ${failing.slice(0, MOST_NAMED_LAUNCHES).join("; ")}${rest}.`],
+    ].filter(([, places]) => places.length > 0);
+    return plot(["How much of its memory differs after each launch, counted in whole buffers", between], "launch", points, SHARES, marks);
   }
   const caption = ["Largest relative difference in each line of ", el("code", output), between];
   return plot(caption, "line", points, powers(points.map(([, value]) => value)));
@@ -30,7 +36,7 @@ function kernelRow({ name, signature, launches, compared, verdict, cause, detail
 }
 
 function kernelDetail({ name, source, accuracy }) {
-  const header = ["Error against higher precision", "Largest (ULP)", "Root mean square"];
+  const header = ["Error against higher precision", "Largest (ULP)", "Root mean square (ULP)"];
   return el("div.kernel", el("h3", "Kernel ", el("code", name)), source.map(sourceExcerpt), accuracy.length > 0 && table(header, accuracy));
 }
 

@@ -28,8 +28,11 @@ const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"
 const spaced = (word) => word.replaceAll("_", " ");
 const letter = (at) => (at < 26 ? "" : letter(Math.floor(at / 26) - 1)) + String.fromCharCode(65 + (at % 26));
 
+// A line must not break after the dash that starts a flag.
+const withFlags = (text) => text.split(/(?<!\S)(--?[a-zA-Z]\S*)/).map((part, at) => (at % 2 ? el("span.flag", part) : part));
+
 // A sentence in which names stand between backticks.
-const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", part) : part));
+const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", withFlags(part)) : withFlags(part)));
 
 const section = (id, title, ...body) => el("section", { id }, el("h2", prose(title)), body);
 
@@ -44,7 +47,13 @@ const scrolling = (selector, ...body) => el(`${selector}.scroll`, { tabIndex: 0 
 
 function table(header, rows) {
   const head = el("tr", header.map((it) => (it ? el("th", { scope: "col" }, it) : el("td"))));
-  const body = el("tbody", rows.map((cells) => el("tr", cells.map((it) => el("td", it)))));
+  // Where a narrow screen shows each row as a block, the cells carry their headings.
+  const cell = (content, at) => {
+    const node = el("td", content);
+    node.dataset.label = header[at];
+    return node;
+  };
+  const body = el("tbody", rows.map((cells) => el("tr", cells.map(cell))));
   return scrolling("div", el("table.plain", el("thead", head), body));
 }
 

@@ -48,7 +48,7 @@ function codeDifference({ language, from, to, text }, open) {
 
 function reducedCode({ code, instructions, toolkits, capabilities, first_bad, first_fixed }) {
   return [
-    el("h3", `Reduced to ${count(instructions, "instruction")}`),
+    el("h3", `Reduced to ${count(instructions, "instruction")}, besides loads and stores`),
     el("pre.message.reduced", code.trimEnd()),
     facts([
       ["Toolkits that have it", toolkits.join(", ")],
@@ -74,10 +74,10 @@ function findingBody(finding) {
     "div.body",
     facts(remarks.map(([label, text]) => [label, text && prose(text)])),
     reduced ? reducedCode(reduced) : source.map(sourceExcerpt),
+    el("h3", "What was seen, by groups of cells that behave alike"),
+    paged("Groups", groups, 8, (some, first) => some.map((_, at) => group(finding, first + at))),
     el("h3", "What to do"),
     el("ul.steps", steps.map(({ text, paste }) => el("li", prose(text), paste && pasteable(paste)))),
-    el("h3", "Groups of cells"),
-    paged("Groups", groups, 8, (some, first) => some.map((_, at) => group(finding, first + at))),
     evidence.length > 0 && [el("h3", "Experiments"), paged("Experiments", evidence, 30, experiments)],
     code.length > 0 && [el("h3", "Code"), code.map((it, at) => codeDifference(it, at === code.length - 1))],
   );

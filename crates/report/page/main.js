@@ -1,5 +1,7 @@
 // Puts the page together from the run's data, and follows the address.
 
+const CELLS_HINT = "A cell that is ok gave a result. The findings say whether that is right.";
+
 const run = JSON.parse(document.getElementById("run").textContent);
 run.findings.forEach((it, at) => (it.number = at + 1));
 run.matrix.columns.forEach((it, at) => (it.index = at));
@@ -51,6 +53,7 @@ function follow() {
 
 function setPrinting(isOn) {
   isPrinting = isOn;
+  document.querySelector(".glossary").open = isOn;
   show();
 }
 
@@ -59,7 +62,7 @@ fill(
   firstScreen(run),
   el("div", { id: "filters" }, form, hiddenBox),
   filtered,
-  section("about", "This run", facts(run.extent, "dl.card")),
+  section("about", "This run", facts(run.extent.map(([label, text]) => [label, [text, label === "cells" && el("small", CELLS_HINT)]]), "dl.card")),
 );
 follow();
 addEventListener("hashchange", follow);

@@ -145,7 +145,8 @@ function grid(data, rows, columns, axes, detail) {
   steer(body);
   const whole = el("table.matrix", { role: "grid", ariaLabel: "Cells" }, el("thead", columns.length > 0 && headings(columns, axes)), body);
   // A wide heading slides along beside the cases' names.
-  requestAnimationFrame(() => whole.style.setProperty("--names", `${body.rows[0].firstChild.offsetWidth + 8}px`));
+  const corner = body.rows[0].firstChild;
+  new ResizeObserver(() => whole.style.setProperty("--names", `${corner.offsetWidth + 8}px`)).observe(corner);
   return [el("div.card.scroll", whole), legend(looks)];
 }
 

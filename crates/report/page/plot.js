@@ -25,9 +25,10 @@ function powers(values) {
   };
 }
 
-// `marked` is a place along it, with a label.
-function plot(caption, noun, points, scale, marked) {
-  const [first, last] = [Math.min(points[0][0], marked?.[0] ?? Infinity), Math.max(points.at(-1)[0], marked?.[0] ?? 0)];
+// Each of `marks` has a look, its places along the plot, and a label.
+function plot(caption, noun, points, scale, marks = []) {
+  const ends = [points[0][0], points.at(-1)[0], ...marks.flatMap(([, places]) => places)];
+  const [first, last] = [Math.min(...ends), Math.max(...ends)];
   const x = (at) => (last > first ? (100 * (at - first)) / (last - first) : 50);
   const y = (value) => 100 * (1 - scale.height(value));
   const rule = (_, at) => `M0 ${(100 * at) / (scale.labels.length - 1)}H100`;
@@ -36,7 +37,8 @@ function plot(caption, noun, points, scale, marked) {
     "svg",
     { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true },
     shape("path", { class: "rules", d: scale.labels.map(rule).join("") }),
-    shape("path", { class: "marked", d: marked ? `M${x(marked[0])} 0V100` : "" }),
+    // The first lies on top, so that its dashes show where two marks meet.
+    ...marks.map(([look, places]) => shape("path", { class: look, d: places.map((it) => `M${x(it)} 0V100`).join("") })).reverse(),
     shape("path", { class: "line", d: `M${corners.join("L")}` }),
     shape("path", { class: "dots", d: points.length > 60 ? "" : corners.map((it) => `M${it}h0`).join("") }),
   );
@@ -49,7 +51,8 @@ function plot(caption, noun, points, scale, marked) {
     el("figcaption", caption),
     el("div.scale", { ariaHidden: true }, scale.labels.map((it) => el("span", it))),
     drawing,
-    el("div.axis", el("span", `${noun} ${number(first)}`), el("span", number(last))),
-    el("p", peak === start ? `It is highest where it starts: ${at(start)}.` : `It grows from ${at(start)} to ${at(peak)}.`, marked && el("b", ` The dashed line is ${marked[1]}.`)),
+    el("div.axis", el("span", `${noun} ${number(first)}`), el("span", `${noun} ${number(last)}`)),
+    el("p", peak === start ? `It is highest where it starts: ${at(start)}.` : `It grows from ${at(start)} to ${at(peak)}.`),
+    marks.map(([look, , label]) => el(`p.key.${look}`, prose(label))),
   );
 }

@@ -2,9 +2,10 @@
 
 const UPGRADE_TONES = { safe: "good", blocked: "failing", incomplete: "warning" };
 
-function upgradeLine({ title, verdict, word, caveats, remark }, at) {
+function upgradeLine({ title, verdict, word, caveats, obstacles, remark }, at) {
   const line = [el("a", { href: `#upgrade-${at + 1}` }, title), ": ", el("b", word), prose(caveats)];
-  return el(`p.upgrade.${UPGRADE_TONES[verdict]}`, line, remark && el("small", remark));
+  const why = [...obstacles, remark].filter(Boolean).join(" ");
+  return el(`p.upgrade.${UPGRADE_TONES[verdict]}`, line, why !== "" && el("small", why));
 }
 
 function firstScreen({ first_screen: { scope, answers }, upgrades, origin, extent }) {
@@ -17,7 +18,8 @@ function firstScreen({ first_screen: { scope, answers }, upgrades, origin, exten
     el("p.scope", scope),
     upgrades.map(upgradeLine),
     el("div.answers", answers.map(answer)),
-    facts(told.map(([label, text]) => [label, label === "command" ? el("code", text) : text]), "dl.origin"),
+    facts(told.map(([label, text]) => [label, label === "command" ? el("code", withFlags(text)) : text]), "dl.origin"),
+    glossary(),
   );
 }
 

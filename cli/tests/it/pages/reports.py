@@ -56,6 +56,8 @@ def recorded() -> None:
 
     read("canary")
     browser.expect(".scope", "373 cases: toolkits 12.4 and 13.0; on NVIDIA H200")
+    browser.expect(".upgrade small", ["Newly wrong: 4 cases."])
+    assert "Workaround: The result is right with a cubin from CUDA 12.4" in answer("What to do")
     browser.search("tensor_*")
     browser.expect(".status", "This hides 6 failing findings")
     shown = browser.texts(".matrix .case")
@@ -77,6 +79,13 @@ def recorded() -> None:
     read("application")
     browser.expect(".application .chip", ["differs", "rounding", "same"])
     browser.expect(".plot p", "from 50% at launch 1 to 100% at launch 2")
+    browser.expect(".plot p.first", "the first difference, in launch 1.")
+    browser.expect(".plot p.fault", "what fails the run, in launch 6, of pick.")
+    marks = [browser.find(f"path.{it}").get_attribute("d") for it in ["first", "fault"]]
+    assert marks == ["M0 0V100", "M100 0V100"], marks
+    assert "Workaround: The result is right with -Xptxas=-O0." in answer("What to do")
+    browser.find(".glossary summary").click()
+    assert "wrong machine code" in browser.find(".glossary").text
     browser.expect(".application mark", "27    table->out[i] = max(max(a, -b), c);")
     browser.expect(".application mark", "in[i] * weight")
     browser.check_phone()
@@ -90,6 +99,8 @@ def recorded() -> None:
     browser.expect(".plot p", ["It grows from 1.0e-6 at line 3 to 9.9e-3 at line 4."])
     browser.expect(".finding ins", ["+ line 3: e 1.000001", "+ line 4: e 1.01"])
     assert "ULP" not in browser.find("main").text
+    seen, to_do = browser.texts(".finding h3")[:2]
+    assert seen.startswith("What was seen") and to_do == "What to do"
 
 
 def accuracy() -> None:
@@ -98,6 +109,7 @@ def accuracy() -> None:
     browser.expect(".kernel td:first-child", ["without -fmad=false", "with -fmad=false"])
     fused, apart = map(float, browser.texts(".kernel td:nth-child(2)"))
     assert 0 < fused <= 0.5 < apart, (fused, apart)
+    browser.check_phone()
 
 
 with open_browser() as browser:

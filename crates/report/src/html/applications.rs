@@ -1,6 +1,6 @@
 //! What the page of an application shows: its kernels, and how its runs drift apart.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use archsweep_compare::growth::{self, Growth};
 use archsweep_model::{
@@ -20,6 +20,8 @@ pub(super) struct Application<'a> {
     case: &'a str,
     lead: String,
     first_launch: Option<u64>,
+    /// The launches whose findings fail the run, each with its kernel, in their order.
+    failing_launches: Vec<(u64, String)>,
     /// The gravest first.
     kernels: Vec<Kernel<'a>>,
     plots: Vec<Plot>,
@@ -72,11 +74,19 @@ pub(super) fn of<'a>(
             case: &case.name,
             lead: program.map_or("No kernel of it was recorded.".to_owned(), programs::lead),
             first_launch,
+            failing_launches: failing_launches(run, case),
             kernels: kernels.into_iter().map(|it| kernel(run, case, it, reader)).collect(),
             plots,
         })
     };
     cases.filter(|it| it.0.program().is_some()).filter_map(application).collect()
+}
+
+fn failing_launches(run: &Run, case: &Case) -> Vec<(u64, String)> {
+    let own = run.findings.iter().filter(|it| it.case == case.name && it.fails());
+    let launches =
+        own.filter_map(|it| Some((it.replayed.as_ref()?.number, short_name(it.kernel.as_ref()?))));
+    BTreeSet::from_iter(launches).into_iter().collect()
 }
 
 fn kernel<'a>(

@@ -35,6 +35,7 @@ const SCRIPT: &str = concat!(
     include_str!("../../page/elements.js"),
     include_str!("../../page/paging.js"),
     include_str!("../../page/filters.js"),
+    include_str!("../../page/glossary.js"),
     include_str!("../../page/summary.js"),
     include_str!("../../page/charts.js"),
     include_str!("../../page/plot.js"),

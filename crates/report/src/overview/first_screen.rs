@@ -173,11 +173,14 @@ impl Overview<'_> {
         let run = self.run;
         let failing = (1..).zip(self.findings.iter().filter(|it| it.finding.fails()));
         let mut said = BTreeSet::new();
-        let firsts =
-            failing.filter_map(|(number, it)| Some((number, it.finding, it.steps.first()?)));
-        let firsts = firsts.filter(|it| said.insert(&it.2.text)).take(MOST_POINTS - 1);
-        let mut points = Vec::from_iter(firsts.map(|(number, finding, step)| {
-            linked(format!("{}: {}", finding.case, step.text), format!("finding-{number}"))
+        let firsts = failing.filter_map(|(number, it)| {
+            let shown = it.finding.explanation.as_ref().and_then(|it| it.workaround.as_ref());
+            Some((number, it.finding, (&it.steps.first()?.text, shown)))
+        });
+        let firsts = firsts.filter(|it| said.insert(it.2)).take(MOST_POINTS - 1);
+        let mut points = Vec::from_iter(firsts.map(|(number, finding, (step, shown))| {
+            let workaround = shown.map(|it| format!(" Workaround: {it}")).unwrap_or_default();
+            linked(format!("{}: {step}{workaround}", finding.case), format!("finding-{number}"))
         }));
         if self.counts.new > points.len() as u64 {
             points
@@ -190,7 +193,7 @@ impl Overview<'_> {
             points.push(plain("Renew or remove the waivers that have expired."));
         }
         if points.is_empty() && run.summary.selection.is_some() {
-            points.push(plain("Run the whole before you rely on this."));
+            points.push(plain("Run the whole of it, with no `--case`, `--host` or `--pool`, before you rely on this."));
         }
         if self.counts.new == 0 && self.limits.is_some() && reference::has_no_gpu(&run.results) {
             points.push(plain("Run it on a GPU before you rely on this."));

@@ -12,6 +12,8 @@ use crate::{
 };
 
 const MOST_DEVICES: usize = 4;
+/// The first rank of changes that block nothing.
+const HARMLESS: u8 = 4;
 
 #[derive(Serialize)]
 pub(crate) struct UpgradeAccount<'a> {
@@ -24,6 +26,8 @@ pub(crate) struct UpgradeAccount<'a> {
     pub caveats: String,
     /// How it stands to another upgrade's verdict and to the run's, where that needs saying.
     pub remark: Option<String>,
+    /// The cases under each of the headings that block it, such as `Newly wrong: 4 cases.`
+    pub obstacles: Vec<String>,
     pub extent: String,
     /// Each has a heading and at least one change: a case, and what follows its name.
     pub lists: Vec<(&'static str, Vec<(&'a str, String)>)>,
@@ -60,11 +64,16 @@ pub(super) fn of<'a>(run: &'a Run, cases: &[CaseAccount]) -> Vec<UpgradeAccount<
                 .then_some("The run has findings, and this move makes none worse."),
         ];
         let remark = Vec::from_iter(remarks.into_iter().flatten()).join(" ");
-        let mut lists = BTreeMap::<_, Vec<_>>::new();
+        let mut lists = BTreeMap::<(u8, &str), Vec<(&str, String)>>::new();
         for change in &upgrade.changes {
             lists.entry(place(change, &uncovered)).or_default().push(line(change));
         }
+        let obstacles = lists.iter().filter(|it| it.0.0 < HARMLESS).map(|((_, heading), lines)| {
+            let cases = HashSet::<_>::from_iter(lines.iter().map(|it| it.0));
+            format!("{heading}: {}.", count(cases.len(), "case"))
+        });
         UpgradeAccount {
+            obstacles: obstacles.collect(),
             title: format!("From {} to {}", upgrade.from, upgrade.to),
             verdict: upgrade.verdict,
             word,
@@ -80,7 +89,7 @@ pub(super) fn of<'a>(run: &'a Run, cases: &[CaseAccount]) -> Vec<UpgradeAccount<
 /// Its list's rank, with the gravest first, and heading.
 fn place(change: &Change, uncovered: &HashSet<&str>) -> (u8, &'static str) {
     match change.kind {
-        kind if kind < ChangeKind::Fixed && !change.blocks => (4, "Waived or known"),
+        kind if kind < ChangeKind::Fixed && !change.blocks => (HARMLESS, "Waived or known"),
         ChangeKind::NewlyWrong => (0, "Newly wrong"),
         ChangeKind::Broken => (1, "No longer builds or runs"),
         ChangeKind::Lost => (2, "No longer supported"),

@@ -20,6 +20,8 @@ T = TypeVar("T")
 PATIENCE = 60
 PHONE = (390, 844)
 DESK = (1280, 800)
+# Just too wide for the narrow layouts of the coordinator and of reports.
+BETWEEN = [(1061, 800), (721, 800)]
 KEEP_UNSTORED = "CacheControlNoStoreEnterBackForwardCache:level/restore-unless-cookie-change"
 # The rules whose answer depends on the colours.
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]
@@ -75,15 +77,28 @@ class Browser(webdriver.Chrome):
         return self.execute_script(script, self.find(selector))
 
     def check_phone(self) -> None:
-        """The page does not scroll sideways, and nothing is cut off that cannot be scrolled to."""
-        self.resize(PHONE)
-        assert self.execute_script("return document.documentElement.scrollWidth") <= PHONE[0]
+        """The page does not scroll sideways, nothing is cut off, and no headings run together."""
+        for size in [*BETWEEN, PHONE]:
+            self.resize(size)
+            width = self.execute_script("return document.documentElement.scrollWidth")
+            assert width <= size[0], (width, size)
         cut = self.execute_script(
             """return [...document.querySelectorAll("body *")]
             .filter((it) => it.scrollWidth > it.clientWidth + 1 && getComputedStyle(it).overflowX === "hidden")
             .map((it) => it.textContent)"""
         )
         assert not cut, cut
+        crowded = self.execute_script(
+            """const words = (cell) => {
+              const range = new Range();
+              range.selectNodeContents(cell);
+              return range.getBoundingClientRect();
+            };
+            return [...document.querySelectorAll("table:not([role=grid]) th + th")]
+            .filter((it) => it.checkVisibility() && words(it).left - words(it.previousSibling).right < 14)
+            .map((it) => it.textContent)"""
+        )
+        assert not crowded, crowded
         self.resize(DESK)
 
     def check_accessibility(self) -> None:
