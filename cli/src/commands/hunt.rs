@@ -49,7 +49,7 @@ pub struct HuntOptions {
     #[arg(long)]
     language: Option<OnlyLanguage>,
     /// A compiler that takes longer for one module has hung
-    #[arg(long, value_name = "DURATION", value_parser = typed::duration, default_value = "10s")]
+    #[arg(long, value_name = "DURATION", value_parser = build_timeout, default_value = "10s")]
     build_timeout: Duration,
     #[command(flatten)]
     pub run: RunOptions,
@@ -59,6 +59,12 @@ pub struct HuntOptions {
 enum OnlyLanguage {
     Ptx,
     Cuda,
+}
+
+/// With less than a second, a sound compiler would be said to hang.
+fn build_timeout(text: &str) -> Result<Duration, String> {
+    let time = typed::duration(text).map_err(|it| it.to_string())?;
+    if time < Duration::from_secs(1) { Err("it must be at least 1s".to_owned()) } else { Ok(time) }
 }
 
 pub async fn hunt(machine: &Machine, options: &HuntOptions) -> Result<Exit> {

@@ -152,6 +152,45 @@ fn a_kernel_that_crashes_the_compiler_is_found_among_the_others() {
     assert_eq!(swept.report["run"]["hunt"]["kernels"], 384);
 }
 
+/// True of a module in which one kernel has this code, and an earlier one that.
+fn beside(this: &str, that: &str) -> String {
+    let program = format!("/^K[0-9]*:/ {{ b = a }} /{that}/ {{ a = 1 }} /{this}/ && b {{ c = 1 }}");
+    format!("[ -z \"$plain\" ] && awk '{program} END {{ exit !c }}' \"$ptx\"")
+}
+
+#[test]
+fn a_wrong_result_that_needs_another_kernel_is_a_finding_which_a_baseline_then_knows() {
+    let site = site();
+    let company = beside(r"mul\.hi\.s32", "xor");
+    plant(&site, "12.4", &format!("{company} && sed -i '{HIGH_PRODUCT}' \"$ptx\""));
+    let swept = hunt(&site, "--count 8 --seed 1 --no-explain").expect(1, "DIFFERENCES: 1 finding");
+    let code = finding_with(&swept, "mul.hi.s32")["reduced"]["code"].as_str().unwrap();
+    assert!(code.contains("only beside 1 other kernel"), "{code}");
+    assert_eq!(swept.report["gaps"], json!([]));
+    site.run("baseline save latest known.toml").expect(0, "");
+    let again = hunt(&site, "--count 1 --seed 1 --baseline known.toml --no-explain").expect(0, "");
+    assert_eq!(finding_with(&again, "mul.hi.s32")["standing"], "known");
+}
+
+#[test]
+fn a_crash_that_needs_several_kernels_is_a_finding() {
+    let site = site();
+    plant(&site, "12.4", r#"grep -q '^K9:' "$ptx" && kill -SEGV $$"#);
+    let swept = hunt(&site, "--count 16 --seed 3 --no-explain").expect(1, "DIFFERENCES: 1 finding");
+    assert_eq!(finding_with(&swept, "only beside 9 other kernels")["cause"], "build_failure");
+    assert_eq!(swept.report["gaps"], json!([]));
+}
+
+#[test]
+fn what_fails_only_once_is_told_and_blocks_if_it_is_a_result() {
+    for (mishap, exit) in [("kill -SEGV $$", 0), (r#"sed -i 's/^add\./sub./' "$ptx""#, 3)] {
+        let site = site();
+        let once = format!("grep -q '^K3:' \"$ptx\" && mkdir '{}'", site.path("once").display());
+        plant(&site, "12.4", &format!("{once} 2>/dev/null && {mishap}"));
+        hunt(&site, "--count 4 --seed 3").expect(exit, "and not when run again");
+    }
+}
+
 #[test]
 fn a_toolkit_that_fails_on_everything_is_told_once_and_not_searched() {
     let site = site();
@@ -164,8 +203,18 @@ fn a_toolkit_that_fails_on_everything_is_told_once_and_not_searched() {
 fn a_compiler_that_hangs_is_a_build_failure() {
     let site = site();
     plant(&site, "12.4", "[ -z \"$plain\" ] && exec sleep 600");
+    site.run("hunt --build-timeout 0s").expect(2, "at least 1s");
     let swept = hunt(&site, "--build-timeout 1s --no-explain").expect(1, "stopped after 1 s");
     assert_eq!(swept.causes("plain_ptx"), "build_failure");
+}
+
+#[test]
+fn a_compiler_that_is_kept_from_running_has_not_hung() {
+    let site = site();
+    let pause = "(sleep 3; kill -CONT $$) & kill -STOP $$";
+    plant(&site, "12.4", &format!("grep -q '^K3:' \"$ptx\" && {{ {pause}; }}"));
+    let swept = hunt(&site, "--count 4 --seed 3 --build-timeout 1s").expect(0, "4 kernels");
+    assert_eq!(swept.report["gaps"], json!([]));
 }
 
 #[test]
@@ -218,8 +267,7 @@ fn ctrl_c_keeps_what_was_found_and_the_hunt_can_go_on() {
     let resumed = hunt(&site, "--resume latest --count 100").expect(1, "DIFFERENCES: 1 finding");
     assert_eq!(cases(&resumed), cases(&stopped));
     assert!(!resumed.ran.stdout.contains("was stopped"));
-    let kernels = |it: &Swept| it.report["run"]["hunt"]["kernels"].as_u64().unwrap();
-    assert_eq!(kernels(&resumed), kernels(&stopped) + 100);
+    assert_eq!(resumed.report["run"]["hunt"]["kernels"], 100);
 }
 
 #[test]
@@ -243,4 +291,19 @@ fn a_fleet_keeps_only_the_last_run_of_a_hunt() {
     site.run("hunt --count 100 --seed 7 --toolkit 13.0 --reference")
         .expect(0, "100 kernels from seed 7");
     assert_eq!(site.run("runs").stdout.matches(" hunt").count(), 1);
+
+    // The last run of the next hunt has the same blobs, so only its steps could add any.
+    let bytes = |folder: &str| -> u64 {
+        let files = walkdir::WalkDir::new(site.path(folder)).into_iter().flatten();
+        files.filter_map(|it| it.metadata().ok()).filter(|it| it.is_file()).map(|it| it.len()).sum()
+    };
+    let stores = ["home/blobs", "home/journals", "node/blobs", "node/build-cache"];
+    let lasting = || stores.map(|it| bytes(it) - bytes(&format!("{it}/transient")));
+    let transient = || ["home", "node"].map(|it| bytes(&format!("{it}/blobs/transient")));
+    wait_until("the steps' blobs are gone", || transient() == [0, 0]);
+    let before = lasting();
+    site.run("hunt --count 100 --seed 8 --toolkit 13.0 --reference").expect(0, "100 kernels");
+    assert!(transient().iter().all(|&it| it > 0));
+    wait_until("the stores are as they were", || transient() == [0, 0] && lasting() == before);
+    site.run("export latest hunt.archive").expect(0, "");
 }

@@ -2,7 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::kernel::{Kernel, Operand, Register, Statement};
+use crate::{
+    constants::Constants,
+    kernel::{Kernel, Operand, Register, Statement},
+    random::Random,
+};
 
 impl Kernel {
     /// `change` is given each statement's place, and gives what stands in for it, if anything does.
@@ -25,6 +29,17 @@ impl Kernel {
         visit(&mut kernel.body, &mut |statement| {
             if let Statement::If { is_guard, .. } = statement {
                 *is_guard = false;
+            }
+        });
+        kernel
+    }
+
+    /// The same code, which loads other values. Each `number` gives its own.
+    pub fn with_other_inputs(&self, number: u64) -> Self {
+        let (mut kernel, mut random) = (self.clone(), Random::new(0, number));
+        visit(&mut kernel.body, &mut |statement| {
+            if let Statement::Load { to, values } = statement {
+                *values = Constants::default().column(&mut random, to.0).into();
             }
         });
         kernel

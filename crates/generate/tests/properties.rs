@@ -158,3 +158,17 @@ fn damaged_text_is_refused_or_is_a_kernel_that_can_be_used() {
     }
     assert!(refused > 100, "{refused}");
 }
+
+#[test]
+fn other_inputs_leave_the_code_as_it_is_and_mostly_change_the_answer() {
+    for language in LANGUAGES {
+        let mut changed = 0;
+        for kernel in kernels(language, HOPPER, 100) {
+            let other = kernel.with_other_inputs(1);
+            assert!(other.is_valid() && other.code() == kernel.code());
+            let answers = kernel.answered().zip(other.answered());
+            changed += u32::from(answers.is_some_and(|it| it.0.expected != it.1.expected));
+        }
+        assert!(changed > 50, "{language:?}: {changed}");
+    }
+}

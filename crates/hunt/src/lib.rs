@@ -6,6 +6,7 @@
 //! each fault, so causes, toolkits, baselines and reproducers take no path of their own.
 
 mod batch;
+mod company;
 mod faults;
 mod probe;
 mod reduce;

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
+    ops::Range,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -50,8 +51,13 @@ pub(crate) struct Seen {
     pub right: BTreeSet<Release>,
     /// Whether a compiler crashed or hung, and did not merely refuse it.
     pub has_crashed: bool,
-    /// Set in the first kernel of a module that failed as a whole, while none of its parts did.
-    pub fails_with_others: bool,
+    /// What the compiler or the device said, if the module failed as a whole.
+    pub said: Option<Arc<str>>,
+    /// The places of the kernels in its module, among all that `each` was given.
+    pub module: Range<usize>,
+    /// For the first kernel of a module that failed as a whole while none of its parts did, what
+    /// was seen of it then.
+    pub with_others: Option<Box<Seen>>,
     /// Why some toolkit or device did not try it.
     pub not_run: Option<Arc<str>>,
     pub statements: u32,
@@ -68,6 +74,8 @@ impl Seen {
 pub(crate) enum Build {
     Optimised,
     Unoptimised,
+    /// The front end optimises, and `ptxas` does not.
+    FrontEndOnly,
 }
 
 /// What probes have cost. Times are summed over those that overlap.
@@ -102,17 +110,19 @@ impl Prober {
             let asked = Vec::from_iter(open.iter().map(|it| (it.1, Build::Optimised)));
             let answers = self.briefly(target, &asked).await?;
             for ((start, kernels), mut seen) in std::mem::take(&mut open).into_iter().zip(answers) {
+                seen.iter_mut().for_each(|it| it.module = start..start + kernels.len());
                 if kernels.len() > 1 && seen.iter().any(Seen::is_of_module) {
                     let size = kernels.len().div_ceil(PARTS);
-                    split.push(start..start + kernels.len());
+                    split.push(seen[0].clone());
                     open.extend((start..).step_by(size).zip(kernels.chunks(size)));
                 }
                 all[start..start + kernels.len()].swap_with_slice(&mut seen);
             }
         }
-        for module in split.into_iter().rev() {
-            if !all[module.clone()].iter().any(|it| it.is_of_module() || it.fails_with_others) {
-                all[module.start].fails_with_others = true;
+        for whole in split.into_iter().rev() {
+            let module = &mut all[whole.module.clone()];
+            if !module.iter().any(|it| it.is_of_module() || it.with_others.is_some()) {
+                module[0].with_others = Some(whole.into());
             }
         }
         Ok(all)
@@ -228,7 +238,9 @@ type Arrays = HashMap<Digest, Vec<u8>>;
 fn matrix(target: &Target, build: Build) -> Matrix {
     let flags = match (build, target.language) {
         (Build::Optimised, _) => Vec::new(),
-        (Build::Unoptimised, Language::Ptx) => vec!["-Xptxas=-O0".to_owned()],
+        (Build::FrontEndOnly, _) | (Build::Unoptimised, Language::Ptx) => {
+            vec!["-Xptxas=-O0".to_owned()]
+        }
         (Build::Unoptimised, Language::Cuda) => vec!["-G".to_owned()],
     };
     Matrix {
@@ -277,6 +289,9 @@ fn read(run: &Run, cells: &[u32], kernels: &[Answered], arrays: &Arrays) -> Vec<
                 seen.failures.insert((toolkit, outcome.status));
             }
             seen.has_crashed |= has_crashed;
+            if outcome.status != Status::Ok {
+                seen.said.clone_from(&outcome.reason);
+            }
         }
     }
     for seen in &mut all {

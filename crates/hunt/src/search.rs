@@ -15,8 +15,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     batch::Batch,
+    company::Sighting,
     faults::Found,
-    probe::{Build, Failures, Halt, Prober},
+    probe::{Build, Halt, Prober, Seen},
     reduce::{Reduced, Reduction, off_thread},
     state::State,
     target::{Target, Targets},
@@ -57,8 +58,6 @@ pub struct Status {
 pub struct Hunter {
     prober: Prober,
     began: Instant,
-    /// The time of the hunt that this one goes on from.
-    earlier_ms: u64,
     reductions: Arc<Semaphore>,
     state: Mutex<State>,
 }
@@ -84,7 +83,6 @@ impl Hunter {
                 effort: <_>::default(),
             },
             began,
-            earlier_ms: state.hunt.search_ms,
             state: Mutex::new(state),
         })
     }
@@ -145,20 +143,24 @@ impl Hunter {
                     "a plain copy fails on compute capability {capability}"
                 )));
             }
-            let fitting =
-                modules.iter().enumerate().filter(|it| target.generator.admits(&it.1[0].kernel));
+            let fitting = modules
+                .iter()
+                .enumerate()
+                .filter(|it| target.generator.admits(&it.1.failing().kernel));
             let (places, asked): (Vec<_>, Vec<_>) =
-                fitting.map(|(at, it)| (at, (&it[..], Build::Optimised))).unzip();
+                fitting.map(|(at, it)| (at, (&it.kernels[..], Build::Optimised))).unzip();
             if asked.is_empty() {
                 continue;
             }
             let seen = self.prober.patiently(target, &asked).await?;
             let faults = &mut self.state.lock().faults;
             for (place, seen) in places.into_iter().zip(seen) {
-                if faults.all[place].failures.is_empty() && !seen[0].failures.is_empty() {
-                    faults.all[place].failures.clone_from(&seen[0].failures);
-                    if target.fails_with_newest(&seen[0].failures) {
-                        faults.avoid(&modules[place][0].kernel);
+                let (module, found) = (&modules[place], &mut faults.all[place]);
+                let failures = &seen[module.place].failures;
+                if found.failures.is_empty() && !failures.is_empty() {
+                    found.failures.clone_from(failures);
+                    if target.fails_with_newest(failures) && !found.needs_company {
+                        faults.avoid(&module.failing().kernel);
                     }
                 }
             }
@@ -195,7 +197,7 @@ impl Hunter {
         let modules = Vec::from_iter(kernels.chunks(Batch::module_size(target.language)));
         let seen = self.prober.each(target, &modules).await?;
         let mut failing = Vec::new();
-        for (kernel, seen) in kernels.into_iter().zip(seen) {
+        for (at, mut seen) in seen.into_iter().enumerate() {
             let mut state = self.state.lock();
             match &seen.not_run {
                 Some(why) => state.add_gap(HuntGapKind::NotRun, why, 1),
@@ -205,18 +207,17 @@ impl Hunter {
                     state.hunt.statements += u64::from(seen.statements);
                 }
             }
-            if seen.fails_with_others {
-                state.add_gap(HuntGapKind::NotRepeated, "", 1);
-            }
-            failing.extend((!seen.failures.is_empty()).then_some((kernel, seen.failures)));
+            failing.extend(seen.with_others.take().map(|it| (at, *it)));
+            failing.extend((!seen.failures.is_empty()).then_some((at, seen)));
         }
-        for (kernel, failures) in failing {
+        for (at, seen) in failing {
             // To wait here holds the search back while failures come faster than they are reduced.
             let (turn, own) = (self.reductions.clone().acquire_owned().await, self.clone());
+            let sighting = Sighting::of(&kernels, &seen, at);
             reductions.spawn(async move {
                 own.state.lock().reducing += 1;
                 let target = &own.prober.targets.all[batch.target];
-                if let Err(halt) = own.reduce(target, kernel, failures).await {
+                if let Err(halt) = own.reduce(target, sighting, seen).await {
                     own.state.lock().add_gap(HuntGapKind::NotReduced, "", 1);
                     own.halt(halt, Some(batch.number));
                 }
@@ -244,31 +245,40 @@ impl Hunter {
     async fn reduce(
         &self,
         target: &Target,
-        kernel: Answered,
-        failures: Failures,
+        sighting: Sighting,
+        Seen { failures, said, .. }: Seen,
     ) -> Result<(), Halt> {
-        let is_known =
-            |form: &Form| self.state.lock().faults.claim(target.language, form, &failures);
+        let is_known = |form: &Form, needs_company| {
+            self.state.lock().faults.claim(target.language, form, &failures, needs_company)
+        };
         let (prober, began) = (&self.prober, Instant::now());
-        let mut reduction =
-            Reduction { prober, target, failures: &failures, is_known: &is_known, began, steps: 0 };
-        let reduced = reduction.run(kernel).await?;
+        let mut reduction = Reduction {
+            prober,
+            target,
+            failures: &failures,
+            is_known: &is_known,
+            began,
+            steps: 0,
+            last_seen: None,
+        };
+        let reduced = reduction.run(sighting).await?;
         let toolkits = list(
             failures.iter().map(|(toolkit, status)| format!("{toolkit} {status}")),
             usize::MAX,
         );
         let (steps, took_ms, at_ms) = (reduction.steps, millis(began.elapsed()), self.elapsed_ms());
+        let said = said.as_deref().and_then(|it| it.lines().next()).unwrap_or("a wrong result");
         let mut state = self.state.lock();
         let (kind, kernel) = match reduced {
             Reduced::Known => {
                 tracing::debug!(at_ms, steps, took_ms, "a failure has a known form");
                 return Ok(());
             }
-            Reduced::Confirmed(module) => {
-                let (code, kernel, is_alone) =
-                    (module[0].kernel.code().0, module[0].kernel.to_stored(), module.len() == 1);
+            Reduced::Confirmed { module, is_of_back_end } => {
+                let (kernel, is_alone) = (&module.failing().kernel, module.kernels.len() == 1);
+                let (code, kernel) = (kernel.code().0, kernel.to_stored());
                 let (fault, is_new) = state.faults.add(
-                    Found::new(module, failures.clone(), Some(at_ms)),
+                    Found { is_of_back_end, ..Found::new(module, failures.clone(), Some(at_ms)) },
                     target.fails_with_newest(&failures),
                 );
                 tracing::info!(
@@ -277,13 +287,22 @@ impl Hunter {
                 tracing::debug!(fault, kernel, "its stored form");
                 return Ok(());
             }
+            Reduced::BuiltSince => {
+                tracing::info!(at_ms, steps, took_ms, toolkits, said, "a build failed only once");
+                state.add_mishap(&format!("{toolkits}: {said}"));
+                return Ok(());
+            }
             Reduced::Unconfirmed(kernel) => (HuntGapKind::Unconfirmed, kernel),
             Reduced::NotRepeated(kernel) => (HuntGapKind::NotRepeated, kernel),
         };
         let code = kernel.code().0;
-        tracing::info!(at_ms, %kind, steps, took_ms, toolkits, code, "not settled");
+        tracing::info!(at_ms, %kind, steps, took_ms, toolkits, said, code, "not settled");
         tracing::debug!(kernel = kernel.to_stored(), "its stored form");
-        state.add_gap(kind, code.trim_end(), 1);
+        state.add_gap(
+            kind,
+            &format!("{code}// {}: {said}", list(failures.iter().map(|it| it.0), usize::MAX)),
+            1,
+        );
         if kind == HuntGapKind::Unconfirmed {
             state.faults.avoid(&kernel);
         }
@@ -304,7 +323,7 @@ impl Hunter {
     }
 
     fn elapsed_ms(&self) -> u64 {
-        self.earlier_ms + millis(self.began.elapsed())
+        millis(self.began.elapsed())
     }
 
     /// The hunt's last run.

@@ -25,6 +25,8 @@ pub(crate) struct State {
     pub quota: Quota,
     pub faults: Faults,
     gaps: BTreeMap<(HuntGapKind, String), u64>,
+    /// Builds that failed once and were right ever after, by what the compiler said.
+    mishaps: BTreeMap<String, u64>,
     /// The first batch of which something was left undone.
     pub unfinished: Option<u64>,
     /// The targets for which this hunt, and not an earlier one, has judged a kernel.
@@ -38,10 +40,16 @@ impl State {
         let Settings { seed, extent, request, accepts_reference, earlier, .. } = settings;
         let mut hunt =
             earlier.as_deref().cloned().unwrap_or(Hunt { seed: *seed, ..Hunt::default() });
+        // What the earlier hunt counted was perhaps of other toolkits and devices.
+        (hunt.kernels, hunt.statements, hunt.avoided, hunt.search_ms) = (0, 0, 0, 0);
         let mut faults = Faults::default();
         for fault in std::mem::take(&mut hunt.faults) {
             let found = Found::restore(&fault.case, &fault.stored)?;
-            faults.all.push(Found { found_ms: fault.found_ms, kernels: fault.kernels, ..found });
+            faults.all.push(Found {
+                found_ms: fault.found_ms.map(|_| 0),
+                kernels: fault.kernels,
+                ..found
+            });
         }
         for (name, case) in request.baseline.iter().flat_map(|it| &it.cases) {
             let is_new = faults.all.iter().all(|it| it.name.as_ref() != Some(name));
@@ -58,7 +66,7 @@ impl State {
         };
         let gaps = hunt.gaps.extract_if(.., |it| it.kind != HuntGapKind::NoMachineCode);
         let gaps = gaps
-            .filter(|it| is_kept(it.kind))
+            .filter(|it| it.blocks && is_kept(it.kind))
             .map(|it| ((it.kind, it.detail), it.kernels))
             .collect();
         if !has_gpu && hunt.gaps.is_empty() {
@@ -71,6 +79,7 @@ impl State {
             quota,
             faults,
             gaps,
+            mishaps: BTreeMap::new(),
             unfinished: None,
             searched: BTreeSet::new(),
             reducing: 0,
@@ -83,6 +92,12 @@ impl State {
             || self.gaps.keys().filter(|it| it.0 == kind).count() < MOST_DETAILS;
         let detail = if is_told { detail } else { "" };
         *self.gaps.entry((kind, detail.to_owned())).or_default() += kernels;
+    }
+
+    /// It is told and does not block, since its kernels were all judged in the end.
+    pub fn add_mishap(&mut self, said: &str) {
+        let is_told = self.mishaps.contains_key(said) || self.mishaps.len() < MOST_DETAILS;
+        *self.mishaps.entry(if is_told { said } else { "" }.to_owned()).or_default() += 1;
     }
 
     /// A case for each fault, and a plain kernel in each language, which shows
@@ -115,6 +130,12 @@ impl State {
             blocks: true,
         };
         hunt.gaps.extend(self.gaps.iter().map(gap));
+        hunt.gaps.extend(self.mishaps.iter().map(|(said, &kernels)| HuntGap {
+            kind: HuntGapKind::NotRepeated,
+            kernels,
+            detail: said.clone(),
+            blocks: false,
+        }));
         let missed = targets.all.iter().enumerate().filter(|it| !self.searched.contains(&it.0));
         let missed = Vec::from_iter(missed.map(|it| it.1.to_string()));
         if !missed.is_empty() {
