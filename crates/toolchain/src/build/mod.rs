@@ -110,10 +110,8 @@ pub(crate) fn build(
     };
     check_target(&recipe, compiler)?;
     let workspace = Workspace::lay_out(spec, read)?;
-    let patience = match spec.limit_ms {
-        Some(limit_ms) => Patience::until_hung(Duration::from_millis(limit_ms), cancelled),
-        None => Patience::new(TIME_LIMIT, cancelled),
-    };
+    let patience =
+        Patience::new(TIME_LIMIT, cancelled).hung_after(spec.limit_ms.map(Duration::from_millis));
     let session = Session { compiler, recipe, workspace, patience, inputs };
     if let (Toolkit::Nvcc(_), None) = (&compiler.toolkit, assemble_for) {
         shell_text::check_nvcc_paths(&spec.sources)?;

@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
 use rustix::process::Signal;
 
-use super::{Answer, Reply, Request};
+use super::{Answer, Reply, Request, hang::HangWatch};
 use crate::failure::{failed, not_run, ran_short};
 
 /// A child is replaced after this many requests, which bounds what a compiler can leak.
@@ -33,18 +33,18 @@ const POLL: Duration = Duration::from_millis(25);
 pub(crate) struct Patience<'a> {
     started: Instant,
     limit: Duration,
-    /// Whether the limit is so far above what the build needs that to pass it is the compiler's fault.
-    is_hang: bool,
+    /// A time so far above what the build needs that to take it is the compiler's fault.
+    hung: Option<Duration>,
     cancelled: &'a dyn Fn() -> bool,
 }
 
 impl<'a> Patience<'a> {
     pub fn new(limit: Duration, cancelled: &'a dyn Fn() -> bool) -> Self {
-        Self { started: Instant::now(), limit, is_hang: false, cancelled }
+        Self { started: Instant::now(), limit, hung: None, cancelled }
     }
 
-    pub fn until_hung(limit: Duration, cancelled: &'a dyn Fn() -> bool) -> Self {
-        Self { is_hang: true, ..Self::new(limit, cancelled) }
+    pub fn hung_after(self, hung: Option<Duration>) -> Self {
+        Self { hung, ..self }
     }
 
     fn check(&self) -> Result<(), BuildFailure> {
@@ -52,7 +52,7 @@ impl<'a> Patience<'a> {
             Err(not_run("the build was cancelled"))
         } else if self.started.elapsed() > self.limit {
             let said = format!("the compiler was stopped after {} s", self.limit.as_secs());
-            Err(if self.is_hang { failed(said) } else { not_run(said) })
+            Err(not_run(said))
         } else {
             Ok(())
         }
@@ -83,12 +83,15 @@ impl Pool {
             let warm = if deaths == 0 { self.idle.lock().pop() } else { None };
             let is_warm = warm.is_some();
             let mut child = warm.map_or_else(|| self.start(), Ok)?;
-            let waiting = Waiting { socket: &child.socket, patience };
-            match frames::write(&child.socket, request).map(|()| frames::read::<Answer>(waiting)) {
+            let hang = patience.hung.map(|it| HangWatch::new(child.process.id(), it));
+            let mut waiting = Waiting { socket: &child.socket, patience, hang, stopped: None };
+            match frames::write(&child.socket, request)
+                .map(|()| frames::read::<Answer>(&mut waiting))
+            {
                 Ok(Ok(answer)) => break (child, answer),
                 // It was killed while idle, which is not this build's doing.
                 Err(_) if is_warm => continue,
-                _ => patience.check()?,
+                _ => waiting.stopped.map_or_else(|| patience.check(), Err)?,
             }
             let failure = child.post_mortem();
             deaths += 1;
@@ -178,15 +181,19 @@ impl Drop for Child {
 struct Waiting<'a> {
     socket: &'a UnixStream,
     patience: &'a Patience<'a>,
+    hang: Option<HangWatch>,
+    stopped: Option<BuildFailure>,
 }
 
 impl Read for Waiting<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
+        while self.stopped.is_none() {
             match self.socket.read(buffer) {
-                Err(it) if it.kind() == ErrorKind::WouldBlock && self.patience.check().is_ok() => {}
+                Err(it) if it.kind() == ErrorKind::WouldBlock => {}
                 result => return result,
             }
+            self.stopped = self.patience.check().err().or_else(|| self.hang.as_mut()?.hang());
         }
+        Err(ErrorKind::TimedOut.into())
     }
 }
