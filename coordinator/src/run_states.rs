@@ -83,6 +83,16 @@ impl RunStates {
         }
     }
 
+    /// A step of a hunt that has ended, of which only the summary then stays. Its small allocations lie scattered
+    /// among those of its time, and would keep many times their size resident.
+    pub fn take_searched(&self, id: &str) -> Option<Arc<Run>> {
+        let runs = self.0.lock();
+        let state = runs.states.get(id)?;
+        let RunState::Searched(run) = state.borrow().clone() else { return None };
+        state.send_replace(RunState::Sealed(run.summary.clone()));
+        Some(run)
+    }
+
     pub fn watch(&self, id: &str) -> Option<watch::Receiver<RunState>> {
         self.0.lock().states.get(id).map(watch::Sender::subscribe)
     }

@@ -104,8 +104,7 @@ impl runs_server::Runs for Services {
         request: Request<v1::RunSelector>,
     ) -> Result<Response<Self::FetchStream>, Status> {
         let selector = request.into_inner().selector;
-        let state = self.engine.run_states.watch(&selector).map(|it| it.borrow().clone());
-        if let Some(RunState::Searched(run)) = state {
+        if let Some(run) = self.engine.run_states.take_searched(&selector) {
             let blobs = self.engine.blobs.clone();
             let file = blocking(move || unnamed_file(&run, &blobs)).await??;
             return Ok(Response::new(transfer::send_file(file)));
