@@ -74,6 +74,8 @@ fn large_batches_are_split_and_lose_nothing() {
     let mut joined = Assign::default();
     for part in across(wire) {
         let ToAgent::Assign(part) = part else { panic!("{part:?}") };
+        assert_eq!(part.is_transient, assign.is_transient);
+        joined.is_transient = part.is_transient;
         joined.builds.extend(part.builds);
         joined.cells.extend(part.cells);
         joined.listings.extend(part.listings);
