@@ -1,5 +1,6 @@
 //! Reads what programs print: filters, numbers, NaN and timings.
 
+mod compiled;
 pub mod cpp;
 pub mod nan;
 pub mod stream;

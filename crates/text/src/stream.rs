@@ -1,7 +1,8 @@
 //! Searches and filters a text of any length as it comes, in bounded memory.
 
-use std::io::{
-    Read, {self},
+use std::{
+    io::{self, Read},
+    sync::Arc,
 };
 
 use archsweep_model::{Filter, limits::TEXT_BYTES};
@@ -40,7 +41,7 @@ pub fn blocks(mut source: impl Read, mut take: impl FnMut(Block) -> bool) -> io:
 
 /// The matches of one pattern.
 pub struct Search {
-    pattern: Regex,
+    pattern: Arc<Regex>,
     /// What may still be part of a match, after one character that `^` and `\b` look back at.
     rest: String,
     from: usize,
@@ -88,7 +89,7 @@ impl Search {
 
 /// A filter at work.
 pub struct Filtering {
-    ignored: Vec<Regex>,
+    ignored: Vec<Arc<Regex>>,
     extract: Option<Search>,
     /// The lines that are compared, each ended by a line feed.
     pub kept: String,

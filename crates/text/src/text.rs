@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
+
+pub use crate::compiled::pattern;
 
 /// A double holds any integer of this many digits, and no decimal needs more than the second.
 const EXACT_DIGITS: (usize, usize) = (15, 17);
@@ -15,15 +17,6 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let special = r"(?<special>nan(?:\(\w*\))|nan\b|inf(?:inity)?\b)";
     Regex::new(&format!(r"(?i-u)[+-]?(?:{number}|{special})|\w+")).expect("a valid pattern")
 });
-
-/// A user's regular expression, in which `^` and `$` match at each line.
-pub fn pattern(text: &str) -> Result<Regex, String> {
-    RegexBuilder::new(text).multi_line(true).crlf(true).build().map_err(|error| {
-        let error = error.to_string();
-        let problem = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        format!("`{text}` is not a regular expression: {problem}")
-    })
-}
 
 /// Bytes that are not UTF-8 are spelled out, so that two different ones stay different.
 pub fn decode(bytes: &[u8]) -> String {

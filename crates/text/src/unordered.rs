@@ -1,8 +1,8 @@
 //! Lines whose order is no result: those that kernels print, and those of a ranking by time.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use regex::{Regex, RegexSet};
+use regex::Regex;
 
 use crate::{text, timing::MARK};
 
@@ -12,7 +12,7 @@ static CONVERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"%[-+ #0]*[\d*]*(?:\.[\d*]*)?[hlz]*[a-zA-Z%]").expect("a valid pattern")
 });
 
-pub struct UnorderedLines(RegexSet);
+pub struct UnorderedLines(Arc<Regex>);
 
 impl UnorderedLines {
     /// From the format strings of kernels' `printf`, of which those count that end a line with a word.
@@ -26,7 +26,8 @@ impl UnorderedLines {
         // An entry of a ranking starts with its time, and has no number that is compared.
         let ranked = format!(r"^\s*{MARK}[^0-9]*$");
         let patterns = lines.into_iter().take(MOST_PATTERNS).map(pattern).chain([ranked]);
-        RegexSet::new(patterns).ok().map(Self)
+        // They are for one line, in which a carriage return is a character like any other.
+        text::pattern(&format!("(?-mR){}", Vec::from_iter(patterns).join("|"))).ok().map(Self)
     }
 
     /// `text` with each stretch of such lines in the order of their words and numbers.

@@ -60,7 +60,7 @@ impl Stage {
         let stage =
             Self { root: Folder::claim(crate::key::of(&As(spec)), built_in)?, toolkit: None };
         [stage.tree(), stage.scratch(), stage.temp()].iter().try_for_each(fs::create_dir)?;
-        let moved = |bytes| stage.moved_from(built_in, bytes);
+        let moved = stage.mover_from(built_in)?;
         let recipe = spec.program().map(|it| it.recipe.clone()).unwrap_or_default();
         let made = package.map(|it| it.entries.clone()).unwrap_or_default();
         for folder in &recipe.folders {
@@ -79,15 +79,15 @@ impl Stage {
             let place = stage.place(path)?;
             match entry {
                 PackageEntry::File(digest) => {
-                    write(&place, &moved(read(*digest)?)?, false, Age::Built)?
+                    write(&place, &moved(read(*digest)?), false, Age::Built)?
                 }
                 PackageEntry::Executable(digest) => {
-                    write(&place, &moved(read(*digest)?)?, true, Age::Built)?
+                    write(&place, &moved(read(*digest)?), true, Age::Built)?
                 }
                 PackageEntry::Folder => fs::create_dir_all(place)?,
                 PackageEntry::Link(target) => {
                     remove(&place);
-                    symlink(OsString::from_vec(moved(target.clone().into())?), place)?;
+                    symlink(OsString::from_vec(moved(target.clone().into())), place)?;
                 }
             }
         }
@@ -105,14 +105,16 @@ impl Stage {
         self.root.slot
     }
 
-    fn moved_from(&self, slot: u8, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
-        if slot == self.slot() {
-            return Ok(bytes);
-        }
-        let old = Regex::new(&self.root.name_in(slot)).map_err(io::Error::other)?;
-        Ok(match old.replace_all(&bytes, self.root.name_in(self.slot()).as_bytes()) {
-            Cow::Owned(changed) => changed,
-            Cow::Borrowed(_) => bytes,
+    /// Replaces the name of the folder of `slot` with that of this one.
+    fn mover_from(&self, slot: u8) -> io::Result<impl Fn(Vec<u8>) -> Vec<u8> + use<>> {
+        let old = (slot != self.slot()).then(|| Regex::new(&self.root.name_in(slot)));
+        let (old, new) =
+            (old.transpose().map_err(io::Error::other)?, self.root.name_in(self.slot()));
+        Ok(move |bytes: Vec<u8>| {
+            match old.as_ref().map(|it| it.replace_all(&bytes, new.as_bytes())) {
+                Some(Cow::Owned(changed)) => changed,
+                _ => bytes,
+            }
         })
     }
 
