@@ -1,7 +1,6 @@
 //! Applies the retention limits at the start and every hour.
 
 use std::{
-    fs,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
@@ -9,15 +8,13 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use archsweep_store::{Home, Retention};
+use archsweep_store::Retention;
 use tokio::{task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Settings, journal::LOCAL_PREFIX, run_states::RunStates};
+use crate::{Settings, run_states::RunStates};
 
 const EVERY: Duration = Duration::from_secs(3600);
-/// A local run's journal that is older than this was left by a killed process.
-const LONGEST_LOCAL_RUN: Duration = Duration::from_secs(30 * 24 * 3600);
 
 #[derive(Default)]
 pub struct Housekeeping {
@@ -50,7 +47,7 @@ async fn keep(settings: Settings, run_states: RunStates, record: Arc<Housekeepin
         last = Some(since);
         let settings = settings.clone();
         let pass = move || {
-            let since = local_runs(&settings.home).fold(since, Ord::min);
+            let since = settings.home.local_runs().fold(since, Ord::min);
             settings.retention.apply(&settings.home, since).map_err(|it| it.to_string())
         };
         let outcome = spawn_blocking(pass).await.unwrap_or_else(|it| Err(it.to_string()));
@@ -66,18 +63,10 @@ async fn keep(settings: Settings, run_states: RunStates, record: Arc<Housekeepin
     }
 }
 
-/// When each of the runs started that other processes may have going in this home.
-fn local_runs(home: &Home) -> impl Iterator<Item = SystemTime> {
-    let journals = fs::read_dir(home.journals()).into_iter().flatten().flatten();
-    let local = journals.filter(|it| it.file_name().to_string_lossy().starts_with(LOCAL_PREFIX));
-    let starts = local.filter_map(|entry| entry.metadata().ok()?.modified().ok());
-    starts.filter(|start| start.elapsed().is_ok_and(|age| age < LONGEST_LOCAL_RUN))
-}
-
 #[test]
 fn only_a_local_runs_folder_holds_retention_back() {
     let folder = tempfile::tempdir().unwrap();
-    let home = Home::at(folder.path().to_owned());
+    let home = archsweep_store::Home::at(folder.path().to_owned());
     let then = |hours: u64| SystemTime::now() - Duration::from_secs(hours * 3600);
     let start = then(1);
     for (name, made) in [
@@ -87,8 +76,8 @@ fn only_a_local_runs_folder_holds_retention_back() {
         ("coordinator.slurm", then(3)),
     ] {
         let path = home.journals().join(name);
-        fs::create_dir_all(&path).unwrap();
-        fs::File::open(path).unwrap().set_modified(made).unwrap();
+        std::fs::create_dir_all(&path).unwrap();
+        std::fs::File::open(path).unwrap().set_modified(made).unwrap();
     }
-    assert_eq!(Vec::from_iter(local_runs(&home)), [start]);
+    assert_eq!(Vec::from_iter(home.local_runs()), [start]);
 }

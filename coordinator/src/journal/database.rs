@@ -24,7 +24,7 @@ const CACHE_BYTES: u64 = 16 << 20;
 /// Each database has a new name, as sled's threads may still act on the last one's path.
 const NAME_PREFIX: &str = "sled-";
 /// A database without this file was cut off while being made or removed.
-const READY: &str = "ready";
+const READY: &str = archsweep_store::DATABASE_MARK;
 
 pub struct Database {
     folder: PathBuf,

@@ -115,7 +115,9 @@ pub fn import(path: &Path, home: &Home, most_bytes: u64) -> Result<Run, ArchiveE
     };
     let (mut file, run) = check().map_err(refused)?;
     let mut keep = || -> io::Result<()> {
-        let blobs = home.blobs()?;
+        let (blobs, hold) = (home.blobs()?, home.hold());
+        // Until the run is sealed, nothing else says that its blobs are needed.
+        hold.renew(std::time::SystemTime::now())?;
         let (mut batch, mut held) = (Vec::<Vec<u8>>::new(), 0);
         let flush =
             |batch: &[Vec<u8>]| blobs.put_all(&Vec::from_iter(batch.iter().map(Vec::as_slice)));
@@ -143,8 +145,11 @@ pub fn import(path: &Path, home: &Home, most_bytes: u64) -> Result<Run, ArchiveE
 }
 
 fn check_limits([record, count, total]: [u64; 3], most_bytes: u64) -> io::Result<()> {
-    ensure(record <= RUN_BYTES, format!("its run is past the limit of {} MiB", RUN_BYTES >> 20))?;
-    ensure(count <= BLOBS, format!("it has {count} blobs; the limit is {BLOBS}"))?;
+    let (limit, advice) = (RUN_BYTES >> 20, "run the suite in parts, with --case");
+    let problem =
+        format!("its run is past the limit of {limit} MiB, with {record} bytes; {advice}");
+    ensure(record <= RUN_BYTES, problem)?;
+    ensure(count <= BLOBS, format!("it has {count} blobs; the limit is {BLOBS}: {advice}"))?;
     let problem = format!("it unpacks to {total} bytes, and --max-size allows {most_bytes}");
     ensure(total <= most_bytes, problem)
 }

@@ -1,10 +1,15 @@
 //! Values by key that can be made again, so writes are not synced and damage is a miss.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::HashSet, path::Path, sync::Arc, time::SystemTime};
 
 use archsweep_model::Digest;
 
-use crate::{Result, files::Durability, packs::Packs};
+use crate::{
+    Result,
+    files::Durability,
+    packs::{Claimed, Packs},
+    trim::Spare,
+};
 
 #[derive(Debug, Clone)]
 pub struct Cache {
@@ -16,12 +21,23 @@ impl Cache {
         Ok(Self { packs: Arc::new(Packs::open(folder, Durability::Unsynced)?) })
     }
 
+    /// Finding a value counts as a use of its pack.
     pub fn get(&self, key: Digest) -> Option<Vec<u8>> {
-        let known = self.packs.get(key).ok().flatten();
-        known.or_else(|| {
+        let find =
+            || self.packs.claim(key, &mut Claimed::new()).then(|| self.packs.get(key).ok()?)?;
+        find().or_else(|| {
             self.packs.refresh_or_warn();
-            self.packs.get(key).ok()?
+            find()
         })
+    }
+
+    pub(crate) fn spare(&self) -> Result<Vec<Spare>> {
+        self.packs.spare(None)
+    }
+
+    /// Removes the packs that nobody has used since `cutoff`, and gives the bytes freed.
+    pub(crate) fn prune(&self, cutoff: SystemTime) -> Result<u64> {
+        self.packs.prune(&HashSet::new(), cutoff)
     }
 
     /// Replaces any earlier value. Other processes may keep seeing that one until their next miss.

@@ -13,7 +13,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, utimensat};
 use crate::{Result, error::At};
 
 /// A newer date is left as it is, so that most claims only read.
-const RENEW_AFTER: Duration = Duration::from_secs(600);
+pub(crate) const RENEW_AFTER: Duration = Duration::from_secs(600);
 
 /// Keeps this process's claims from falling between a look at the date and the removal.
 static REMOVING: RwLock<()> = RwLock::new(());
@@ -31,14 +31,23 @@ pub(crate) fn claim(path: &Path) -> bool {
     true
 }
 
-pub(crate) fn size_if_unclaimed(path: &Path, cutoff: SystemTime) -> Option<u64> {
+/// When a file was last claimed or written, and its size.
+pub(crate) fn last_use(path: &Path) -> Option<(SystemTime, u64)> {
     let file = path.metadata().ok()?;
-    (file.modified().ok()? + RENEW_AFTER < cutoff).then_some(file.len())
+    Some((file.modified().ok()?, file.len()))
+}
+
+pub(crate) fn size_if_unclaimed(path: &Path, cutoff: SystemTime) -> Option<u64> {
+    last_use(path).filter(|(date, _)| *date + RENEW_AFTER < cutoff).map(|it| it.1)
 }
 
 /// Gives the bytes freed.
 pub(crate) fn remove_if_unclaimed(path: &Path, cutoff: SystemTime) -> Result<u64> {
     let _no_claim = REMOVING.write();
     let Some(size) = size_if_unclaimed(path, cutoff) else { return Ok(0) };
-    fs::remove_file(path).at("remove", path).map(|()| size)
+    match fs::remove_file(path).at("remove", path) {
+        // Another process was pruning too.
+        Err(error) if error.is_not_found() => Ok(0),
+        removed => removed.map(|()| size),
+    }
 }

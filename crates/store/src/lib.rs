@@ -16,6 +16,7 @@ mod run_id;
 mod runs;
 pub mod sealed;
 pub mod tokens;
+mod trim;
 
 pub use blobs::{BlobWriter, Blobs};
 pub use cache::Cache;
@@ -27,3 +28,4 @@ pub use retention::{Pruned, Retention};
 pub use run_id::{is_run_id, new_run_id};
 pub use runs::Runs;
 pub use tokens::{Grant, Role, Tokens};
+pub use trim::{DATABASE_MARK, Hold, LOCAL_JOURNAL};

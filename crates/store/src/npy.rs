@@ -54,7 +54,9 @@ impl Elements {
         let bytes = count.saturating_mul(element.size() as u64);
         if bytes > limits::BUFFER_BYTES {
             let limit = limits::BUFFER_BYTES >> 30;
-            return Err(invalid(format!("the array is past the limit of {limit} GiB")));
+            return Err(invalid(format!(
+                "the array has {bytes} bytes, past the limit of {limit} GiB; divide it"
+            )));
         }
         let held = size.saturating_sub(start);
         if held != bytes {

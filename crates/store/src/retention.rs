@@ -18,7 +18,7 @@ use archsweep_model::Digest;
 use crate::{Home, Result, StoreError, error::At, files::Durability::Synced};
 
 /// Time for a client to fetch the run that has just ended, or to submit the files it has sent.
-const GRACE: Duration = Duration::from_secs(3600);
+pub(crate) const GRACE: Duration = Duration::from_secs(3600);
 
 /// With neither limit, every run is kept.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -84,7 +84,7 @@ impl Retention {
 }
 
 /// Every text in a sealed run that spells a digest, so that no new field can be overlooked.
-fn digests_in(path: &Path) -> io::Result<HashSet<Digest>> {
+pub(crate) fn digests_in(path: &Path) -> io::Result<HashSet<Digest>> {
     // In MessagePack, these two bytes start a text of 64.
     const SHORT_TEXT: u8 = 0xd9;
     const LENGTH: u8 = 64;

@@ -16,7 +16,7 @@ use std::{
 use archsweep_model::Digest;
 use tempfile::NamedTempFile;
 
-use crate::{Result, StoreError, claims, error::At, files, files::Durability::Synced};
+use crate::{Result, StoreError, claims, error::At, files, files::Durability::Synced, trim::Spare};
 
 #[derive(Debug)]
 pub(super) struct LargeFiles {
@@ -35,16 +35,23 @@ impl LargeFiles {
 
     /// Gives the bytes freed.
     pub fn prune(&self, needed: &HashSet<Digest>, cutoff: SystemTime) -> Result<u64> {
+        let spare = self.all_but(needed)?.into_iter();
+        spare.map(|it| claims::remove_if_unclaimed(&self.path(it), cutoff)).sum()
+    }
+
+    pub fn spare(&self, needed: &HashSet<Digest>) -> Result<Vec<Spare>> {
+        let spare = self.all_but(needed)?.into_iter();
+        Ok(spare.filter_map(|it| claims::last_use(&self.path(it))).collect())
+    }
+
+    fn all_but(&self, needed: &HashSet<Digest>) -> Result<Vec<Digest>> {
         let shards = (0..=u8::MAX).map(|shard| self.folder.join(format!("{shard:02x}")));
-        let mut freed = 0;
+        let mut found = Vec::new();
         for shard in shards.filter(|shard| shard.is_dir()) {
-            for name in files::names_in(&shard)? {
-                if name.parse().is_ok_and(|digest: Digest| !needed.contains(&digest)) {
-                    freed += claims::remove_if_unclaimed(&shard.join(name), cutoff)?;
-                }
-            }
+            let digests = files::names_in(&shard)?.into_iter().flat_map(|it| it.parse());
+            found.extend(digests.filter(|it: &Digest| !needed.contains(it)));
         }
-        Ok(freed)
+        Ok(found)
     }
 
     pub fn size(&self, digest: Digest) -> Option<u64> {

@@ -26,6 +26,7 @@ use crate::{
     files,
     files::Durability::Synced,
     packs::{Claimed, Packs},
+    trim::Spare,
 };
 
 /// The largest blob that goes into a pack.
@@ -169,6 +170,12 @@ impl Blobs {
     pub(crate) fn prune(&self, needed: &HashSet<Digest>, cutoff: SystemTime) -> Result<u64> {
         // Large ones first: they make room for the copying that packs need.
         Ok(self.0.large.prune(needed, cutoff)? + self.0.packs.prune(needed, cutoff)?)
+    }
+
+    /// What pruning could free. With `None`, nothing is needed.
+    pub(crate) fn spare(&self, needed: Option<&HashSet<Digest>>) -> Result<Vec<Spare>> {
+        let large = self.0.large.spare(needed.unwrap_or(&HashSet::new()))?;
+        Ok([large, self.0.packs.spare(needed)?].concat())
     }
 
     fn claim(&self, digest: Digest, claimed: &mut Claimed) -> bool {

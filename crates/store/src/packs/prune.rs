@@ -18,7 +18,7 @@ use super::{
         Index, {self},
     },
 };
-use crate::{Result, claims, error::At, files};
+use crate::{Result, claims, error::At, files, trim::Spare};
 
 /// A pack is rewritten once one part in this many is waste, which bounds the copying.
 const WASTE_PART: u64 = 4;
@@ -26,6 +26,29 @@ const WASTE_PART: u64 = 4;
 impl Packs {
     /// Leaves alone the open packs and those claimed since `cutoff`. Gives the bytes freed.
     pub fn prune(&self, needed: &HashSet<Digest>, cutoff: SystemTime) -> Result<u64> {
+        let wasteful = self.wasteful(needed)?;
+        let freed = wasteful.map(|(pack, _)| self.rewrite(pack, needed, cutoff)).sum();
+        self.drop_stale_entries()?;
+        self.refresh()?;
+        freed
+    }
+
+    /// What pruning could free of each closed pack. With `None`, nothing is needed and no index is read.
+    pub fn spare(&self, needed: Option<&HashSet<Digest>>) -> Result<Vec<Spare>> {
+        let last_use = |pack| claims::last_use(&self.folder.closed.join(pack_name(pack)));
+        Ok(match needed {
+            Some(needed) => self
+                .wasteful(needed)?
+                .filter_map(|(pack, waste)| Some((last_use(pack)?.0, waste)))
+                .collect(),
+            None => {
+                folder::packs_in(&self.folder.closed)?.into_iter().filter_map(last_use).collect()
+            }
+        })
+    }
+
+    /// The packs that are worth rewriting, with their waste.
+    fn wasteful(&self, needed: &HashSet<Digest>) -> Result<impl Iterator<Item = (u64, u64)>> {
         let mut sizes = HashMap::<u64, (u64, u64)>::new();
         for index in self.index_files()? {
             for bucket in index.buckets() {
@@ -39,10 +62,7 @@ impl Packs {
             }
         }
         sizes.retain(|_, (all, waste)| *waste * WASTE_PART >= *all);
-        let freed = sizes.keys().map(|&pack| self.rewrite(pack, needed, cutoff)).sum();
-        self.drop_stale_entries()?;
-        self.refresh()?;
-        freed
+        Ok(sizes.into_iter().map(|(pack, (_, waste))| (pack, waste)))
     }
 
     fn rewrite(&self, pack: u64, needed: &HashSet<Digest>, cutoff: SystemTime) -> Result<u64> {

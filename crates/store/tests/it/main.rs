@@ -12,3 +12,4 @@ mod runs;
 mod samples;
 mod sealed;
 mod tokens;
+mod trim;
