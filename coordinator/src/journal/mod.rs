@@ -2,6 +2,7 @@
 
 mod database;
 mod error;
+mod group;
 mod ledger;
 mod record;
 #[cfg(test)]
@@ -23,7 +24,7 @@ pub use error::JournalError;
 use crate::journal::{error::At, ledger::Ledger, writer::Request};
 
 /// In a home's `journals`, the folder of a local run has a name that starts with this.
-pub const LOCAL_PREFIX: &str = "local-";
+pub const LOCAL_PREFIX: &str = archsweep_store::LOCAL_JOURNAL;
 
 /// Called once, on the journal's thread, so it must not block.
 pub type Done = Box<dyn FnOnce(Result<(), JournalError>) + Send>;

@@ -17,6 +17,8 @@ use archsweep_model::{BuildOutcome, CellId, CellResult, Check, Digest, Request};
 use archsweep_scheduler::Entry;
 use serde::{Deserialize, Serialize};
 
+use super::group;
+
 pub const RUNS: &[u8] = b"run/";
 
 const SUBMITTED: &str = "0submitted";
@@ -124,10 +126,12 @@ impl Encoder {
     }
 
     pub fn end_group(&mut self, run: &str, changes: &mut Changes) -> Result<()> {
-        for (kind, group) in [(CELLS, drain(&mut self.group)?), (CHECKS, drain(&mut self.checks)?)]
-        {
-            if group.is_some() {
-                changes.insert(key(run, kind, &format!("{:08x}", self.next_group)), group);
+        let packed = [(CELLS, group::pack(&self.group)?), (CHECKS, group::pack(&self.checks)?)];
+        self.group.clear();
+        self.checks.clear();
+        for (kind, records) in packed {
+            for record in records {
+                changes.insert(key(run, kind, &format!("{:08x}", self.next_group)), Some(record));
                 self.next_group += 1;
             }
         }
@@ -145,16 +149,6 @@ impl Encoder {
         self.last_text = Some((text, digest));
         digest
     }
-}
-
-/// Empties a group into its record, if it has anything.
-fn drain(group: &mut Vec<impl Serialize>) -> Result<Option<Vec<u8>>> {
-    if group.is_empty() {
-        return Ok(None);
-    }
-    let value = zstd::bulk::compress(&serde_json::to_vec(group)?, 1)?;
-    group.clear();
-    Ok(Some(value))
 }
 
 fn json(value: &impl Serialize) -> Result<Option<Vec<u8>>> {
@@ -241,7 +235,7 @@ impl Decoder {
             }
             CELLS => {
                 *next_group = index()?.saturating_add(1);
-                let group: Vec<(CellId, _)> = serde_json::from_slice(&zstd::decode_all(value)?)?;
+                let group: Vec<(CellId, _)> = group::unpack(value)?;
                 for (cell, result) in group {
                     entries.push(finished(cell, result)?);
                 }
@@ -249,7 +243,7 @@ impl Decoder {
             }
             CHECKS => {
                 *next_group = index()?.saturating_add(1).max(*next_group);
-                let group: Vec<_> = serde_json::from_slice(&zstd::decode_all(value)?)?;
+                let group: Vec<_> = group::unpack(value)?;
                 let checked = |(cell, As(check))| Entry::Checked { run: run.clone(), cell, check };
                 entries.extend(group.into_iter().map(checked));
                 return Ok(());

@@ -1,5 +1,6 @@
 //! Real toolkits, recorded cases and a harness for the binary, for the tests.
 
+pub mod caps;
 pub mod inside;
 pub mod judging;
 pub mod project;
