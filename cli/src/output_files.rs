@@ -167,8 +167,7 @@ fn may_be_input(real: &Path, size: u64, suite: &Suite) -> io::Result<bool> {
     }
     let bytes = fs::read(real)?;
     // Suites, baselines and waivers are TOML, whatever their names.
-    let is_toml =
-        encoding_rs::UTF_8.decode(&bytes).0.parse::<toml::Table>().is_ok_and(|it| !it.is_empty());
+    let is_toml = archsweep_loader::may_be_toml(&bytes);
     let digest = Digest::of(&bytes);
     Ok(is_toml || suite.blobs().any(|it| it == digest))
 }

@@ -1,12 +1,22 @@
 //! A baseline as TOML with one line for each cell, and no date or id, so that it diffs well.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap, ops::Range};
 
 use archsweep_model::*;
-use serde::Deserialize;
-use toml::Value;
+use serde::{Deserialize, de::DeserializeOwned};
+use toml::{
+    Value,
+    de::{Deserializer, ValueDeserializer},
+};
 
-use crate::{As, convert::stored, is_default};
+use crate::{
+    As,
+    convert::stored,
+    is_default,
+    toml_parts::{self, Allowance, Part, Problem, Section},
+};
+
+use crate::baseline_weight as weight;
 
 const FORMAT: u32 = 1;
 const PREAMBLE: &str = "# Accepted results, written by `archsweep baseline`.";
@@ -52,8 +62,16 @@ struct Document {
     #[serde(rename = "format")]
     _format: u32,
     suite: String,
-    case: As<BTreeMap<String, BaselineCase>>,
+    case: Option<As<Cases>>,
 }
+
+/// The sections of one case.
+#[derive(Deserialize)]
+struct CaseDocument {
+    case: As<Cases>,
+}
+
+type Cases = BTreeMap<String, BaselineCase>;
 
 pub fn to_text(baseline: &Baseline) -> String {
     let mut text = format!("{PREAMBLE}\nformat = {FORMAT}\nsuite = {}\n", quoted(&baseline.suite));
@@ -74,14 +92,24 @@ pub fn to_text(baseline: &Baseline) -> String {
 
 /// The error starts with `file` and a line.
 pub fn from_text(file: &str, text: &str) -> Result<Baseline, String> {
-    let fail = |error: toml::de::Error| {
-        let before = &text.as_bytes()[..error.span().map_or(0, |it| it.start).min(text.len())];
+    let fail = |problem: Problem| {
+        let before = &text.as_bytes()[..problem.at().min(text.len())];
         let line = before.iter().filter(|&&it| it == b'\n').count() + 1;
-        let message: String = error.message().chars().take(300).collect();
-        let message = message.replace(char::is_control, " ");
-        format!("{file}:{line}: this is not a sound baseline: {message}")
+        match problem {
+            Problem::Syntax { message, .. } => {
+                let message: String = message.chars().take(300).collect();
+                let message = message.replace(char::is_control, " ");
+                format!("{file}:{line}: this is not a sound baseline: {message}")
+            }
+            Problem::TooLarge { message, .. } => format!(
+                "{file}:{line}: {message}; restore the baseline as `archsweep baseline` wrote it, \
+                 or save it again"
+            ),
+        }
     };
-    match toml::from_str::<Header>(text).map_err(fail)?.format {
+    let mut reader = Reader { text, allowance: Allowance::new(text) };
+    let (head, sections) = reader.divide().map_err(fail)?;
+    match reader.read::<Header>(&head).map_err(fail)?.format {
         Some(FORMAT) => {}
         Some(other) => {
             return Err(format!(
@@ -95,9 +123,22 @@ pub fn from_text(file: &str, text: &str) -> Result<Baseline, String> {
             ));
         }
     }
-    let Document { suite, case: As(mut cases), .. } = toml::from_str(text).map_err(fail)?;
+    let Document { suite, case, .. } = reader.read(&head).map_err(fail)?;
+    let unsound = |at, message: &str| fail(Problem::Syntax { at, message: message.to_owned() });
+    if case.is_none() && sections.is_empty() {
+        return Err(unsound(0, "missing field `case`"));
+    }
+    let mut cases = case.map(|it| it.0).unwrap_or_default();
+    reader.allowance.spend(weight::of_cases(&mut cases), 0).map_err(fail)?;
+    for own in sections.chunk_by(|a, b| a.case == b.case) {
+        for (name, case) in reader.case(own).map_err(fail)? {
+            if cases.insert(name, case).is_some() {
+                return Err(unsound(own[0].body.start, "duplicate key"));
+            }
+        }
+    }
     for (name, case) in &mut cases {
-        case.cells.sort_by(|a, b| a.at.cmp(&b.at));
+        case.cells.sort_unstable_by(|a, b| a.at.cmp(&b.at));
         case.cells.dedup();
         // Such as after keeping both sides of a conflict.
         if let Some(twice) = case.cells.windows(2).find(|it| it[0].at == it[1].at) {
@@ -106,6 +147,76 @@ pub fn from_text(file: &str, text: &str) -> Result<Baseline, String> {
         }
     }
     Ok(Baseline { suite, cases })
+}
+
+/// A table that belongs to a case.
+struct CaseSection<'a> {
+    case: Cow<'a, str>,
+    start: usize,
+    body: Range<usize>,
+}
+
+/// Parses one case at a time, and one of its cells at a time.
+struct Reader<'a> {
+    text: &'a str,
+    allowance: Allowance,
+}
+
+impl<'a> Reader<'a> {
+    /// What belongs to no case, and the rest by case.
+    fn divide(&mut self) -> Result<(Part<'a>, Vec<CaseSection<'a>>), Problem> {
+        let (mut head, mut sections) = (Vec::new(), Vec::new());
+        for Section { header, end, mut keys, .. } in toml_parts::sections(self.text) {
+            // A list takes up to three times its size while it grows.
+            self.allowance.spend(3 * size_of::<CaseSection>() as u64, header.start)?;
+            match keys.pop().filter(|_| keys == ["case"]) {
+                Some(case) => {
+                    sections.push(CaseSection { case, start: header.start, body: header.end..end });
+                }
+                None => head.push(header.start..end),
+            }
+        }
+        sections.sort_unstable_by(|a, b| (&a.case, a.start).cmp(&(&b.case, b.start)));
+        Ok((Part::of(self.text, head), sections))
+    }
+
+    fn read<T: DeserializeOwned>(&self, part: &Part) -> Result<T, Problem> {
+        T::deserialize(Deserializer::from(part.table(&self.allowance)?))
+            .map_err(|it| part.problem(&it))
+    }
+
+    fn case(&mut self, sections: &[CaseSection]) -> Result<Cases, Problem> {
+        let (text, first) = (self.text, &sections[0]);
+        let listed = || toml_parts::listed_tables(text, first.body.clone(), "cells");
+        let (count, last) = listed().fold((0, None), |(count, _), it| (count + 1, Some(it.start)));
+        // The last cell stays, so that the parser sees how the list begins and ends.
+        let (cut, resumed) =
+            listed().next().map(|it| it.start).zip(last).unwrap_or((first.start, first.start));
+        let others = sections[1..].iter().map(|it| it.start..it.body.end);
+        let rest = [first.start..cut, resumed..first.body.end].into_iter().chain(others);
+        let CaseDocument { case: As(mut cases) } = self.read(&Part::of(text, rest))?;
+        self.allowance.spend(weight::of_cases(&mut cases), first.start)?;
+
+        let Some(case) = cases.values_mut().next() else { return Ok(cases) };
+        let more = count.max(1) - 1;
+        let mut cells = Vec::new();
+        for (index, place) in listed().take(more).enumerate() {
+            let (at, part) = (place.start, Part::of(text, [place]));
+            let value = ValueDeserializer::from(part.value(&self.allowance)?);
+            let As(mut cell) = Deserialize::deserialize(value).map_err(|it| part.problem(&it))?;
+            if index == 0 {
+                self.allowance.spend((more * size_of::<BaselineCell>()) as u64, at)?;
+                cells.reserve_exact(more + case.cells.len());
+            }
+            self.allowance.spend(weight::of_cell(&mut cell), at)?;
+            cells.push(cell);
+        }
+        if more > 0 {
+            cells.append(&mut case.cells);
+            case.cells = cells;
+        }
+        Ok(cases)
+    }
 }
 
 /// Always on one line, as a key must be. `Value` would choose a multi-line form for some names.

@@ -4,6 +4,7 @@
 //! the model's, and only ever gain fields that may be absent.
 
 pub mod baseline_file;
+mod baseline_weight;
 mod build;
 mod convert;
 mod launch;
@@ -13,6 +14,7 @@ pub mod stored_form;
 mod suite;
 pub mod suite_document;
 mod table;
+pub mod toml_parts;
 
 pub use convert::{As, Convert, Restore, Stored, is_default};
 pub use recording::{decode_trace, encode_trace};

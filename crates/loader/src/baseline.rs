@@ -197,8 +197,11 @@ fn write(
 ) -> Result<()> {
     let text = archsweep_formats::baseline_file::to_text(baseline);
     if text.len() as u64 > limits::BASELINE_BYTES {
-        let limit = limits::BASELINE_BYTES >> 20;
-        return Err(at(path)(io::Error::other(format!("it would pass the limit of {limit} MiB"))));
+        let (size, limit) = (text.len(), limits::BASELINE_BYTES >> 20);
+        return Err(at(path)(io::Error::other(format!(
+            "it would have {size} bytes, and pass the limit of {limit} MiB; divide the suite, and \
+             keep a baseline for each part"
+        ))));
     }
     holds_baseline(path).map_err(at(path))?;
     let folder = arrays_folder(path);

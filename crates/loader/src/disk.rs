@@ -11,6 +11,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use archsweep_formats::toml_parts::{Allowance, Part, Problem};
+
 /// Opens a regular file and gives its size. Anything else could block or never end.
 pub(crate) fn open(path: &Path) -> io::Result<(File, u64)> {
     let metadata = fs::metadata(path)?;
@@ -24,7 +26,10 @@ pub(crate) fn open(path: &Path) -> io::Result<(File, u64)> {
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let (file, size) = open(path)?;
     if size > limit {
-        let problem = format!("the file has {size} bytes; the limit is {} MiB", limit >> 20);
+        let problem = format!(
+            "the file has {size} bytes; the limit is {} MiB: divide it into smaller files",
+            limit >> 20
+        );
         return Err(io::Error::other(problem));
     }
     let mut bytes = Vec::with_capacity(size as usize);
@@ -35,6 +40,15 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 /// UTF-8, or UTF-16 after a byte order mark.
 pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Whether it is a TOML document with something in it. Of a large one, only the start is checked.
+pub fn may_be_toml(bytes: &[u8]) -> bool {
+    let text = text(bytes);
+    match Part::of(&text, std::iter::once(0..text.len())).table(&Allowance::new(&text)) {
+        Ok(table) => !table.get_ref().is_empty(),
+        Err(problem) => matches!(problem, Problem::TooLarge { .. }),
+    }
 }
 
 /// UTF-8 in place of text with a byte order mark. Other bytes stay as they are.

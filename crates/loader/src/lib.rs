@@ -11,5 +11,5 @@ pub mod npy;
 pub mod sources;
 
 pub use bundle::Bundle;
-pub use disk::replace as replace_file;
+pub use disk::{may_be_toml, replace as replace_file};
 pub use load::{LoadError, load, load_text};

@@ -23,7 +23,7 @@ pub(super) fn check_buffer(buffer: &Buffer) -> Result<(), String> {
     ensure!(count > 0, "a buffer needs at least one element");
     ensure!(
         buffer.bytes() <= limits::BUFFER_BYTES,
-        "{count} elements of {element} are past the limit of {} GiB for a buffer",
+        "{count} elements of {element} are past the limit of {} GiB for a buffer; lower its `count`",
         limits::BUFFER_BYTES >> 30
     );
     match buffer.init {
@@ -71,7 +71,7 @@ pub(super) fn check_launch(launch: &Launch) -> Result<(), String> {
     let bytes = check_arguments(&launch.args, 0)?;
     ensure!(
         bytes <= limits::ARGUMENT_BYTES,
-        "the arguments take {bytes} bytes; the limit is {}",
+        "the arguments take {bytes} bytes; the limit is {}, as in CUDA: pass large values in a buffer",
         limits::ARGUMENT_BYTES
     );
     check_names("buffer or symbol", launch.regions.iter().map(|it| &it.name))?;
@@ -144,7 +144,8 @@ fn check_texture(texture: &Texture, launch: &Launch) -> Result<(), String> {
 pub(super) fn check_sources(sources: &Sources) -> Result<(), String> {
     ensure!(
         sources.files.len() <= limits::SOURCE_FILES,
-        "the limit is {} source files and headers",
+        "there are {} source files and headers; the limit is {}: divide the case",
+        sources.files.len(),
         limits::SOURCE_FILES
     );
     let workdir = Some(&sources.workdir).filter(|it| !it.is_empty());
@@ -194,10 +195,16 @@ pub(super) fn check_matrix(matrix: &Matrix) -> Result<(), String> {
         matrix.environments.len().max(1),
     ];
     let cells = sizes.into_iter().fold(1, usize::saturating_mul);
-    ensure!(cells <= limits::CELLS, "the matrix has {cells} cells; the limit is {}", limits::CELLS);
+    ensure!(
+        cells <= limits::CELLS,
+        "the matrix has {cells} cells; the limit is {}: narrow it",
+        limits::CELLS
+    );
     ensure!(
         matrix.exclude.len().max(matrix.controls.len()) <= limits::EXCLUSIONS,
-        "the limit is {} exclusions, and as many controls",
+        "there are {} exclusions and {} controls; the limit is {} of each: give cases their own matrix",
+        matrix.exclude.len(),
+        matrix.controls.len(),
         limits::EXCLUSIONS
     );
     check_names("host compiler", matrix.host_compilers.iter())?;
@@ -212,7 +219,11 @@ pub fn validate(suite: &Suite) -> Result<(), String> {
     check_name(&suite.name).map_err(|it| format!("the suite's name {it}"))?;
     let count = suite.cases.len() + suite.rejected.len();
     ensure!(count > 0, "the suite has no cases");
-    ensure!(count <= limits::CASES, "the suite has {count} cases; the limit is {}", limits::CASES);
+    ensure!(
+        count <= limits::CASES,
+        "the suite has {count} cases; the limit is {}: divide it",
+        limits::CASES
+    );
     check_names("case", suite.cases.iter().map(|case| &case.name))?;
     let mut checked = HashSet::new();
     for case in &suite.cases {
@@ -246,7 +257,12 @@ fn check_case(case: &Case, checked: &mut HashSet<*const ()>) -> Result<(), Strin
 /// The error completes a sentence that starts with what is named.
 pub(super) fn check_name(name: &str) -> Result<(), String> {
     ensure!(!name.trim().is_empty(), "is empty");
-    ensure!(name.len() <= limits::NAME_BYTES, "is longer than {} bytes", limits::NAME_BYTES);
+    ensure!(
+        name.len() <= limits::NAME_BYTES,
+        "is longer than {} bytes: it has {}, so shorten it",
+        limits::NAME_BYTES,
+        name.len()
+    );
     ensure!(!name.contains(char::is_control), "has a control character");
     Ok(())
 }

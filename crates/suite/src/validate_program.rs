@@ -40,8 +40,11 @@ fn check_invocation(invocation: &Invocation) -> Result<(), String> {
 
 pub(crate) fn check_program(program: &Program) -> Result<(), String> {
     let Program { sources, recipe, invocation } = program;
-    if sources.files.len() + recipe.folders.len() > limits::SOURCE_FILES {
-        return Err(format!("the limit is {} files in `dir`", limits::SOURCE_FILES));
+    let (count, limit) = (sources.files.len() + recipe.folders.len(), limits::SOURCE_FILES);
+    if count > limit {
+        return Err(format!(
+            "`dir` has {count} files, and the limit is {limit}; name some in `leave_out` or `data`"
+        ));
     }
     let workdirs = [&sources.workdir, &invocation.workdir].into_iter();
     let paths = sources.files.keys().chain(&recipe.folders).chain(recipe.links.keys());

@@ -224,12 +224,16 @@ fn any_names_survive_the_text_and_no_damage_to_it_panics() {
         let mut bytes = text.clone().into_bytes();
         let at = random.usize(..bytes.len());
         bytes[at] = random.u8(..);
-        if let Err(error) =
-            archsweep_formats::baseline_file::from_text("b", &String::from_utf8_lossy(&bytes))
-        {
-            assert!(error.starts_with("b:"), "{error}");
+        let damaged = String::from_utf8_lossy(&bytes);
+        match archsweep_formats::baseline_file::from_text("b", &damaged) {
+            Ok(_) => assert!(damaged.parse::<toml::Table>().is_ok(), "{damaged}"),
+            Err(error) => assert!(error.starts_with("b:"), "{error}"),
         }
     }
+    // A formatter may give each cell a table of its own.
+    let tables = toml::to_string_pretty(&text.parse::<toml::Table>().unwrap()).unwrap();
+    assert!(tables.contains("cells]]"));
+    assert_eq!(archsweep_formats::baseline_file::from_text("b", &tables), Ok(saved(&sketch)));
     let newer =
         archsweep_formats::baseline_file::from_text("b", "format = 2\nother = 1").unwrap_err();
     assert!(newer.contains("has format 2"), "{newer}");

@@ -62,7 +62,8 @@ impl Tree {
         }
         if self.files.len() > limits::SOURCE_FILES {
             return Err(format!(
-                "the limit is {} source files and headers in a case",
+                "the case has {} source files and headers or more, and the limit is {}; divide it",
+                self.files.len(),
                 limits::SOURCE_FILES
             ));
         }

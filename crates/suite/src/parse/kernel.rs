@@ -72,7 +72,7 @@ impl Parser<'_, '_> {
             all.items().into_iter().map(|it| texture::read(it, &regions.all)).collect()
         })?;
         table.optional("symbols", |it| regions.add(it, true))?;
-        let launch = Launch {
+        let mut launch = Launch {
             grid: dimensions(table.require("grid")?)?,
             block: dimensions(table.require("block")?)?,
             cluster: table.optional("cluster", dimensions)?,
@@ -87,6 +87,8 @@ impl Parser<'_, '_> {
         };
         crate::validate::check_launch(&launch)
             .map_err(|problem| table.get("args").unwrap_or(table.node).mistake(problem))?;
+        launch.regions.shrink_to_fit();
+        launch.args.shrink_to_fit();
         Ok(self.launches.share(launch))
     }
 }

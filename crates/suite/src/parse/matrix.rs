@@ -1,12 +1,15 @@
 //! The `[matrix]` table, and the `[kernel.matrix]` tables that replace it key by key.
 
-use std::{collections::HashSet, fmt::Display, hash::Hash, sync::Arc};
+use std::{collections::HashSet, fmt::Display, hash::Hash, mem, sync::Arc};
 
 use archsweep_model::{Exclusion, FlagSet, Matrix, limits, request::Goal};
 
 use super::{
-    Parser, environment,
+    Parser,
+    document::Item,
+    environment,
     node::{Node, Parsed},
+    pool::weight,
     scalar,
 };
 use crate::validate::check_name;
@@ -30,7 +33,7 @@ impl Parser<'_, '_> {
     pub(super) fn case_matrices(
         &mut self,
         node: Option<Node>,
-        kernels: &[Node],
+        cases: &[Item],
     ) -> Parsed<Vec<Parsed<Arc<Matrix>>>> {
         let common = match node {
             Some(node) => self.matrix(node, &Matrix::default())?,
@@ -40,15 +43,25 @@ impl Parser<'_, '_> {
         // The suite's exclusions also apply to cases that bring other values for an axis.
         let mut heirs = HashSet::new();
         let mut matrices = Vec::new();
-        for kernel in kernels {
-            matrices.push(kernel.peek("matrix").map_or(Ok(shared.clone()), |node| {
+        let document = self.document;
+        for &case in cases {
+            let mut read = |node: Node| {
                 let own = self.matrix(node, &common)?;
                 match node.peek("exclude") {
                     Some(exclude) => check_exclusions(exclude, &own, &HashSet::new())?,
-                    None => drop(heirs.insert(own.clone())),
+                    None if heirs.contains(&own) => {}
+                    None => {
+                        self.matrices.added_bytes += weight(&own);
+                        heirs.insert(own.clone());
+                    }
                 }
                 Ok(self.with_request(own))
-            }));
+            };
+            matrices.push(
+                document
+                    .open(case, |it| it.peek("matrix").map_or(Ok(shared.clone()), &mut read))?,
+            );
+            document.spend(mem::take(&mut self.matrices.added_bytes), case.at())?;
         }
         let all_are_known = matrices.iter().all(Result::is_ok);
         if let Some(exclude) = node.and_then(|it| it.peek("exclude")).filter(|_| all_are_known) {

@@ -2,10 +2,12 @@
 
 mod argument;
 mod buffer;
+mod document;
 mod environment;
 mod kernel;
 mod matrix;
 mod node;
+mod pool;
 mod program;
 mod resources;
 mod scalar;
@@ -15,17 +17,20 @@ mod waiver;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    hash::{BuildHasher, Hash, RandomState},
+    mem,
     sync::Arc,
 };
 
 use archsweep_model::{
-    Data, Digest, ElementType, FlagSet, Launch, Layout, Matrix, RejectedCase, Request, Sources,
-    Suite, Waiver, limits, typed,
+    Body, Case, Data, Digest, ElementType, FlagSet, Invocation, Launch, Layout, Matrix,
+    ProgramOutput, Recipe, RejectedCase, Request, Sources, Suite, Waiver, limits,
 };
-use toml::de::{DeTable, DeValue};
 
-use crate::parse::node::{Mistake, Node, Parsed};
+use crate::parse::{
+    document::Document,
+    node::{Mistake, Node, Parsed},
+    pool::{Pool, weight},
+};
 
 /// Where a suite's files are kept. Paths are as the suite writes them; errors name the path.
 pub trait Files {
@@ -100,40 +105,41 @@ pub fn parse(
     choices: Choices,
     files: &mut dyn Files,
 ) -> Result<Suite, SuiteError> {
-    read_document(file, text, |root, lines| {
+    read_document(file, text, |root, document, lines| {
         let (matrices, launches, checked_sources) = (Pool::new(), Pool::new(), HashSet::new());
-        Parser { lines, choices, files, matrices, launches, checked_sources }.suite(root)
+        Parser { document, lines, choices, files, matrices, launches, checked_sources }.suite(root)
     })
 }
 
 /// Reads a file that has nothing but `[[waiver]]` tables.
 pub fn parse_waivers(file: &str, text: &str) -> Result<Vec<Waiver>, SuiteError> {
-    read_document(file, text, |root, lines| {
-        waiver::read(root.table(&["waiver"])?.get("waiver"), lines)
+    read_document(file, text, |root, document, lines| {
+        waiver::read(root.table(&["waiver"])?.get("waiver"), document, lines)
     })
 }
 
 fn read_document<T>(
     file: &str,
     text: &str,
-    read: impl FnOnce(Node, &Lines) -> Parsed<T>,
+    read: impl FnOnce(Node, &Document, &Lines) -> Parsed<T>,
 ) -> Result<T, SuiteError> {
     if text.len() as u64 > limits::SUITE_BYTES {
-        let limit = limits::SUITE_BYTES >> 20;
-        return Err(SuiteError(format!("{file}:1: the suite is past the limit of {limit} MiB")));
+        let (size, limit) = (text.len(), limits::SUITE_BYTES >> 20);
+        return Err(SuiteError(format!(
+            "{file}:1: the suite has {size} bytes, past the limit of {limit} MiB; divide it, or move \
+             long lists of values to .npy files"
+        )));
     }
-    let lines = Lines { file, ends: text.match_indices('\n').map(|(at, _)| at).collect() };
-    let fail = |mistake| SuiteError(lines.describe(&mistake));
-    let document = DeTable::parse(text).map_err(|error| {
-        let at = error.span().map_or(0, |span| span.start);
-        let (problem, advice) = (error.message(), typed::syntax_advice(text, at));
-        fail(Mistake { at, problem: format!("this is not valid TOML: {problem}{advice}") })
-    })?;
-    let root = toml::Spanned::new(0..0, DeValue::Table(document.into_inner()));
-    read(Node::root(&root), &lines).map_err(fail)
+    let mut ends = Vec::with_capacity(text.matches('\n').count());
+    ends.extend(text.match_indices('\n').map(|(at, _)| at as u32));
+    let lines = Lines { file, ends };
+    Document::new(text, size_of_val(&lines.ends[..]))
+        .and_then(|document| document.read(|root| read(root, &document, &lines)))
+        .map_err(|mistake| SuiteError(lines.describe(&mistake)))
 }
 
 struct Parser<'a, 'c> {
+    document: &'a Document<'a>,
     lines: &'a Lines<'a>,
     choices: Choices<'c>,
     files: &'a mut dyn Files,
@@ -151,57 +157,65 @@ impl Parser<'_, '_> {
             None => self.lines.file_stem(),
         };
         let tables = ["kernel", "program"].into_iter().filter_map(|key| table.get(key));
-        let mut nodes = Vec::from_iter(tables.flat_map(Node::items));
-        nodes.sort_by_key(|it| it.at());
-        if nodes.is_empty() {
+        let (document, nodes) = (self.document, Vec::from_iter(tables.flat_map(Node::items)));
+        let items = document.items(&nodes);
+        if items.is_empty() {
             return Err(
                 root.mistake("the suite has no cases: add a [[kernel]] or [[program]] table")
             );
         }
-        if let Some(extra) = nodes.get(limits::CASES) {
-            return Err(extra.mistake(format!("the limit is {} cases in a suite", limits::CASES)));
+        if let Some(extra) = items.get(limits::CASES) {
+            let (count, limit) = (items.len(), limits::CASES);
+            return Err(extra.mistake(format!(
+                "there are {count} cases, and the limit is {limit} cases in a suite; divide it"
+            )));
         }
-        let matrices = self.case_matrices(table.get("matrix"), &nodes)?;
-        if !nodes.iter().any(|it| it.key == "program") {
+        let matrices = self.case_matrices(table.get("matrix"), &items)?;
+        if !items.iter().any(|it| it.key() == "program") {
             environment::refuse_for_kernels(table.get("matrix"))?;
         }
 
         let mut suite = Suite {
             name,
-            cases: Vec::new(),
+            cases: Vec::with_capacity(items.len()),
             rejected: Vec::new(),
             request: self.choices.request.clone(),
         };
         let mut declared = HashMap::new();
         let mut left_out = HashSet::new();
-        for (node, matrix) in nodes.into_iter().zip(matrices) {
-            let name = node.peek("name").and_then(|it| it.name().ok());
-            let name = name.unwrap_or_else(|| format!("line {}", self.lines.number(node.at())));
-            if !(self.choices.wants_case)(&name) {
-                left_out.insert(name);
-                continue;
-            }
-            let first = *declared.entry(name.clone()).or_insert(node.at());
-            let case = if first == node.at() {
-                matrix.and_then(|matrix| match node.key {
-                    "program" => self.program(node, matrix),
-                    _ => environment::refuse_for_kernels(node.peek("matrix"))
-                        .and_then(|()| self.case(node, matrix)),
-                })
-            } else {
-                let line = self.lines.number(first);
-                Err(node.mistake(format!("the case on line {line} is also named `{name}`")))
-            };
-            match case {
-                Ok(case) => suite.cases.push(case),
-                Err(mistake) => {
-                    suite
-                        .rejected
-                        .push(RejectedCase { name, message: self.lines.describe(&mistake) });
+        for (item, matrix) in items.into_iter().zip(matrices) {
+            let kept_bytes = document.open(item, |node| {
+                let name = node.peek("name").and_then(|it| it.name().ok());
+                let name = name.unwrap_or_else(|| format!("line {}", self.lines.number(node.at())));
+                if !(self.choices.wants_case)(&name) {
+                    let bytes = weight(&name);
+                    left_out.insert(name);
+                    return bytes;
                 }
-            }
+                let first = *declared.entry(name.clone()).or_insert(node.at());
+                let case = if first == node.at() {
+                    matrix.and_then(|matrix| match node.key {
+                        "program" => self.program(node, matrix),
+                        _ => environment::refuse_for_kernels(node.peek("matrix"))
+                            .and_then(|()| self.case(node, matrix)),
+                    })
+                } else {
+                    let line = self.lines.number(first);
+                    Err(node.mistake(format!("the case on line {line} is also named `{name}`")))
+                };
+                match case {
+                    Ok(case) => weight_of(suite.cases.push_mut(case), item.text_bytes()),
+                    Err(mistake) => {
+                        let message = self.lines.describe(&mistake);
+                        let bytes = weight(&(&name, &name, &message));
+                        suite.rejected.push(RejectedCase { name, message });
+                        bytes
+                    }
+                }
+            })?;
+            document.spend(kept_bytes + mem::take(&mut self.launches.added_bytes), item.at())?;
         }
-        suite.request.waivers = waiver::read(table.get("waiver"), self.lines)?;
+        suite.request.waivers = waiver::read(table.get("waiver"), self.document, self.lines)?;
         suite.request.waivers.retain(|waiver| !left_out.contains(&waiver.case));
         Ok(suite)
     }
@@ -210,12 +224,12 @@ impl Parser<'_, '_> {
 struct Lines<'a> {
     file: &'a str,
     /// The offset of each line feed.
-    ends: Vec<usize>,
+    ends: Vec<u32>,
 }
 
 impl Lines<'_> {
     fn number(&self, offset: usize) -> usize {
-        self.ends.partition_point(|&end| end < offset) + 1
+        self.ends.partition_point(|&end| (end as usize) < offset) + 1
     }
 
     fn origin(&self, offset: usize) -> String {
@@ -248,25 +262,20 @@ fn printable(text: &str) -> String {
     shown
 }
 
-/// Gives equal values one allocation, so that they are checked, stored and sent once.
-struct Pool<T> {
-    hasher: RandomState,
-    /// A launch holds floats, so it cannot be a key itself.
-    by_hash: HashMap<u64, Vec<Arc<T>>>,
-}
-
-impl<T: PartialEq + Hash> Pool<T> {
-    fn new() -> Self {
-        Self { hasher: RandomState::new(), by_hash: HashMap::new() }
-    }
-
-    fn share(&mut self, value: T) -> Arc<T> {
-        let alike = self.by_hash.entry(self.hasher.hash_one(&value)).or_default();
-        if let Some(shared) = alike.iter().find(|it| ***it == value) {
-            return shared.clone();
+/// About how much memory a case holds, and its name among those declared, besides what it shares.
+fn weight_of(case: &Case, text_bytes: usize) -> u64 {
+    let own = match &case.body {
+        Body::Kernel(kernel) => weight(&(&kernel.entry, &kernel.options)),
+        Body::Program(program) => {
+            let outputs = program.invocation.outputs.capacity() * size_of::<ProgramOutput>();
+            let lists = weight(&(
+                &program.recipe.env,
+                &program.invocation.must_match,
+                &program.invocation.must_not_match,
+            ));
+            (size_of::<Recipe>() + size_of::<Invocation>() + outputs + 2 * text_bytes) as u64
+                + 2 * lists
         }
-        let shared = Arc::new(value);
-        alike.push(shared.clone());
-        shared
-    }
+    };
+    own + size_of::<Case>() as u64 + weight(&(&case.name, &case.name, &case.origin))
 }

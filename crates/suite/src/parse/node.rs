@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, ops::RangeInclusive, str::FromStr};
 
+use archsweep_formats::toml_parts::Part;
 use toml::{Spanned, de::DeValue};
 
 use crate::validate::check_name;
@@ -20,15 +21,13 @@ pub(super) struct Node<'a> {
     /// The key that leads here; the items of a list have the list's.
     pub key: &'a str,
     pub value: &'a Spanned<DeValue<'a>>,
+    /// What it was parsed from.
+    pub part: &'a Part<'a>,
 }
 
 impl<'a> Node<'a> {
-    pub fn root(value: &'a Spanned<DeValue<'a>>) -> Self {
-        Self { key: "", value }
-    }
-
     pub fn at(self) -> usize {
-        self.value.span().start
+        self.part.origin(self.value.span().start)
     }
 
     pub fn mistake(self, problem: impl Into<String>) -> Mistake {

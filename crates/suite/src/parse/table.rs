@@ -12,7 +12,7 @@ impl<'a> Node<'a> {
     /// The entries of a table whose keys are the user's own.
     pub fn entries(self) -> Parsed<impl Iterator<Item = Self>> {
         let table = self.value.get_ref().as_table().ok_or_else(|| self.must_be("a table"))?;
-        Ok(table.iter().map(|(key, value)| Self { key: key.get_ref(), value }))
+        Ok(table.iter().map(move |(key, value)| Self { key: key.get_ref(), value, ..self }))
     }
 
     /// Looks one key up without checking the others.

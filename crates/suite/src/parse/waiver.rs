@@ -3,16 +3,22 @@
 use archsweep_model::{Date, Status, Tolerance, Waiver, limits};
 
 use super::{
-    Lines, buffer, matrix,
+    Lines, buffer,
+    document::Document,
+    matrix,
     node::{Node, Parsed},
 };
 
-pub(super) fn read(node: Option<Node>, lines: &Lines) -> Parsed<Vec<Waiver>> {
+pub(super) fn read(node: Option<Node>, document: &Document, lines: &Lines) -> Parsed<Vec<Waiver>> {
     let nodes = node.map(Node::items).unwrap_or_default();
-    if let Some(extra) = nodes.get(limits::WAIVERS) {
-        return Err(extra.mistake(format!("the limit is {} waivers", limits::WAIVERS)));
+    let items = document.items(&nodes);
+    if let Some(extra) = items.get(limits::WAIVERS) {
+        let (count, limit) = (items.len(), limits::WAIVERS);
+        return Err(extra.mistake(format!(
+            "there are {count} waivers, and the limit is {limit} waivers; accept results with a baseline"
+        )));
     }
-    nodes.into_iter().map(|it| waiver(it, lines)).collect()
+    items.into_iter().map(|item| document.open(item, |it| waiver(it, lines))?).collect()
 }
 
 fn waiver(node: Node, lines: &Lines) -> Parsed<Waiver> {
