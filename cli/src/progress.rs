@@ -3,6 +3,8 @@
 use archsweep_model::Progress;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::logs::tell;
+
 pub struct ProgressView {
     bar: ProgressBar,
     waiting: Option<String>,
@@ -23,12 +25,12 @@ impl ProgressView {
             && progress.waiting != self.waiting
             && let Some(awaited) = &progress.waiting
         {
-            eprintln!("waiting for {awaited}");
+            tell!("waiting for {awaited}");
         }
         self.waiting.clone_from(&progress.waiting);
         let explaining = progress.experiments > 0;
         if self.bar.is_hidden() && explaining && !self.explaining {
-            eprintln!("replaying kernels and looking for causes");
+            tell!("replaying kernels and looking for causes");
         }
         self.explaining = explaining;
 

@@ -13,17 +13,27 @@ use archsweep_client::{Remote, Webhook};
 use archsweep_loader::{npy, replace_file};
 use archsweep_model::{Layout, Run};
 use archsweep_report::{Notice, html_blobs};
+use rustix::{
+    fs::{FileType, Stat, fstat},
+    io::Errno,
+};
 
-use crate::{arguments::ReportFiles, exit::Exit, machine::Machine, output_files};
+use crate::{arguments::ReportFiles, exit::Exit, logs::tell, machine::Machine, output_files};
 
-/// Writes to standard output. A reader that has seen enough, like `head`, is no error.
+/// Writes to standard output. A reader that has seen enough, like `head`, is no error, and nor is
+/// a terminal that has hung up.
 pub fn print(text: &str) -> Result<()> {
     match writeln!(io::stdout(), "{}", text.trim_end()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe && !has_hung_up(&error) => {
             Err(error).context("cannot write to standard output")
         }
         _ => Ok(()),
     }
+}
+
+fn has_hung_up(error: &io::Error) -> bool {
+    let is_device = |it: Stat| FileType::from_raw_mode(it.st_mode) == FileType::CharacterDevice;
+    Errno::from_io_error(error) == Some(Errno::IO) && fstat(io::stdout()).is_ok_and(is_device)
 }
 
 type Format<'a> = &'a dyn Fn(&Run, &mut dyn Write) -> io::Result<()>;
@@ -33,7 +43,7 @@ pub fn notify(notice: Option<Notice>, webhook: Option<&Webhook>) {
     if let Some((notice, webhook)) = notice.zip(webhook)
         && let Err(error) = webhook.post(&notice)
     {
-        eprintln!("warning: the webhook was not told: {error}");
+        tell!("warning: the webhook was not told: {error}");
     }
 }
 

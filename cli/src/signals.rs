@@ -1,4 +1,4 @@
-//! Turns Ctrl-C and SIGTERM into an orderly stop.
+//! Turns Ctrl-C, SIGTERM and SIGHUP into an orderly stop.
 
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
@@ -10,6 +10,9 @@ use crate::exit::Exit;
 pub fn stop_token() -> Result<CancellationToken> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
+    // `nohup` has it ignored, which a handler would undo.
+    let hangup = SignalKind::hangup();
+    let mut hangup = (!is_ignored(hangup)).then(|| signal(hangup)).transpose()?;
     let stop = CancellationToken::new();
     let token = stop.clone();
     tokio::spawn(async move {
@@ -20,9 +23,17 @@ pub fn stop_token() -> Result<CancellationToken> {
                     std::process::exit(Exit::Incomplete as i32);
                 },
                 _ = terminate.recv() => {}
+                Some(()) = async { hangup.as_mut()?.recv().await } => {}
             }
             stop.cancel();
         }
     });
     Ok(token)
+}
+
+fn is_ignored(kind: SignalKind) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|it| it.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|it| u64::from_str_radix(it.trim(), 16).ok());
+    mask.is_some_and(|it| it >> (kind.as_raw_value() - 1) & 1 == 1)
 }

@@ -12,6 +12,8 @@ use archsweep_model::{Case, GapKind, Init, Run, Verdict, limits, words::count};
 
 use crate::exit::NothingRan;
 
+use crate::logs::tell;
+
 /// Rounds grow until one takes this share of the time, so that few are stored.
 const ROUNDS: u32 = 10;
 
@@ -65,20 +67,20 @@ pub async fn rounds(
         let is_lacking =
             run.gaps.iter().any(|it| it.blocks && it.kind != GapKind::NothingToCompare);
         if run.summary.verdict == Verdict::Differences || is_lacking {
-            eprintln!("Round {rounds} did not pass, after {}.", count(launches, "launch"));
+            tell!("Round {rounds} did not pass, after {}.", count(launches, "launch"));
             return Ok(run);
         }
         let failures =
             run.results.cells.iter().filter_map(|it| it.outcome.machine_fault.as_deref());
         for said in failures.filter(|it| told.insert((*it).to_owned())) {
-            eprintln!("In round {rounds} a GPU failed: {said}");
+            tell!("In round {rounds} a GPU failed: {said}");
         }
         let next = (time / ROUNDS).min(time.saturating_sub(began.elapsed()));
         let growth = next.div_duration_f64(round.elapsed()).clamp(0.5, 4.0);
         repeats = ((f64::from(repeats) * growth) as u32).clamp(2, limits::REPEATS);
     }
     let (rounds, launches) = (count(rounds, "round"), count(launches, "launch"));
-    eprintln!("{rounds} passed, with {launches} of {}.", count(later.suite.cases.len(), "case"));
+    tell!("{rounds} passed, with {launches} of {}.", count(later.suite.cases.len(), "case"));
     sweep(bundle).await
 }
 

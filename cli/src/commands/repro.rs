@@ -10,6 +10,7 @@ use crate::{
     arguments::ReproOptions,
     exit::{Exit, NothingRan},
     local_fleet::LocalFleet,
+    logs::tell,
     machine::Machine,
     reports, signals,
 };
@@ -29,7 +30,7 @@ pub async fn repro(machine: &Machine, options: &ReproOptions) -> Result<Exit> {
     let (number, reproducer) = findings.choose(&blobs)?;
     fetch(reproducer.blobs()).await?;
     if findings.count() > 1 && options.finding.is_none() {
-        eprintln!("This is finding {number} of {}; --finding N takes another.", findings.count());
+        tell!("This is finding {number} of {}; --finding N takes another.", findings.count());
     }
     let reproducer = match cvise {
         Some(cvise) => reduce(machine, options, &reproducer, &cvise).await?,
@@ -73,7 +74,7 @@ async fn reduce(
         cvise,
         limit: options.timeout,
         stop,
-        tell: |text| eprintln!("{text}"),
+        tell: |text| tell!("{text}"),
     };
     let reduced = tokio::select! {
         reduced = original.reduce(&files, reduction) => Ok(reduced),

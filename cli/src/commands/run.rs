@@ -129,9 +129,19 @@ async fn on_this_machine(
     run
 }
 
+/// How long a signal waits for a submission that may have been accepted already.
+const LAST_ANSWER: Duration = Duration::from_secs(3);
+
 /// Submits the suite and follows it to its end, which a signal brings forward.
 async fn sweep(remote: &Remote, bundle: &Bundle, stop: &CancellationToken) -> Result<Run> {
-    let Some(submitted) = stop.run_until_cancelled(remote.submit(bundle)).await else {
+    let mut submitting = pin!(remote.submit(bundle));
+    let is_wanted = !stop.is_cancelled();
+    let submitted = match stop.run_until_cancelled(&mut submitting).await {
+        // Cells start before the answer comes, and only the run's id can stop them.
+        None if is_wanted => tokio::time::timeout(LAST_ANSWER, submitting).await.ok(),
+        submitted => submitted,
+    };
+    let Some(submitted) = submitted else {
         bail!(NothingRan("interrupted before the run began".to_owned()));
     };
     let id = submitted?;
