@@ -29,6 +29,7 @@ use crate::{
     program::Equipment,
     reference::ANY_CAPABILITY,
     runner::Runner,
+    upkeep::Upkeep,
     worker,
 };
 
@@ -44,6 +45,8 @@ pub struct Settings {
     pub token: String,
     /// Holds the agent's blobs and its build cache.
     pub home: Home,
+    /// The limit of what the home holds that no stored run needs. `None` is the default.
+    pub cache_bytes: Option<u64>,
     pub search: Search,
     /// The `archsweep` binary, which runs the workers.
     pub helper: PathBuf,
@@ -77,7 +80,8 @@ pub struct Agent {
 impl Agent {
     /// Finds the machine's toolkits and GPUs. With no GPU, the agent is a builder.
     pub async fn start(settings: Settings) -> Result<Self, AgentError> {
-        let Settings { coordinator, token, home, search, helper, build_slots, gpus } = settings;
+        let Settings { coordinator, token, home, cache_bytes, search, helper, build_slots, gpus } =
+            settings;
         let cores = || available_parallelism().map_or(1, NonZero::get) as u32;
         let build_slots = build_slots.unwrap_or_else(cores);
         let program = worker::gpu_program(&helper, &search);
@@ -86,6 +90,8 @@ impl Agent {
         let toolchain =
             spawn_blocking(move || (build_slots > 0).then(|| Toolchain::discover(&search)));
         let (blobs, cache) = (home.blobs()?, home.build_cache()?);
+        let upkeep = Arc::new(Upkeep::new(&home, cache_bytes));
+        archsweep_process::temporary::remove_abandoned_in(blobs.scratch());
         let runners = find_gpus(gpus, program.clone(), &blobs).await;
         let toolchain = toolchain.await.map_err(|error| AgentError::Search(error.to_string()))?;
         for problem in toolchain.iter().flat_map(Toolchain::problems) {
@@ -122,6 +128,7 @@ impl Agent {
                 builder: Arc::new(builder),
                 stations: Vec::new(),
                 equipment,
+                upkeep,
             },
             builder_gone,
         };
@@ -201,7 +208,7 @@ impl Agent {
     /// It fails only where trying again cannot help. Either way, no child process is left.
     pub async fn serve(mut self, stop: CancellationToken) -> Result<(), AgentError> {
         let result = self.keep_linked(&stop).await;
-        let AgentState { builder, stations, equipment, .. } = self.state;
+        let AgentState { builder, stations, equipment, upkeep, .. } = self.state;
         drop((builder, equipment));
         // Every runner is told before any is waited for, so that they stop at the same time.
         let closing: Vec<_> =
@@ -210,6 +217,7 @@ impl Agent {
             closed.await;
         }
         let _ = self.builder_gone.await;
+        upkeep.finish().await;
         result
     }
 

@@ -32,6 +32,7 @@ use crate::{
     program::{
         Equipment, {self},
     },
+    upkeep::Upkeep,
 };
 
 const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
@@ -47,6 +48,7 @@ pub(crate) struct AgentState {
     pub builder: Arc<Builder>,
     pub stations: Vec<Arc<Station>>,
     pub equipment: Arc<Equipment>,
+    pub upkeep: Arc<Upkeep>,
 }
 
 pub(crate) enum Ended {
@@ -123,6 +125,7 @@ impl<'a> Link<'a> {
         let blobs = &state.blobs;
         let reporter =
             Arc::new(ResultReporter::new(freight.clone(), blobs.clone(), outgoing, orphaned));
+        tasks.spawn(state.upkeep.clone().attend(reporter.clone()));
         // Sources have a fetcher of their own, so that they do not wait behind large inputs.
         let fetcher = || Arc::new(Fetcher::new(freight.clone(), blobs.clone()));
         let builds = builder::attach(&state.builder, &reporter, fetcher(), tasks);

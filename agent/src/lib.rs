@@ -9,6 +9,7 @@ mod link;
 mod program;
 mod reference;
 pub mod runner;
+mod upkeep;
 pub mod worker;
 
 pub use agent::{Agent, Settings};

@@ -7,6 +7,7 @@ use archsweep_agent::Agent;
 use archsweep_client::Remote;
 use archsweep_coordinator::{Coordinator, Listen, Settings};
 use archsweep_model::Suite;
+use archsweep_process::temporary::TemporaryFolder;
 use archsweep_store::Home;
 use archsweep_suite::plan::Planner;
 use tempfile::TempDir;
@@ -19,7 +20,7 @@ pub struct LocalFleet {
     pub remote: Remote,
     /// The agent first, so that it does not see its coordinator vanish.
     parts: [Part; 2],
-    _folders: [TempDir; 2],
+    _folders: (TemporaryFolder, TempDir),
 }
 
 struct Part {
@@ -93,7 +94,7 @@ impl LocalFleet {
             }
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
-        Ok(Self { remote, parts: [agent, coordinator], _folders: [sockets, journal] })
+        Ok(Self { remote, parts: [agent, coordinator], _folders: (sockets, journal) })
     }
 
     /// Resolves only if the agent or the coordinator ends by itself, with the reason.

@@ -23,16 +23,17 @@ pub struct Machine {
     /// This binary, which agents start again for compilers and devices.
     pub helper: PathBuf,
     search: Search,
+    cache_bytes: Option<u64>,
 }
 
 impl Machine {
-    /// `config` is an agent's settings file, for what it says about toolkits.
+    /// `config` is an agent's settings file, for what it says about toolkits and limits.
     pub fn locate(config: Option<&Path>) -> Result<Self> {
         let helper = std::env::current_exe().context("cannot find archsweep's own binary")?;
         let home = Home::locate()?;
-        let file: AgentFile = settings::read(config)?;
+        let file = settings::read::<AgentFile>(config)?.with_variables()?;
         let search = file.steer(Search::from_env(home.path(), helper.clone()), config)?;
-        Ok(Self { home, helper, search })
+        Ok(Self { home, helper, search, cache_bytes: file.cache_size })
     }
 
     pub fn search(&self) -> Search {
@@ -67,6 +68,7 @@ impl Machine {
             coordinator: coordinator.to_owned(),
             token: token.to_owned(),
             home: self.home.clone(),
+            cache_bytes: self.cache_bytes,
             search: self.search(),
             helper: self.helper.clone(),
             build_slots: None,

@@ -13,7 +13,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use archsweep_model::{Capability, typed};
 use archsweep_store::Role;
-use archsweep_toolchain::{Search, Site, SiteCompiler, SiteToolkit};
+use archsweep_toolchain::{BuildLimits, Search, Site, SiteCompiler, SiteToolkit};
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use toml::de::{DeTable, DeValue};
 
@@ -47,6 +47,12 @@ pub struct AgentFile {
     pub coordinator: Option<String>,
     pub pool: Option<String>,
     pub build_slots: Option<u32>,
+    #[serde(deserialize_with = "duration::<1000, _>")]
+    pub build_timeout: Option<Duration>,
+    #[serde(deserialize_with = "size")]
+    pub build_memory: Option<u64>,
+    #[serde(deserialize_with = "size")]
+    pub cache_size: Option<u64>,
     pub gpus: Option<bool>,
     #[serde(deserialize_with = "capabilities")]
     pub reference: Option<Vec<Capability>>,
@@ -58,8 +64,20 @@ pub struct AgentFile {
 }
 
 impl AgentFile {
-    /// `search` with what this file, which lies at `path`, says about toolkits.
+    /// Variables override the file's limits, and serve where there is no file.
+    pub fn with_variables(self) -> Result<Self> {
+        Ok(Self {
+            build_timeout: variable("ARCHSWEEP_BUILD_TIMEOUT", duration::<1000, _>)?
+                .or(self.build_timeout),
+            build_memory: variable("ARCHSWEEP_BUILD_MEMORY", size)?.or(self.build_memory),
+            cache_size: variable("ARCHSWEEP_CACHE_SIZE", size)?.or(self.cache_size),
+            ..self
+        })
+    }
+
+    /// `search` with what this file, which lies at `path`, says about toolkits and their limits.
     pub fn steer(&self, mut search: Search, path: Option<&Path>) -> Result<Search> {
+        search.limits = BuildLimits { time: self.build_timeout, memory: self.build_memory };
         let Some(path) = path else { return Ok(search) };
         let beside = &std::path::absolute(path)?.with_file_name("");
         search.system = self.system_toolkits.unwrap_or(search.system);
@@ -72,6 +90,15 @@ impl AgentFile {
         }
         Ok(search)
     }
+}
+
+/// Reads a variable as it would the same text in a file. An empty one is not set.
+fn variable<T>(
+    name: &str,
+    read: fn(toml::Value) -> Result<Option<T>, toml::de::Error>,
+) -> Result<Option<T>> {
+    let Some(text) = std::env::var_os(name).filter(|it| !it.is_empty()) else { return Ok(None) };
+    read(text.to_string_lossy().trim().into()).map_err(|it| anyhow!("{name}: {}", it.message()))
 }
 
 /// With no file, every setting has its default.

@@ -83,7 +83,8 @@ impl BuildCache {
             Holds::While(inputs) => inputs.iter().all(is_unchanged),
             Holds::For(run) => run == view.id,
         };
-        let intact = |digest| self.blobs.read(digest).is_ok();
+        // Asking for a blob, unlike reading it, counts as a use.
+        let intact = |digest| self.blobs.contains(digest) && self.blobs.read(digest).is_ok();
         let whole = || result.iter().flat_map(|artifact| artifact.blobs()).all(intact);
         (is_current && whole()).then_some(BuildOutcome { result, cached: true })
     }

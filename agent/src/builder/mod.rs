@@ -142,6 +142,11 @@ impl Builder {
         let whole = BuildSpec { product: Product::Program(program.clone()), ..spec.clone() };
         let key = self.toolchain.as_ref().map_or(Digest([0; 32]), |it| it.key(&whole));
         let mut slot = Some(slot);
+        let earlier = view.programs.lock().get(&key).and_then(|it| it.get()?.clone().ok());
+        // In a long run, the home's limit may have dropped it. Asking keeps it from that now.
+        if earlier.is_some_and(|it| !self.blobs.missing(&Vec::from_iter(it.blobs())).is_empty()) {
+            view.programs.lock().remove(&key);
+        }
         let shared =
             view.programs.lock().entry(key).and_modify(|_| slot = None).or_default().clone();
         let built = match slot {

@@ -117,6 +117,10 @@ impl ResultReporter {
         Ticket { lease, cancel }
     }
 
+    pub fn open_leases(&self) -> Vec<Lease> {
+        self.open.lock().keys().copied().collect()
+    }
+
     pub fn revoke(&self, leases: &[Lease]) {
         let mut open = self.open.lock();
         leases.iter().filter_map(|lease| open.remove(lease)).for_each(|cancel| cancel.cancel());

@@ -169,7 +169,8 @@ impl Job<'_> {
                     .map_err(io::Error::other)
             };
             let listeners = [listen(Origin::Stdout)?, listen(Origin::Stderr)?];
-            let (pace, began) = (Pace { limit, pauses, cancelled: self.cancelled }, unix_seconds());
+            let (pace, began) =
+                (Pace { limit, memory: None, pauses, cancelled: self.cancelled }, unix_seconds());
             let place = (&stage, &*stage.tree().join(&invocation.workdir));
             let watch = invocation.gpu.then(|| nvml::Watch::begin(&self.device.uuid));
             let kept = shell.run(place, (&under, &script.text), listeners, pace)?;
@@ -262,6 +263,7 @@ impl Job<'_> {
                 });
             }
             Ending::Cancelled => return Err(stop(Status::NotRun, "cancelled")),
+            ending @ Ending::OutOfMemory(_) => return Err(self.cannot_run(format!("it {ending}"))),
         };
         if let Some((nvcc, path)) =
             self.execution.build.compiler.as_ref().zip(loaded.foreign.as_ref())

@@ -13,10 +13,10 @@ use std::{
 use archsweep_formats::As;
 use archsweep_launcher::Array;
 use archsweep_model::{Execution, Sanitizer};
-use archsweep_process::{frames, mps};
+use archsweep_process::{frames, mps, temporary::TemporaryFolder};
 use archsweep_store::Blobs;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::NamedTempFile;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::UnixStream,
@@ -82,7 +82,7 @@ pub(super) struct Worker {
     /// How much of `received` has been decoded.
     decoded: usize,
     stderr: Option<JoinHandle<String>>,
-    scratch: TempDir,
+    scratch: TemporaryFolder,
 }
 
 /// How a worker ended.
@@ -110,7 +110,7 @@ impl Worker {
         uuid: Option<&str>,
         under: Under,
     ) -> io::Result<Self> {
-        let scratch = TempDir::with_prefix_in("worker-", blobs.scratch())?;
+        let scratch = TemporaryFolder::within(blobs.scratch())?;
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let socket = UnixStream::from_std(ours)?;

@@ -35,6 +35,7 @@ pub fn settings(address: &str, home: &Path) -> Settings {
         home: Home::at(home.to_owned()),
         search: Search { install_dir, system: false, ..Search::from_env(home, helper.clone()) },
         helper,
+        cache_bytes: None,
         build_slots: Some(1),
         gpus: false,
     }

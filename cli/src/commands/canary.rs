@@ -22,7 +22,7 @@ pub async fn canary(
         reports::print(&folder.join(archsweep_canary::SUITE).to_string_lossy())?;
         return Ok(Exit::Success);
     }
-    let folder = tempfile::Builder::new().prefix("archsweep-canary-").tempdir()?;
+    let folder = archsweep_toolchain::temporary_folder()?;
     write(folder.path(), oldest_toolkit(machine, options))?;
     let suite = folder.path().join(archsweep_canary::SUITE);
     super::run::run(machine, archsweep_loader::load(&suite, &options.request())?, options).await

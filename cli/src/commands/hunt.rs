@@ -12,11 +12,11 @@ use archsweep_client::Remote;
 use archsweep_hunt::{Extent, Hunter, Language, Link, Refusal, Settings};
 use archsweep_loader::Bundle;
 use archsweep_model::{Capability, DeviceKind, Goal, Request, Suite, millis, typed, words::count};
+use archsweep_process::temporary::TemporaryFolder;
 use archsweep_store::Home;
 use archsweep_suite::plan::common_generations;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish};
-use tempfile::TempDir;
 use tokio::sync::RwLock;
 
 use super::run::{Delivery, carry_out};
@@ -204,7 +204,7 @@ async fn search(
 struct Scratch {
     /// `None` where the fleet is elsewhere.
     local: Option<LocalFleet>,
-    folder: Option<TempDir>,
+    folder: Option<TemporaryFolder>,
 }
 
 impl Scratch {

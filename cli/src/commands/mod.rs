@@ -48,6 +48,7 @@ async fn at_home(mut command: Command, mut agent_config: Option<PathBuf>) -> Res
     }
     let machine = &Machine::locate(agent_config.as_deref())?;
     machine.home.make_private();
+    archsweep_process::temporary::remove_abandoned();
     let exit = perform(machine, command, agent_config).await;
     // Installing a toolkit, for one, may have made the home.
     machine.home.make_private();

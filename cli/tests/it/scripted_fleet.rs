@@ -58,6 +58,7 @@ impl ScriptedFleet {
 fn connect(site: &Site, url: &str, capabilities: &str, script: Script) -> Runtime {
     let home = Home::at(site.path("node"));
     let settings = Settings {
+        cache_bytes: None,
         coordinator: url.to_owned(),
         token: site.token(),
         search: Search::from_env(home.path(), crate::BINARY.into()),

@@ -21,10 +21,12 @@ use std::{
 
 use archsweep_model::Digest;
 
+use crate::temporary::{self, MACHINE};
+
 static IN_USE: Mutex<BTreeSet<Digest>> = Mutex::new(BTreeSet::new());
 static FREED: Condvar = Condvar::new();
 
-/// Empty at first, and removed when dropped.
+/// At first it holds only the mark of its machine. It is removed when dropped.
 pub struct Folder {
     pub path: PathBuf,
     pub slot: u8,
@@ -41,7 +43,9 @@ impl Folder {
             if let Some(lock) = try_claim(&path)? {
                 // A process that was killed may have left something.
                 fs::read_dir(&path)?.flatten().for_each(|it| remove(&it.path()));
-                return Ok(Self { path, slot, _lock: lock, turn });
+                let folder = Self { path, slot, _lock: lock, turn };
+                File::create(folder.path.join(&*MACHINE))?;
+                return Ok(folder);
             }
         }
         Err(io::Error::other("too many processes on this machine are using the same build"))
@@ -87,6 +91,14 @@ fn try_claim(path: &Path) -> io::Result<Option<File>> {
     }
 }
 
+pub(crate) fn remove_abandoned() {
+    if all_folders().is_ok_and(|it| it.exists())
+        && let Ok(parent) = private_folder()
+    {
+        temporary::remove_unlocked(&parent, |it| it.join(&*MACHINE).exists());
+    }
+}
+
 /// Keeps a claimed folder from other processes, even if the one that claimed it dies.
 pub(crate) fn share(path: &Path) -> io::Result<File> {
     let lock = File::open(path)?;
@@ -106,10 +118,14 @@ pub fn remove(path: &Path) {
     }
 }
 
+fn all_folders() -> io::Result<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    Ok(env::temp_dir().canonicalize()?.join(format!("archsweep-builds-{user}")))
+}
+
 /// Its name can be guessed, so it is used only if it is this user's alone.
 fn private_folder() -> io::Result<PathBuf> {
-    let user = rustix::process::geteuid().as_raw();
-    let folder = env::temp_dir().canonicalize()?.join(format!("archsweep-builds-{user}"));
+    let (user, folder) = (rustix::process::geteuid().as_raw(), all_folders()?);
     DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
     let found = fs::symlink_metadata(&folder)?;
     if !found.is_dir() || found.uid() != user || found.mode() & 0o022 != 0 {

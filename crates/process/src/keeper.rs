@@ -33,10 +33,9 @@ use rustix::process::{
 };
 
 use crate::{
-    folder,
-    pauses::{
-        Pauses, {self},
-    },
+    folder, listing,
+    memory::{Excess, MemoryWatch},
+    pauses::Pauses,
 };
 
 const POLL: Duration = Duration::from_millis(20);
@@ -59,9 +58,11 @@ pub struct Kept<L> {
     pub stderr: L,
 }
 
-/// How long a command may go on, and how it is slowed.
+/// How long a command may go on, how large it may grow, and how it is slowed.
 pub struct Pace<'a> {
     pub limit: Duration,
+    /// Resident bytes in any one of its processes.
+    pub memory: Option<u64>,
     pub pauses: Option<Pauses>,
     pub cancelled: &'a dyn Fn() -> bool,
 }
@@ -70,6 +71,7 @@ pub struct Pace<'a> {
 pub enum Ending {
     Exited(ExitStatus),
     TimedOut(Duration),
+    OutOfMemory(Excess),
     /// It printed more than its listener can keep.
     Flooded,
     Cancelled,
@@ -83,6 +85,7 @@ impl fmt::Display for Ending {
                 None => write!(f, "ended with {status}"),
             },
             Self::TimedOut(limit) => write!(f, "did not end within {limit:?}"),
+            Self::OutOfMemory(_) => write!(f, "passed its limit of memory, and was stopped"),
             Self::Flooded => write!(f, "printed more than can be kept, and was stopped"),
             Self::Cancelled => write!(f, "was cancelled"),
         }
@@ -96,7 +99,7 @@ impl<L: Listener> Kept<L> {
         (root, workdir): (&Path, &Path),
         command: &Command,
         [stdout, stderr]: [L; 2],
-        Pace { limit, pauses, cancelled }: Pace,
+        Pace { limit, memory, pauses, cancelled }: Pace,
     ) -> io::Result<Self> {
         let (mut socket, keepers_end) = UnixStream::pair()?;
         let mut keeper = Command::new(helper)
@@ -118,6 +121,7 @@ impl<L: Listener> Kept<L> {
             listen(stderr, keeper.stderr.take().map(OwnedFd::from), flooded.clone()),
         ];
         let pausing = pauses.map(|it| it.start(Pid::from_child(&keeper)));
+        let mut watch = memory.map(|it| MemoryWatch::new(keeper.id(), it));
 
         let (started, mut status) = (Instant::now(), [0; 4]);
         socket.set_read_timeout(Some(POLL))?;
@@ -130,7 +134,11 @@ impl<L: Listener> Kept<L> {
                 Err(_) if cancelled() => break Ok(Ending::Cancelled),
                 Err(_) if flooded.load(Ordering::Relaxed) => break Ok(Ending::Flooded),
                 Err(_) if started.elapsed() > limit => break Ok(Ending::TimedOut(limit)),
-                Err(_) => {}
+                Err(_) => {
+                    if let Some(excess) = watch.as_mut().and_then(MemoryWatch::excess) {
+                        break Ok(Ending::OutOfMemory(excess));
+                    }
+                }
             }
         };
         let took = started.elapsed();
@@ -243,7 +251,7 @@ fn end_descendants() {
             Ok(None) => {}
             Err(_) => return,
         }
-        let children = pauses::processes().filter(|it| it.parent == own);
+        let children = listing::processes().filter(|it| it.parent == own);
         for id in children.filter_map(|it| Pid::from_raw(it.id)) {
             let _ = process::kill_process(id, Signal::KILL);
         }

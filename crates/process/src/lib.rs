@@ -4,10 +4,13 @@ mod environment;
 pub mod folder;
 pub mod frames;
 mod keeper;
+mod listing;
+pub mod memory;
 pub mod mps;
 mod pauses;
 mod script;
 pub mod secrets;
+pub mod temporary;
 
 pub use environment::Environment;
 pub use keeper::{Ending, Kept, Listener, Pace, keep_main};

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::pauses;
+use crate::listing;
 
 pub const CONTROL: &str = "nvidia-cuda-mps-control";
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -43,7 +43,7 @@ pub fn release(root: u32) {
         return;
     }
     let (all, mut own) =
-        (Vec::from_iter(pauses::processes()), BTreeSet::from([root.cast_signed()]));
+        (Vec::from_iter(listing::processes()), BTreeSet::from([root.cast_signed()]));
     while let Some(child) = all.iter().find(|it| own.contains(&it.parent) && !own.contains(&it.id))
     {
         own.insert(child.id);

@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
     sync::mpsc::{
         RecvTimeoutError, {self},
     },
@@ -13,6 +12,8 @@ use std::{
 use rustix::process::{
     Pid, Signal, {self},
 };
+
+use crate::listing;
 
 const fn ms(count: u64) -> Duration {
     Duration::from_millis(count)
@@ -94,32 +95,10 @@ fn signal(groups: &BTreeSet<i32>, signal: Signal) {
     }
 }
 
-/// A process, as `/proc` lists it.
-pub(super) struct Listed {
-    pub id: i32,
-    pub parent: i32,
-    group: i32,
-}
-
-pub(super) fn processes() -> impl Iterator<Item = Listed> {
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
-        let id = entry.file_name().to_str()?.parse().ok()?;
-        let stat = String::from_utf8_lossy(&fs::read(entry.path().join("stat")).ok()?).into_owned();
-        let mut fields = stat.rsplit_once(')')?.1.split_whitespace().skip(1).map(str::parse);
-        Some(Listed { id, parent: fields.next()?.ok()?, group: fields.next()?.ok()? })
-    })
-}
-
 /// `timeout` and `mpirun` give their children groups of their own. A group counts only if one of
 /// the descendants started it, so no other process is ever paused.
 fn groups_below(keeper: Pid) -> BTreeSet<i32> {
-    let (all, mut parents) = (Vec::from_iter(processes()), vec![keeper.as_raw_pid()]);
-    let mut groups = BTreeSet::new();
-    while let Some(parent) = parents.pop() {
-        for child in all.iter().filter(|it| it.parent == parent) {
-            parents.push(child.id);
-            groups.extend((child.group == child.id).then_some(child.group));
-        }
-    }
-    groups
+    let all = Vec::from_iter(listing::processes());
+    let below = listing::descendants(&all, keeper.as_raw_pid());
+    below.into_iter().filter(|it| it.group == it.id).map(|it| it.group).collect()
 }

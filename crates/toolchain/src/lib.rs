@@ -13,6 +13,7 @@ mod inputs;
 mod install;
 mod key;
 mod library;
+mod limits;
 mod offered;
 mod private;
 pub mod program;
@@ -33,6 +34,7 @@ pub use discover::Search;
 pub use host::{BuildEnvironment, system};
 pub use inputs::{InputLog, Inputs, SharedInputs, observer::observe_main};
 pub use install::{Extras, InstallError, download, install, install_downloaded};
+pub use limits::BuildLimits;
 pub use offered::Toolchain;
 pub use private::temporary_folder;
 pub use site::{Site, SiteCompiler, SiteToolkit};
@@ -74,9 +76,14 @@ impl Toolchain {
             Product::Within(..) => {
                 Err(failure::not_run("a kernel is taken from its program once that is built"))
             }
-            Product::Kernel(names) => {
-                build::build(spec, names, self.compiler_for(spec), read, cancelled, inputs)
-            }
+            Product::Kernel(names) => build::build(
+                spec,
+                names,
+                (self.compiler_for(spec), self.limits),
+                read,
+                cancelled,
+                inputs,
+            ),
         }
     }
 

@@ -6,7 +6,8 @@ use archsweep_model::{BuildFailure, BuildSpec, CompilerId, CompilerOffer, HostCo
 use archsweep_process::Environment;
 
 use crate::{
-    BuildEnvironment, Search, disassemble::Disassembler, discover, failure::not_run, host, library,
+    BuildEnvironment, BuildLimits, Search, disassemble::Disassembler, discover, failure::not_run,
+    host, library,
 };
 
 /// The working compilers of this machine. Dropping it ends their processes.
@@ -17,6 +18,7 @@ pub struct Toolchain {
     pub(crate) pairs: host::Pairs,
     pub(crate) problems: Vec<String>,
     pub(crate) helper: PathBuf,
+    pub(crate) limits: BuildLimits,
 }
 
 impl Toolchain {
@@ -33,7 +35,8 @@ impl Toolchain {
         let disassemblers = search.programs(&["bin/nvdisasm"], environment).into_iter();
         let disassemblers =
             disassemblers.map(|it| Disassembler::new(it, &search.helper, environment)).collect();
-        Self { compilers, disassemblers, hosts, pairs, problems, helper: search.helper.clone() }
+        let (helper, limits) = (search.helper.clone(), search.limits);
+        Self { compilers, disassemblers, hosts, pairs, problems, helper, limits }
     }
 
     pub fn offers(&self) -> Vec<CompilerOffer> {

@@ -9,16 +9,12 @@ use std::{
     path::PathBuf,
 };
 
-use tempfile::TempDir;
+use archsweep_process::temporary::TemporaryFolder;
 
 const MODE: u32 = 0o700;
 
-/// One of `tempfile`'s own is as open as the umask leaves it.
-pub fn temporary_folder() -> io::Result<TempDir> {
-    tempfile::Builder::new()
-        .prefix("archsweep-")
-        .permissions(Permissions::from_mode(MODE))
-        .tempdir()
+pub fn temporary_folder() -> io::Result<TemporaryFolder> {
+    TemporaryFolder::within(&std::env::temp_dir())
 }
 
 /// A folder in the user's cache directory. It may not exist, if that cannot be written.

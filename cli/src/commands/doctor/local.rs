@@ -66,7 +66,7 @@ pub async fn devices(
     checks: &mut Vec<Check>,
 ) -> Result<Vec<Device>> {
     // In a home of its own, so that a fault of the real one does not pass for the driver's.
-    let folder = tempfile::tempdir()?;
+    let folder = archsweep_toolchain::temporary_folder()?;
     let home = Home::at(folder.path().to_owned());
     let settings = Settings { home, build_slots: Some(0), ..machine.agent_settings("", "") };
     // An agent goes on without a GPU that fails to open, and tells only its log.

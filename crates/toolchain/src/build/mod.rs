@@ -21,7 +21,7 @@ use archsweep_model::{
 use archsweep_nvcc_flags::Flags;
 
 use crate::{
-    Built,
+    BuildLimits, Built,
     build::{
         artifact::{Compiled, Resolver},
         recipe::{Linking, Recipe},
@@ -35,8 +35,6 @@ use crate::{
         Reader, Workspace, {self},
     },
 };
-
-const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// One compiled source file.
 struct Object {
@@ -61,7 +59,7 @@ trait Steps {
 pub(crate) fn build(
     spec: &BuildSpec,
     names: &KernelNames,
-    compiler: Option<&Installed>,
+    (compiler, limits): (Option<&Installed>, BuildLimits),
     read: Reader,
     cancelled: &dyn Fn() -> bool,
     inputs: &InputLog,
@@ -110,10 +108,8 @@ pub(crate) fn build(
     };
     check_target(&recipe, compiler)?;
     let workspace = Workspace::lay_out(spec, read)?;
-    let patience = match spec.limit_ms {
-        Some(limit_ms) => Patience::until_hung(Duration::from_millis(limit_ms), cancelled),
-        None => Patience::new(TIME_LIMIT, cancelled),
-    };
+    let patience =
+        Patience::for_kernel(limits, spec.limit_ms.map(Duration::from_millis), cancelled);
     let session = Session { compiler, recipe, workspace, patience, inputs };
     if let (Toolkit::Nvcc(_), None) = (&compiler.toolkit, assemble_for) {
         shell_text::check_nvcc_paths(&spec.sources)?;

@@ -6,6 +6,7 @@
 
 mod nvjitlink;
 mod nvrtc;
+mod patience;
 mod pool;
 mod serve;
 mod shared_library;
@@ -13,7 +14,8 @@ mod shared_library;
 use std::path::PathBuf;
 
 use archsweep_model::Release;
-pub(crate) use pool::{Patience, Pool};
+pub(crate) use patience::Patience;
+pub(crate) use pool::Pool;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 pub use serve::compile_child_main;

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{
-        ErrorKind, Read, Seek, {self},
+        Read, Seek, {self},
     },
     os::{
         fd::OwnedFd,
@@ -11,7 +11,7 @@ use std::{
     },
     path::{Path, PathBuf},
     process::{Command, ExitStatus},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use archsweep_model::{BuildFailure, Status};
@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
 use rustix::process::Signal;
 
-use super::{Answer, Reply, Request};
+use super::{Answer, Patience, Reply, Request};
 use crate::failure::{failed, not_run, ran_short};
 
 /// A child is replaced after this many requests, which bounds what a compiler can leak.
@@ -28,36 +28,6 @@ const REQUESTS_PER_CHILD: u32 = 500;
 /// How often a request is begun when its child keeps being killed, as by a lack of memory.
 const DEATHS: u32 = 3;
 const POLL: Duration = Duration::from_millis(25);
-
-/// How long to wait for a compiler.
-pub(crate) struct Patience<'a> {
-    started: Instant,
-    limit: Duration,
-    /// Whether the limit is so far above what the build needs that to pass it is the compiler's fault.
-    is_hang: bool,
-    cancelled: &'a dyn Fn() -> bool,
-}
-
-impl<'a> Patience<'a> {
-    pub fn new(limit: Duration, cancelled: &'a dyn Fn() -> bool) -> Self {
-        Self { started: Instant::now(), limit, is_hang: false, cancelled }
-    }
-
-    pub fn until_hung(limit: Duration, cancelled: &'a dyn Fn() -> bool) -> Self {
-        Self { is_hang: true, ..Self::new(limit, cancelled) }
-    }
-
-    fn check(&self) -> Result<(), BuildFailure> {
-        if (self.cancelled)() {
-            Err(not_run("the build was cancelled"))
-        } else if self.started.elapsed() > self.limit {
-            let said = format!("the compiler was stopped after {} s", self.limit.as_secs());
-            Err(if self.is_hang { failed(said) } else { not_run(said) })
-        } else {
-            Ok(())
-        }
-    }
-}
 
 /// Grows to as many children as there are callers at once.
 pub(crate) struct Pool {
@@ -83,12 +53,14 @@ impl Pool {
             let warm = if deaths == 0 { self.idle.lock().pop() } else { None };
             let is_warm = warm.is_some();
             let mut child = warm.map_or_else(|| self.start(), Ok)?;
-            let waiting = Waiting { socket: &child.socket, patience };
-            match frames::write(&child.socket, request).map(|()| frames::read::<Answer>(waiting)) {
+            let mut waiting = patience.wait_for(&child.socket, child.process.id());
+            match frames::write(&child.socket, request)
+                .map(|()| frames::read::<Answer>(&mut waiting))
+            {
                 Ok(Ok(answer)) => break (child, answer),
                 // It was killed while idle, which is not this build's doing.
                 Err(_) if is_warm => continue,
-                _ => patience.check()?,
+                _ => waiting.end()?,
             }
             let failure = child.post_mortem();
             deaths += 1;
@@ -99,7 +71,7 @@ impl Pool {
         // nvJitLink prints some of its errors instead of logging them.
         let printed = child.take_output();
         child.requests += 1;
-        if child.requests < REQUESTS_PER_CHILD {
+        if child.requests < REQUESTS_PER_CHILD && patience.leaves_room_in(child.process.id()) {
             self.idle.lock().push(child);
         }
         answer.map(|reply| Reply { log: printed + &reply.log, ..reply }).map_err(not_run)
@@ -171,22 +143,5 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         self.end();
-    }
-}
-
-/// Reads from a child for as long as patience lasts.
-struct Waiting<'a> {
-    socket: &'a UnixStream,
-    patience: &'a Patience<'a>,
-}
-
-impl Read for Waiting<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            match self.socket.read(buffer) {
-                Err(it) if it.kind() == ErrorKind::WouldBlock && self.patience.check().is_ok() => {}
-                result => return result,
-            }
-        }
     }
 }

@@ -18,6 +18,7 @@ use archsweep_process::Environment;
 pub(crate) use toolkit::{Nvrtc, Toolkit};
 
 use crate::{
+    BuildLimits,
     child::Pool,
     discover::toolkit::BackEnd,
     site::{Located, Site},
@@ -38,6 +39,8 @@ pub struct Search {
     pub site: Arc<Site>,
     /// Holds a `libcuda.so.1` to load in place of the system's, as for forward compatibility.
     pub driver_folder: Option<PathBuf>,
+    /// For the compilers that are found.
+    pub limits: BuildLimits,
 }
 
 impl Search {
@@ -52,6 +55,7 @@ impl Search {
             helper,
             site: Arc::default(),
             driver_folder: None,
+            limits: BuildLimits::default(),
         }
     }
 

@@ -103,7 +103,7 @@ fn keep(facts: &Facts, folder: &Path, path: PathBuf) -> io::Result<()> {
 }
 
 fn ask(toolkit: &Toolkit, pool: &Pool) -> Outcome<Facts> {
-    let scratch = tempfile::tempdir()?;
+    let scratch = crate::temporary_folder()?;
     let call = |job| {
         let request = Request { folder: scratch.path().into(), job };
         let reply = pool.call(&request, &Patience::new(TIME_LIMIT, &|| false));

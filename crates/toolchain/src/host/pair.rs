@@ -226,7 +226,7 @@ impl Pairs {
                 )));
             }
         }
-        let scratch = tempfile::tempdir().map_err(disk)?;
+        let scratch = crate::temporary_folder().map_err(disk)?;
         fs::write(scratch.path().join("pair.cu"), PROGRAM).map_err(disk)?;
         let (mut words, variables) = environment.start();
         words.extend([environment.nvcc.clone().into(), "-c".into(), "pair.cu".into()]);

@@ -13,6 +13,7 @@ use crate::{
     failure::{not_run, ran_short},
     inputs::observer,
     library::blame_lack,
+    limits,
     workspace::{Reader, disk},
 };
 
@@ -47,8 +48,10 @@ impl BuildCommand<'_> {
         let script = Script::new(text, &stage.scratch()).map_err(disk)?;
         let under = is_observed.then(|| observer::words(&toolchain.helper, stage.root()));
         let command = (&under.unwrap_or_default()[..], &*format!("exec 2>&1; {}", script.text));
-        let pace =
-            Pace { limit: Duration::from_millis(recipe.timeout_ms), pauses: None, cancelled };
+        let own = Duration::from_millis(recipe.timeout_ms);
+        let limit = toolchain.limits.time.map_or(own, |it| it.min(own));
+        let memory = Some(toolchain.limits.memory_of_program());
+        let pace = Pace { limit, memory, pauses: None, cancelled };
         let place = (&stage, &*stage.tree().join(&spec.sources.workdir));
         let kept = shell.run(place, command, <[Log; 2]>::default(), pace).map_err(cannot_start)?;
         if is_observed && observer::gave_up(stage.root()) {
@@ -57,7 +60,7 @@ impl BuildCommand<'_> {
         }
         self.inputs.add(observer::inputs(stage.root()));
         let log = stage.tidy(&text::decode(&[kept.stdout.0, kept.stderr.0].concat()));
-        let judged = judge(script.ending(kept.ending), &log);
+        let judged = judge(script.ending(kept.ending), &log, own);
         let blamed = judged.map_err(|it| match toolchain.compiler_for(spec) {
             Some(nvcc) => blame_lack(it, &log, nvcc),
             None => for_want_of_nvcc(&shell, it),
@@ -84,11 +87,18 @@ fn for_want_of_nvcc(shell: &Shell, failure: BuildFailure) -> BuildFailure {
     }
 }
 
-fn judge((ending, lapse): (Ending, Option<Lapse>), log: &str) -> Result<(), BuildFailure> {
+/// `timeout` is the program's own.
+fn judge(
+    (ending, lapse): (Ending, Option<Lapse>),
+    log: &str,
+    timeout: Duration,
+) -> Result<(), BuildFailure> {
     let status = match (ending, &lapse) {
         (_, Some(lapse @ Lapse::Unchecked)) => return Err(not_run(lapse.to_string())),
         (Ending::Exited(status), None) if status.success() => return Ok(()),
         (Ending::Exited(status), _) => status,
+        (Ending::OutOfMemory(excess), _) => return Err(limits::too_large(excess)),
+        (Ending::TimedOut(limit), _) if limit < timeout => return Err(limits::too_slow(limit)),
         (Ending::TimedOut(_), _) => {
             return Err(not_run(format!("the build {ending}; raise its `build_timeout`")));
         }

@@ -157,8 +157,11 @@ impl Packer<'_> {
         self.bytes += metadata.len();
         if self.bytes > PACKAGE_BYTES || self.entries.len() >= SOURCE_FILES {
             return Err(io::Error::other(format!(
-                "it may leave {SOURCE_FILES} files and {} GiB; have it delete what the run does not need",
-                PACKAGE_BYTES >> 30
+                "it may leave {SOURCE_FILES} files and {} GiB, and has left {} files and {} or more; \
+                 have it delete what the run does not need",
+                PACKAGE_BYTES >> 30,
+                self.entries.len() + 1,
+                bytesize::ByteSize(self.bytes)
             )));
         }
         let bytes = fs::read(path)?;

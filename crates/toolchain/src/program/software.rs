@@ -52,7 +52,7 @@ impl Shell {
             [start.as_bytes(), &names, b"\n", include_bytes!("software.sh")].concat(),
         )?;
         let text = format!(". {}", String::from_utf8_lossy(&quoted(script.as_os_str())));
-        let pace = Pace { limit: TIME_LIMIT, pauses: None, cancelled };
+        let pace = Pace { limit: TIME_LIMIT, memory: None, pauses: None, cancelled };
         let kept = self.run((stage, workdir), (&[], &text), <[Log; 2]>::default(), pace)?;
         if !matches!(kept.ending, Ending::Exited(it) if it.success()) {
             let (name, said) = (&entered.definition.name, kept.stderr.quote());
