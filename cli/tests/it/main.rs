@@ -1,6 +1,7 @@
 //! The whole product with no GPU: real processes, sockets and toolkits.
 
 mod blame;
+mod bounds;
 mod caching;
 mod canary;
 mod causes;
