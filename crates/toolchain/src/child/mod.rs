@@ -4,6 +4,7 @@
 //! a process group, which holds nvcc and all that nvcc starts, and it ends that group when the
 //! socket closes. So nothing outlives the parent, however the parent ends.
 
+mod hang;
 mod nvjitlink;
 mod nvrtc;
 mod patience;

@@ -9,17 +9,15 @@ use std::{
 use archsweep_model::BuildFailure;
 use archsweep_process::memory::{self, MemoryWatch};
 
-use crate::{
-    BuildLimits,
-    failure::{failed, not_run},
-    limits,
-};
+use super::hang::HangWatch;
+use crate::{BuildLimits, failure::not_run, limits};
 
 pub(crate) struct Patience<'a> {
     started: Instant,
     time: Duration,
-    /// What it means to pass that time.
+    /// What is said when that time has passed.
     overdue: fn(Duration) -> BuildFailure,
+    hung: Option<Duration>,
     memory: Option<u64>,
     cancelled: &'a dyn Fn() -> bool,
 }
@@ -27,8 +25,9 @@ pub(crate) struct Patience<'a> {
 impl<'a> Patience<'a> {
     /// For a tool that is given no code of the user's to compile.
     pub fn new(time: Duration, cancelled: &'a dyn Fn() -> bool) -> Self {
-        let overdue = |time| not_run(stopped_after(time));
-        Self { started: Instant::now(), time, overdue, memory: None, cancelled }
+        let overdue =
+            |it: Duration| not_run(format!("the compiler was stopped after {} s", it.as_secs()));
+        Self { started: Instant::now(), time, overdue, hung: None, memory: None, cancelled }
     }
 
     /// `hung` is a time so far above what the build needs that to pass it is the compiler's fault.
@@ -38,18 +37,8 @@ impl<'a> Patience<'a> {
         cancelled: &'a dyn Fn() -> bool,
     ) -> Self {
         let memory = Some(limits.memory_of_kernel());
-        match hung.filter(|&hung| limits.time.is_none_or(|it| hung <= it)) {
-            Some(hung) => Self {
-                overdue: |it| failed(stopped_after(it)),
-                memory,
-                ..Self::new(hung, cancelled)
-            },
-            None => Self {
-                overdue: limits::too_slow,
-                memory,
-                ..Self::new(limits.time_of_kernel(), cancelled)
-            },
-        }
+        let (time, overdue) = (limits.time_of_kernel(), limits::too_slow);
+        Self { started: Instant::now(), time, overdue, hung, memory, cancelled }
     }
 
     pub(super) fn check(&self) -> Result<(), BuildFailure> {
@@ -70,12 +59,9 @@ impl<'a> Patience<'a> {
 
     pub(super) fn wait_for(&'a self, socket: &'a UnixStream, child: u32) -> Waiting<'a> {
         let watch = self.memory.map(|limit| MemoryWatch::new(child, limit));
-        Waiting { socket, patience: self, watch, stopped: None }
+        let hang = self.hung.map(|limit| HangWatch::new(child, limit));
+        Waiting { socket, patience: self, watch, hang, stopped: None }
     }
-}
-
-fn stopped_after(time: Duration) -> String {
-    format!("the compiler was stopped after {} s", time.as_secs())
 }
 
 /// Reads from a child for as long as patience lasts.
@@ -83,6 +69,7 @@ pub(super) struct Waiting<'a> {
     socket: &'a UnixStream,
     patience: &'a Patience<'a>,
     watch: Option<MemoryWatch>,
+    hang: Option<HangWatch>,
     stopped: Option<BuildFailure>,
 }
 
@@ -101,7 +88,10 @@ impl Read for Waiting<'_> {
                 result => return result,
             }
             let excess = self.watch.as_mut().and_then(MemoryWatch::excess);
-            self.stopped = excess.map(limits::too_large).or_else(|| self.patience.check().err());
+            self.stopped = excess
+                .map(limits::too_large)
+                .or_else(|| self.patience.check().err())
+                .or_else(|| self.hang.as_mut()?.hang());
         }
         Err(ErrorKind::TimedOut.into())
     }
