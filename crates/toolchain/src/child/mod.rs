@@ -7,6 +7,7 @@
 mod hang;
 mod nvjitlink;
 mod nvrtc;
+mod patience;
 mod pool;
 mod serve;
 mod shared_library;
@@ -14,7 +15,8 @@ mod shared_library;
 use std::path::PathBuf;
 
 use archsweep_model::Release;
-pub(crate) use pool::{Patience, Pool};
+pub(crate) use patience::Patience;
+pub(crate) use pool::Pool;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 pub use serve::compile_child_main;
