@@ -6,6 +6,7 @@ pub mod machine;
 mod special;
 mod tensor;
 mod texture;
+mod vector;
 
 pub use envelope::Precise;
 pub use machine::{

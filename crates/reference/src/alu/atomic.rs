@@ -74,6 +74,7 @@ impl Atomic {
     }
 
     /// The type of the element and of the operands.
+    #[inline]
     pub fn ty(&self) -> Type {
         self.ty
     }
@@ -84,26 +85,24 @@ impl Atomic {
     }
 
     /// Whether it rounds, so that the final value depends on the order of the threads.
+    #[inline]
     pub fn rounds(&self) -> bool {
         matches!(self.update, Update::FloatAdd(_))
     }
 
     /// Whether any order of such operations on one element leaves the same final value.
     /// For `inc` and `dec` that takes one limit, which is how counters use them.
+    #[inline]
     pub fn commutes(&self) -> bool {
         !matches!(self.update, Update::Exchange | Update::CompareAndSwap | Update::FloatAdd(_))
     }
 
     /// The value to store in place of `old`. Only `cas` reads `c`. `add.f32` flushes subnormal
     /// numbers in `global` memory and keeps them in shared memory.
+    #[inline(always)]
     pub fn apply(&self, old: u64, b: u64, c: u64, global: bool) -> u64 {
         let mask = self.ty.mask();
         let (old, b) = (old & mask, b & mask);
-        let each = |float: Float, function: &dyn Fn(u64, u64) -> u64| {
-            pack(float.count, float.format.bits(), |i| {
-                function(float.element(old, i), float.element(b, i))
-            })
-        };
         mask & match self.update {
             Update::And => old & b,
             Update::Or => old | b,
@@ -118,13 +117,24 @@ impl Atomic {
             Update::Decrement => old - 1,
             Update::Min(int) => int.min(old, b),
             Update::Max(int) => int.max(old, b),
-            Update::FloatAdd(float) => each(float, &|a, b| {
-                let flush = |bits| float.format.flush_if(global && float.format == SINGLE, bits);
-                flush(float.format.add(flush(a), flush(b), Rounding::NearestEven))
-            }),
-            Update::FloatExtreme { float, larger } => {
-                each(float, &|a, b| extreme(float.format, larger, a, b))
-            }
+            Update::FloatAdd(float) => float_sum(float, old, b, global),
+            Update::FloatExtreme { float, larger } => float_extreme(float, old, b, larger),
         }
     }
+}
+
+#[inline(never)]
+fn float_sum(float: Float, a: u64, b: u64, global: bool) -> u64 {
+    let flush = |bits| float.format.flush_if(global && float.format == SINGLE, bits);
+    pack(float.count, float.format.bits(), |i| {
+        let (a, b) = (flush(float.element(a, i)), flush(float.element(b, i)));
+        flush(float.format.add(a, b, Rounding::NearestEven))
+    })
+}
+
+#[inline(never)]
+fn float_extreme(float: Float, a: u64, b: u64, larger: bool) -> u64 {
+    pack(float.count, float.format.bits(), |i| {
+        extreme(float.format, larger, float.element(a, i), float.element(b, i))
+    })
 }

@@ -3,10 +3,10 @@
 use super::{
     Events, Operation,
     form::{Form, LONG_TYPES, WORD_TYPES},
-    operation::lanes_where,
     types::{B32, Int, S32, U32, low_bits},
     unknown::Flow,
 };
+use crate::vector::lanes_where;
 
 const NOT_FOUND: u64 = 0xffff_ffff;
 
@@ -73,6 +73,7 @@ pub(super) fn field(form: &mut Form) -> Option<Operation> {
     }))
 }
 
+#[inline]
 fn extract(int: Int, a: u64, at: u32, length: u32) -> u64 {
     let field = low_bits(length);
     if !int.signed() || length == 0 {

@@ -50,19 +50,20 @@ impl Relation {
         }
     }
 
+    #[inline(always)]
     pub fn holds<T: Ord>(self, a: T, b: T) -> bool {
-        self.0 >> (u8::from(a >= b) + u8::from(a > b)) & 1 == 1
+        let has = |ordering| self.0 & ordering != 0;
+        has(LESS) & (a < b) | has(EQUAL) & (a == b) | has(GREATER) & (a > b)
     }
 
+    #[inline(always)]
     fn holds_for_floats(self, format: Format, flushes: bool, a: u64, b: u64) -> bool {
-        if format.is_nan(a) || format.is_nan(b) {
-            return self.0 & UNORDERED != 0;
-        }
         let rank = |bits| {
             let magnitude = format.magnitude(format.flush_if(flushes, bits)) as i64;
             if format.is_negative(bits) { -magnitude } else { magnitude }
         };
-        self.holds(rank(a), rank(b))
+        let (if_unordered, if_ordered) = (self.0 & UNORDERED != 0, self.holds(rank(a), rank(b)));
+        if format.is_nan(a) | format.is_nan(b) { if_unordered } else { if_ordered }
     }
 }
 

@@ -4,10 +4,10 @@ use super::{
     Events, Fusion, Operation, Type,
     form::{Form, Number},
     format::{BRAIN, DOUBLE, Finite, Float, Format, HALF, Rounding, SINGLE, TENSOR},
-    operation::lanes_where,
     types::{B32, Int, S32, pack},
     unknown::Flow,
 };
+use crate::vector::lanes_where;
 
 pub(super) fn decode(form: &mut Form) -> Option<Operation> {
     if form.flag("pack") {

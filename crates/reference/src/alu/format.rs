@@ -94,68 +94,85 @@ impl Format {
         Self { exponent_bits, fraction_bits, largest, infinity: largest }
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         1 + self.exponent_bits + self.fraction_bits
     }
 
+    #[inline]
     pub fn sign_bit(self) -> u64 {
         1 << (self.bits() - 1)
     }
 
+    #[inline]
     fn bias(self) -> i32 {
         (1 << (self.exponent_bits - 1)) - 1
     }
 
+    #[inline]
     pub fn one(self) -> u64 {
         (self.bias() as u64) << self.fraction_bits
     }
 
+    #[inline]
     pub fn smallest_normal(self) -> u64 {
         1 << self.fraction_bits
     }
 
     /// The NaN that a GPU gives for an invalid operation.
+    #[inline]
     pub fn nan(self) -> u64 {
         if self == DOUBLE { 0xfff8 << 48 } else { self.sign_bit() - 1 }
     }
 
     /// The result when that is NaN. Only double precision passes on an operand's payload.
+    #[inline]
     pub fn nan_from(self, operands: &[u64]) -> u64 {
-        match operands.iter().find(|&&bits| self == DOUBLE && self.is_nan(bits)) {
-            Some(bits) => bits | 1 << 51,
-            None => self.nan(),
+        let mut nan = self.nan();
+        // The first that is one counts.
+        for &bits in operands.iter().rev() {
+            nan = if self == DOUBLE && self.is_nan(bits) { bits | 1 << 51 } else { nan };
         }
+        nan
     }
 
+    #[inline]
     pub fn magnitude(self, bits: u64) -> u64 {
         bits & (self.sign_bit() - 1)
     }
 
+    #[inline]
     pub fn signed(self, negative: bool, magnitude: u64) -> u64 {
         if negative { magnitude | self.sign_bit() } else { magnitude }
     }
 
+    #[inline]
     pub fn is_negative(self, bits: u64) -> bool {
         bits & self.sign_bit() != 0
     }
 
+    #[inline]
     pub fn is_nan(self, bits: u64) -> bool {
         self.magnitude(bits) > self.infinity
     }
 
+    #[inline]
     pub fn is_finite(self, bits: u64) -> bool {
         self.magnitude(bits) <= self.largest
     }
 
+    #[inline]
     pub fn is_zero(self, bits: u64) -> bool {
         self.magnitude(bits) == 0
     }
 
+    #[inline]
     pub fn is_subnormal(self, bits: u64) -> bool {
         (1..self.smallest_normal()).contains(&self.magnitude(bits))
     }
 
     /// `.ftz`: a subnormal number becomes a zero of its sign.
+    #[inline]
     pub fn flush_if(self, flushes: bool, bits: u64) -> u64 {
         if flushes && self.is_subnormal(bits) { bits & self.sign_bit() } else { bits }
     }
@@ -205,6 +222,7 @@ impl Format {
     }
 
     /// The value, which a double holds exactly.
+    #[inline]
     pub fn widen(self, bits: u64) -> f64 {
         match self {
             DOUBLE => f64::from_bits(bits),
@@ -252,6 +270,7 @@ impl Float {
         }
     }
 
+    #[inline]
     pub fn element(self, bits: u64, index: u32) -> u64 {
         bits >> (index * self.format.bits()) & low_bits(self.format.bits())
     }

@@ -3,10 +3,10 @@
 use super::{
     Events, Operation,
     form::{ARITHMETIC_TYPES, Form, WORD_TYPES},
-    operation::lanes_where,
     types::{B32, Int, S32, pack},
     unknown::Flow,
 };
+use crate::vector::lanes_where;
 
 /// `add`, `sub`, `min`, `max`, `abs`, `neg` and `sad`.
 pub(super) fn sum(form: &mut Form) -> Option<Operation> {

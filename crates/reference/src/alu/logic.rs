@@ -24,6 +24,7 @@ pub(super) fn decode(form: &mut Form) -> Option<Operation> {
 }
 
 /// Bit `4a + 2b + c` of the table, for each bit of the three sources.
+#[inline]
 fn look_up([a, b, c, table]: [u64; 4]) -> u64 {
     let choose = |by: u64, set: u64, clear: u64| by & set | !by & clear;
     let entry = |row: u32| (table >> row & 1).wrapping_neg();

@@ -23,11 +23,21 @@ pub(super) fn mov(form: &mut Form) -> Option<Operation> {
     };
     let operation = if let Some(count) = form.vector(1) {
         let (parts, width) = parts(count)?;
-        Operation::sparse(ty, &parts, move |values| pack(count, width, |i| values[i as usize]))
+        match parts[..] {
+            [half, _] => Operation::dense(ty, [half; 2], move |[low, high]| high << width | low),
+            _ => Operation::sparse(ty, &parts, move |values| {
+                pack(count, width, |i| values[i as usize])
+            }),
+        }
     } else if let Some(count) = form.vector(0) {
         let (parts, width) = parts(count)?;
         let unpack = move |[a, ..]: [u64; 4]| [0, 1, 2, 3].map(|i| a.unbounded_shr(i * width));
-        Operation::several(&parts, &[ty], Box::new(unpack))
+        match parts[..] {
+            [half, _] => {
+                Operation::dense_several([half; 2], [ty], move |[a], i| a >> (i as u32 * width))
+            }
+            _ => Operation::several(&parts, &[ty], Box::new(unpack)),
+        }
     } else {
         Operation::dense(ty, [ty], |[a]| a)
     };

@@ -3,6 +3,7 @@
 use std::{array, fmt, sync::Arc};
 
 use super::{LANES, Lanes, MAX_DESTINATIONS, MAX_SOURCES, Type, unknown::Flow};
+use crate::vector::{lanes_where, per_lane, widest};
 
 pub(super) type Kernel = Arc<dyn Fn(&[&Lanes], u32, &mut [Lanes]) -> Events + Send + Sync>;
 type Selector = Arc<dyn Fn(&Lanes) -> u32 + Send + Sync>;
@@ -24,6 +25,11 @@ pub struct Events {
 }
 
 impl Events {
+    #[inline]
+    pub(crate) fn any(self) -> u32 {
+        self.wide_shift | self.division_by_zero | self.float_to_integer | self.unspecified
+    }
+
     pub(super) fn wide_shift(lanes: u32) -> Self {
         Self { wide_shift: lanes, ..Self::default() }
     }
@@ -70,11 +76,13 @@ pub struct Operation {
 
 impl Operation {
     /// The destinations as written, with `p|q` and `{a, b}` flattened; then the carry flag, if written.
+    #[inline]
     pub fn destinations(&self) -> &[Type] {
         &self.destinations
     }
 
     /// The sources as written, with `{a, b}` flattened; then the carry flag, if read.
+    #[inline]
     pub fn sources(&self) -> &[Type] {
         &self.sources
     }
@@ -90,15 +98,18 @@ impl Operation {
     }
 
     /// Whether a GPU may give other bits.
+    #[inline]
     pub fn approximate(&self) -> bool {
         self.approximate
     }
 
     /// The same with the nearest value in place of Hopper's approximation.
+    #[inline]
     pub fn nearest(&self) -> &Self {
         self.nearest.as_deref().unwrap_or(self)
     }
 
+    #[inline]
     pub fn fusion(&self) -> Fusion {
         self.fusion
     }
@@ -114,6 +125,7 @@ impl Operation {
     }
 
     /// For `selp` and `slct`, the lanes that take source 0; the rest take source 1. Source 2 decides.
+    #[inline]
     pub fn selection(&self, sources: &[&Lanes]) -> Option<u32> {
         self.selector.as_ref().map(|selector| selector(sources[2]))
     }
@@ -142,16 +154,49 @@ impl Operation {
         sources: [Type; N],
         function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
     ) -> Self {
-        let (masks, result_mask) = (sources.map(Type::mask), destination.mask());
+        Self::dense_several(
+            [destination],
+            sources,
+            #[inline(always)]
+            move |values, _| function(values),
+        )
+    }
+
+    /// Like [`Self::dense`], where `function` is also given the index of a destination.
+    pub(super) fn dense_several<const M: usize, const N: usize>(
+        destinations: [Type; M],
+        sources: [Type; N],
+        function: impl Fn([u64; N], usize) -> u64 + Send + Sync + 'static,
+    ) -> Self {
+        let form = (sources.map(Type::mask), destinations.map(Type::mask), function);
         let kernel = move |sources: &[&Lanes], _, results: &mut [Lanes]| {
-            let sources: [&Lanes; N] = array::from_fn(|index| sources[index]);
-            for (lane, result) in results[0].iter_mut().enumerate() {
-                let values = array::from_fn(|index| sources[index][lane] & masks[index]);
-                *result = function(values) & result_mask;
-            }
+            let (Some(sources), Some(results)) =
+                (sources.first_chunk::<N>(), results.first_chunk_mut::<M>())
+            else {
+                unreachable!("`run` is given all sources and destinations");
+            };
+            let form = &form;
+            widest(
+                #[inline(always)]
+                move || {
+                    let (masks, result_masks, function) = form;
+                    for (target, result) in results.iter_mut().enumerate() {
+                        *result = per_lane(
+                            #[inline(always)]
+                            |lane| {
+                                let mut values = *masks;
+                                for (slot, value) in values.iter_mut().enumerate() {
+                                    *value &= sources[slot][lane];
+                                }
+                                function(values, target) & result_masks[target]
+                            },
+                        );
+                    }
+                },
+            );
             Events::default()
         };
-        Self::new(&[destination], &sources, Arc::new(kernel))
+        Self::new(&destinations, &sources, Arc::new(kernel))
     }
 
     /// A rare or costly form. These share one loop over the active lanes, which keeps the build short.
@@ -193,7 +238,11 @@ impl Operation {
         let inner = self.kernel;
         let kernel = move |sources: &[&Lanes], active: u32, results: &mut [Lanes]| {
             inner(sources, active, results);
-            event(find(sources, &results[0]) & active)
+            let found = widest(
+                #[inline(always)]
+                || find(sources, &results[0]),
+            ) & active;
+            if found == 0 { Events::default() } else { event(found) }
         };
         Self { kernel: Arc::new(kernel), ..self }
     }
@@ -213,7 +262,12 @@ impl Operation {
     }
 
     pub(super) fn selecting(self, first: impl Fn(u64) -> bool + Send + Sync + 'static) -> Self {
-        let selector = move |decider: &Lanes| lanes_where(|lane| first(decider[lane]));
+        let selector = move |decider: &Lanes| {
+            widest(
+                #[inline(always)]
+                || lanes_where(|lane| first(decider[lane])),
+            )
+        };
         Self { selector: Some(Arc::new(selector)), flow: Flow::steered_by(&[2]), ..self }
     }
 
@@ -224,10 +278,6 @@ impl Operation {
     pub(super) fn with_fusion(self, fusion: Fusion) -> Self {
         Self { fusion, ..self }
     }
-}
-
-pub(super) fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
-    (0..LANES).fold(0, |lanes, lane| lanes | u32::from(test(lane)) << lane)
 }
 
 impl fmt::Debug for Operation {

@@ -3,10 +3,10 @@
 use super::{
     Events, Operation,
     form::Form,
-    operation::lanes_where,
     types::{B32, Int, U32},
     unknown::Flow,
 };
+use crate::vector::lanes_where;
 
 /// `shl` and `shr`, which clamp the amount to the width.
 pub(super) fn plain(form: &mut Form) -> Option<Operation> {
@@ -22,6 +22,7 @@ pub(super) fn plain(form: &mut Form) -> Option<Operation> {
     };
     Some(operation.with_flow(Flow::steered_by(&[1])).reporting(
         Events::wide_shift,
+        #[inline(always)]
         move |sources, _| {
             let amounts = sources[1];
             // The width is a power of two, so one quick pass clears nearly every warp.

@@ -17,6 +17,7 @@ pub enum Type {
 
 impl Type {
     /// The width of a value; one for a predicate.
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Self::Pred => 1,
@@ -28,6 +29,7 @@ impl Type {
     }
 
     /// The bits of a register that a value of this type occupies.
+    #[inline]
     pub fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
@@ -38,6 +40,7 @@ pub(super) const U32: Type = Type::Unsigned(32);
 pub(super) const S32: Type = Type::Signed(32);
 
 /// The lowest `count` bits, or all of them.
+#[inline]
 pub(super) fn low_bits(count: u32) -> u64 {
     !u64::MAX.unbounded_shl(count)
 }
@@ -69,6 +72,7 @@ impl Int {
         }
     }
 
+    #[inline]
     pub fn signed(self) -> bool {
         self.sign != 0
     }
@@ -78,15 +82,18 @@ impl Int {
     }
 
     /// Maps values to unsigned numbers in the same order.
+    #[inline]
     pub fn rank(self, bits: u64) -> u64 {
         (bits & self.mask) ^ self.sign
     }
 
     /// Extends to 64 bits, by the sign if there is one.
+    #[inline]
     pub fn extend(self, bits: u64) -> u64 {
         self.rank(bits).wrapping_sub(self.sign)
     }
 
+    #[inline]
     pub fn value(self, bits: u64) -> i128 {
         i128::from(self.rank(bits)) - i128::from(self.sign)
     }
@@ -101,10 +108,12 @@ impl Int {
         value.max(-i128::from(self.sign)).min(i128::from(self.mask - self.sign))
     }
 
+    #[inline]
     pub fn min(self, a: u64, b: u64) -> u64 {
         if self.rank(a) < self.rank(b) { a } else { b }
     }
 
+    #[inline]
     pub fn max(self, a: u64, b: u64) -> u64 {
         if self.rank(a) > self.rank(b) { a } else { b }
     }
@@ -116,6 +125,7 @@ impl Int {
 }
 
 /// Builds a register from `count` elements of `width` bits, lowest first.
+#[inline]
 pub(super) fn pack(count: u32, width: u32, element: impl Fn(u32) -> u64) -> u64 {
     (0..count).fold(0, |all, index| all | (element(index) & low_bits(width)) << (index * width))
 }

@@ -8,9 +8,9 @@ use super::{
     Events, Operation,
     compare::Relation,
     form::{Form, WORD_TYPES},
-    operation::lanes_where,
     types::{B32, Int, pack},
 };
+use crate::vector::lanes_where;
 
 #[derive(Clone, Copy)]
 enum Function {

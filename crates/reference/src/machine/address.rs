@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::{Error, Launch, Program, buffer_address, code::Space};
+use crate::{alu::Lanes, vector::per_lane};
 
 /// Where the 32-bit shared and local spaces, and the functions, lie among generic addresses.
 pub const SHARED: u64 = 1 << 40;
@@ -45,11 +46,13 @@ pub fn variable(index: usize) -> u64 {
 }
 
 /// The address of a shared variable or a frame, in its own space.
+#[inline]
 pub fn window(index: usize) -> u64 {
     (index as u64 + 1) << 20 | WINDOW_START
 }
 
 /// How far the shared variables of a block lie beyond the first block's, given its first window.
+#[inline]
 pub fn shift(first: usize) -> u64 {
     window(first) - window(0)
 }
@@ -87,6 +90,18 @@ pub fn generic(space: Space, address: u64) -> u64 {
     }
 }
 
+/// [`generic`] for each lane. A loop for each space, so that none has a choice in it.
+#[inline(always)]
+pub fn generic_lanes(space: Space, all: &Lanes) -> Lanes {
+    match space {
+        Space::Shared | Space::Cluster => per_lane(|lane| generic(Space::Shared, all[lane])),
+        Space::Local => per_lane(|lane| generic(Space::Local, all[lane])),
+        Space::Param => per_lane(|lane| generic(Space::Param, all[lane])),
+        Space::Generic | Space::Global | Space::Const => *all,
+    }
+}
+
+#[inline]
 pub fn within(space: Space, generic: u64) -> u64 {
     match space {
         Space::Shared | Space::Cluster | Space::Local => u64::from(generic as u32),
@@ -120,6 +135,8 @@ pub struct Fixed {
     /// By shared variable, its [`skew`].
     skews: Vec<u64>,
     is_empty: bool,
+    /// Whether an address within one buffer may belong to another.
+    pub overlaps: bool,
 }
 
 impl Fixed {
@@ -133,8 +150,9 @@ impl Fixed {
         let mut buffers = Vec::from_iter(ranges);
         buffers.sort_by_key(|it| it.0.start);
         let skews = Vec::from_iter(program.shared.iter().map(|it| it.skew));
-        let fixed =
-            Self { is_empty: buffers.is_empty() && !program.has_descriptors, buffers, skews };
+        let is_empty = buffers.is_empty() && !program.has_descriptors;
+        let overlaps = buffers.windows(2).any(|it| it[1].0.start < it[0].0.end);
+        let fixed = Self { buffers, skews, is_empty, overlaps };
         let own = (0..launch.buffers.len()).filter(|&it| launch.buffers[it].address.is_none());
         let is_taken = fixed.buffers.iter().any(|(it, _)| it.start < 2 * SHARED && it.end > SHARED)
             || own.map(buffer_address).any(|it| fixed.near(it).is_some());

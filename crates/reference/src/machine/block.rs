@@ -113,7 +113,9 @@ impl Block {
         }
         let barrier = &mut self.barriers[number];
         warp.order.floor = self.common.time.tick();
-        barrier.times.retain(|it| it.0 != index);
+        if barrier.arrived >> index & 1 == 1 {
+            barrier.times.retain(|it| it.0 != index);
+        }
         barrier.times.push((index, warp.order.floor));
         barrier.arrived |= 1 << index;
         barrier.waiting |= u32::from(waits) << index;
@@ -157,6 +159,8 @@ impl Block {
             }
             resume(warp, &barrier, program);
         }
+        barrier.times.clear();
+        self.barriers[number].times = barrier.times;
     }
 }
 

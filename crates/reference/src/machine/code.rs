@@ -89,6 +89,7 @@ pub enum Op {
 }
 
 impl Op {
+    #[inline]
     pub fn access(&self) -> Option<&Access> {
         match self {
             Self::Load(access, _) | Self::Store(access, _) | Self::Atomic(access, _) => {
@@ -99,6 +100,7 @@ impl Op {
         }
     }
 
+    #[inline]
     pub fn atomic(&self) -> Option<&Atomic> {
         match self {
             Self::Atomic(_, atomic) => Some(atomic),

@@ -34,6 +34,7 @@ pub struct Launch {
 
 impl Launch {
     /// Whether a warp's lanes must come to a barrier or shuffle together.
+    #[inline]
     pub(super) fn needs_convergence(&self) -> bool {
         self.capability.is_some_and(Capability::keeps_warps_in_step)
     }
@@ -81,6 +82,7 @@ impl fmt::Debug for Source {
 }
 
 /// Where the kernel finds `Launch::buffers[index]`, unless that is a variable.
+#[inline]
 pub fn buffer_address(index: usize) -> u64 {
     ((index as u64 + 2) << 40) | (1 << 39)
 }

@@ -84,6 +84,7 @@ impl Layout {
     }
 
     /// The index of a block's cluster.
+    #[inline]
     pub fn cluster_of(&self, block: u32) -> u32 {
         let block = self.issuer(block);
         if self.ranks == 1 {

@@ -1,12 +1,13 @@
 //! What is known about a value besides its bits. Marks follow the data from where they arise, and
 //! count only once they reach an output, an address or a branch.
 
-use std::ops::{Index, IndexMut};
+use std::ops::Index;
 
 use super::masks::each;
 use crate::{
     alu::{LANES, Lanes},
     envelope::{Operand, RegisterShadows, Standing},
+    vector::{merge, odd_lanes},
 };
 
 /// The first eight are the kinds of `Openness`.
@@ -48,6 +49,7 @@ pub const ROUNDING: Flags = Mark::Contended.flag() - 1;
 pub const DOUBTS: Flags = (Mark::Tentative.flag() - 1) | HAZARDS;
 
 impl Mark {
+    #[inline]
     pub const fn flag(self) -> Flags {
         1 << self as u16
     }
@@ -60,75 +62,112 @@ pub type Origin = u16;
 #[derive(Clone, Copy, Default)]
 pub struct Marks {
     lanes: [u32; KINDS],
+    /// The lanes that have any mark, and the marks that any lane has. Most values have none or one.
+    any: u32,
+    kinds: Flags,
     origin: Origin,
 }
 
 impl Index<Mark> for Marks {
     type Output = u32;
 
+    #[inline]
     fn index(&self, mark: Mark) -> &u32 {
         &self.lanes[mark as usize]
     }
 }
 
-impl IndexMut<Mark> for Marks {
-    fn index_mut(&mut self, mark: Mark) -> &mut u32 {
-        &mut self.lanes[mark as usize]
-    }
-}
-
 impl Marks {
+    pub const NONE: Self = Self { lanes: [0; KINDS], any: 0, kinds: 0, origin: 0 };
+
+    #[inline]
     pub fn of(mark: Mark, mask: u32) -> Self {
-        let mut marks = Self::default();
-        marks[mark] = mask;
+        let mut marks = Self::NONE;
+        marks.raise(mark.flag(), 0, mask);
         marks
     }
 
     /// The lanes that have any mark.
     #[inline]
     pub fn any(&self) -> u32 {
-        self.lanes.iter().fold(0, |all, it| all | it)
+        self.any
     }
 
     /// The lanes that have any of these marks.
     #[inline]
     pub fn lanes_with(&self, flags: Flags) -> u32 {
-        (0..KINDS).filter(|kind| flags >> kind & 1 == 1).fold(0, |all, kind| all | self.lanes[kind])
+        each((self.kinds & flags).into()).fold(0, |all, kind| all | self.lanes[kind])
     }
 
-    /// For marks that have no origin.
-    pub fn remove(&mut self, flags: Flags, mask: u32) {
-        each(flags.into()).for_each(|kind| self.lanes[kind] &= !mask);
+    /// The lanes that have just these marks.
+    #[inline]
+    pub fn lanes_with_just(&self, flags: Flags) -> u32 {
+        each(flags.into()).fold(!self.lanes_with(!flags), |all, kind| all & self.lanes[kind])
     }
 
     /// The marks that any of these lanes has.
     #[inline]
     pub fn flags(&self, mask: u32) -> Flags {
-        (0..KINDS).fold(0, |all, kind| all | Flags::from(self.lanes[kind] & mask != 0) << kind)
+        let has = |kind: usize| Flags::from(self.lanes[kind] & mask != 0) << kind;
+        each(self.kinds.into()).fold(0, |all, kind| all | has(kind))
     }
 
     #[inline]
     pub fn origin(&self, mask: u32) -> Origin {
-        let hazards = self.lanes[Mark::WideShift as usize..].iter().fold(0, |all, it| all | it);
-        if hazards & mask == 0 { 0 } else { self.origin }
+        if self.origin == 0 || self.lanes_with(HAZARDS) & mask == 0 { 0 } else { self.origin }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, other: &Self, mask: u32) {
+        if other.any & mask == 0 {
+            return;
+        }
         self.origin = self.origin.max(other.origin(mask));
-        self.lanes.iter_mut().zip(&other.lanes).for_each(|(own, other)| *own |= other & mask);
+        self.any |= other.any & mask;
+        for kind in each(other.kinds.into()) {
+            let lanes = other.lanes[kind] & mask;
+            self.lanes[kind] |= lanes;
+            self.kinds |= Flags::from(lanes != 0) << kind;
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn raise(&mut self, flags: Flags, origin: Origin, mask: u32) {
-        each(flags.into()).for_each(|kind| self.lanes[kind] |= mask);
         self.origin = self.origin.max(origin);
+        if flags != 0 && mask != 0 {
+            (self.any, self.kinds) = (self.any | mask, self.kinds | flags);
+            each(flags.into()).for_each(|kind| self.lanes[kind] |= mask);
+        }
     }
 
-    #[inline]
+    /// Leaves the origin as it is.
+    #[inline(always)]
+    pub fn remove(&mut self, flags: Flags, mask: u32) {
+        if self.kinds & flags == 0 || self.any & mask == 0 {
+            return;
+        }
+        for kind in each((self.kinds & flags).into()) {
+            self.lanes[kind] &= !mask;
+            self.kinds &= !(Flags::from(self.lanes[kind] == 0) << kind);
+        }
+        self.any = if flags == Flags::MAX { self.any & !mask } else { self.lanes_with(Flags::MAX) };
+    }
+
+    /// Gives a mark to these lanes, and to no others.
+    #[inline(always)]
+    pub fn set(&mut self, mark: Mark, mask: u32) {
+        if self[mark] != mask {
+            self.remove(mark.flag(), !mask);
+            self.raise(mark.flag(), 0, mask);
+        }
+    }
+
+    #[inline(always)]
     pub fn clear(&mut self, mask: u32) {
-        self.origin = self.origin(!mask);
-        self.lanes.iter_mut().for_each(|lanes| *lanes &= !mask);
+        self.remove(Flags::MAX, mask);
+        if self.kinds & HAZARDS == 0 {
+            self.origin = 0;
+        }
     }
 }
 
@@ -143,15 +182,18 @@ pub struct Datum {
 }
 
 impl Datum {
+    #[inline]
     pub fn plain(bits: u64) -> Self {
         Self { bits, ..Self::default() }
     }
 
+    #[inline]
     pub fn marked(bits: u64, mark: Mark) -> Self {
         Self { bits, flags: mark.flag(), ..Self::default() }
     }
 
     /// Makes this value depend wholly on another.
+    #[inline]
     pub fn depend_on(&mut self, other: Self) {
         self.unknown |= if other.unknown == 0 { 0 } else { u64::MAX };
         self.flags |= other.flags;
@@ -166,6 +208,7 @@ impl Datum {
         }
     }
 
+    #[inline]
     pub fn truncated(self, mask: u64) -> Self {
         Self { bits: self.bits & mask, unknown: self.unknown & mask, ..self }
     }
@@ -183,9 +226,11 @@ pub struct Value {
 }
 
 impl Value {
-    pub fn fill(&mut self, bits: u64, marks: Marks) {
+    #[inline(always)]
+    pub fn fill(&mut self, bits: u64, flags: Flags) {
         self.lanes = [bits; LANES];
-        self.marks = marks;
+        self.marks.clear(u32::MAX);
+        self.marks.raise(flags, 0, u32::MAX);
         self.erase_shadows(u32::MAX);
     }
 
@@ -217,19 +262,20 @@ impl Value {
 
     pub fn set_unknown(&mut self, lane: usize, bits: u64) {
         if bits == 0 {
-            self.marks[Mark::Unknown] &= !(1 << lane);
+            self.marks.remove(Mark::Unknown.flag(), 1 << lane);
             return;
         }
-        self.marks[Mark::Unknown] |= 1 << lane;
+        self.marks.raise(Mark::Unknown.flag(), 0, 1 << lane);
         if bits != u64::MAX || self.unknown.is_some() {
             self.unknown.get_or_insert_with(|| Box::new([u64::MAX; LANES]))[lane] = bits;
         }
     }
 
     /// Makes these lanes as they are before anything is written.
+    #[inline]
     pub fn forget(&mut self, mask: u32) {
         self.marks.clear(mask);
-        self.marks[Mark::Unknown] |= mask;
+        self.marks.raise(Mark::Unknown.flag(), 0, mask);
         self.erase_shadows(mask);
         if let Some(unknown) = &mut self.unknown {
             each(mask).for_each(|lane| unknown[lane] = u64::MAX);
@@ -237,9 +283,9 @@ impl Value {
     }
 
     /// The lanes in which this predicate holds.
-    #[inline]
+    #[inline(always)]
     pub fn truth(&self) -> u32 {
-        (0..LANES).fold(0, |all, lane| all | (self.lanes[lane] as u32 & 1) << lane)
+        odd_lanes(&self.lanes)
     }
 
     /// `present` is at least the marks that the lane has.
@@ -267,18 +313,18 @@ impl Value {
     }
 
     /// The caller says which bits are unknown, in the lanes that have that mark.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, lanes: &Lanes, marks: &Marks, mask: u32) {
         self.erase_shadows(mask);
+        merge(&mut self.lanes, lanes, mask);
+        self.marks.clear(mask);
+        self.marks.add(marks, mask);
         if mask == u32::MAX {
-            (self.lanes, self.marks) = (*lanes, *marks);
-        } else {
-            each(mask).for_each(|lane| self.lanes[lane] = lanes[lane]);
-            self.marks.clear(mask);
-            self.marks.add(marks, mask);
+            self.marks.origin = marks.origin;
         }
     }
 
+    #[inline(always)]
     pub fn copy(&mut self, other: &Self, mask: u32) {
         self.write(&other.lanes, &other.marks, mask);
         for lane in each(other.marks[Mark::Unknown] & mask) {

@@ -51,15 +51,18 @@ pub struct Path {
 }
 
 impl Path {
+    #[inline]
     pub fn frame(&self) -> Frame {
         self.frames[self.frames.len() - 1]
     }
 
+    #[inline]
     pub fn can_run(&self) -> bool {
         matches!(self.state, State::Ready | State::Yielded)
     }
 
     /// The path that is furthest behind runs first, so that it catches up with the others.
+    #[inline]
     pub fn progress(&self, other: &Self, code: &[Instruction]) -> Ordering {
         let rank = |pc: u32| code[pc as usize].rank;
         if Rc::ptr_eq(&self.frames, &other.frames) {
@@ -204,6 +207,7 @@ pub struct Warp {
 
 impl Warp {
     /// Puts a path back, joined with another if that is at the same point.
+    #[inline]
     pub fn park(&mut self, path: Path) {
         if path.mask == 0 {
             return;
@@ -220,6 +224,7 @@ impl Warp {
     }
 
     /// Takes out the path that is to run next.
+    #[inline]
     pub fn next(&mut self, code: &[Instruction]) -> Option<Path> {
         let ready = self.paths.iter().enumerate().filter(|it| it.1.state == State::Ready);
         let (index, _) = ready.min_by(|a, b| a.1.progress(b.1, code))?;
@@ -227,8 +232,22 @@ impl Warp {
     }
 
     /// The rank at which this path catches up with another.
+    #[inline]
     pub fn rendezvous(&self, path: &Path, code: &[Instruction]) -> u32 {
         let ranks = self.paths.iter().filter(|it| it.can_run()).map(|it| code[it.pc as usize].rank);
         ranks.filter(|&it| it > code[path.pc as usize].rank).min().unwrap_or(u32::MAX)
+    }
+
+    /// The same as [`Self::rendezvous`], if this path is plainly behind all others and so runs next.
+    #[inline(always)]
+    pub fn rendezvous_if_last(&self, path: &Path, code: &[Instruction]) -> Option<u32> {
+        let mut nearest = u32::MAX;
+        for other in self.paths.iter().filter(|it| it.can_run()) {
+            if !Rc::ptr_eq(&other.frames, &path.frames) {
+                return None;
+            }
+            nearest = nearest.min(code[other.pc as usize].rank);
+        }
+        (code[path.pc as usize].rank < nearest).then_some(nearest)
     }
 }

@@ -224,6 +224,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Whether this is the origin of an uninitialised value.
+    #[inline]
     pub fn explains_unknown(origin: Origin) -> bool {
         usize::from(origin >> ORIGIN_BITS) == FOLLOWED.len()
     }

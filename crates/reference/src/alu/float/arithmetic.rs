@@ -6,8 +6,9 @@ use crate::alu::{
     Events, Fusion, Lanes, Operation, Type,
     form::Form,
     format::{BRAIN, DOUBLE, Float, Format, HALF, Rounding, SINGLE},
-    operation::{Values, lanes_where},
+    operation::Values,
 };
+use crate::vector::lanes_where;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Function {
@@ -138,16 +139,23 @@ fn host_single(function: Function, flushes: bool) -> Operation {
         flushes: bool,
         function: impl Fn([f32; N]) -> f32 + Send + Sync + 'static,
     ) -> Operation {
-        Operation::dense(Type::F32, [Type::F32; N], move |values| {
-            let read =
-                |index: usize| f32::from_bits(SINGLE.flush_if(flushes, values[index]) as u32);
-            let result = function(std::array::from_fn(read));
-            if result.is_nan() {
-                SINGLE.nan()
-            } else {
-                SINGLE.flush_if(flushes, result.to_bits().into())
-            }
-        })
+        Operation::dense(
+            Type::F32,
+            [Type::F32; N],
+            #[inline(always)]
+            move |values| {
+                let mut operands = [0.0; N];
+                for (slot, operand) in operands.iter_mut().enumerate() {
+                    *operand = f32::from_bits(SINGLE.flush_if(flushes, values[slot]) as u32);
+                }
+                let result = function(operands);
+                if result.is_nan() {
+                    SINGLE.nan()
+                } else {
+                    SINGLE.flush_if(flushes, result.to_bits().into())
+                }
+            },
+        )
     }
     match function {
         Add => each(flushes, |[a, b]| a + b),
@@ -164,10 +172,16 @@ fn host_double(function: Function) -> Operation {
     fn each<const N: usize>(
         function: impl Fn([f64; N]) -> f64 + Send + Sync + 'static,
     ) -> Operation {
-        Operation::dense(Type::F64, [Type::F64; N], move |values| {
-            let result = function(values.map(f64::from_bits));
-            if result.is_nan() { DOUBLE.nan_from(&values) } else { result.to_bits() }
-        })
+        Operation::dense(
+            Type::F64,
+            [Type::F64; N],
+            #[inline(always)]
+            move |values| {
+                let result = function(values.map(f64::from_bits));
+                let nan = DOUBLE.nan_from(&values);
+                if result.is_nan() { nan } else { result.to_bits() }
+            },
+        )
     }
     match function {
         Add => each(|[a, b]| a + b),

@@ -26,12 +26,13 @@ pub(super) fn change(form: &mut Form, float: Float) -> Option<Operation> {
 /// `copysign`: the sign of the first source on the magnitude of the second.
 pub(super) fn copy(float: Float) -> Option<Operation> {
     let (format, ty) = (float.format, float.ty());
-    let function = move |[a, b, ..]: [u64; 4]| a & format.sign_bit() | format.magnitude(b);
+    let function = move |[a, b]: [u64; 2]| a & format.sign_bit() | format.magnitude(b);
     matches!(ty, Type::F32 | Type::F64)
-        .then(|| Operation::sparse(ty, &[ty; 2], function).with_flow(Flow::COPIED))
+        .then(|| Operation::dense(ty, [ty; 2], function).with_flow(Flow::COPIED))
 }
 
 /// The larger or smaller number, with -0 below +0. One NaN is ignored.
+#[inline]
 pub fn extreme(format: Format, larger: bool, a: u64, b: u64) -> u64 {
     let rank = |bits| {
         let magnitude = format.magnitude(bits) as i64;

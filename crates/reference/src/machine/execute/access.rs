@@ -1,6 +1,6 @@
-//! Loads and stores.
+//! One lane's access to memory: where it lies, and the marks of what it reads and writes.
 
-use super::{OPERANDS, Step, Then};
+use super::Step;
 use crate::{
     alu::Lanes,
     machine::{
@@ -8,13 +8,13 @@ use crate::{
         address::{
             Object, {self},
         },
-        code::{Access, Op, Register, Source, Space},
-        marks::{DOUBTS, Datum, Flags, HAZARDS, Mark, Marks, OPEN, ROUNDING},
-        masks::each,
+        code::{Access, Op, Space},
+        marks::{Datum, Flags, Mark, Marks, OPEN, ROUNDING},
         memory::{Kind, Region},
         warp::local_offset,
         watch::Watch,
     },
+    vector::per_lane,
 };
 
 /// A buffer on a GPU has at least so many bytes of no other use on each side.
@@ -40,10 +40,12 @@ impl Spot {
         }
     }
 
+    #[inline]
     pub fn is_global(&self) -> bool {
         matches!(self.object, Object::Allocation(_) | Object::Variable(_))
     }
 
+    #[inline]
     pub fn is_private(&self) -> bool {
         matches!(self.object, Object::Frame(_))
     }
@@ -51,22 +53,20 @@ impl Spot {
 
 impl Step<'_, '_> {
     /// The generic addresses, and their marks. Those in `deciding` count at once.
-    #[inline]
+    #[inline(always)]
     pub(super) fn addresses(
         &mut self,
         access: &Access,
         mask: u32,
         deciding: Flags,
     ) -> (Lanes, Marks) {
-        self.prepare(0, access.base);
+        self.prepare(0, &access.base);
         let base = self.value(0, access.base);
-        let mut addresses = base.lanes.map(|it| it.wrapping_add_signed(access.offset));
-        if matches!(access.space, Space::Shared | Space::Cluster | Space::Local | Space::Param) {
-            addresses.iter_mut().for_each(|it| *it = address::generic(access.space, *it));
-        }
-        let mut marks = base.marks;
-        marks[Mark::Pointer] = 0;
-        if marks.any() & mask != 0 {
+        let moved = per_lane(|lane| base.lanes[lane].wrapping_add_signed(access.offset));
+        let (addresses, mut marks) = (address::generic_lanes(access.space, &moved), Marks::NONE);
+        if base.marks.lanes_with(!Mark::Pointer.flag()) & mask != 0 {
+            marks = base.marks;
+            marks.set(Mark::Pointer, 0);
             self.decides(&marks, mask, deciding, "an address");
         }
         (addresses, marks)
@@ -194,16 +194,23 @@ impl Step<'_, '_> {
         if self.machine.watch.tracer.marks(spot.address + byte as u64, bytes) {
             datum.flags |= Mark::Racy.flag();
         }
-        // `ptxas` can keep a frame in registers, and so fuse a product that went through it.
-        if datum.flags != 0 && !spot.is_private() {
-            datum.flags &= !Mark::Product.flag();
-            if datum.flags & Mark::Pointer.flag() != 0 {
-                self.machine.watch.opens(Mark::Pointer, self.path.pc);
-            }
-        }
+        datum.flags = self.stored_flags(spot, datum.flags);
         if let Some(region) = self.region(spot.object) {
             region.write(spot.at(byte), bytes, datum);
         }
+    }
+
+    /// The marks that memory keeps of a value's.
+    #[inline(always)]
+    pub(super) fn stored_flags(&mut self, spot: &Spot, flags: Flags) -> Flags {
+        // `ptxas` can keep a frame in registers, and so fuse a product that went through it.
+        if flags == 0 || spot.is_private() {
+            return flags;
+        }
+        if flags & Mark::Pointer.flag() != 0 {
+            self.machine.watch.opens(Mark::Pointer, self.path.pc);
+        }
+        flags & !Mark::Product.flag()
     }
 
     #[cold]
@@ -230,137 +237,6 @@ impl Step<'_, '_> {
             self.write(spot, index * size, size, Datum { flags: datum.flags | flags, ..datum });
         }
         flags & ROUNDING == 0
-    }
-
-    pub(super) fn load(&mut self, access: &Access, to: &[Option<Register>], mask: u32) -> Then {
-        let (addresses, marks) = self.addresses(access, mask, HAZARDS);
-        to.iter().flatten().for_each(|&it| self.register_mut(it).marks.clear(mask));
-        let size = usize::from(access.element);
-        let extend = |bits: u64| ((bits << (64 - 8 * size)) as i64 >> (64 - 8 * size)) as u64;
-        let is_uniform = matches!(access.base, Source::Pointer(_)) && access.space == Space::Param;
-        let (mut digest, is_judging) = (0, self.machine.judging.is_some());
-        for lane in each(if is_uniform { 1 << mask.trailing_zeros() } else { mask }) {
-            let spot = self.spot(access, addresses[lane], lane, false);
-            let seen = match spot {
-                Some(spot) => self.check_read(access, &spot),
-                None => self.marks_of_bad_load(),
-            };
-            if is_judging
-                && marks.flags(1 << lane) & DOUBTS == 0
-                && let Some(spot) = &spot
-            {
-                self.load_shadows(spot, to.len(), size);
-            }
-            for (index, register) in to.iter().enumerate() {
-                let Some(register) = *register else { continue };
-                let mut datum =
-                    spot.map(|it| self.read(&it, index * size, size)).unwrap_or_default();
-                if access.tested {
-                    self.forgive_win(&mut datum);
-                }
-                datum.depend_on(seen);
-                if access.signed {
-                    (datum.bits, datum.unknown) = (extend(datum.bits), extend(datum.unknown));
-                }
-                digest = mix(digest, addresses[lane] ^ datum.bits.rotate_left(20));
-                let value = self.register_mut(register);
-                if is_uniform {
-                    let mut marks = Marks::default();
-                    marks.raise(datum.flags, 0, mask);
-                    value.write(&[datum.bits; 32], &marks, mask);
-                } else {
-                    value.put(lane, datum);
-                }
-            }
-        }
-        if marks.any() & mask != 0 {
-            for (lane, &register) in
-                each(mask).flat_map(|it| to.iter().flatten().map(move |to| (it, to)))
-            {
-                self.register_mut(register).marks.raise(
-                    marks.flags(1 << lane) & OPEN,
-                    0,
-                    1 << lane,
-                );
-            }
-        }
-        if is_judging {
-            self.attach(to);
-        }
-        self.load_under_lock(&addresses, mask);
-        if access.strong.is_none() {
-            return Then::Next;
-        }
-        self.end_strong_read(access, mask);
-        self.polled(digest)
-    }
-
-    pub(super) fn store(&mut self, access: &Access, from: &[Source], mask: u32) {
-        let (addresses, _) = self.addresses(access, mask, Flags::MAX);
-        if !self.warp.paths.is_empty() {
-            self.note_bypass(&addresses, from, mask);
-        }
-        if access.strong.is_some() {
-            self.begin_strong_write(access, &addresses, mask);
-        }
-        let mut present = [0; OPERANDS];
-        for (slot, &source) in from.iter().enumerate() {
-            self.prepare(slot, source);
-            present[slot] = self.value(slot, source).marks.flags(mask);
-        }
-        let size = usize::from(access.element);
-        let kind = if access.strong.is_some() { Kind::StrongWrite } else { Kind::Write };
-        for lane in each(mask) {
-            let Some(spot) = self.spot(access, addresses[lane], lane, true) else { continue };
-            let datum = |step: &Self, slot: usize| {
-                step.value(slot, from[slot])
-                    .get(lane, present[slot])
-                    .truncated(u64::MAX >> (64 - 8 * size))
-            };
-            let (mut flags, mut is_silent) = (0, false);
-            if self.visit(&spot, access.bytes.into(), kind) {
-                is_silent = (0..from.len()).all(|slot| {
-                    let old =
-                        self.region(spot.object).map(|it| it.read(spot.at(slot * size), size));
-                    old.is_some_and(|mut old| {
-                        self.forgive_win(&mut old);
-                        let is_same = old.unknown == 0 && old.bits == datum(self, slot).bits;
-                        flags |= old.flags & if is_same { OPEN | Mark::Racy.flag() } else { OPEN };
-                        is_same
-                    })
-                });
-                flags |= self.judge_write(access, &spot, None, is_silent);
-                if is_silent && (kind == Kind::Write || access.volatile) {
-                    self.echo(&addresses, lane, mask, access.volatile);
-                }
-            }
-            let mut marks = Datum { flags, ..Datum::default() };
-            if kind == Kind::StrongWrite && spot.is_global() && flags & Mark::Racy.flag() == 0 {
-                let bits: [_; OPERANDS] = std::array::from_fn(|slot| {
-                    from.get(slot).map_or(0, |_| datum(self, slot).bits)
-                });
-                marks.depend_on(self.contest(access, &spot, &bits[..from.len()]));
-            }
-            for (slot, &source) in from.iter().enumerate() {
-                let mut datum = datum(self, slot);
-                datum.depend_on(marks);
-                self.write(&spot, slot * size, size, datum);
-                // A rival's inexact value may stay instead, which this shadow does not bound.
-                if self.machine.judging.is_some() && flags & ROUNDING == 0 {
-                    self.store_shadows(&spot, slot, source, size);
-                }
-            }
-            if self.warp.holders.is_some()
-                && !(kind == Kind::StrongWrite && self.give_lock_back(&spot, datum(self, 0).bits))
-            {
-                let value = (0..from.len()).map(|slot| datum(self, slot).bits).fold(0, mix);
-                self.store_under_lock(&spot, value);
-            }
-            if kind == Kind::StrongWrite {
-                self.machine.progressed |= !is_silent;
-                self.publish(&spot, false);
-            }
-        }
     }
 }
 

@@ -10,10 +10,11 @@ use crate::{
         },
         code::Source,
         flow,
-        masks::{each, select},
+        masks::each,
         warp::{Bypass, Path, State, Warp},
         watch::Names,
     },
+    vector::lanes_where,
 };
 
 fn first_thread(names: Names, block: u32, warp: &Warp, lanes: u32) -> String {
@@ -22,9 +23,10 @@ fn first_thread(names: Names, block: u32, warp: &Warp, lanes: u32) -> String {
 
 impl Step<'_, '_> {
     /// Each caller must be in its own mask.
+    #[inline(always)]
     pub(super) fn check_callers(&mut self, mask: u32) {
         let (members, pc) = (&self.warp.members, self.path.pc);
-        let left_out = select(mask, |lane| members[lane] >> lane & 1 == 0);
+        let left_out = mask & lanes_where(|lane| members[lane] >> lane & 1 == 0);
         if left_out != 0 {
             let (who, own) = (self.first(left_out), members[left_out.trailing_zeros() as usize]);
             let call = &self.machine.program.code[pc as usize].mnemonic;

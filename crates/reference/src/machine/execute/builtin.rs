@@ -24,7 +24,7 @@ impl Step<'_, '_> {
                 ("malloc", [bytes]) => {
                     let mut marks = Marks::default();
                     marks.raise(bytes.flags, bytes.origin, 1 << lane);
-                    marks[Mark::Unknown] = u32::from(bytes.unknown != 0) << lane;
+                    marks.set(Mark::Unknown, u32::from(bytes.unknown != 0) << lane);
                     self.decides(&marks, 1 << lane, u16::MAX, "the size of an allocation");
                     self.machine.work += bytes.bits.min(1 << 23) >> 12;
                     // Just when a GPU's heap runs out is the driver's secret.

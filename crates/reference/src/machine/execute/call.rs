@@ -112,7 +112,7 @@ impl Step<'_, '_> {
     pub(super) fn argument(&mut self, slot: Slot, lane: usize) -> Datum {
         match slot {
             Slot::Value(source) => {
-                self.prepare(0, source);
+                self.prepare(0, &source);
                 self.value(0, source).get(lane, Flags::MAX)
             }
             Slot::Memory { offset, bytes } => {

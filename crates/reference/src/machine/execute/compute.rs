@@ -1,38 +1,85 @@
 //! Runs the ALU's operations, and carries the marks of their sources to their results.
 
-use std::{array::from_fn, rc::Rc};
+use std::rc::Rc;
 
-use super::Step;
+use super::{
+    Step,
+    inherit::{Sources, discard, follow_pointers, unknown_bits},
+};
 use crate::{
-    alu::{Events, Fusion, LANES, MAX_DESTINATIONS, MAX_SOURCES},
+    alu::{Events, Fusion, MAX_SOURCES, Operation},
     machine::{
+        Launch,
         address::{
             Object, {self},
         },
-        code::{Compute, Op, Register, Role, Source, Space},
+        code::{Compute, Op, Register, Source, Space},
         flow,
         marks::{DOUBTS, Mark, Marks, Value},
         masks::{each, select},
         warp::Path,
         watch::Watch,
     },
+    vector::{per_lane, widest},
 };
 
-type Sources<'a> = [&'a Value; MAX_SOURCES];
-
 impl Step<'_, '_> {
-    #[inline]
+    /// For callers that are not compiled for wide vectors.
     pub(super) fn compute(&mut self, compute: &Compute, mask: u32) {
-        let Compute { operation, from, to, .. } = compute;
-        from.iter().enumerate().for_each(|(slot, &source)| self.prepare(slot, source));
+        widest(
+            #[inline(always)]
+            || self.compute_inline(compute, mask),
+        );
+    }
+
+    #[inline(always)]
+    pub(super) fn compute_inline(&mut self, compute: &Compute, mask: u32) {
+        for (slot, source) in compute.from.iter().enumerate() {
+            // Plain tests are quicker than the table of jumps in `prepare`.
+            if let &Source::Constant(bits) = source {
+                self.machine.operands[slot].fill(bits, 0);
+            } else if !matches!(source, Source::Register(_)) {
+                self.prepare_apart(slot, source);
+            }
+        }
+        let (machine, registers) =
+            (&mut *self.machine, &mut self.warp.storage.registers[self.base..]);
+        let (mut lanes, mut marked) = ([&machine.operands[0].lanes; MAX_SOURCES], 0);
+        for (slot, lanes) in lanes[..compute.from.len()].iter_mut().enumerate() {
+            let value = source(compute, slot, registers, &machine.operands[..]);
+            (*lanes, marked) = (&value.lanes, marked | value.marks.any());
+        }
+        let operation = operation(compute, machine.launch);
+        let events = operation.run(&lanes, mask, &mut machine.results[..]);
+        let can_mark = operation.approximate()
+            | (operation.fusion() == Fusion::Product)
+            | compute.cast_bits.is_some();
+        if can_mark || marked & mask != 0 || events.any() != 0 || machine.judging.is_some() {
+            return self.write_marked(compute, mask, events);
+        }
+        for (index, register) in compute.to.iter().enumerate() {
+            if let Some(register) = register {
+                registers[*register as usize].write(&machine.results[index], &Marks::NONE, mask);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn write_marked(&mut self, compute: &Compute, mask: u32, events: Events) {
+        widest(
+            #[inline(always)]
+            || self.mark_and_write(compute, mask, events),
+        );
+    }
+
+    /// Writes the machine's results with the marks that they get from their sources and events.
+    #[inline(always)]
+    fn mark_and_write(&mut self, compute: &Compute, mask: u32, mut events: Events) {
+        let Compute { from, to, .. } = compute;
         let (machine, registers) = (&mut *self.machine, &self.warp.storage.registers[self.base..]);
-        let values: Sources = from_fn(|slot| match from.get(slot) {
-            Some(&Source::Register(register)) => &registers[register as usize],
-            _ => &machine.operands[slot],
-        });
-        let is_nearest = machine.launch.approximates_to_nearest;
-        let operation = if is_nearest { operation.nearest() } else { operation };
-        let mut events = operation.run(&values.map(|it| &it.lanes), mask, &mut machine.results[..]);
+        let value = |slot| source(compute, slot, registers, &machine.operands[..]);
+        let values: Sources = [value(0), value(1), value(2), value(3)];
+        let operation = operation(compute, machine.launch);
         if let Some(bits @ (8 | 16)) = compute.cast_bits {
             // The narrow type's sign is lost, so what either sign can hold passes.
             let (held, results) = (-1 << (bits - 1)..1 << bits, &machine.results[0]);
@@ -40,7 +87,9 @@ impl Step<'_, '_> {
         }
 
         let mut marks = Marks::default();
-        values[..from.len()].iter().for_each(|it| marks.add(&it.marks, mask));
+        for value in &values[..from.len()] {
+            marks.add(&value.marks, mask);
+        }
         let mut unknown = None;
         if marks.any() != 0 {
             discard(compute, &values, mask, &mut marks);
@@ -54,16 +103,17 @@ impl Step<'_, '_> {
                 }
             }
         }
-        let products = std::mem::take(&mut marks[Mark::Product]);
+        let products = marks[Mark::Product];
         match operation.fusion() {
-            Fusion::Product => marks[Mark::Product] = mask,
-            Fusion::Passes => marks[Mark::Product] = products,
+            Fusion::Product => marks.set(Mark::Product, mask),
+            Fusion::Passes => {}
             Fusion::Sum if products != 0 => {
+                marks.set(Mark::Product, 0);
                 marks.raise(machine.watch.opens(Mark::Fusable, self.path.pc), 0, products);
             }
-            Fusion::Sum | Fusion::Never => {}
+            Fusion::Sum | Fusion::Never => marks.set(Mark::Product, 0),
         }
-        if operation.approximate() || events != Events::default() {
+        if operation.approximate() || events.any() != 0 {
             self.mark_events(events, if operation.approximate() { mask } else { 0 }, &mut marks);
         }
 
@@ -171,6 +221,7 @@ impl Step<'_, '_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn convert(
         &mut self,
         to: Register,
@@ -181,9 +232,10 @@ impl Step<'_, '_> {
     ) {
         self.gather(0, from, mask);
         let value = &mut self.machine.operands[0];
-        let convert = if up { address::generic } else { address::within };
-        if !matches!(space, Space::Global | Space::Const) {
-            value.lanes.iter_mut().for_each(|it| *it = convert(space, *it));
+        if up {
+            value.lanes = address::generic_lanes(space, &value.lanes);
+        } else if !matches!(space, Space::Global | Space::Const) {
+            value.lanes = per_lane(|lane| address::within(space, value.lanes[lane]));
         }
         self.warp.storage.registers[self.base + to as usize].copy(value, mask);
     }
@@ -208,84 +260,26 @@ impl Step<'_, '_> {
             };
             value.lanes[lane] = u64::from(found == space);
         }
-        value.marks[Mark::Pointer] = 0;
+        value.marks.set(Mark::Pointer, 0);
         self.warp.storage.registers[self.base + to as usize].copy(value, mask);
     }
 }
 
-/// Drops the marks of a source in the lanes where it has no part in the result.
-fn discard(compute: &Compute, values: &Sources, mask: u32, marks: &mut Marks) {
-    let used = if matches!(compute.role, Role::And | Role::Or) {
-        let ones = compute.operation.sources()[0].mask();
-        let absorbing = if compute.role == Role::And { 0 } else { ones };
-        let hides =
-            |it: &Value| select(mask & !it.marks.any(), |at| it.lanes[at] & ones == absorbing);
-        [mask & !hides(values[1]), mask & !hides(values[0]), 0]
-    } else if let Some(first) = compute.operation.selection(&values.map(|it| &it.lanes)) {
-        [mask & first, mask & !first, mask]
-    } else {
-        return;
-    };
-    *marks = Marks::default();
-    values.iter().zip(used).for_each(|(value, lanes)| marks.add(&value.marks, lanes));
-}
-
-fn unknown_bits(
+/// A source that has been prepared.
+#[inline(always)]
+fn source<'a>(
     compute: &Compute,
-    values: &Sources,
-    mask: u32,
-) -> Box<[[u64; MAX_DESTINATIONS]; LANES]> {
-    let (operation, mut all) = (&compute.operation, Box::new([[0; MAX_DESTINATIONS]; LANES]));
-    let types = operation.sources();
-    for lane in each(mask) {
-        let bits = values.map(|it| it.lanes[lane]);
-        let unknown: [u64; MAX_SOURCES] =
-            from_fn(|slot| types.get(slot).map_or(0, |ty| values[slot].unknown(lane) & ty.mask()));
-        all[lane] = operation.unknown_bits(&bits[..types.len()], &unknown[..types.len()]);
+    slot: usize,
+    registers: &'a [Value],
+    operands: &'a [Value],
+) -> &'a Value {
+    match compute.from.get(slot) {
+        Some(&Source::Register(register)) => &registers[register as usize],
+        _ => &operands[slot],
     }
-    all
 }
 
-/// Leaves `Pointer` in the lanes where the result is one. Returns those in which it is a number
-/// that depends on where an object lies.
-fn follow_pointers(compute: &Compute, values: &Sources, marks: &mut Marks) -> u32 {
-    let all = marks[Mark::Pointer];
-    let [left, right] = [0, 1].map(|slot| match slot < compute.from.len() {
-        true => values[slot].marks[Mark::Pointer] & all,
-        false => 0,
-    });
-    let (both, one) = (left & right, left ^ right);
-    let ones = compute.operation.sources()[0].mask();
-    // The pointer, and then the other operand.
-    let operands = |lane: usize| {
-        let pointer = usize::from(left >> lane & 1 == 0);
-        (values[pointer].lanes[lane] & ones, values[1 - pointer].lanes[lane] & ones)
-    };
-    let related = || {
-        select(both, |lane| {
-            let (a, b) = operands(lane);
-            (a ^ b) >> if a >> 41 == 0 { 20 } else { 40 } == 0
-        })
-    };
-    let null = || select(one, |lane| operands(lane).1 == 0);
-    let (kept, harmless) = match compute.role {
-        Role::Move | Role::Or => (all, 0),
-        Role::Add => (all & !both, 0),
-        Role::MultiplyAdd => (all & !(left | right), 0),
-        Role::Subtract => (left & !right, related()),
-        Role::Equality => (0, both | null()),
-        Role::Ordering => (0, related() | null()),
-        Role::And => {
-            let aligns = select(one, |lane| operands(lane).1 as u32 | 0xfff == u32::MAX);
-            // CUDA aligns an allocation to 256 bytes, so these bits are the same everywhere.
-            let is_known = |lane| match (address::locate(operands(lane).0).0, operands(lane).1) {
-                (Object::Allocation(_), bits) => bits < 256,
-                (_, bits) => bits < 16,
-            };
-            (aligns, select(one, is_known))
-        }
-        Role::Other => (0, 0),
-    };
-    marks[Mark::Pointer] = kept;
-    all & !kept & !harmless
+#[inline(always)]
+fn operation<'a>(compute: &'a Compute, launch: &Launch) -> &'a Operation {
+    if launch.approximates_to_nearest { compute.operation.nearest() } else { &compute.operation }
 }

@@ -42,7 +42,7 @@ impl Step<'_, '_> {
             detour.lanes &= !lanes;
             for &register in &detour.choice.written {
                 let value = &mut warp.storage.registers[self.base + register as usize];
-                value.marks[Mark::Approximate] |= lanes;
+                value.marks.raise(Mark::Approximate.flag(), 0, lanes);
                 value.shadows.iter_mut().for_each(|it| it.loosen(lanes));
             }
         }

@@ -95,7 +95,7 @@ impl Step<'_, '_> {
     fn stay(&mut self, vain: u32, varying: &[Register], mask: u32) -> Then {
         for &register in varying {
             self.machine.watch.opens(Mark::Contended, self.path.pc);
-            self.register_mut(register).marks[Mark::Contended] |= mask & !vain;
+            self.register_mut(register).marks.raise(Mark::Contended.flag(), 0, mask & !vain);
         }
         if vain == 0 {
             return Then::Next;

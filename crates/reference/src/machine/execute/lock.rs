@@ -16,6 +16,7 @@ use crate::{
 };
 
 impl Step<'_, '_> {
+    #[inline]
     pub(super) fn holder(&mut self, lane: usize) -> Option<&mut Holder> {
         self.warp.holders.as_mut().map(|it| &mut it[lane])
     }
@@ -31,6 +32,7 @@ impl Step<'_, '_> {
     }
 
     /// Loads are checked as loads, and the stores that follow one are taken to depend on it.
+    #[inline]
     pub(super) fn load_under_lock(&mut self, addresses: &Lanes, mask: u32) {
         let Some(holders) = &mut self.warp.holders else { return };
         for lane in each(mask) {
@@ -58,7 +60,12 @@ impl Step<'_, '_> {
     }
 
     /// Whether this strong write gives a lock back. If so, the stores under it are judged.
+    #[inline]
     pub(super) fn give_lock_back(&mut self, spot: &Spot, bits: u64) -> bool {
+        self.warp.holders.is_some() && self.give_held_lock_back(spot, bits)
+    }
+
+    fn give_held_lock_back(&mut self, spot: &Spot, bits: u64) -> bool {
         let Some(holder) = self.holder(spot.lane) else { return false };
         let held = holder.takes.iter().position(|it| (it.lock, it.free) == (spot.address, bits));
         let Some(take) = held.map(|it| holder.takes.remove(it)) else { return false };

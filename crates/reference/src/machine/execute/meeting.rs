@@ -1,39 +1,78 @@
 //! Shuffles, votes and `__syncwarp`. The lanes that meet may come from different instructions.
 
-use super::{Machine, Step, Then, attendance, matrix, shadows};
+use super::{Machine, Step, Then, attendance, matrix, shadows, shuffle::Route};
 use crate::{
     alu::LANES,
     machine::{
-        HazardKind,
+        HazardKind, Program,
         block::Common,
-        code::{Collective, Fold, Meeting, Op, Shuffle, Vote},
+        code::{Collective, Fold, Meeting, Op, Vote},
         marks::{Datum, Mark, Value},
         masks::{each, select},
         warp::{Path, State, Warp},
         watch::Names,
     },
+    vector::{lanes_where, per_lane, widest},
 };
 
 /// The operand that the sources pass through, after the three in which they are collected.
 const PASSAGE: usize = 3;
 
 impl Step<'_, '_> {
-    pub(super) fn join(&mut self, collective: &Collective, mask: u32) -> Then {
+    /// The turn is over once the machine's work comes to `end`.
+    #[inline(always)]
+    pub(super) fn join(&mut self, collective: &Collective, mask: u32, end: u64) -> Then {
         self.narrow(mask);
         let members = match collective.members {
-            Some(source) => self.deciding(source, mask, "the lanes that meet"),
+            Some(source) => {
+                let masks = self.decider(source, mask, "the lanes that meet");
+                per_lane(|lane| masks[lane] as u32)
+            }
             None => {
                 // Which lanes are here is the machine's choice, unless all are.
                 if mask != self.warp.alive {
                     self.machine.watch.open_now(Mark::ActiveMask, self.path.pc);
                 }
-                [mask.into(); LANES]
+                [mask; LANES]
             }
         };
-        each(mask).for_each(|lane| self.warp.members[lane] = members[lane] as u32);
+        if mask == u32::MAX {
+            self.warp.members = members;
+            let are_all_named = members.iter().fold(mask, |all, it| all & it) == mask;
+            if are_all_named && self.machine.work < end && self.shuffle_at_once(collective) {
+                return Then::Next;
+            }
+        } else {
+            each(mask).for_each(|lane| self.warp.members[lane] = members[lane]);
+        }
         self.check_callers(mask);
         self.path.state = State::Meeting(collective.kind);
         Then::Choose
+    }
+
+    /// Holds the meeting of a whole warp that has come as one path, if it is a shuffle that is free
+    /// of hazards. Says whether it was.
+    #[inline(always)]
+    fn shuffle_at_once(&mut self, collective: &Collective) -> bool {
+        let (Meeting::Shuffle(mode), [a, b, c]) = (collective.kind, &collective.from[..]) else {
+            return false;
+        };
+        if self.machine.judging.is_some() || !self.warp.bypasses.is_empty() {
+            return false;
+        }
+        for (slot, source) in collective.from.iter().enumerate() {
+            self.machine.operands[slot].marks.clear(u32::MAX);
+            self.prepare(slot, source);
+        }
+        self.machine.operands[PASSAGE].marks.clear(u32::MAX);
+        let sources = [self.value(0, *a), self.value(1, *b), self.value(2, *c)];
+        let route = Route::of(mode, sources, u32::MAX);
+        if !route.is_free_of_hazards(sources) {
+            return false;
+        }
+        route.carry(sources).write(&mut self.warp.storage.registers[self.base..], collective.to);
+        self.warp.order.meet(self.block.time.tick(), u32::MAX, true);
+        true
     }
 }
 
@@ -58,7 +97,10 @@ pub fn hold(machine: &mut Machine, block: &mut Common, warp: &mut Warp) {
             warp.order.sync(now, members | lanes, is_whole);
         } else {
             warp.order.meet(now, members, is_whole);
-            exchange(machine, block, warp, &paths, (kind, lanes));
+            widest(
+                #[inline(always)]
+                || exchange(machine, block, warp, &paths, (kind, lanes)),
+            );
         }
         for path in paths {
             warp.park(Path { pc: path.pc + 1, state: State::Ready, ..path });
@@ -86,7 +128,7 @@ fn complete(warp: &Warp) -> Option<(Meeting, u32, u32)> {
 fn present(warp: &Warp, path: &Path, lane: usize) -> (u32, u32) {
     let alike = warp.paths.iter().filter(|it| it.state == path.state);
     let (arrived, members) = (alike.fold(0, |all, it| all | it.mask), warp.members[lane]);
-    (select(arrived, |it| (warp.members[it] ^ members) & warp.alive == 0), members)
+    (arrived & lanes_where(|it| (warp.members[it] ^ members) & warp.alive == 0), members)
 }
 
 /// Once every lane waits, none will come. The first meeting is reported and held without them.
@@ -106,6 +148,7 @@ fn hopeless(machine: &mut Machine, block: &Common, warp: &Warp) -> Option<(Meeti
     Some((kind, lanes, members & lanes))
 }
 
+#[inline(always)]
 fn exchange(
     machine: &mut Machine,
     block: &mut Common,
@@ -114,11 +157,7 @@ fn exchange(
     meeting: (Meeting, u32),
 ) {
     let (program, (kind, lanes)) = (machine.program, meeting);
-    let collectives = paths.iter().filter_map(|path| match &program.code[path.pc as usize].op {
-        Op::Collective(collective) => Some((path, collective, path.frame().registers as usize)),
-        _ => None,
-    });
-    for (path, collective, base) in collectives.clone() {
+    for (path, collective, base) in collectives(program, paths) {
         let mut step = Step { machine, block, warp, path: path.clone(), base };
         for (slot, &source) in collective.from.iter().enumerate() {
             step.gather(PASSAGE, source, path.mask);
@@ -129,18 +168,52 @@ fn exchange(
             }
         }
     }
-    let mut results = [[Datum::default(); 2]; LANES];
-    let mut read = [0; LANES];
-    let absent = match kind {
-        Meeting::Shuffle(mode) => {
-            shuffle(mode, &machine.operands[..3], lanes, &mut results, &mut read)
-        }
-        _ => {
-            combine(kind, &machine.operands[0], lanes, &mut results);
-            0
-        }
+    let [a, b, c, ..] = &*machine.operands;
+    let operands = [a, b, c];
+    let route = match kind {
+        Meeting::Shuffle(mode) => Some(Route::of(mode, operands, lanes)),
+        _ => None,
     };
-    for (path, collective, base) in collectives {
+    if let ([path], Some(route)) = (paths, &route)
+        && let Op::Collective(collective) = &program.code[path.pc as usize].op
+        && route.is_free_of_hazards(operands)
+        && machine.judging.is_none()
+    {
+        let registers = &mut warp.storage.registers[path.frame().registers as usize..];
+        return route.carry(operands).write(registers, collective.to);
+    }
+    exchange_by_lane(machine, block, warp, paths, meeting, route.as_ref());
+}
+
+/// Each path with its instruction, and where its registers begin.
+#[inline]
+fn collectives<'a>(
+    program: &'a Program,
+    paths: &'a [Path],
+) -> impl Iterator<Item = (&'a Path, &'a Collective, usize)> {
+    paths.iter().filter_map(|path| match &program.code[path.pc as usize].op {
+        Op::Collective(it) => Some((path, &**it, path.frame().registers as usize)),
+        _ => None,
+    })
+}
+
+/// Hands out the results, once the sources have been collected. A shuffle has a `route`.
+#[inline(never)]
+fn exchange_by_lane(
+    machine: &mut Machine,
+    block: &Common,
+    warp: &mut Warp,
+    paths: &[Path],
+    (kind, lanes): (Meeting, u32),
+    route: Option<&Route>,
+) {
+    let (program, absent) = (machine.program, route.map_or(0, |it| it.absent));
+    let mut results = [[Datum::default(); 2]; LANES];
+    match route {
+        Some(route) => route.carry_by_lane([0, 1, 2].map(|it| &machine.operands[it]), &mut results),
+        None => combine(kind, &machine.operands[0], lanes, &mut results),
+    }
+    for (path, collective, base) in collectives(program, paths) {
         if absent & path.mask != 0 {
             let thread = warp.index * LANES + (absent & path.mask).trailing_zeros() as usize;
             let site = path.site(&program.code);
@@ -157,8 +230,13 @@ fn exchange(
             let flags = machine.watch.opens(Mark::Placement, path.pc);
             results.iter_mut().flatten().for_each(|it| it.flags = flags);
         }
-        if machine.judging.is_some() && matches!((kind, paths), (Meeting::Shuffle(_), [_])) {
-            shadows::shuffle(machine, &warp.storage.registers[base..], collective, (lanes, &read));
+        if let (Some(_), Some(route), [_]) = (&machine.judging, route, paths) {
+            shadows::shuffle(
+                machine,
+                &warp.storage.registers[base..],
+                collective,
+                (lanes, &route.sources),
+            );
         }
         for (index, register) in collective.to.iter().enumerate() {
             let Some(register) = register else { continue };
@@ -176,43 +254,7 @@ fn exchange(
     }
 }
 
-type Results = [[Datum; 2]; LANES];
-
-/// Notes in `read` the lane that each reads. Returns those that read from one that is not there.
-fn shuffle(
-    mode: Shuffle,
-    operands: &[Value],
-    lanes: u32,
-    results: &mut Results,
-    read: &mut [usize; LANES],
-) -> u32 {
-    let present = [0, 1, 2].map(|slot| operands[slot].marks.flags(lanes) & !Mark::Product.flag());
-    select(lanes, |lane| {
-        let [b, c] = [1, 2].map(|slot| operands[slot].get(lane, present[slot]));
-        let (own, distance, segment) = (lane as i32, b.bits as i32 & 31, (c.bits >> 8) as i32 & 31);
-        let bound = own & segment | c.bits as i32 & 31 & !segment;
-        let other = match mode {
-            Shuffle::Up => own - distance,
-            Shuffle::Down => own + distance,
-            Shuffle::Butterfly => own ^ distance,
-            Shuffle::Index => own & segment | distance & !segment,
-        };
-        let is_valid = if mode == Shuffle::Up { other >= bound } else { other <= bound };
-        let source = if is_valid { other as usize } else { lane };
-        read[lane] = source;
-        let is_absent = lanes >> source & 1 == 0;
-        let value = match is_absent {
-            true => Datum { unknown: u64::MAX, ..Datum::default() },
-            false => operands[0].get(source, present[0]),
-        };
-        results[lane] = [value.truncated(u32::MAX.into()), Datum::plain(is_valid.into())];
-        for result in &mut results[lane] {
-            result.depend_on(b.truncated(31));
-            result.depend_on(c.truncated(0x1f1f));
-        }
-        is_absent
-    })
-}
+pub(super) type Results = [[Datum; 2]; LANES];
 
 fn combine(kind: Meeting, operand: &Value, lanes: u32, results: &mut Results) {
     let ones = match kind {

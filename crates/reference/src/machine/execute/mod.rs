@@ -3,19 +3,26 @@
 mod access;
 mod atomic;
 mod attendance;
+mod batch;
 mod builtin;
 mod call;
 mod cluster;
 mod compute;
+mod control;
 mod copy;
 mod doubt;
 mod gate;
+mod inherit;
+mod load;
 mod lock;
 mod matrix;
 mod meeting;
 mod operand;
 mod race;
 mod shadows;
+mod shuffle;
+mod store;
+mod strong;
 mod texture;
 mod transfer;
 mod volatile;
@@ -27,15 +34,14 @@ use self::workspace::Workspace;
 use super::{
     End, Launch, Program,
     address::Fixed,
-    block::{BARRIERS, Common},
+    block::Common,
     cluster::Joint,
-    code::{Barrier, Instruction, Op, Scope, Source},
+    code::{Instruction, Op, Scope},
     flow::Choice,
     judge::Judging,
     layout::Layout,
     locks::Guards,
     marks::{DOUBTS, Flags, Mark, Marks, Value},
-    masks::{each, select},
     memory::{
         Conflict, Memory, {self},
     },
@@ -45,7 +51,10 @@ use super::{
     warp::{Frame, Path, State, Warp},
     watch::{Watch, coordinates},
 };
-use crate::alu::{LANES, Lanes, MAX_DESTINATIONS};
+use crate::{
+    alu::{LANES, Lanes, MAX_DESTINATIONS},
+    vector::widest,
+};
 
 /// The instructions in a turn.
 const SLICE: u64 = 2048;
@@ -105,7 +114,8 @@ impl<'a> Machine<'a> {
         watch: Watch<'a>,
     ) -> Self {
         let thread = |index: usize| coordinates(index as u32, launch.block);
-        let threads = (0..32).map(|warp| {
+        let warps = (launch.block.iter().product::<u32>() as usize).div_ceil(LANES);
+        let threads = (0..warps).map(|warp| {
             [0, 1, 2].map(|axis| std::array::from_fn(|it| thread(warp * LANES + it)[axis].into()))
         });
         Self {
@@ -150,6 +160,8 @@ impl<'a> Machine<'a> {
 /// What follows an instruction.
 enum Then {
     Next,
+    /// The path has branched, and can go on if it is still the furthest behind.
+    Branched,
     /// The path has been moved or stopped, and another may be due.
     Choose,
 }
@@ -176,7 +188,10 @@ pub fn turn(machine: &mut Machine, block: &mut Common, warp: &mut Warp) -> Resul
     while let Some(path) = warp.next(&machine.program.code) {
         let base = path.frame().registers as usize;
         let mut step = Step { machine, block, warp, path, base };
-        step.run(end)?;
+        widest(
+            #[inline(always)]
+            || step.run(end),
+        )?;
         let (mut path, is_over) = (step.path, machine.work >= end);
         if is_over && path.state == State::Ready && path.mask != 0 {
             warp.turns += 1;
@@ -207,55 +222,71 @@ pub fn turn(machine: &mut Machine, block: &mut Common, warp: &mut Warp) -> Resul
 }
 
 impl Step<'_, '_> {
+    #[inline(always)]
     fn run(&mut self, end: u64) -> Result<(), Halt> {
-        let code = &self.machine.program.code;
-        let rendezvous = self.warp.rendezvous(&self.path, code);
+        let code = &self.machine.program.code[..];
+        let mut rendezvous = self.warp.rendezvous(&self.path, code);
         while self.machine.work < end && code[self.path.pc as usize].rank < rendezvous {
+            let instruction = &code[self.path.pc as usize];
             self.machine.work += 1;
             self.machine.instructions += u64::from(self.path.mask.count_ones());
             if !self.warp.detours.is_empty() {
                 self.end_detours();
             }
-            match self.execute(&code[self.path.pc as usize])? {
+            match self.execute(instruction, end)? {
                 Then::Next => self.path.pc += 1,
+                Then::Branched => match self.warp.rendezvous_if_last(&self.path, code) {
+                    Some(rank) => rendezvous = rank,
+                    None => break,
+                },
                 Then::Choose => break,
             }
         }
         Ok(())
     }
 
-    #[inline]
-    fn execute(&mut self, instruction: &Instruction) -> Result<Then, Halt> {
+    /// Inlined into the loop for each width of vectors, and so has the common instructions only.
+    #[inline(always)]
+    fn execute(&mut self, instruction: &Instruction, end: u64) -> Result<Then, Halt> {
         let mut mask = self.path.mask;
         if let Some((register, negated)) = instruction.guard {
             let guard = self.register(register);
-            mask &= if negated { !guard.truth() } else { guard.truth() };
-            if guard.marks.any() & self.path.mask != 0 {
-                let marks = guard.marks;
-                if let Op::Compute(compute) = &instruction.op {
-                    self.compute_guarded(compute, mask, &marks);
-                    return Ok(Then::Next);
-                }
-                if marks[Mark::Unknown] & self.path.mask != 0 && self.choose_blindly(&marks) {
-                    return Ok(Then::Choose);
-                }
-                let first = self.stamp(0);
-                self.machine.watch.decides(&marks, self.path.mask, Flags::MAX, first, "a branch");
-                if self.machine.judging.is_some() {
-                    self.doubt_guard(&marks);
-                }
-                if marks[Mark::Tentative] & self.path.mask != 0 {
-                    self.note_test(&marks, mask);
-                }
+            let truth = guard.truth();
+            mask &= if negated { !truth } else { truth };
+            if guard.marks.any() & self.path.mask != 0
+                && let Some(then) = self.weigh_guard(&instruction.op, register, mask)
+            {
+                return Ok(then);
             }
             if mask == 0 {
                 return Ok(Then::Next);
             }
         }
         match &instruction.op {
-            Op::Compute(compute) => self.compute(compute, mask),
+            Op::Compute(compute) => self.compute_inline(compute, mask),
             &Op::Convert { to, from, space, to_generic } => {
                 self.convert(to, from, space, to_generic, mask);
+            }
+            &Op::Branch(target) => {
+                self.narrow(mask);
+                self.path.pc = target;
+                return Ok(Then::Branched);
+            }
+            _ => return self.execute_other(instruction, mask, end),
+        }
+        Ok(Then::Next)
+    }
+
+    #[inline(never)]
+    fn execute_other(
+        &mut self,
+        instruction: &Instruction,
+        mask: u32,
+        end: u64,
+    ) -> Result<Then, Halt> {
+        match &instruction.op {
+            Op::Compute(_) | Op::Convert { .. } | Op::Branch(_) => {
+                unreachable!("`execute` has these")
             }
             &Op::IsSpace { to, from, space } => self.is_space(to, from, space, mask),
             Op::Rank(op) => self.rank(op, mask),
@@ -288,11 +319,6 @@ impl Step<'_, '_> {
                     self.fence(scope, mask);
                 }
             }
-            &Op::Branch(target) => {
-                self.narrow(mask);
-                self.path.pc = target;
-                return Ok(Then::Choose);
-            }
             Op::Switch(index, targets) => return self.switch(*index, targets, mask),
             &Op::Declare { offset, bytes } => self.declare(offset, bytes),
             Op::Call(call) => return self.call(call, mask),
@@ -308,57 +334,17 @@ impl Step<'_, '_> {
             &Op::ClusterArrive { releases } => self.arrive_in_cluster(releases, mask)?,
             Op::ClusterWait => return Ok(self.await_cluster(mask)),
             Op::Gate(access, gate) => return self.gate(access, gate, mask),
-            Op::Collective(collective) => return Ok(self.join(collective, mask)),
+            Op::Collective(it) => {
+                return Ok(widest(
+                    #[inline(always)]
+                    || self.join(it, mask, end),
+                ));
+            }
             Op::Matrix(op) => return self.matrix(op, mask),
             Op::Texture(op) => self.texture(op, mask)?,
             Op::Unsupported(what) => return Err(Halt::End(End::Unsupported(what.clone()))),
         }
         Ok(Then::Next)
-    }
-
-    /// Sends the lanes outside `mask` on to the next instruction.
-    fn narrow(&mut self, mask: u32) {
-        if mask != self.path.mask {
-            let (rest, pc) = (self.path.mask & !mask, self.path.pc + 1);
-            self.warp.park(Path { mask: rest, pc, ..self.path.clone() });
-            self.path.mask = mask;
-        }
-    }
-
-    fn switch(&mut self, index: Source, targets: &[u32], mask: u32) -> Result<Then, Halt> {
-        self.narrow(mask);
-        let indices = self.deciding(index, mask, "a branch");
-        for lane in each(mask) {
-            let Some(&pc) = targets.get(indices[lane] as u32 as usize) else {
-                return Err(self.trap(1 << lane, "branched past the end of a table"));
-            };
-            self.warp.park(Path { mask: 1 << lane, pc, ..self.path.clone() });
-        }
-        self.path.mask = 0;
-        Ok(Then::Choose)
-    }
-
-    fn barrier(&mut self, barrier: &Barrier, mask: u32) -> Result<Then, Halt> {
-        self.narrow(mask);
-        let mut uniform = |source| {
-            self.deciding(source, mask, "a barrier")[mask.trailing_zeros() as usize] as u32
-        };
-        let number = uniform(barrier.number) as usize;
-        let warps = barrier.threads.map(|it| uniform(it).div_ceil(32)).filter(|&it| it != 0);
-        if number >= BARRIERS {
-            return Err(self.trap(mask, &format!("named barrier {number}")));
-        }
-        if let Some(reduction) = &barrier.reduction {
-            self.gather(0, reduction.predicate, mask);
-            let predicate = &self.machine.operands[0];
-            let (voters, ayes, marks) = &mut self.warp.votes;
-            *voters |= mask;
-            *ayes |= select(mask, |lane| (predicate.lanes[lane] & 1 == 1) != reduction.negated);
-            let present = predicate.marks.flags(mask);
-            each(mask).for_each(|lane| marks.depend_on(predicate.get(lane, present)));
-        }
-        self.path.state = State::Barrier { number, warps, waits: barrier.waits };
-        Ok(Then::Choose)
     }
 
     #[inline]
@@ -370,7 +356,6 @@ impl Step<'_, '_> {
         self.stamp(mask.trailing_zeros() as usize)
     }
 
-    #[inline]
     fn decides(&mut self, marks: &Marks, mask: u32, among: Flags, what: &str) {
         let first = self.stamp(0);
         self.machine.watch.decides(marks, mask, among, first, what);

@@ -8,6 +8,7 @@ use crate::{
         code::{Register, Source, Special},
         marks::{Flags, Mark, Marks, Value},
     },
+    vector::widest,
 };
 
 /// Nanoseconds and cycles for each instruction of a warp. Timed waits end the sooner for it.
@@ -25,28 +26,33 @@ impl Step<'_, '_> {
     }
 
     /// Puts the value of a source in the machine's operand `slot`, unless it is a register.
-    #[inline]
-    pub(super) fn prepare(&mut self, slot: usize, source: Source) {
-        let pointer = || Marks::of(Mark::Pointer, u32::MAX);
-        let operand = &mut self.machine.operands[slot];
-        match source {
-            Source::Register(_) => {}
-            Source::Constant(bits) => operand.fill(bits, Marks::default()),
+    #[inline(always)]
+    pub(super) fn prepare(&mut self, slot: usize, source: &Source) {
+        let pointer = Mark::Pointer.flag();
+        let (bits, flags) = match *source {
+            Source::Register(_) => return,
+            Source::Constant(bits) => (bits, 0),
             // Only shared variables have addresses of 32 bits.
             Source::Pointer(address) if address >> 32 == 0 => {
-                operand.fill(address + address::shift(self.block.windows.start), pointer());
+                (address + address::shift(self.block.windows.start), pointer)
             }
-            Source::Pointer(address) => operand.fill(address, pointer()),
+            Source::Pointer(address) => (address, pointer),
             Source::Frame(offset) => {
                 let start = address::window(self.path.frames.len() - 1) as u32;
-                operand.fill(start.wrapping_add(offset).into(), pointer());
+                (start.wrapping_add(offset).into(), pointer)
             }
-            Source::Special(special) => self.special(slot, special),
-        }
+            Source::Special(ref special) => return self.prepare_special(slot, special),
+        };
+        self.machine.operands[slot].fill(bits, flags);
+    }
+
+    #[inline(never)]
+    pub(super) fn prepare_apart(&mut self, slot: usize, source: &Source) {
+        self.prepare(slot, source);
     }
 
     /// A source that has been prepared.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&self, slot: usize, source: Source) -> &Value {
         match source {
             Source::Register(register) => self.register(register),
@@ -55,9 +61,9 @@ impl Step<'_, '_> {
     }
 
     /// Puts the value of any source in the operand `slot`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn gather(&mut self, slot: usize, source: Source, mask: u32) {
-        self.prepare(slot, source);
+        self.prepare(slot, &source);
         if let Source::Register(register) = source {
             let value = &self.warp.storage.registers[self.base + register as usize];
             self.machine.operands[slot].copy(value, mask);
@@ -65,13 +71,31 @@ impl Step<'_, '_> {
     }
 
     /// The value of a source on which the course of the threads depends.
-    pub(super) fn deciding(&mut self, source: Source, mask: u32, what: &str) -> Lanes {
-        self.prepare(0, source);
-        let &Value { lanes, marks, .. } = self.value(0, source);
-        self.decides(&marks, mask, Flags::MAX, what);
-        lanes
+    #[inline(always)]
+    pub(super) fn decider(&mut self, source: Source, mask: u32, what: &str) -> &Lanes {
+        self.prepare(0, &source);
+        let marks = &self.value(0, source).marks;
+        if marks.any() & mask != 0 {
+            let marks = *marks;
+            self.decides(&marks, mask, Flags::MAX, what);
+        }
+        &self.value(0, source).lanes
     }
 
+    /// A copy of the same.
+    pub(super) fn deciding(&mut self, source: Source, mask: u32, what: &str) -> Lanes {
+        *self.decider(source, mask, what)
+    }
+
+    #[inline(never)]
+    fn prepare_special(&mut self, slot: usize, special: &Special) {
+        widest(
+            #[inline(always)]
+            || self.special(slot, *special),
+        );
+    }
+
+    #[inline(always)]
     fn special(&mut self, slot: usize, special: Special) {
         let (launch, machine) = (self.machine.launch, &mut *self.machine);
         let layout = machine.layout;

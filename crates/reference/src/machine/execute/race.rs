@@ -6,13 +6,14 @@ use crate::{
     machine::{
         HazardKind, Lack,
         address::Object,
+        block::Common,
         code::{Access, Atomic, Op},
         flow,
         marks::{Datum, Flags, Mark},
         masks::select,
         memory::{Conflict, Kind},
-        order::Stamp,
-        warp::Echo,
+        order::{Stamp, Viewpoint},
+        warp::{Echo, Warp},
         watch::Names,
     },
 };
@@ -44,6 +45,17 @@ pub(super) fn describe(
     format!("{who} {verb} {place}, which {rival} {did}{line}, and {why}")
 }
 
+#[inline(always)]
+pub(super) fn viewpoint<'a>(
+    block: &'a Common,
+    warp: &'a Warp,
+    first: Stamp,
+    is_cached: bool,
+) -> Viewpoint<'a> {
+    let acquisitions = is_cached.then_some(&block.acquisitions);
+    Viewpoint { order: &warp.order, time: block.time, first, acquisitions }
+}
+
 fn with_verb(other: Conflict) -> (Stamp, &'static str) {
     (other.stamp, if other.kind.is_read() { "read" } else { "wrote" })
 }
@@ -67,9 +79,8 @@ impl<'a> Step<'a, '_> {
         kind: Kind,
         is_cached: bool,
     ) -> bool {
-        let (own, machine) = (self.stamp(spot.lane), &mut *self.machine);
-        let (time, order) = (self.block.time, &self.warp.order);
-        let acquisitions = is_cached.then_some(&self.block.acquisitions);
+        let (view, machine) =
+            (viewpoint(self.block, self.warp, self.stamp(0), is_cached), &mut *self.machine);
         let region = match spot.object {
             Object::Shared(index) => {
                 machine.cluster.shared.region(index, machine.program, machine.launch)
@@ -77,13 +88,10 @@ impl<'a> Step<'a, '_> {
             object => machine.memory.region(object),
         };
         let Some(region) = region.filter(|it| !it.read_only) else { return false };
-        let follows = |earlier, was_read: bool| {
-            order.follows(&time, own, earlier, was_read, acquisitions.filter(|_| !was_read))
-        };
         let (history, offset, growth) = region.history(spot.offset);
         machine.conflicts.clear();
-        let order = (follows, machine.partial_order);
-        history.visit((offset, bytes), (kind, recorded), order, &mut machine.conflicts, growth);
+        let (place, order) = ((spot.lane, offset, bytes), (&view, machine.partial_order));
+        history.visit(place, (kind, recorded), order, &mut machine.conflicts, growth);
         machine.has_forgotten |= growth.fell_short;
         if !machine.conflicts.is_empty() && !kind.is_strong() {
             self.accept_tickets(kind);

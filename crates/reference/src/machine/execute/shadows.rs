@@ -25,7 +25,7 @@ pub(super) fn attach(pending: &mut Pending, registers: &mut [Value], to: &[Optio
         let value = &mut registers[*register as usize];
         value.marks.remove(ROUNDING, exact & !inexact);
         let unmarked = inexact & value.operand().shadowed() & !value.marks.lanes_with(DOUBTS);
-        value.marks[Mark::Approximate] |= unmarked;
+        value.marks.raise(Mark::Approximate.flag(), 0, unmarked);
     }
     pending.clear();
 }
@@ -36,7 +36,7 @@ pub(super) fn shuffle(
     machine: &mut Machine,
     registers: &[Value],
     collective: &Collective,
-    (lanes, read): (u32, &[usize; LANES]),
+    (lanes, read): (u32, &[u32; LANES]),
 ) {
     let (Some(judging), Some(&Source::Register(from))) =
         (&mut machine.judging, collective.from.first())
@@ -47,7 +47,7 @@ pub(super) fn shuffle(
     let steered = machine.operands[1..3].iter().fold(0, |all, it| all | it.operand().inexact());
     for lane in each(lanes & !steered) {
         if (source.shadowed() & lanes) >> read[lane] & 1 == 1 {
-            source.known(read[lane]).each(0, 4, &mut |at, shadow| {
+            source.known(read[lane] as usize).each(0, 4, &mut |at, shadow| {
                 judging.pending.push(0, lane, at, Shadow { slack: [0.0; 2], ..shadow });
             });
         }

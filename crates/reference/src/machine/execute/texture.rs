@@ -38,7 +38,7 @@ impl Step<'_, '_> {
             if is_surface {
                 self.deciding(source, mask, "an address");
             }
-            self.prepare(0, source);
+            self.prepare(0, &source);
             let value = self.value(0, source);
             let present =
                 if is_surface { 0 } else { value.marks.flags(mask) & !Mark::Product.flag() };
@@ -192,7 +192,7 @@ impl Step<'_, '_> {
     }
 
     fn datum(&mut self, source: Source, lane: usize) -> Datum {
-        self.prepare(0, source);
+        self.prepare(0, &source);
         self.value(0, source).get(lane, Flags::MAX)
     }
 

@@ -43,7 +43,7 @@ impl Step<'_, '_> {
                 self.deciding(*length, mask, "the length of a copy"),
             ),
             Payload::Values(values) => {
-                values.iter().enumerate().for_each(|(slot, &it)| self.prepare(slot, it));
+                values.iter().enumerate().for_each(|(slot, it)| self.prepare(slot, it));
                 ([0; LANES], [op.to.bytes.into(); LANES])
             }
         };

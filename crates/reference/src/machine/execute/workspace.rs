@@ -41,7 +41,7 @@ impl Workspace {
 impl Step<'_, '_> {
     #[cold]
     pub(super) fn is_in_workspace(&mut self, access: &Access, mask: u32) -> bool {
-        self.prepare(0, access.base);
+        self.prepare(0, &access.base);
         let base = self.value(0, access.base).lanes[mask.trailing_zeros() as usize];
         let address = address::generic(access.space, base.wrapping_add_signed(access.offset));
         address >> 32 == address::WORKSPACE >> 32

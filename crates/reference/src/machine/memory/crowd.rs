@@ -70,6 +70,17 @@ impl Crowds {
         self.cells.get_mut(cell).into_iter().flat_map(|it| it.drain(..))
     }
 
+    /// Takes them only if all are `covered`, and says whether they were.
+    #[inline]
+    pub fn take_covered(&mut self, cell: usize, covered: impl Fn(Stamp) -> bool) -> bool {
+        let Some(crowd) = self.cells.get_mut(cell) else { return true };
+        let are_covered = crowd.iter().all(|&it| covered(it));
+        if are_covered {
+            crowd.clear();
+        }
+        are_covered
+    }
+
     /// Splits each cell. If that needs more than `room` bytes, all are forgotten instead.
     pub fn refine(&mut self, parts: usize, room: usize) -> usize {
         let bytes: usize = self.cells.iter().map(|it| size_of_val(it) + size_of_val(&it[..])).sum();

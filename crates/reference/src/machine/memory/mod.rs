@@ -3,11 +3,14 @@
 mod crowd;
 mod history;
 mod paging;
+mod places;
 mod region;
+mod row;
 
 pub use self::{
     crowd::partial_order,
-    history::{Conflict, Kind},
+    history::{Conflict, Kind, Visited},
+    places::Places,
     region::{PAGE, Region},
 };
 use super::{

@@ -14,6 +14,7 @@ thread_local! {
 
 /// The work of this thread's joins since it last asked. Large clocks that share little are slow to
 /// join, and a bound on work must bound that time too.
+#[inline]
 pub fn take_join_work() -> u64 {
     FORKS_JOINED.take() / FORKS_AS_WORK
 }
@@ -45,6 +46,7 @@ fn side(hash: u64, depth: u32) -> usize {
 }
 
 impl Clock {
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }

@@ -6,12 +6,16 @@
 
 mod acquisitions;
 mod clock;
+mod lane_map;
+mod viewpoint;
 
 use std::collections::HashMap;
 
 pub use self::{
     acquisitions::Acquisitions,
     clock::{Clock, take_join_work},
+    lane_map::LaneMap,
+    viewpoint::Viewpoint,
 };
 use super::{code::Scope, masks::each};
 use crate::alu::LANES;
@@ -31,11 +35,18 @@ impl Stamp {
         Self { block: time.block, time: time.now, thread_and_pc: pc << 10 | thread as u32 }
     }
 
+    /// The same by another lane.
+    #[inline]
+    pub fn of_lane(self, lane: usize) -> Self {
+        Self { thread_and_pc: self.thread_and_pc & !31 | lane as u32, ..self }
+    }
+
     #[inline]
     pub fn thread(self) -> usize {
         self.thread_and_pc as usize % 1024
     }
 
+    #[inline]
     pub fn pc(self) -> u32 {
         self.thread_and_pc >> 10
     }
@@ -60,6 +71,7 @@ pub struct Time {
 }
 
 impl Time {
+    #[inline]
     pub fn tick(&mut self) -> u32 {
         self.now = self.now.saturating_add(1);
         self.now
@@ -113,6 +125,7 @@ pub struct Order {
     /// They are no memory barriers, but a load before one cannot see a store after it.
     met_floor: u32,
     met: [(u32, u32); LANES],
+    has_met_in_part: bool,
     pub lanes: Option<Box<[Knowledge; LANES]>>,
     /// The widest fence since the last barrier.
     pub recent_fence: Option<Scope>,
@@ -194,6 +207,7 @@ impl Order {
         if is_whole {
             self.met_floor = now;
         } else {
+            self.has_met_in_part = true;
             each(members).for_each(|lane| self.met[lane] = (now, members));
         }
         self.share(members);

@@ -63,7 +63,7 @@ impl Step<'_, '_> {
         let (element, run) = (fragment.element, fragment.element.per_register());
         let mut cells = self.zeros(element, fragment.size.iter().product());
         for (register, &source) in from.iter().enumerate().rev() {
-            self.prepare(0, source);
+            self.prepare(0, &source);
             let value = self.value(0, source);
             let present = value.marks.flags(ALL) & !Mark::Product.flag();
             for index in 0..run {

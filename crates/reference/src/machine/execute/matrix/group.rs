@@ -59,7 +59,7 @@ impl Step<'_, '_> {
     }
 
     fn descriptor(&mut self, source: Source) -> Result<Descriptor, Halt> {
-        self.prepare(0, source);
+        self.prepare(0, &source);
         let value = self.value(0, source);
         let (lanes, marks) = (value.lanes, value.marks);
         // It is made of an address's bits, and is used as that address.

@@ -1,38 +1,28 @@
 //! The bytes of one object, with their marks and history in pages that are made on demand.
 
+mod lanes;
+mod shade;
 mod shadows;
 
 use std::ops::Range;
 
+use self::shade::{Shade, UNWRITTEN};
 use super::{
     history::{Growth, History},
     paging::Paging,
 };
 use crate::{
     envelope::PageShadows,
-    machine::{
-        Source,
-        marks::{Datum, Flags, Origin},
-        order::Stamp,
-    },
+    machine::{Source, marks::Datum, order::Stamp},
 };
 
 pub const PAGE: usize = 4096;
 /// The most bytes that the crowds of one object take.
 const CROWD_BYTES: usize = 4 << 20;
 
-/// The marks of four bytes.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Shade {
-    unknown: u32,
-    flags: Flags,
-    origin: Origin,
-}
-
-const UNWRITTEN: Shade = Shade { unknown: u32::MAX, flags: 0, origin: 0 };
-
 #[derive(Default)]
 struct Page {
+    /// Empty for as long as `Region::blank_at` tells them all.
     shades: Box<[Shade]>,
     history: Option<Box<History>>,
     shadows: Option<Box<PageShadows>>,
@@ -55,11 +45,13 @@ pub struct Region {
     pages: Vec<Page>,
 }
 
+#[inline]
 fn ones(bytes: usize) -> u64 {
     u64::MAX >> (64 - 8 * bytes)
 }
 
 /// The bits of the word at this offset that lie in written bytes.
+#[inline]
 fn written_bits(written: &[u8], offset: usize) -> u32 {
     let bytes = written.get(offset / 8).map_or(0, |it| it >> (offset % 8));
     (0..4).map(|at| u32::from(bytes >> at & 1) * (0xff << (8 * at))).sum()
@@ -145,11 +137,12 @@ impl Region {
         self.blank = Shade::default();
         for (index, page) in self.pages.iter_mut().enumerate() {
             for (offset, shade) in (index * PAGE..).step_by(4).zip(&mut page.shades) {
-                shade.unknown &= written_bits(written, offset);
+                *shade = shade.unknown_within(written_bits(written, offset));
             }
         }
     }
 
+    #[inline]
     fn page_bytes(&self) -> usize {
         self.bytes.len().next_multiple_of(16).min(PAGE)
     }
@@ -184,16 +177,36 @@ impl Region {
             None => self.bytes[offset..][..bytes].iter().rfold(0, |all, &it| all << 8 | it as u64),
         };
         let shades = &self.pages[offset / PAGE].shades;
-        let shade = |word: usize| shades.get(word).copied().unwrap_or(self.blank);
-        let low = shade(offset % PAGE / 4);
-        let high = if bytes == 8 { shade(offset % PAGE / 4 + 1) } else { Shade::default() };
-        let unknown = u64::from(low.unknown) | u64::from(high.unknown) << 32;
+        let shade =
+            |at: usize| shades.get(at % PAGE / 4).copied().unwrap_or_else(|| self.blank_at(at));
+        let low = shade(offset);
+        let high = if bytes == 8 { shade(offset + 4) } else { Shade::default() };
+        let unknown = u64::from(low.unknown()) | u64::from(high.unknown()) << 32;
         Datum {
             bits,
             unknown: unknown >> (offset % 4 * 8) & ones(bytes),
-            flags: low.flags | high.flags,
-            origin: low.origin.max(high.origin),
+            flags: low.flags() | high.flags(),
+            origin: low.origin().max(high.origin()),
         }
+    }
+
+    /// The shade of a word that has only ever been given values with no marks.
+    #[inline]
+    fn blank_at(&self, offset: usize) -> Shade {
+        match &self.written {
+            Some(written) => self.blank.unknown_within(!written_bits(written, offset & !3)),
+            None => self.blank,
+        }
+    }
+
+    /// Whether a write with this shade must be noted in the page's shades.
+    #[inline]
+    fn needs_shades(&self, offset: usize, shade: Shade) -> bool {
+        let is_implied = match self.blank == UNWRITTEN {
+            true => self.written.is_some() && shade == Shade::default(),
+            false => shade.unknown() == 0 && shade.flags() == 0,
+        };
+        !(is_implied && self.pages[offset / PAGE].shades.is_empty())
     }
 
     #[inline]
@@ -210,10 +223,8 @@ impl Region {
         if let Some(shadows) = &mut self.pages[offset / PAGE].shadows {
             shadows.erase(offset % PAGE, bytes);
         }
-        let shade =
-            Shade { unknown: datum.unknown as u32, flags: datum.flags, origin: datum.origin };
-        let is_plain = datum.unknown == 0 && datum.flags == 0 && self.blank.unknown == 0;
-        if is_plain && self.pages[offset / PAGE].shades.is_empty() {
+        let shade = Shade::new(datum.unknown as u32, datum.flags, datum.origin);
+        if datum.unknown == 0 && !self.needs_shades(offset, shade) {
             return;
         }
         let shades = self.shades(offset);
@@ -221,15 +232,9 @@ impl Region {
             4 => shades[0] = shade,
             8 => {
                 shades[0] = shade;
-                shades[1] = Shade { unknown: (datum.unknown >> 32) as u32, ..shade };
+                shades[1] = Shade::new((datum.unknown >> 32) as u32, datum.flags, datum.origin);
             }
-            _ => {
-                let (word, shift) = (&mut shades[0], offset % 4 * 8);
-                let own = (ones(bytes) as u32) << shift;
-                word.unknown = word.unknown & !own | shade.unknown << shift & own;
-                word.flags |= shade.flags;
-                word.origin = word.origin.max(shade.origin);
-            }
+            _ => shades[0].mix(offset, bytes, shade),
         }
     }
 
@@ -241,13 +246,24 @@ impl Region {
     /// The shades from this offset to the end of its page.
     #[inline]
     fn shades(&mut self, offset: usize) -> &mut [Shade] {
-        let words = self.page_bytes() / 4;
-        let page = &mut self.pages[offset / PAGE];
-        if page.shades.is_empty() {
-            page.shades = vec![self.blank; words].into();
-            self.overhead += size_of_val(&*page.shades);
+        if self.pages[offset / PAGE].shades.is_empty() {
+            self.add_shades(offset / PAGE * PAGE);
         }
-        &mut page.shades[offset % PAGE / 4..]
+        &mut self.pages[offset / PAGE].shades[offset % PAGE / 4..]
+    }
+
+    #[cold]
+    fn add_shades(&mut self, start: usize) {
+        let mut shades = vec![self.blank; self.page_bytes() / 4];
+        // A byte of `written` covers two words.
+        let written = self.written.as_ref().map_or(&[][..], |it| &it[start / 8..]);
+        for pair in (0..written.len().min(shades.len() / 2)).filter(|&it| written[it] != 0) {
+            for word in [2 * pair, 2 * pair + 1] {
+                shades[word] = self.blank_at(start + 4 * word);
+            }
+        }
+        self.overhead += size_of_val(&shades[..]);
+        self.pages[start / PAGE].shades = shades.into();
     }
 
     /// The offset of each word that was given marks, with them. Unwritten bytes have none.
@@ -256,12 +272,12 @@ impl Region {
             page.shades.iter().enumerate().map(move |(word, it)| (index * PAGE + 4 * word, it))
         });
         words.filter_map(|(offset, shade)| {
-            let mut unknown = u64::from(shade.unknown);
+            let mut unknown = u64::from(shade.unknown());
             if let Some(written) = self.written.as_ref().filter(|_| unknown != 0) {
                 unknown &= u64::from(written_bits(written, offset));
             }
-            let datum = Datum { bits: 0, unknown, flags: shade.flags, origin: shade.origin };
-            (unknown != 0 || shade.flags != 0).then_some((offset, datum))
+            let datum = Datum { bits: 0, unknown, flags: shade.flags(), origin: shade.origin() };
+            (unknown != 0 || shade.flags() != 0).then_some((offset, datum))
         })
     }
 }

@@ -14,6 +14,11 @@ impl Region {
         self.pages[offset / PAGE].shadows.as_ref()?.get(offset % PAGE)
     }
 
+    #[inline]
+    pub fn page_has_shadows(&self, offset: usize) -> bool {
+        self.pages[offset / PAGE].shadows.is_some()
+    }
+
     /// Whether one begins within these aligned bytes.
     #[inline]
     pub fn has_shadows(&self, offset: usize, bytes: usize) -> bool {
