@@ -25,6 +25,11 @@ pub fn widest<R>(work: impl FnOnce() -> R) -> R {
     on_any_processor(work)
 }
 
+/// Begins a cache line, so that no vector lies across two.
+#[derive(Default)]
+#[repr(align(64))]
+pub struct Aligned<T>(pub T);
+
 /// The value of each lane, active or not. Unlike `array::from_fn`, it is always inlined.
 #[inline(always)]
 pub fn per_lane<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; LANES] {
@@ -48,29 +53,36 @@ pub fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
 /// Copies the lanes in `mask`.
 #[inline(always)]
 pub fn merge(to: &mut Lanes, from: &Lanes, mask: u32) {
-    if mask == u32::MAX { *to = *from } else { merge_some(to, from, mask) }
+    if mask == u32::MAX { *to = *from } else { merge_apart(to, from, mask) }
 }
 
-// The compiler does not reliably find the vector form of these two.
-
 #[inline(never)]
-fn merge_some(to: &mut Lanes, from: &Lanes, mask: u32) {
-    dispatch!(Level::new(), simd => for first in [0, 8, 16, 24] {
+fn merge_apart(to: &mut Lanes, from: &Lanes, mask: u32) {
+    dispatch!(Level::new(), simd => merge_with(simd, to, from, mask));
+}
+
+// The compiler does not reliably find the vector form of the following.
+
+/// As [`merge`], for code that knows its vectors.
+#[inline(always)]
+pub fn merge_with(simd: impl Simd, to: &mut Lanes, from: &Lanes, mask: u32) {
+    if mask == u32::MAX {
+        return *to = *from;
+    }
+    for first in [0, 8, 16, 24] {
         let (to, from) = (&mut to[first..first + 8], &from[first..first + 8]);
         let taken = mask64x8::from_bitmask(simd, u64::from(mask >> first & 0xff));
         taken.select(u64x8::from_slice(simd, from), u64x8::from_slice(simd, to)).store_slice(to);
-    });
+    }
 }
 
-/// The lanes whose lowest bit is set.
-#[inline(never)]
-pub fn odd_lanes(lanes: &Lanes) -> u32 {
-    dispatch!(Level::new(), simd => {
-        let (one, mut found) = (u64x8::splat(simd, 1), 0);
-        for first in [0, 8, 16, 24] {
-            let eight = u64x8::from_slice(simd, &lanes[first..first + 8]);
-            found |= ((eight & one).simd_eq(one).to_bitmask() as u32) << first;
-        }
-        found
-    })
+/// The lanes that have all of these bits set.
+#[inline(always)]
+pub fn lanes_with_bits(simd: impl Simd, lanes: &Lanes, bits: u64) -> u32 {
+    let (bits, mut found) = (u64x8::splat(simd, bits), 0);
+    for first in [0, 8, 16, 24] {
+        let eight = u64x8::from_slice(simd, &lanes[first..first + 8]);
+        found |= ((eight & bits).simd_eq(bits).to_bitmask() as u32) << first;
+    }
+    found
 }

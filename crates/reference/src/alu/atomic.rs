@@ -90,6 +90,12 @@ impl Atomic {
         matches!(self.update, Update::FloatAdd(_))
     }
 
+    /// Whether it adds integers, as most do.
+    #[inline]
+    pub(crate) fn is_integer_sum(&self) -> bool {
+        matches!(self.update, Update::Add)
+    }
+
     /// Whether any order of such operations on one element leaves the same final value.
     /// For `inc` and `dec` that takes one limit, which is how counters use them.
     #[inline]

@@ -1,7 +1,7 @@
 //! Copying, packing, permuting and choosing values.
 
 use super::{
-    Fusion, Operation, Type,
+    Events, Fusion, Operation, Type,
     form::Form,
     format::SINGLE,
     types::{B32, S32, pack},
@@ -33,9 +33,12 @@ pub(super) fn mov(form: &mut Form) -> Option<Operation> {
         let (parts, width) = parts(count)?;
         let unpack = move |[a, ..]: [u64; 4]| [0, 1, 2, 3].map(|i| a.unbounded_shr(i * width));
         match parts[..] {
-            [half, _] => {
-                Operation::dense_several([half; 2], [ty], move |[a], i| a >> (i as u32 * width))
-            }
+            [half, _] => Operation::dense_reporting(
+                [half; 2],
+                [ty],
+                move |[a], i| a >> (i as u32 * width),
+                |_, _| Events::default(),
+            ),
             _ => Operation::several(&parts, &[ty], Box::new(unpack)),
         }
     } else {

@@ -2,6 +2,9 @@
 
 use std::{array, fmt, sync::Arc};
 
+#[cfg(target_arch = "x86_64")]
+use fearless_simd::{Level, Simd};
+
 use super::{LANES, Lanes, MAX_DESTINATIONS, MAX_SOURCES, Type, unknown::Flow};
 use crate::vector::{lanes_where, per_lane, widest};
 
@@ -30,6 +33,7 @@ impl Events {
         self.wide_shift | self.division_by_zero | self.float_to_integer | self.unspecified
     }
 
+    #[inline]
     pub(super) fn wide_shift(lanes: u32) -> Self {
         Self { wide_shift: lanes, ..Self::default() }
     }
@@ -124,6 +128,12 @@ impl Operation {
         (self.kernel)(sources, mask, results)
     }
 
+    /// Whether it is `selp` or `slct`.
+    #[inline]
+    pub(crate) fn selects(&self) -> bool {
+        self.selector.is_some()
+    }
+
     /// For `selp` and `slct`, the lanes that take source 0; the rest take source 1. Source 2 decides.
     #[inline]
     pub fn selection(&self, sources: &[&Lanes]) -> Option<u32> {
@@ -154,49 +164,45 @@ impl Operation {
         sources: [Type; N],
         function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
     ) -> Self {
-        Self::dense_several(
+        Self::dense_reporting(
             [destination],
             sources,
             #[inline(always)]
             move |values, _| function(values),
+            |_, _| Events::default(),
         )
     }
 
-    /// Like [`Self::dense`], where `function` is also given the index of a destination.
-    pub(super) fn dense_several<const M: usize, const N: usize>(
+    /// Like [`Self::dense`], with several destinations, of which `function` is given the index. `events`
+    /// is given the sources and the active lanes.
+    pub(super) fn dense_reporting<const M: usize, const N: usize>(
         destinations: [Type; M],
         sources: [Type; N],
         function: impl Fn([u64; N], usize) -> u64 + Send + Sync + 'static,
+        events: impl Fn(&[&Lanes; N], u32) -> Events + Send + Sync + 'static,
     ) -> Self {
-        let form = (sources.map(Type::mask), destinations.map(Type::mask), function);
-        let kernel = move |sources: &[&Lanes], _, results: &mut [Lanes]| {
-            let (Some(sources), Some(results)) =
-                (sources.first_chunk::<N>(), results.first_chunk_mut::<M>())
-            else {
-                unreachable!("`run` is given all sources and destinations");
-            };
-            let form = &form;
-            widest(
-                #[inline(always)]
-                move || {
-                    let (masks, result_masks, function) = form;
-                    for (target, result) in results.iter_mut().enumerate() {
-                        *result = per_lane(
-                            #[inline(always)]
-                            |lane| {
-                                let mut values = *masks;
-                                for (slot, value) in values.iter_mut().enumerate() {
-                                    *value &= sources[slot][lane];
-                                }
-                                function(values, target) & result_masks[target]
-                            },
-                        );
-                    }
-                },
-            );
-            Events::default()
-        };
-        Self::new(&destinations, &sources, Arc::new(kernel))
+        let (masks, result_masks) = (sources.map(Type::mask), destinations.map(Type::mask));
+        let kernel = widest_kernel(
+            #[inline(always)]
+            move |sources, active, results| {
+                let sources = sources.first_chunk::<N>().expect("`run` is given all sources");
+                let events = events(sources, active);
+                for (target, result) in results[..M].iter_mut().enumerate() {
+                    *result = per_lane(
+                        #[inline(always)]
+                        |lane| {
+                            let mut values = masks;
+                            for (slot, value) in values.iter_mut().enumerate() {
+                                *value &= sources[slot][lane];
+                            }
+                            function(values, target) & result_masks[target]
+                        },
+                    );
+                }
+                events
+            },
+        );
+        Self::new(&destinations, &sources, kernel)
     }
 
     /// A rare or costly form. These share one loop over the active lanes, which keeps the build short.
@@ -278,6 +284,35 @@ impl Operation {
     pub(super) fn with_fusion(self, fusion: Fusion) -> Self {
         Self { fusion, ..self }
     }
+}
+
+/// As `vector::widest`, but the vectors are chosen here and not at each call.
+fn widest_kernel(
+    kernel: impl Fn(&[&Lanes], u32, &mut [Lanes]) -> Events + Send + Sync + 'static,
+) -> Kernel {
+    #[cfg(target_arch = "x86_64")]
+    {
+        fn with(
+            vectors: impl Simd,
+            kernel: impl Fn(&[&Lanes], u32, &mut [Lanes]) -> Events + Send + Sync + 'static,
+        ) -> Kernel {
+            Arc::new(move |sources, active, results| {
+                let kernel = &kernel;
+                vectors.vectorize(
+                    #[inline(always)]
+                    move || kernel(sources, active, results),
+                )
+            })
+        }
+        let level = Level::new();
+        if let Some(vectors) = level.as_avx512() {
+            return with(vectors, kernel);
+        }
+        if let Some(vectors) = level.as_avx2() {
+            return with(vectors, kernel);
+        }
+    }
+    Arc::new(kernel)
 }
 
 impl fmt::Debug for Operation {

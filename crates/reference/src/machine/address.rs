@@ -110,7 +110,7 @@ pub fn within(space: Space, generic: u64) -> u64 {
 }
 
 /// The object that a generic address is nearest to, and the offset from its start.
-#[inline]
+#[inline(always)]
 pub fn locate(address: u64) -> (Object, i64) {
     if let Some(index) = ((address >> 40) as usize).checked_sub(2) {
         let object = match index.checked_sub(MOST_OBJECTS) {
@@ -165,7 +165,7 @@ impl Fixed {
     }
 
     /// As [`locate`], with these objects too.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, address: u64) -> (Object, i64) {
         if self.is_empty {
             return locate(address);

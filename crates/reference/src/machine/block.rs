@@ -58,11 +58,12 @@ pub struct Block {
 impl Block {
     pub fn new(index: u32, rank: usize, launch: &Launch, layout: &Layout) -> Self {
         let threads = launch.block.iter().product::<u32>() as usize;
-        let warps = (0..threads.div_ceil(LANES)).map(|index| {
+        let mut warps = Vec::new();
+        warps.resize_with(threads.div_ceil(LANES), Warp::default);
+        for (index, warp) in warps.iter_mut().enumerate() {
             let launched = u32::MAX >> (LANES - (threads - index * LANES).min(LANES));
-            Warp { index, launched, alive: launched, ..Warp::default() }
-        });
-        let warps = Vec::from_iter(warps);
+            (warp.index, warp.launched, warp.alive) = (index, launched, launched);
+        }
         let common = Common {
             coordinates: coordinates(index, launch.grid),
             rank,

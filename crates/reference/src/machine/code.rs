@@ -154,6 +154,8 @@ pub struct Compute {
     pub rule: Rule,
     /// For a cast of a float, how many bits of the integer are used. PTX has no narrow casts.
     pub cast_bits: Option<u8>,
+    /// Its one target, if it is no approximation and no cast, and all its sources are plain.
+    pub plain_target: Option<Register>,
     pub to: Box<[Option<Register>]>,
     pub from: Box<[Source]>,
 }

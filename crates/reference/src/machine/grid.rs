@@ -25,7 +25,7 @@ use super::{
 };
 use crate::alu::LANES;
 
-/// About a millisecond, in instructions of a warp.
+/// A millisecond at most, in instructions of a warp.
 const WORK_BETWEEN_STOPS: u64 = 8192;
 /// The rounds after which more blocks start: rounds of spinning in vain, or any rounds.
 const PATIENCE: (u32, u32) = (4, 4096);
@@ -273,7 +273,11 @@ impl<'a> Grid<'a> {
         std::mem::swap(&mut self.machine.cluster, &mut cluster.joint);
         let (mut ran, has_peers) = (false, cluster.blocks.len() > 1);
         for block in cluster.blocks.iter_mut().filter(|it| it.alive != 0) {
+            let signals = block.common.signals;
             ran |= self.turns(block)?;
+            if block.common.signals != signals {
+                self.machine.volatile.signals.insert(block.common.time.block, block.common.signals);
+            }
             if has_peers && block.alive == 0 {
                 let Machine { cluster, watch, .. } = &mut self.machine;
                 cluster.visits.end(cluster.index, block, watch);

@@ -7,7 +7,7 @@ use super::masks::each;
 use crate::{
     alu::{LANES, Lanes},
     envelope::{Operand, RegisterShadows, Standing},
-    vector::{merge, odd_lanes},
+    vector::{lanes_where, merge},
 };
 
 /// The first eight are the kinds of `Openness`.
@@ -112,6 +112,22 @@ impl Marks {
         each(self.kinds.into()).fold(0, |all, kind| all | has(kind))
     }
 
+    /// The marks of these lanes, if all have the same.
+    #[inline(always)]
+    pub fn common(&self, mask: u32) -> Option<Flags> {
+        let mut flags = 0;
+        if self.any & mask != 0 {
+            for kind in each(self.kinds.into()) {
+                match self.lanes[kind] & mask {
+                    0 => {}
+                    lanes if lanes == mask => flags |= 1 << kind,
+                    _ => return None,
+                }
+            }
+        }
+        Some(flags)
+    }
+
     #[inline]
     pub fn origin(&self, mask: u32) -> Origin {
         if self.origin == 0 || self.lanes_with(HAZARDS) & mask == 0 { 0 } else { self.origin }
@@ -162,8 +178,20 @@ impl Marks {
         }
     }
 
+    /// Gives these lanes these marks, and no others.
+    #[inline(always)]
+    pub fn assign(&mut self, flags: Flags, mask: u32) {
+        if mask == u32::MAX || self.origin != 0 || self.common(mask) != Some(flags) {
+            self.clear(mask);
+            self.raise(flags, 0, mask);
+        }
+    }
+
     #[inline(always)]
     pub fn clear(&mut self, mask: u32) {
+        if mask == u32::MAX {
+            return *self = Self::NONE;
+        }
         self.remove(Flags::MAX, mask);
         if self.kinds & HAZARDS == 0 {
             self.origin = 0;
@@ -214,8 +242,9 @@ impl Datum {
     }
 }
 
-/// One register of a warp.
+/// One register of a warp. It begins a cache line, so that no vector of its lanes lies across two.
 #[derive(Clone, Default)]
+#[repr(C, align(64))]
 pub struct Value {
     pub lanes: Lanes,
     pub marks: Marks,
@@ -226,11 +255,13 @@ pub struct Value {
 }
 
 impl Value {
+    /// What the limits on running blocks count for one: its size without the padding.
+    pub const BYTES: usize = size_of::<(Lanes, Marks, [usize; 2])>();
+
     #[inline(always)]
     pub fn fill(&mut self, bits: u64, flags: Flags) {
         self.lanes = [bits; LANES];
-        self.marks.clear(u32::MAX);
-        self.marks.raise(flags, 0, u32::MAX);
+        self.marks.assign(flags, u32::MAX);
         self.erase_shadows(u32::MAX);
     }
 
@@ -272,10 +303,9 @@ impl Value {
     }
 
     /// Makes these lanes as they are before anything is written.
-    #[inline]
+    #[inline(always)]
     pub fn forget(&mut self, mask: u32) {
-        self.marks.clear(mask);
-        self.marks.raise(Mark::Unknown.flag(), 0, mask);
+        self.marks.assign(Mark::Unknown.flag(), mask);
         self.erase_shadows(mask);
         if let Some(unknown) = &mut self.unknown {
             each(mask).for_each(|lane| unknown[lane] = u64::MAX);
@@ -285,7 +315,7 @@ impl Value {
     /// The lanes in which this predicate holds.
     #[inline(always)]
     pub fn truth(&self) -> u32 {
-        odd_lanes(&self.lanes)
+        lanes_where(|lane| self.lanes[lane] & 1 == 1)
     }
 
     /// `present` is at least the marks that the lane has.

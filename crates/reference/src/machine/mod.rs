@@ -47,7 +47,7 @@ impl Program {
         link::link(modules)
     }
 
-    /// Runs one launch. `stop` is asked about once a millisecond.
+    /// Runs one launch. `stop` is asked about once a millisecond, or more often.
     pub fn run(&self, launch: Launch, stop: &dyn Fn() -> bool) -> Result<Report, Error> {
         grid::run(self, launch, false, stop)
     }

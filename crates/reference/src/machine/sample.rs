@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::Sampled;
 
-/// In instructions of a warp, of which a core runs about three million a second.
+/// In instructions of a warp, of which a core runs from three to thirty million a second.
 const MOST_WORK: u64 = 1 << 22;
 /// Blocks run in order for this long, which shows what one costs.
 const FIRST_WORK: u64 = 1 << 13;

@@ -8,12 +8,11 @@ use super::{
     flow::Choice,
     locks::Holder,
     marks::{Datum, Value},
-    masks::each,
     memory::Region,
     order::Order,
     report::Halt,
 };
-use crate::alu::LANES;
+use crate::{alu::LANES, vector::widest};
 
 const MOST_REGISTERS: usize = 1 << 17;
 
@@ -152,7 +151,7 @@ pub fn local_offset(lane: usize, offset: usize) -> usize {
 
 impl Storage {
     pub fn footprint(&self) -> usize {
-        size_of_val(&self.registers[..]) + self.local.footprint()
+        self.registers.len() * Value::BYTES + self.local.footprint()
     }
 
     /// Gives these lanes a frame in which nothing is set. Returns the work, in instructions.
@@ -166,10 +165,18 @@ impl Storage {
         if registers.end > self.registers.len() {
             self.registers.resize_with(registers.end, Value::default);
         }
-        self.registers[registers].iter_mut().for_each(|it| it.forget(mask));
+        let registers = &mut self.registers[registers];
+        widest(
+            #[inline(always)]
+            || {
+                for register in registers {
+                    register.forget(mask);
+                }
+            },
+        );
         self.local.grow(local.end * LANES);
         for offset in local.step_by(16) {
-            each(mask).for_each(|lane| self.local.forget(local_offset(lane, offset)));
+            self.local.forget(local_offset(0, offset), mask);
         }
         Ok(function.registers / 16 + function.frame_bytes / 16)
     }
@@ -207,25 +214,46 @@ pub struct Warp {
 
 impl Warp {
     /// Puts a path back, joined with another if that is at the same point.
-    #[inline]
+    #[inline(always)]
     pub fn park(&mut self, path: Path) {
         if path.mask == 0 {
             return;
         }
-        let joins = |it: &&mut Path| {
-            it.pc == path.pc
-                && (it.state == path.state || it.can_run() && path.can_run())
-                && it.frames == path.frames
-        };
-        match self.paths.iter_mut().find(joins) {
+        match self.path_at(&path, path.pc) {
             Some(other) => other.mask |= path.mask,
             None => self.paths.push(path),
         }
     }
 
-    /// Takes out the path that is to run next.
+    /// The same for some lanes of a path, which go to another instruction.
     #[inline]
+    pub fn park_part(&mut self, path: &Path, mask: u32, pc: u32) {
+        match self.path_at(path, pc) {
+            Some(other) => other.mask |= mask,
+            None => self.paths.push(Path { mask, pc, ..path.clone() }),
+        }
+    }
+
+    /// The one that this path would join at this instruction.
+    #[inline(always)]
+    fn path_at(&mut self, path: &Path, pc: u32) -> Option<&mut Path> {
+        let index = self.paths.iter().position(
+            #[inline(always)]
+            |it| {
+                it.pc == pc
+                    && (it.can_run() && path.can_run() || it.state == path.state)
+                    && (Rc::ptr_eq(&it.frames, &path.frames) || it.frames == path.frames)
+            },
+        );
+        self.paths.get_mut(index?)
+    }
+
+    /// Takes out the path that is to run next.
+    #[inline(always)]
     pub fn next(&mut self, code: &[Instruction]) -> Option<Path> {
+        if self.paths.len() == 1 {
+            return self.paths.pop_if(|it| it.state == State::Ready);
+        }
         let ready = self.paths.iter().enumerate().filter(|it| it.1.state == State::Ready);
         let (index, _) = ready.min_by(|a, b| a.1.progress(b.1, code))?;
         Some(self.paths.swap_remove(index))

@@ -1,5 +1,6 @@
 //! The machine on PTX written by hand, where each test can pin one behaviour.
 
+mod batches;
 mod clusters;
 mod control;
 mod cooperative;

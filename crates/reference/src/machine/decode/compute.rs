@@ -92,8 +92,10 @@ impl<'a> Decoder<'a, '_> {
         let is_cast = matches!(parts, ["cvt", "rzi", ty, _] | ["cvt", "rzi", "ftz", ty, _]
             if ty.starts_with(['s', 'u']));
         let (role, cast_bits) = (role(parts), is_cast.then_some(64));
+        let is_plain = !is_cast && !operation.approximate() && from.iter().all(Source::is_plain);
+        let plain_target = if let ([only], true) = (&to[..], is_plain) { *only } else { None };
         let (rule, to, from) = (Rule::of(parts, &operation), to.into(), from.into());
-        Ok(Op::Compute(Compute { operation, role, rule, cast_bits, to, from }))
+        Ok(Op::Compute(Compute { operation, role, rule, cast_bits, plain_target, to, from }))
     }
 }
 

@@ -137,12 +137,12 @@ impl Step<'_, '_> {
         if !region.read_marks(places, 0, places.bytes, &mut marks) || marks.lanes_with(!OPEN) != 0 {
             return false;
         }
-        update.has_changed |= region.update_lanes(
-            places,
-            &marks,
-            #[inline(always)]
-            |lane, old| operation.apply(old, terms[lane], 0, is_global),
-        );
+        update.has_changed |= match operation.is_integer_sum() {
+            true => region.update_lanes(places, &marks, |lane, old| old.wrapping_add(terms[lane])),
+            false => region.update_lanes(places, &marks, |lane, old| {
+                operation.apply(old, terms[lane], 0, is_global)
+            }),
+        };
         true
     }
 

@@ -3,7 +3,11 @@
 //! A batch is checked and moved as a whole until there is something to report, and lane by lane from
 //! there on. Either way the history, the values and the hazards are those of one lane after another.
 
-use super::{Step, access::Spot, race::viewpoint};
+use super::{
+    Step,
+    access::Spot,
+    race::{contestable, is_cached, viewpoint},
+};
 use crate::{
     alu::{LANES, Lanes},
     machine::{
@@ -71,17 +75,7 @@ impl Step<'_, '_> {
             object => {
                 let before = self.machine.fixed.locate(first.address).1 as usize - within;
                 let room = (self.region(object)?.length() - before).min(PAGE);
-                let (start, last) =
-                    (first.address.wrapping_sub(within as u64), (room - bytes) as u64);
-                let offsets = per_lane(|it| addresses[it].wrapping_sub(start));
-                places.offsets = per_lane(|it| offsets[it] as u16);
-                let mut departures = 0;
-                for (it, offset) in offsets.iter().enumerate() {
-                    departures |= offset.wrapping_sub((it * bytes) as u64)
-                        ^ (within as u64).wrapping_sub((lane * bytes) as u64);
-                }
-                places.are_consecutive = departures == 0;
-                lanes_where(|it| (offsets[it] <= last) & (offsets[it] & (bytes as u64 - 1) == 0))
+                spread(&mut places, addresses, lane, room)
             }
         };
         places.lanes |= leading(*left, allowed);
@@ -102,17 +96,11 @@ impl Step<'_, '_> {
         if self.machine.watch.tracer.is_second_run {
             return Visited::default();
         }
-        // No cache holds shared memory.
-        let is_cached = kind == Kind::Read && !matches!(object, Object::Shared(_));
+        let is_cached = is_cached(kind, *object);
         let (view, machine) =
             (viewpoint(self.block, self.warp, self.stamp(0), is_cached), &mut *self.machine);
-        let region = match *object {
-            Object::Shared(index) => {
-                machine.cluster.shared.region(index, machine.program, machine.launch)
-            }
-            object => machine.memory.region(object),
-        };
-        let Some(region) = region.filter(|it| !it.read_only) else {
+        let memory = (&mut machine.memory, &mut machine.cluster.shared);
+        let Some(region) = contestable(*object, memory, machine.program, machine.launch) else {
             return Visited { lanes: places.lanes, contended: 0 };
         };
         let (code, layout, first) = (&machine.program.code, machine.layout, view.first);
@@ -132,5 +120,26 @@ impl Step<'_, '_> {
         );
         machine.has_forgotten |= growth.fell_short;
         visited
+    }
+}
+
+/// Gives each lane its offset in the page of `lane`, of which the object has `room` bytes. Returns
+/// those from that lane on that are aligned and within them, and perhaps some below it.
+#[inline(always)]
+fn spread(places: &mut Places, addresses: &Lanes, lane: usize, room: usize) -> u32 {
+    let (within, bytes) = (places.offset(lane), places.bytes);
+    let (start, last) = (addresses[lane].wrapping_sub(within as u64), (room - bytes) as u64);
+    let offsets = per_lane(|it| addresses[it].wrapping_sub(start));
+    places.offsets = per_lane(|it| offsets[it] as u16);
+    let (shift, mut departures) = (bytes.trailing_zeros(), 0);
+    let lowest = addresses[lane].wrapping_sub((lane as u64) << shift);
+    for (it, address) in addresses.iter().enumerate() {
+        departures |= address.wrapping_sub((it as u64) << shift) ^ lowest;
+    }
+    places.are_consecutive = departures == 0;
+    if places.are_consecutive {
+        !u32::MAX.unbounded_shl((lane + ((room - within) >> shift)) as u32)
+    } else {
+        lanes_where(|it| (offsets[it] <= last) & (offsets[it] & (bytes as u64 - 1) == 0))
     }
 }

@@ -73,14 +73,11 @@ impl Step<'_, '_> {
     }
 
     pub(super) fn declare(&mut self, offset: u32, bytes: u32) {
-        let (start, unset) =
-            (self.path.frame().local + offset, Datum { unknown: u64::MAX, ..Datum::default() });
+        let start = self.path.frame().local + offset;
         self.machine.instructions -= u64::from(self.path.mask.count_ones());
         self.machine.work += u64::from(bytes / 4);
         for at in (start..start + bytes).step_by(4) {
-            for lane in each(self.path.mask) {
-                self.warp.storage.local.write(local_offset(lane, at as usize), 4, unset);
-            }
+            self.warp.storage.local.forget_words(local_offset(0, at as usize), self.path.mask);
         }
     }
 
@@ -99,12 +96,8 @@ impl Step<'_, '_> {
         let local = &mut self.warp.storage.local;
         self.machine.work += u64::from(bytes / 4);
         for byte in (0..bytes.min(room)).step_by(4) {
-            for lane in each(self.path.mask) {
-                let [from, to] =
-                    [source, target].map(|it| local_offset(lane, (it + byte) as usize));
-                local.write(to, 4, local.read(from, 4));
-                local.copy_shadows(from, to);
-            }
+            let [from, to] = [source, target].map(|it| local_offset(0, (it + byte) as usize));
+            local.copy_words(from, to, self.path.mask);
         }
     }
 

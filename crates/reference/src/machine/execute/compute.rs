@@ -7,15 +7,14 @@ use super::{
     inherit::{Sources, discard, follow_pointers, unknown_bits},
 };
 use crate::{
-    alu::{Events, Fusion, MAX_SOURCES, Operation},
+    alu::{Events, Fusion},
     machine::{
-        Launch,
         address::{
             Object, {self},
         },
         code::{Compute, Op, Register, Source, Space},
         flow,
-        marks::{DOUBTS, Mark, Marks, Value},
+        marks::{DOUBTS, Mark, Marks},
         masks::{each, select},
         warp::Path,
         watch::Watch,
@@ -24,65 +23,32 @@ use crate::{
 };
 
 impl Step<'_, '_> {
-    /// For callers that are not compiled for wide vectors.
     pub(super) fn compute(&mut self, compute: &Compute, mask: u32) {
         widest(
             #[inline(always)]
-            || self.compute_inline(compute, mask),
+            || self.compute_with_marks(compute, mask),
         );
     }
 
     #[inline(always)]
-    pub(super) fn compute_inline(&mut self, compute: &Compute, mask: u32) {
-        for (slot, source) in compute.from.iter().enumerate() {
-            // Plain tests are quicker than the table of jumps in `prepare`.
-            if let &Source::Constant(bits) = source {
-                self.machine.operands[slot].fill(bits, 0);
-            } else if !matches!(source, Source::Register(_)) {
-                self.prepare_apart(slot, source);
-            }
+    fn compute_with_marks(&mut self, compute: &Compute, mask: u32) {
+        let Compute { operation, from, to, .. } = compute;
+        for (slot, source) in from.iter().enumerate() {
+            self.prepare(slot, source);
         }
-        let (machine, registers) =
-            (&mut *self.machine, &mut self.warp.storage.registers[self.base..]);
-        let (mut lanes, mut marked) = ([&machine.operands[0].lanes; MAX_SOURCES], 0);
-        for (slot, lanes) in lanes[..compute.from.len()].iter_mut().enumerate() {
-            let value = source(compute, slot, registers, &machine.operands[..]);
-            (*lanes, marked) = (&value.lanes, marked | value.marks.any());
-        }
-        let operation = operation(compute, machine.launch);
-        let events = operation.run(&lanes, mask, &mut machine.results[..]);
-        let can_mark = operation.approximate()
-            | (operation.fusion() == Fusion::Product)
-            | compute.cast_bits.is_some();
-        if can_mark || marked & mask != 0 || events.any() != 0 || machine.judging.is_some() {
-            return self.write_marked(compute, mask, events);
-        }
-        for (index, register) in compute.to.iter().enumerate() {
-            if let Some(register) = register {
-                registers[*register as usize].write(&machine.results[index], &Marks::NONE, mask);
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn write_marked(&mut self, compute: &Compute, mask: u32, events: Events) {
-        widest(
-            #[inline(always)]
-            || self.mark_and_write(compute, mask, events),
-        );
-    }
-
-    /// Writes the machine's results with the marks that they get from their sources and events.
-    #[inline(always)]
-    fn mark_and_write(&mut self, compute: &Compute, mask: u32, mut events: Events) {
-        let Compute { from, to, .. } = compute;
         let (machine, registers) = (&mut *self.machine, &self.warp.storage.registers[self.base..]);
-        let value = |slot| source(compute, slot, registers, &machine.operands[..]);
-        let values: Sources = [value(0), value(1), value(2), value(3)];
-        let operation = operation(compute, machine.launch);
+        let value = |slot: usize| match from.get(slot) {
+            Some(&Source::Register(register)) => &registers[register as usize],
+            _ => &machine.operands[slot],
+        };
+        let values @ [a, b, c, d]: Sources = [value(0), value(1), value(2), value(3)];
+        let is_nearest = machine.launch.approximates_to_nearest;
+        let operation = if is_nearest { operation.nearest() } else { operation };
+        let mut events =
+            operation.run(&[&a.lanes, &b.lanes, &c.lanes, &d.lanes], mask, &mut machine.results.0);
         if let Some(bits @ (8 | 16)) = compute.cast_bits {
             // The narrow type's sign is lost, so what either sign can hold passes.
-            let (held, results) = (-1 << (bits - 1)..1 << bits, &machine.results[0]);
+            let (held, results) = (-1 << (bits - 1)..1 << bits, &machine.results.0[0]);
             events.float_to_integer |= select(mask, |lane| !held.contains(&(results[lane] as i64)));
         }
 
@@ -124,7 +90,7 @@ impl Step<'_, '_> {
         for (index, register) in to.iter().enumerate() {
             let Some(register) = register else { continue };
             let value = &mut self.warp.storage.registers[self.base + *register as usize];
-            value.write(&self.machine.results[index], &marks, mask);
+            value.write(&self.machine.results.0[index], &marks, mask);
             if let Some(unknown) = &unknown {
                 each(marks[Mark::Unknown]).for_each(|it| value.set_unknown(it, unknown[it][index]));
             }
@@ -232,10 +198,10 @@ impl Step<'_, '_> {
     ) {
         self.gather(0, from, mask);
         let value = &mut self.machine.operands[0];
-        if up {
-            value.lanes = address::generic_lanes(space, &value.lanes);
-        } else if !matches!(space, Space::Global | Space::Const) {
-            value.lanes = per_lane(|lane| address::within(space, value.lanes[lane]));
+        match space {
+            Space::Global | Space::Const => {}
+            _ if up => value.lanes = address::generic_lanes(space, &value.lanes),
+            _ => value.lanes = per_lane(|lane| address::within(space, value.lanes[lane])),
         }
         self.warp.storage.registers[self.base + to as usize].copy(value, mask);
     }
@@ -263,23 +229,4 @@ impl Step<'_, '_> {
         value.marks.set(Mark::Pointer, 0);
         self.warp.storage.registers[self.base + to as usize].copy(value, mask);
     }
-}
-
-/// A source that has been prepared.
-#[inline(always)]
-fn source<'a>(
-    compute: &Compute,
-    slot: usize,
-    registers: &'a [Value],
-    operands: &'a [Value],
-) -> &'a Value {
-    match compute.from.get(slot) {
-        Some(&Source::Register(register)) => &registers[register as usize],
-        _ => &operands[slot],
-    }
-}
-
-#[inline(always)]
-fn operation<'a>(compute: &'a Compute, launch: &Launch) -> &'a Operation {
-    if launch.approximates_to_nearest { compute.operation.nearest() } else { &compute.operation }
 }

@@ -34,11 +34,11 @@ impl Step<'_, '_> {
     }
 
     /// Sends the lanes outside `mask` on to the next instruction.
-    #[inline]
+    #[inline(always)]
     pub(super) fn narrow(&mut self, mask: u32) {
         if mask != self.path.mask {
             let (rest, pc) = (self.path.mask & !mask, self.path.pc + 1);
-            self.warp.park(Path { mask: rest, pc, ..self.path.clone() });
+            self.warp.park_part(&self.path, rest, pc);
             self.path.mask = mask;
         }
     }

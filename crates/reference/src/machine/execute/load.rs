@@ -6,10 +6,11 @@ use super::{
     batch::Batch,
 };
 use crate::{
-    alu::{LANES, Lanes},
+    alu::LANES,
     machine::{
+        address::{self, Object},
         code::{Access, Register, Source, Space},
-        marks::{DOUBTS, Datum, HAZARDS, Mark, Marks, OPEN},
+        marks::{DOUBTS, Datum, HAZARDS, Marks, OPEN},
         masks::each,
         memory::Kind,
     },
@@ -33,69 +34,59 @@ fn extend_sign(bits: u64, bytes: usize) -> u64 {
 
 impl Step<'_, '_> {
     pub(super) fn load(&mut self, access: &Access, to: &[Option<Register>], mask: u32) -> Then {
-        match (access.base, access.space) {
-            (Source::Pointer(_), Space::Param) => widest(
+        if let (Source::Pointer(base), Space::Param, None) =
+            (access.base, access.space, access.strong)
+            && let address = base.wrapping_add_signed(access.offset)
+            && address::locate(address).0 == Object::Parameters
+        {
+            widest(
                 #[inline(always)]
-                || self.load_parameter(access, to, mask),
-            ),
-            _ => widest(
-                #[inline(always)]
-                || self.load_batches(access, to, mask),
-            ),
-        }
-    }
-
-    /// The lanes get what the first of them reads.
-    #[inline(always)]
-    fn load_parameter(&mut self, access: &Access, to: &[Option<Register>], mask: u32) -> Then {
-        let (addresses, _) = self.addresses(access, mask, HAZARDS);
-        let mut load = self.begin_load(access, to, mask, 0);
-        let lane = mask.trailing_zeros() as usize;
-        let spot = self.spot(access, addresses[lane], lane, false);
-        self.load_lane(&mut load, (lane, addresses[lane]), spot, false);
-        for register in to {
-            let Some(register) = *register else { continue };
-            let value = self.register_mut(register);
-            let (bits, flags) =
-                (value.lanes[lane], value.marks.flags(1 << lane) & !Mark::Unknown.flag());
-            value.write(&[bits; LANES], &Marks::NONE, mask);
-            value.marks.raise(flags, 0, mask);
-        }
-        self.end_load(&load, &addresses, mask)
-    }
-
-    #[inline(always)]
-    fn begin_load<'l>(
-        &mut self,
-        access: &'l Access,
-        to: &'l [Option<Register>],
-        mask: u32,
-        doubted: u32,
-    ) -> Load<'l> {
-        for register in to {
-            let Some(register) = *register else { continue };
-            self.register_mut(register).marks.clear(mask);
-        }
-        Load { access, to, doubted, digest: 0 }
-    }
-
-    #[inline(always)]
-    fn end_load(&mut self, load: &Load, addresses: &Lanes, mask: u32) -> Then {
-        if self.machine.judging.is_some() {
-            self.attach(load.to);
-        }
-        self.load_under_lock(addresses, mask);
-        if load.access.strong.is_none() {
+                || self.load_parameter(access, address, to, mask),
+            );
             return Then::Next;
         }
-        self.end_strong_read(load.access, mask);
-        self.polled(load.digest)
+        widest(
+            #[inline(always)]
+            || self.load_batches(access, to, mask),
+        )
+    }
+
+    /// The kernel's parameters are the same for all lanes, and nothing writes them.
+    #[inline(always)]
+    fn load_parameter(
+        &mut self,
+        access: &Access,
+        address: u64,
+        to: &[Option<Register>],
+        mask: u32,
+    ) {
+        self.prepare(0, &access.base);
+        let size = usize::from(access.element);
+        let spot = self.spot(access, address, mask.trailing_zeros() as usize, false);
+        for (index, register) in to.iter().enumerate() {
+            let Some(register) = *register else { continue };
+            let Datum { bits, flags, .. } = match &spot {
+                Some(spot) => self.machine.memory.parameters.read(spot.at(index * size), size),
+                None => self.marks_of_bad_load(),
+            };
+            let (value, bits) = (
+                self.register_mut(register),
+                if access.signed { extend_sign(bits, size) } else { bits },
+            );
+            merge(&mut value.lanes, &[bits; LANES], mask);
+            value.marks.assign(flags, mask);
+            value.erase_shadows(mask);
+        }
     }
 
     #[inline(always)]
     fn load_batches(&mut self, access: &Access, to: &[Option<Register>], mask: u32) -> Then {
         let (addresses, marks) = self.addresses(access, mask, HAZARDS);
-        let mut load = self.begin_load(access, to, mask, marks.lanes_with(DOUBTS));
+        for register in to {
+            let Some(register) = *register else { continue };
+            self.register_mut(register).marks.clear(mask);
+        }
+        let mut load = Load { access, to, doubted: marks.lanes_with(DOUBTS), digest: 0 };
         let mut left = mask;
         while left != 0 {
             let lane = left.trailing_zeros() as usize;
@@ -125,7 +116,15 @@ impl Step<'_, '_> {
                 );
             }
         }
-        self.end_load(&load, &addresses, mask)
+        if self.machine.judging.is_some() {
+            self.attach(to);
+        }
+        self.load_under_lock(&addresses, mask);
+        if access.strong.is_none() {
+            return Then::Next;
+        }
+        self.end_strong_read(access, mask);
+        self.polled(load.digest)
     }
 
     /// Fails if a value has a hazard's mark. What it has loaded by then may be loaded again.
@@ -134,12 +133,11 @@ impl Step<'_, '_> {
         let (size, lanes) = (usize::from(load.access.element), batch.places.lanes);
         for (index, register) in load.to.iter().enumerate() {
             let Some(register) = *register else { continue };
-            let (region, mut marks) = (self.region(batch.first.object), Marks::NONE);
-            let Some(region) =
-                region.filter(|it| it.read_marks(&batch.places, index * size, size, &mut marks))
-            else {
+            let Some(region) = self.region(batch.first.object) else { return false };
+            let mut marks = Marks::NONE;
+            if !region.read_marks(&batch.places, index * size, size, &mut marks) {
                 return false;
-            };
+            }
             let mut bits = region.read_bits(&batch.places, index * size, size);
             if load.access.signed {
                 bits = per_lane(|lane| extend_sign(bits[lane], size));

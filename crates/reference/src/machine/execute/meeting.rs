@@ -1,6 +1,11 @@
 //! Shuffles, votes and `__syncwarp`. The lanes that meet may come from different instructions.
 
-use super::{Machine, Step, Then, attendance, matrix, shadows, shuffle::Route};
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::{
+    Machine, Step, Then, attendance, matrix, shadows,
+    shuffle::{Route, deliver},
+};
 use crate::{
     alu::LANES,
     machine::{
@@ -12,7 +17,7 @@ use crate::{
         warp::{Path, State, Warp},
         watch::Names,
     },
-    vector::{lanes_where, per_lane, widest},
+    vector::{lanes_where, lanes_with_bits, per_lane},
 };
 
 /// The operand that the sources pass through, after the three in which they are collected.
@@ -21,12 +26,24 @@ const PASSAGE: usize = 3;
 impl Step<'_, '_> {
     /// The turn is over once the machine's work comes to `end`.
     #[inline(always)]
-    pub(super) fn join(&mut self, collective: &Collective, mask: u32, end: u64) -> Then {
+    pub(super) fn join(
+        &mut self,
+        simd: impl Simd,
+        collective: &Collective,
+        mask: u32,
+        end: u64,
+    ) -> Then {
         self.narrow(mask);
         let members = match collective.members {
             Some(source) => {
                 let masks = self.decider(source, mask, "the lanes that meet");
-                per_lane(|lane| masks[lane] as u32)
+                if mask & lanes_with_bits(simd, masks, u32::MAX.into()) != u32::MAX {
+                    per_lane(|lane| masks[lane] as u32)
+                } else if self.machine.work < end && self.shuffle_at_once(simd, collective) {
+                    return Then::Next;
+                } else {
+                    [u32::MAX; LANES]
+                }
             }
             None => {
                 // Which lanes are here is the machine's choice, unless all are.
@@ -36,41 +53,33 @@ impl Step<'_, '_> {
                 [mask; LANES]
             }
         };
-        if mask == u32::MAX {
-            self.warp.members = members;
-            let are_all_named = members.iter().fold(mask, |all, it| all & it) == mask;
-            if are_all_named && self.machine.work < end && self.shuffle_at_once(collective) {
-                return Then::Next;
-            }
-        } else {
-            each(mask).for_each(|lane| self.warp.members[lane] = members[lane]);
-        }
+        each(mask).for_each(|lane| self.warp.members[lane] = members[lane]);
         self.check_callers(mask);
         self.path.state = State::Meeting(collective.kind);
         Then::Choose
     }
 
-    /// Holds the meeting of a whole warp that has come as one path, if it is a shuffle that is free
-    /// of hazards. Says whether it was.
+    /// Holds the meeting of a whole warp that has come as one path, if it is a shuffle that
+    /// `Route::carry` can do. Says whether it was.
     #[inline(always)]
-    fn shuffle_at_once(&mut self, collective: &Collective) -> bool {
+    fn shuffle_at_once(&mut self, simd: impl Simd, collective: &Collective) -> bool {
         let (Meeting::Shuffle(mode), [a, b, c]) = (collective.kind, &collective.from[..]) else {
             return false;
         };
         if self.machine.judging.is_some() || !self.warp.bypasses.is_empty() {
             return false;
         }
+        // The operands lose their old marks, as they would if the sources were collected in them.
         for (slot, source) in collective.from.iter().enumerate() {
             self.machine.operands[slot].marks.clear(u32::MAX);
             self.prepare(slot, source);
         }
         self.machine.operands[PASSAGE].marks.clear(u32::MAX);
         let sources = [self.value(0, *a), self.value(1, *b), self.value(2, *c)];
-        let route = Route::of(mode, sources, u32::MAX);
-        if !route.is_free_of_hazards(sources) {
+        let Some(carried) = Route::of(simd, mode, sources, u32::MAX).carry(sources) else {
             return false;
-        }
-        route.carry(sources).write(&mut self.warp.storage.registers[self.base..], collective.to);
+        };
+        deliver(&carried, &mut self.warp.storage.registers[self.base..], collective.to, u32::MAX);
         self.warp.order.meet(self.block.time.tick(), u32::MAX, true);
         true
     }
@@ -97,10 +106,8 @@ pub fn hold(machine: &mut Machine, block: &mut Common, warp: &mut Warp) {
             warp.order.sync(now, members | lanes, is_whole);
         } else {
             warp.order.meet(now, members, is_whole);
-            widest(
-                #[inline(always)]
-                || exchange(machine, block, warp, &paths, (kind, lanes)),
-            );
+            let meeting = (kind, lanes);
+            dispatch!(Level::new(), simd => exchange(simd, machine, block, warp, &paths, meeting));
         }
         for path in paths {
             warp.park(Path { pc: path.pc + 1, state: State::Ready, ..path });
@@ -150,6 +157,7 @@ fn hopeless(machine: &mut Machine, block: &Common, warp: &Warp) -> Option<(Meeti
 
 #[inline(always)]
 fn exchange(
+    simd: impl Simd,
     machine: &mut Machine,
     block: &mut Common,
     warp: &mut Warp,
@@ -171,16 +179,16 @@ fn exchange(
     let [a, b, c, ..] = &*machine.operands;
     let operands = [a, b, c];
     let route = match kind {
-        Meeting::Shuffle(mode) => Some(Route::of(mode, operands, lanes)),
+        Meeting::Shuffle(mode) => Some(Route::of(simd, mode, operands, lanes)),
         _ => None,
     };
     if let ([path], Some(route)) = (paths, &route)
         && let Op::Collective(collective) = &program.code[path.pc as usize].op
-        && route.is_free_of_hazards(operands)
         && machine.judging.is_none()
+        && let Some(carried) = route.carry(operands)
     {
         let registers = &mut warp.storage.registers[path.frame().registers as usize..];
-        return route.carry(operands).write(registers, collective.to);
+        return deliver(&carried, registers, collective.to, lanes);
     }
     exchange_by_lane(machine, block, warp, paths, meeting, route.as_ref());
 }

@@ -22,6 +22,7 @@ mod race;
 mod shadows;
 mod shuffle;
 mod store;
+mod straight;
 mod strong;
 mod texture;
 mod transfer;
@@ -29,6 +30,8 @@ mod volatile;
 mod workspace;
 
 use std::{collections::HashMap, rc::Rc};
+
+use fearless_simd::{Level, Simd, dispatch};
 
 use self::workspace::Workspace;
 use super::{
@@ -53,7 +56,7 @@ use super::{
 };
 use crate::{
     alu::{LANES, Lanes, MAX_DESTINATIONS},
-    vector::widest,
+    vector::{Aligned, lanes_with_bits},
 };
 
 /// The instructions in a turn.
@@ -93,7 +96,7 @@ pub struct Machine<'a> {
     threads: Vec<[Lanes; 3]>,
     largest_clock: usize,
     operands: Box<[Value; OPERANDS]>,
-    results: Box<[Lanes; MAX_DESTINATIONS]>,
+    results: Box<Aligned<[Lanes; MAX_DESTINATIONS]>>,
     conflicts: Vec<Conflict>,
     partial_order: Option<Scope>,
     guards: Guards,
@@ -184,32 +187,26 @@ pub fn turn(machine: &mut Machine, block: &mut Common, warp: &mut Warp) -> Resul
         let pc = kernel.start.unwrap_or_default();
         warp.park(Path { mask: warp.alive, pc, frames: [frame].into(), state: State::Ready });
     }
-    let (end, signals) = (machine.work + SLICE, block.signals);
+    let end = machine.work + SLICE;
     while let Some(path) = warp.next(&machine.program.code) {
         let base = path.frame().registers as usize;
         let mut step = Step { machine, block, warp, path, base };
-        widest(
-            #[inline(always)]
-            || step.run(end),
-        )?;
-        let (mut path, is_over) = (step.path, machine.work >= end);
+        dispatch!(Level::new(), simd => step.run(simd, end))?;
+        let (path, is_over) = (&mut step.path, step.machine.work >= end);
         if is_over && path.state == State::Ready && path.mask != 0 {
-            warp.turns += 1;
-            if warp.turns.is_multiple_of(LONG_WAIT) {
+            step.warp.turns += 1;
+            if step.warp.turns.is_multiple_of(LONG_WAIT) {
                 path.state = State::Yielded;
             }
         }
         let may_meet = path.mask == 0 || !path.can_run();
-        warp.park(path);
-        if may_meet {
+        step.warp.park(step.path);
+        if may_meet && warp.paths.iter().any(|it| matches!(it.state, State::Meeting(_))) {
             meeting::hold(machine, block, warp);
         }
         if is_over {
             break;
         }
-    }
-    if block.signals != signals {
-        machine.volatile.signals.insert(block.time.block, block.signals);
     }
     if machine.launch.needs_convergence() && !warp.paths.iter().any(Path::can_run) {
         attendance::check_gathering(machine, block.time.block, warp, &warp.paths.clone());
@@ -223,17 +220,25 @@ pub fn turn(machine: &mut Machine, block: &mut Common, warp: &mut Warp) -> Resul
 
 impl Step<'_, '_> {
     #[inline(always)]
-    fn run(&mut self, end: u64) -> Result<(), Halt> {
+    fn run(&mut self, simd: impl Simd, end: u64) -> Result<(), Halt> {
         let code = &self.machine.program.code[..];
         let mut rendezvous = self.warp.rendezvous(&self.path, code);
-        while self.machine.work < end && code[self.path.pc as usize].rank < rendezvous {
+        loop {
+            if matches!(code[self.path.pc as usize].op, Op::Compute(_))
+                && self.machine.judging.is_none()
+            {
+                self.compute_straight(simd, end, rendezvous);
+            }
             let instruction = &code[self.path.pc as usize];
+            if self.machine.work >= end || instruction.rank >= rendezvous {
+                break;
+            }
             self.machine.work += 1;
             self.machine.instructions += u64::from(self.path.mask.count_ones());
             if !self.warp.detours.is_empty() {
                 self.end_detours();
             }
-            match self.execute(instruction, end)? {
+            match self.execute(simd, instruction, end)? {
                 Then::Next => self.path.pc += 1,
                 Then::Branched => match self.warp.rendezvous_if_last(&self.path, code) {
                     Some(rank) => rendezvous = rank,
@@ -247,11 +252,16 @@ impl Step<'_, '_> {
 
     /// Inlined into the loop for each width of vectors, and so has the common instructions only.
     #[inline(always)]
-    fn execute(&mut self, instruction: &Instruction, end: u64) -> Result<Then, Halt> {
+    fn execute(
+        &mut self,
+        simd: impl Simd,
+        instruction: &Instruction,
+        end: u64,
+    ) -> Result<Then, Halt> {
         let mut mask = self.path.mask;
         if let Some((register, negated)) = instruction.guard {
             let guard = self.register(register);
-            let truth = guard.truth();
+            let truth = lanes_with_bits(simd, &guard.lanes, 1);
             mask &= if negated { !truth } else { truth };
             if guard.marks.any() & self.path.mask != 0
                 && let Some(then) = self.weigh_guard(&instruction.op, register, mask)
@@ -263,7 +273,7 @@ impl Step<'_, '_> {
             }
         }
         match &instruction.op {
-            Op::Compute(compute) => self.compute_inline(compute, mask),
+            Op::Compute(compute) => self.compute(compute, mask),
             &Op::Convert { to, from, space, to_generic } => {
                 self.convert(to, from, space, to_generic, mask);
             }
@@ -335,10 +345,7 @@ impl Step<'_, '_> {
             Op::ClusterWait => return Ok(self.await_cluster(mask)),
             Op::Gate(access, gate) => return self.gate(access, gate, mask),
             Op::Collective(it) => {
-                return Ok(widest(
-                    #[inline(always)]
-                    || self.join(it, mask, end),
-                ));
+                return Ok(dispatch!(Level::new(), simd => self.join(simd, it, mask, end)));
             }
             Op::Matrix(op) => return self.matrix(op, mask),
             Op::Texture(op) => self.texture(op, mask)?,

@@ -46,11 +46,6 @@ impl Step<'_, '_> {
         self.machine.operands[slot].fill(bits, flags);
     }
 
-    #[inline(never)]
-    pub(super) fn prepare_apart(&mut self, slot: usize, source: &Source) {
-        self.prepare(slot, source);
-    }
-
     /// A source that has been prepared.
     #[inline(always)]
     pub(super) fn value(&self, slot: usize, source: Source) -> &Value {

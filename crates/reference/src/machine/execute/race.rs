@@ -4,14 +4,15 @@ use super::{Step, access::Spot};
 use crate::{
     alu::Lanes,
     machine::{
-        HazardKind, Lack,
+        HazardKind, Lack, Launch, Program,
         address::Object,
         block::Common,
+        cluster::Shared,
         code::{Access, Atomic, Op},
         flow,
         marks::{Datum, Flags, Mark},
         masks::select,
-        memory::{Conflict, Kind},
+        memory::{Conflict, Kind, Memory, Region},
         order::{Stamp, Viewpoint},
         warp::{Echo, Warp},
         watch::Names,
@@ -56,6 +57,27 @@ pub(super) fn viewpoint<'a>(
     Viewpoint { order: &warp.order, time: block.time, first, acquisitions }
 }
 
+/// No cache holds shared memory.
+#[inline(always)]
+pub(super) fn is_cached(kind: Kind, object: Object) -> bool {
+    kind == Kind::Read && !matches!(object, Object::Shared(_))
+}
+
+/// The region of an object that threads can race for, as they cannot for a frame or a constant.
+#[inline(always)]
+pub(super) fn contestable<'a>(
+    object: Object,
+    (memory, shared): (&'a mut Memory, &'a mut Shared),
+    program: &Program,
+    launch: &Launch,
+) -> Option<&'a mut Region> {
+    let region = match object {
+        Object::Shared(index) => shared.region(index, program, launch),
+        object => memory.region(object),
+    };
+    region.filter(|it| !it.read_only)
+}
+
 fn with_verb(other: Conflict) -> (Stamp, &'static str) {
     (other.stamp, if other.kind.is_read() { "read" } else { "wrote" })
 }
@@ -64,8 +86,7 @@ impl<'a> Step<'a, '_> {
     /// Records an access, and says whether it has conflicts. They are left in the machine.
     #[inline(always)]
     pub(super) fn visit(&mut self, spot: &Spot, bytes: usize, kind: Kind) -> bool {
-        // No cache holds shared memory.
-        let is_cached = kind == Kind::Read && !matches!(spot.object, Object::Shared(_));
+        let is_cached = is_cached(kind, spot.object);
         self.visit_as(self.stamp(spot.lane), spot, bytes, kind, is_cached)
     }
 
@@ -81,13 +102,10 @@ impl<'a> Step<'a, '_> {
     ) -> bool {
         let (view, machine) =
             (viewpoint(self.block, self.warp, self.stamp(0), is_cached), &mut *self.machine);
-        let region = match spot.object {
-            Object::Shared(index) => {
-                machine.cluster.shared.region(index, machine.program, machine.launch)
-            }
-            object => machine.memory.region(object),
+        let memory = (&mut machine.memory, &mut machine.cluster.shared);
+        let Some(region) = contestable(spot.object, memory, machine.program, machine.launch) else {
+            return false;
         };
-        let Some(region) = region.filter(|it| !it.read_only) else { return false };
         let (history, offset, growth) = region.history(spot.offset);
         machine.conflicts.clear();
         let (place, order) = ((spot.lane, offset, bytes), (&view, machine.partial_order));

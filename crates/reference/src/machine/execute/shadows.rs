@@ -36,7 +36,7 @@ pub(super) fn shuffle(
     machine: &mut Machine,
     registers: &[Value],
     collective: &Collective,
-    (lanes, read): (u32, &[u32; LANES]),
+    (lanes, read): (u32, &[i32; LANES]),
 ) {
     let (Some(judging), Some(&Source::Register(from))) =
         (&mut machine.judging, collective.from.first())
@@ -68,7 +68,7 @@ impl Step<'_, '_> {
             _ => operands[slot].operand(),
         });
         let (operation, rule) = (&*compute.operation, &compute.rule);
-        Computation { operation, rule, sources, results: &results[..], mask, unspecified }
+        Computation { operation, rule, sources, results: &results.0, mask, unspecified }
             .follow(&mut judging.pending);
     }
 

@@ -1,10 +1,7 @@
 //! The accesses that several lanes make to one page with one instruction.
 
 use super::row::CELLS;
-use crate::{
-    alu::LANES,
-    machine::{masks::each, order::LaneMap},
-};
+use crate::{alu::LANES, machine::order::LaneMap};
 
 /// Each is in bounds, and aligned to its size.
 #[derive(Clone, Copy)]
@@ -69,17 +66,17 @@ impl Places {
                 map: LaneMap::rising(at, first),
             };
         }
-        let mut sweep = Sweep { row, cells: 0, lanes: 0, map: LaneMap::default() };
-        for lane in each(left) {
+        let (mut cells, mut rest, mut map) = (0, left, LaneMap::default());
+        while rest != 0 {
+            let lane = rest.trailing_zeros() as usize;
             let cell = self.offset(lane) >> shift;
-            let cells = u32::MAX >> (CELLS - count) << (cell % CELLS);
-            if cell / CELLS != row || sweep.cells & cells != 0 {
+            let own = u32::MAX >> (CELLS - count) << (cell % CELLS);
+            if cell / CELLS != row || cells & own != 0 {
                 break;
             }
-            (sweep.cells, sweep.lanes) = (sweep.cells | cells, sweep.lanes | 1 << lane);
-            sweep.map.copy(&LaneMap::all(lane), cells);
+            (cells, rest, map) = (cells | own, rest & (rest - 1), map.with(lane, own));
         }
-        sweep
+        Sweep { row, cells, lanes: left & !rest, map }
     }
 
     /// The first lanes of `left`, as far as they touch the same bytes as this one.

@@ -78,3 +78,38 @@ impl Row {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::order::Time;
+
+    #[test]
+    fn agrees_with_a_stamp_for_each_cell() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let (mut row, mut plain) = (Row::default(), [None; CELLS]);
+        for _ in 0..5000 {
+            let cells = [random.u32(..), u32::MAX << random.u32(..32), 1 << random.u32(..32)]
+                [random.usize(..3)];
+            let time = Time { block: random.u32(1..3), ..Time::default() };
+            let (stamp, lane) = (Stamp::new(&time, random.usize(..64), 7), random.usize(..32));
+            match random.u8(..4) {
+                0 => {
+                    row.remove(cells);
+                    each(cells).for_each(|cell| plain[cell] = None);
+                }
+                1 => {
+                    row.put(cells, stamp, &LaneMap::all(lane));
+                    each(cells).for_each(|cell| plain[cell] = Some(stamp.of_lane(lane)));
+                }
+                _ => {
+                    row.put(cells, stamp, &LaneMap::rising(3, lane));
+                    each(cells)
+                        .for_each(|it| plain[it] = Some(stamp.of_lane((it + 29 + lane) % 32)));
+                }
+            }
+            assert!((0..CELLS).all(|cell| row.get(cell) == plain[cell]));
+            assert!((0..CELLS).all(|cell| (row.held() >> cell & 1 == 1) == plain[cell].is_some()));
+        }
+    }
+}

@@ -11,8 +11,16 @@ impl LaneMap {
     /// All cells have this lane.
     #[inline(always)]
     pub fn all(lane: usize) -> Self {
-        let word = |bit: usize| (lane as u32 >> bit & 1).wrapping_neg();
-        Self([word(0), word(1), word(2), word(3), word(4)])
+        static MAPS: [LaneMap; 32] = {
+            let (mut maps, mut index) = ([LaneMap([0; 5]); 32], 0);
+            while index < 32 * 5 {
+                let (lane, bit) = (index / 5, index % 5);
+                maps[lane].0[bit] = (lane as u32 >> bit & 1).wrapping_neg();
+                index += 1;
+            }
+            maps
+        };
+        MAPS[lane % 32]
     }
 
     /// This cell has this lane, the next cell the next lane, and so on around.
@@ -37,6 +45,15 @@ impl LaneMap {
     #[inline(always)]
     pub fn cells(&self, lane: usize) -> u32 {
         !self.differences(&Self::all(lane))
+    }
+
+    /// The same with this lane in these cells, which had lane 0.
+    #[inline(always)]
+    pub fn with(mut self, lane: usize, cells: u32) -> Self {
+        for bit in 0..5 {
+            self.0[bit] |= Self::all(lane).0[bit] & cells;
+        }
+        self
     }
 
     #[inline(always)]

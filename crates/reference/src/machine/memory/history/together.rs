@@ -56,7 +56,7 @@ impl History {
                 let repeats = places.repeats(sweep.lanes.ilog2() as usize, left);
                 let between = without_last(without_last(repeats));
                 left &= !between;
-                visited.contended |= between;
+                visited.contended |= if kind == Kind::StrongWrite { between } else { 0 };
             }
         }
         visited
@@ -115,4 +115,93 @@ impl History {
 #[inline(always)]
 fn without_last(lanes: u32) -> u32 {
     lanes & u32::MAX.unbounded_shr(lanes.leading_zeros() + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::machine::order::{Order, Time};
+
+    const BYTES: usize = 512;
+
+    fn places(random: &mut Rng) -> Places {
+        let (bytes, pattern) = (1 << random.u32(1..4), random.u8(..5));
+        let start = random.usize(..=BYTES / bytes - 32);
+        let offsets = std::array::from_fn(|lane| {
+            let element =
+                [lane, lane, lane ^ 1, lane / 16, random.usize(..32)][usize::from(pattern)];
+            ((start + element) * bytes) as u16
+        });
+        let lanes = if random.bool() { u32::MAX } else { random.u32(1..) };
+        Places { page: 0, lanes, offsets, bytes, are_consecutive: pattern == 0 }
+    }
+
+    fn stamps(history: &History) -> Vec<Option<Stamp>> {
+        let rows = history.tables.iter().flatten();
+        rows.flat_map(|row| (0..CELLS).map(|cell| row.get(cell))).collect()
+    }
+
+    #[test]
+    fn gives_the_history_and_the_conflicts_of_one_lane_after_another() {
+        let (mut together, mut apart) = (0, 0);
+        for seed in 0..300 {
+            let mut random = Rng::with_seed(seed);
+            let partial_order =
+                [None, None, Some(Scope::Block), Some(Scope::Device)][random.usize(..4)];
+            let growth = || Growth { most_for_crowds: 1 << (10 + seed % 10), ..Growth::default() };
+            let mut both = [(); 2].map(|()| (History::new(BYTES), growth()));
+            let (mut time, mut orders) =
+                (Time { block: 1, ..Time::default() }, <[Order; 2]>::default());
+            for pc in 0..24 {
+                let warp = random.usize(..2);
+                match random.u8(..12) {
+                    0..4 => time.floor = time.tick(),
+                    4 => orders[warp].sync(time.tick(), random.u32(..), random.bool()),
+                    5 => orders[warp].meet(time.tick(), random.u32(..), random.bool()),
+                    6 if pc > 16 => {
+                        (time, orders) =
+                            (Time { block: time.block + 1, ..Time::default() }, Default::default())
+                    }
+                    _ => {}
+                }
+                let (first, order) = (Stamp::new(&time, 32 * warp, pc), &orders[warp]);
+                let view = (&Viewpoint { order, time, first, acquisitions: None }, partial_order);
+                let (places, kind) = (places(&mut random), KINDS[random.usize(..3)]);
+                let (history, growth) = &mut both[0];
+                let visited = history.visit_together((&places, kind), view, |_| true, growth);
+                together += visited.lanes.count_ones();
+                apart += (places.lanes & !visited.lanes).count_ones();
+                for lane in each(places.lanes) {
+                    let conflicts = |(history, growth): &mut (History, Growth)| {
+                        let (place, mut found) =
+                            ((lane, places.offset(lane), places.bytes), Vec::new());
+                        history.visit(place, (kind, first.of_lane(lane)), view, &mut found, growth);
+                        Vec::from_iter(
+                            found.iter().map(|it| (it.kind, it.stamp, it.byte, it.is_last)),
+                        )
+                    };
+                    let expected = conflicts(&mut both[1]);
+                    let is_alike =
+                        kind == Kind::StrongWrite && expected.iter().all(|it| it.0 == kind);
+                    if visited.lanes >> lane & 1 == 1 {
+                        assert!(expected.is_empty() || is_alike, "seed {seed}");
+                        assert_eq!(
+                            visited.contended >> lane & 1 == 0,
+                            expected.is_empty(),
+                            "seed {seed}"
+                        );
+                    } else {
+                        assert!(conflicts(&mut both[0]) == expected || is_alike, "seed {seed}");
+                    }
+                }
+                let [own, other] = both.each_ref().map(|(history, growth)| {
+                    (stamps(history), growth.tables, growth.crowds, growth.fell_short)
+                });
+                assert!(own == other, "seed {seed}");
+            }
+        }
+        assert!(together > 20_000 && apart > 20_000, "{together} and {apart}");
+    }
 }

@@ -205,9 +205,8 @@ fn update<const BYTES: usize>(
     for lane in each(places.lanes) {
         let element = &mut elements[places.offset(lane) / BYTES];
         let old = from_bytes(element);
-        let new = apply(lane, old);
-        set_bytes(element, new);
-        has_changed |= new != old;
+        set_bytes(element, apply(lane, old));
+        has_changed |= from_bytes(element) != old;
     }
     has_changed
 }

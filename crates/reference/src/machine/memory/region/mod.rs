@@ -3,6 +3,7 @@
 mod lanes;
 mod shade;
 mod shadows;
+mod stack;
 
 use std::ops::Range;
 
@@ -55,6 +56,15 @@ fn ones(bytes: usize) -> u64 {
 fn written_bits(written: &[u8], offset: usize) -> u32 {
     let bytes = written.get(offset / 8).map_or(0, |it| it >> (offset % 8));
     (0..4).map(|at| u32::from(bytes >> at & 1) * (0xff << (8 * at))).sum()
+}
+
+/// Fills the page that begins at `start`, and gives it a history of so many bytes.
+#[cold]
+fn begin_page(start: usize, bytes: usize, source: &Option<Source>, all: &mut [u8]) -> Box<History> {
+    if let Some(source) = source {
+        (source.fill)(start as u64, &mut all[start..source.bytes.min(start + PAGE)]);
+    }
+    Box::new(History::new(bytes))
 }
 
 impl Region {
@@ -147,17 +157,15 @@ impl Region {
         self.bytes.len().next_multiple_of(16).min(PAGE)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn history(&mut self, offset: usize) -> (&mut History, usize, &mut Growth) {
         let bytes = self.page_bytes();
-        let history = &mut self.pages[offset / PAGE].history;
-        let history = history.get_or_insert_with(|| {
-            if let Some(source) = &self.source {
-                let start = offset / PAGE * PAGE;
-                (source.fill)(start as u64, &mut self.bytes[start..source.bytes.min(start + PAGE)]);
+        let history = match &mut self.pages[offset / PAGE].history {
+            Some(history) => history,
+            none => {
+                none.insert(begin_page(offset / PAGE * PAGE, bytes, &self.source, &mut self.bytes))
             }
-            Box::new(History::new(bytes))
-        });
+        };
         (history, offset % PAGE, &mut self.growth)
     }
 
@@ -236,11 +244,6 @@ impl Region {
             }
             _ => shades[0].mix(offset, bytes, shade),
         }
-    }
-
-    /// Makes 16 aligned bytes uninitialised.
-    pub fn forget(&mut self, offset: usize) {
-        self.shades(offset)[..4].fill(UNWRITTEN);
     }
 
     /// The shades from this offset to the end of its page.
