@@ -58,11 +58,12 @@ pub struct Block {
 impl Block {
     pub fn new(index: u32, rank: usize, launch: &Launch, layout: &Layout) -> Self {
         let threads = launch.block.iter().product::<u32>() as usize;
-        let warps = (0..threads.div_ceil(LANES)).map(|index| {
+        let mut warps = Vec::new();
+        warps.resize_with(threads.div_ceil(LANES), Warp::default);
+        for (index, warp) in warps.iter_mut().enumerate() {
             let launched = u32::MAX >> (LANES - (threads - index * LANES).min(LANES));
-            Warp { index, launched, alive: launched, ..Warp::default() }
-        });
-        let warps = Vec::from_iter(warps);
+            (warp.index, warp.launched, warp.alive) = (index, launched, launched);
+        }
         let common = Common {
             coordinates: coordinates(index, launch.grid),
             rank,
@@ -113,7 +114,9 @@ impl Block {
         }
         let barrier = &mut self.barriers[number];
         warp.order.floor = self.common.time.tick();
-        barrier.times.retain(|it| it.0 != index);
+        if barrier.arrived >> index & 1 == 1 {
+            barrier.times.retain(|it| it.0 != index);
+        }
         barrier.times.push((index, warp.order.floor));
         barrier.arrived |= 1 << index;
         barrier.waiting |= u32::from(waits) << index;
@@ -157,6 +160,8 @@ impl Block {
             }
             resume(warp, &barrier, program);
         }
+        barrier.times.clear();
+        self.barriers[number].times = barrier.times;
     }
 }
 

@@ -89,6 +89,7 @@ pub enum Op {
 }
 
 impl Op {
+    #[inline]
     pub fn access(&self) -> Option<&Access> {
         match self {
             Self::Load(access, _) | Self::Store(access, _) | Self::Atomic(access, _) => {
@@ -99,6 +100,7 @@ impl Op {
         }
     }
 
+    #[inline]
     pub fn atomic(&self) -> Option<&Atomic> {
         match self {
             Self::Atomic(_, atomic) => Some(atomic),
@@ -152,6 +154,8 @@ pub struct Compute {
     pub rule: Rule,
     /// For a cast of a float, how many bits of the integer are used. PTX has no narrow casts.
     pub cast_bits: Option<u8>,
+    /// Its one target, if it is no approximation and no cast, and all its sources are plain.
+    pub plain_target: Option<Register>,
     pub to: Box<[Option<Register>]>,
     pub from: Box<[Source]>,
 }

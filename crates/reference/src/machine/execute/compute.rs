@@ -1,46 +1,61 @@
 //! Runs the ALU's operations, and carries the marks of their sources to their results.
 
-use std::{array::from_fn, rc::Rc};
+use std::rc::Rc;
 
-use super::Step;
+use super::{
+    Step,
+    inherit::{Sources, discard, follow_pointers, unknown_bits},
+};
 use crate::{
-    alu::{Events, Fusion, LANES, MAX_DESTINATIONS, MAX_SOURCES},
+    alu::{Events, Fusion},
     machine::{
         address::{
             Object, {self},
         },
-        code::{Compute, Op, Register, Role, Source, Space},
+        code::{Compute, Op, Register, Source, Space},
         flow,
-        marks::{DOUBTS, Mark, Marks, Value},
+        marks::{DOUBTS, Mark, Marks},
         masks::{each, select},
         warp::Path,
         watch::Watch,
     },
+    vector::{per_lane, widest},
 };
 
-type Sources<'a> = [&'a Value; MAX_SOURCES];
-
 impl Step<'_, '_> {
-    #[inline]
     pub(super) fn compute(&mut self, compute: &Compute, mask: u32) {
+        widest(
+            #[inline(always)]
+            || self.compute_with_marks(compute, mask),
+        );
+    }
+
+    #[inline(always)]
+    fn compute_with_marks(&mut self, compute: &Compute, mask: u32) {
         let Compute { operation, from, to, .. } = compute;
-        from.iter().enumerate().for_each(|(slot, &source)| self.prepare(slot, source));
+        for (slot, source) in from.iter().enumerate() {
+            self.prepare(slot, source);
+        }
         let (machine, registers) = (&mut *self.machine, &self.warp.storage.registers[self.base..]);
-        let values: Sources = from_fn(|slot| match from.get(slot) {
+        let value = |slot: usize| match from.get(slot) {
             Some(&Source::Register(register)) => &registers[register as usize],
             _ => &machine.operands[slot],
-        });
+        };
+        let values @ [a, b, c, d]: Sources = [value(0), value(1), value(2), value(3)];
         let is_nearest = machine.launch.approximates_to_nearest;
         let operation = if is_nearest { operation.nearest() } else { operation };
-        let mut events = operation.run(&values.map(|it| &it.lanes), mask, &mut machine.results[..]);
+        let mut events =
+            operation.run(&[&a.lanes, &b.lanes, &c.lanes, &d.lanes], mask, &mut machine.results.0);
         if let Some(bits @ (8 | 16)) = compute.cast_bits {
             // The narrow type's sign is lost, so what either sign can hold passes.
-            let (held, results) = (-1 << (bits - 1)..1 << bits, &machine.results[0]);
+            let (held, results) = (-1 << (bits - 1)..1 << bits, &machine.results.0[0]);
             events.float_to_integer |= select(mask, |lane| !held.contains(&(results[lane] as i64)));
         }
 
         let mut marks = Marks::default();
-        values[..from.len()].iter().for_each(|it| marks.add(&it.marks, mask));
+        for value in &values[..from.len()] {
+            marks.add(&value.marks, mask);
+        }
         let mut unknown = None;
         if marks.any() != 0 {
             discard(compute, &values, mask, &mut marks);
@@ -54,16 +69,17 @@ impl Step<'_, '_> {
                 }
             }
         }
-        let products = std::mem::take(&mut marks[Mark::Product]);
+        let products = marks[Mark::Product];
         match operation.fusion() {
-            Fusion::Product => marks[Mark::Product] = mask,
-            Fusion::Passes => marks[Mark::Product] = products,
+            Fusion::Product => marks.set(Mark::Product, mask),
+            Fusion::Passes => {}
             Fusion::Sum if products != 0 => {
+                marks.set(Mark::Product, 0);
                 marks.raise(machine.watch.opens(Mark::Fusable, self.path.pc), 0, products);
             }
-            Fusion::Sum | Fusion::Never => {}
+            Fusion::Sum | Fusion::Never => marks.set(Mark::Product, 0),
         }
-        if operation.approximate() || events != Events::default() {
+        if operation.approximate() || events.any() != 0 {
             self.mark_events(events, if operation.approximate() { mask } else { 0 }, &mut marks);
         }
 
@@ -74,7 +90,7 @@ impl Step<'_, '_> {
         for (index, register) in to.iter().enumerate() {
             let Some(register) = register else { continue };
             let value = &mut self.warp.storage.registers[self.base + *register as usize];
-            value.write(&self.machine.results[index], &marks, mask);
+            value.write(&self.machine.results.0[index], &marks, mask);
             if let Some(unknown) = &unknown {
                 each(marks[Mark::Unknown]).for_each(|it| value.set_unknown(it, unknown[it][index]));
             }
@@ -171,6 +187,7 @@ impl Step<'_, '_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn convert(
         &mut self,
         to: Register,
@@ -181,9 +198,10 @@ impl Step<'_, '_> {
     ) {
         self.gather(0, from, mask);
         let value = &mut self.machine.operands[0];
-        let convert = if up { address::generic } else { address::within };
-        if !matches!(space, Space::Global | Space::Const) {
-            value.lanes.iter_mut().for_each(|it| *it = convert(space, *it));
+        match space {
+            Space::Global | Space::Const => {}
+            _ if up => value.lanes = address::generic_lanes(space, &value.lanes),
+            _ => value.lanes = per_lane(|lane| address::within(space, value.lanes[lane])),
         }
         self.warp.storage.registers[self.base + to as usize].copy(value, mask);
     }
@@ -208,84 +226,7 @@ impl Step<'_, '_> {
             };
             value.lanes[lane] = u64::from(found == space);
         }
-        value.marks[Mark::Pointer] = 0;
+        value.marks.set(Mark::Pointer, 0);
         self.warp.storage.registers[self.base + to as usize].copy(value, mask);
     }
-}
-
-/// Drops the marks of a source in the lanes where it has no part in the result.
-fn discard(compute: &Compute, values: &Sources, mask: u32, marks: &mut Marks) {
-    let used = if matches!(compute.role, Role::And | Role::Or) {
-        let ones = compute.operation.sources()[0].mask();
-        let absorbing = if compute.role == Role::And { 0 } else { ones };
-        let hides =
-            |it: &Value| select(mask & !it.marks.any(), |at| it.lanes[at] & ones == absorbing);
-        [mask & !hides(values[1]), mask & !hides(values[0]), 0]
-    } else if let Some(first) = compute.operation.selection(&values.map(|it| &it.lanes)) {
-        [mask & first, mask & !first, mask]
-    } else {
-        return;
-    };
-    *marks = Marks::default();
-    values.iter().zip(used).for_each(|(value, lanes)| marks.add(&value.marks, lanes));
-}
-
-fn unknown_bits(
-    compute: &Compute,
-    values: &Sources,
-    mask: u32,
-) -> Box<[[u64; MAX_DESTINATIONS]; LANES]> {
-    let (operation, mut all) = (&compute.operation, Box::new([[0; MAX_DESTINATIONS]; LANES]));
-    let types = operation.sources();
-    for lane in each(mask) {
-        let bits = values.map(|it| it.lanes[lane]);
-        let unknown: [u64; MAX_SOURCES] =
-            from_fn(|slot| types.get(slot).map_or(0, |ty| values[slot].unknown(lane) & ty.mask()));
-        all[lane] = operation.unknown_bits(&bits[..types.len()], &unknown[..types.len()]);
-    }
-    all
-}
-
-/// Leaves `Pointer` in the lanes where the result is one. Returns those in which it is a number
-/// that depends on where an object lies.
-fn follow_pointers(compute: &Compute, values: &Sources, marks: &mut Marks) -> u32 {
-    let all = marks[Mark::Pointer];
-    let [left, right] = [0, 1].map(|slot| match slot < compute.from.len() {
-        true => values[slot].marks[Mark::Pointer] & all,
-        false => 0,
-    });
-    let (both, one) = (left & right, left ^ right);
-    let ones = compute.operation.sources()[0].mask();
-    // The pointer, and then the other operand.
-    let operands = |lane: usize| {
-        let pointer = usize::from(left >> lane & 1 == 0);
-        (values[pointer].lanes[lane] & ones, values[1 - pointer].lanes[lane] & ones)
-    };
-    let related = || {
-        select(both, |lane| {
-            let (a, b) = operands(lane);
-            (a ^ b) >> if a >> 41 == 0 { 20 } else { 40 } == 0
-        })
-    };
-    let null = || select(one, |lane| operands(lane).1 == 0);
-    let (kept, harmless) = match compute.role {
-        Role::Move | Role::Or => (all, 0),
-        Role::Add => (all & !both, 0),
-        Role::MultiplyAdd => (all & !(left | right), 0),
-        Role::Subtract => (left & !right, related()),
-        Role::Equality => (0, both | null()),
-        Role::Ordering => (0, related() | null()),
-        Role::And => {
-            let aligns = select(one, |lane| operands(lane).1 as u32 | 0xfff == u32::MAX);
-            // CUDA aligns an allocation to 256 bytes, so these bits are the same everywhere.
-            let is_known = |lane| match (address::locate(operands(lane).0).0, operands(lane).1) {
-                (Object::Allocation(_), bits) => bits < 256,
-                (_, bits) => bits < 16,
-            };
-            (aligns, select(one, is_known))
-        }
-        Role::Other => (0, 0),
-    };
-    marks[Mark::Pointer] = kept;
-    all & !kept & !harmless
 }
