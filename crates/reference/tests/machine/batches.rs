@@ -67,3 +67,22 @@ fn a_mark_stays_with_its_lane_through_memory() {
     };
     assert_eq!((kept_by(4), kept_by(5)), (vec![Openness::Placement], vec![]));
 }
+
+#[test]
+fn an_unset_value_is_not_laid_to_the_load_of_an_earlier_instruction() {
+    for using in [
+        "@%p0 red.global.add.u32 [%out], %r0;",
+        "@%p0 shfl.sync.idx.b32 %r0, %r0, 0, 31, 1; @%p0 mov.u32 %v, %r0;",
+    ] {
+        let body = format!(
+            "ld.shared.u32 %r0, [first]; ld.shared.u32 %r1, [second]; setp.eq.u32 %p0, %t, 0;
+             st.global.u32 [%out], 0; shfl.sync.idx.b32 %r2, %r1, 0, 31, -1;
+             red.global.add.u32 [%data], %r1; {using} @%p0 ld.global.u32 %r3, [%out];
+             @%p0 add.u32 %v, %v, %r3;"
+        );
+        let variables = ".shared .u32 first; .shared .u32 second;";
+        let ran = run_modules(&[&module(variables, &body)], launch(1, 32));
+        let names = |name| ran.0.hazards.iter().any(|it| it.text.contains(name));
+        assert!(names("`first`"), "{:?}", ran.0.hazards);
+    }
+}

@@ -165,6 +165,9 @@ fn exchange(
     meeting: (Meeting, u32),
 ) {
     let (program, (kind, lanes)) = (machine.program, meeting);
+    if lanes != u32::MAX || paths.len() > 1 {
+        machine.operands[..PASSAGE].iter_mut().for_each(|it| it.marks.clear(u32::MAX));
+    }
     for (path, collective, base) in collectives(program, paths) {
         let mut step = Step { machine, block, warp, path: path.clone(), base };
         for (slot, &source) in collective.from.iter().enumerate() {

@@ -61,6 +61,8 @@ impl Step<'_, '_> {
         self.prepare(slot, &source);
         if let Source::Register(register) = source {
             let value = &self.warp.storage.registers[self.base + register as usize];
+            // Or an earlier instruction's hazard would be taken for the origin of this one's.
+            self.machine.operands[slot].marks.clear(u32::MAX);
             self.machine.operands[slot].copy(value, mask);
         }
     }
