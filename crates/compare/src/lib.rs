@@ -7,6 +7,7 @@
 mod accuracy;
 mod axes;
 mod chance;
+mod clause;
 mod condition;
 pub mod content;
 pub mod element_types;
@@ -29,6 +30,7 @@ pub mod records;
 pub mod regroup;
 mod scope;
 mod shift;
+mod telling_flags;
 mod variant;
 
 use archsweep_model::{Arrays, CellId, Comparison, Finding, Results, gather};

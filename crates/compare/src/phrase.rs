@@ -1,21 +1,26 @@
 //! Puts conditions into words.
 
-use archsweep_nvcc_flags::{Flag, Flags};
-
 use crate::{
-    condition::{Clause, Condition},
+    clause::Clause,
+    condition::Condition,
     grid::{Coordinate, Grid},
+    telling_flags::FlagSets,
 };
 
 /// One for each group.
 pub(super) fn conditions(grid: &Grid, conditions: &[Condition]) -> Vec<String> {
+    let sets = FlagSets::new(&grid.flags);
+    let clause = |clause: &Clause| {
+        let term = |it: Coordinate| term(grid, &sets, it, &clause.values[it as usize]);
+        let terms: Vec<_> = Coordinate::each(clause.mask).map(term).collect();
+        if terms.is_empty() { "every cell".to_owned() } else { terms.join(", ") }
+    };
     let nameless = conditions.iter().filter(|it| it.clauses.is_empty()).count();
     let words = |(condition, points): (&Condition, &Vec<_>)| {
         if !condition.clauses.is_empty() {
-            let clauses: Vec<_> = condition.clauses.iter().map(|it| clause(grid, it)).collect();
-            return clauses.join("; or ");
+            return Vec::from_iter(condition.clauses.iter().map(clause)).join("; or ");
         }
-        let first = clause(grid, &Clause::around(grid, grid.varying(), points.first()));
+        let first = clause(&Clause::around(grid.varying(), points.first()));
         match points.len() {
             _ if nameless == 1 => "all other cells".to_owned(),
             1 => first,
@@ -25,30 +30,26 @@ pub(super) fn conditions(grid: &Grid, conditions: &[Condition]) -> Vec<String> {
     conditions.iter().zip(&grid.groups).map(words).collect()
 }
 
-fn clause(grid: &Grid, clause: &Clause) -> String {
-    let term = |it: Coordinate| term(grid, it, &clause.values[it as usize]);
-    let terms: Vec<_> = Coordinate::each(clause.mask).map(term).collect();
-    if terms.is_empty() { "every cell".to_owned() } else { terms.join(", ") }
-}
-
-fn term(grid: &Grid, coordinate: Coordinate, marked: &[bool]) -> String {
+/// `chosen` are values of the coordinate, in rising order.
+fn term(grid: &Grid, sets: &FlagSets, coordinate: Coordinate, chosen: &[u32]) -> String {
     let names = &grid.values[coordinate as usize];
-    let with_mark = |wanted: bool| -> Vec<&str> {
-        names.iter().zip(marked).filter(|it| *it.1 == wanted).map(|it| it.0.as_str()).collect()
-    };
-    let (chosen, others) = (with_mark(true), with_mark(false));
+    let name = |value: u32| &names[value as usize];
     let listed = |noun: &str| {
-        if chosen.len() > 2 && others.len() < chosen.len() {
-            format!("any {noun} but {}", either(&others))
+        if chosen.len() > 2 && names.len() < 2 * chosen.len() {
+            let others = (0..names.len() as u32).filter(|it| chosen.binary_search(it).is_err());
+            format!("any {noun} but {}", either(&Vec::from_iter(others.map(name))))
         } else {
-            format!("{noun} {}", either(&chosen))
+            format!("{noun} {}", either(&Vec::from_iter(chosen.iter().copied().map(name))))
         }
     };
     match coordinate {
-        Coordinate::Capability => format!("compute capability {}", spans(names, marked, true)),
-        Coordinate::Toolkit => format!("toolkit {}", spans(names, marked, false)),
+        Coordinate::Capability => format!("compute capability {}", spans(names, chosen, true)),
+        Coordinate::Toolkit => format!("toolkit {}", spans(names, chosen, false)),
         Coordinate::Target => listed("target"),
-        Coordinate::Flags => flags(&grid.flags, marked).unwrap_or_else(|| listed("flag set")),
+        Coordinate::Flags => match sets.telling(chosen) {
+            Some((word, flags)) => format!("{word} {}", either(&flags)),
+            None => listed("flag set"),
+        },
         Coordinate::HostCompiler => listed("host compiler"),
         Coordinate::Environment => listed("environment"),
         Coordinate::Driver => listed("driver"),
@@ -58,54 +59,18 @@ fn term(grid: &Grid, coordinate: Coordinate, marked: &[bool]) -> String {
 }
 
 /// Ordered values as ranges: `11.8 or 12.6 to 13.0`, and with `open_ended`, `8.0 and above`.
-fn spans(names: &[String], marked: &[bool], open_ended: bool) -> String {
-    let mut spans = Vec::new();
-    let mut start = 0;
-    for run in marked.chunk_by(|a, b| a == b) {
-        let end = start + run.len();
+fn spans(names: &[String], chosen: &[u32], open_ended: bool) -> String {
+    let span = |run: &[u32]| {
+        let (start, end) = (run[0] as usize, run[0] as usize + run.len());
         let (first, last) = (&names[start], &names[end - 1]);
         match run {
-            [false, ..] => {}
-            [_] => spans.push(first.clone()),
-            _ if open_ended && end == names.len() => spans.push(format!("{first} and above")),
-            _ if open_ended && start == 0 => spans.push(format!("{last} and below")),
-            _ => spans.push(format!("{first} to {last}")),
+            [_] => first.clone(),
+            _ if open_ended && end == names.len() => format!("{first} and above"),
+            _ if open_ended && start == 0 => format!("{last} and below"),
+            _ => format!("{first} to {last}"),
         }
-        start = end;
-    }
-    either(&spans)
-}
-
-/// By the flags themselves, unless the sets' names are shorter.
-fn flags(sets: &[Vec<String>], marked: &[bool]) -> Option<String> {
-    let sets: Vec<_> = sets.iter().map(|set| with_values(set)).collect();
-    let ways = [("with", true), ("without", false)].into_iter();
-    let ways = ways.filter_map(|(word, side)| Some((word, telling_flags(&sets, marked, side)?)));
-    let (word, flags) = ways.min_by_key(|(_, flags)| flags.len())?;
-    let chosen = marked.iter().filter(|&&it| it).count();
-    (flags.len() <= chosen).then(|| format!("{word} {}", either(&flags)))
-}
-
-/// Flags of which every set on one side has some, and no set on the other side any.
-fn telling_flags(sets: &[Vec<String>], marked: &[bool], side: bool) -> Option<Vec<String>> {
-    let on = |side| sets.iter().zip(marked).filter(move |it| *it.1 == side).map(|it| it.0);
-    let mut left: Vec<_> = on(side).collect();
-    let mut telling = Vec::new();
-    while let Some(&set) = left.first() {
-        let own = set.iter().filter(|flag| on(!side).all(|other| !other.contains(flag)));
-        let flag = own.min_by_key(|flag| left.iter().filter(|it| !it.contains(flag)).count())?;
-        left.retain(|set| !set.contains(flag));
-        // Of flags that always come together, any one may be the one that matters.
-        let is_with_it =
-            |other: &&String| sets.iter().all(|it| it.contains(other) == it.contains(flag));
-        telling.push(Vec::from_iter(set.iter().filter(is_with_it).cloned()).join(" "));
-    }
-    (!telling.is_empty()).then_some(telling)
-}
-
-/// Keeps a flag and its separate value together, as in `-Xptxas -O0`.
-fn with_values(words: &[String]) -> Vec<String> {
-    Flags::parse(words).0.iter().map(Flag::written).collect()
+    };
+    either(&Vec::from_iter(chosen.chunk_by(|a, b| a + 1 == *b).map(span)))
 }
 
 fn either(words: &[impl AsRef<str>]) -> String {
