@@ -1,5 +1,7 @@
 //! A cause, with the experiments that show it.
 
+use std::collections::BTreeSet;
+
 use archsweep_model::{Axis, Cause, Digest, Evidence, SourceLine};
 
 use crate::trials::Observation;
@@ -74,7 +76,13 @@ pub(super) struct About {
     pub finding: Option<usize>,
     pub output: Option<usize>,
     /// Those of the finding's groups that it sets apart; none for all.
-    pub groups: Vec<usize>,
+    pub groups: BTreeSet<usize>,
+}
+
+impl About {
+    pub fn names(&self, finding: usize, group: usize) -> bool {
+        self.finding == Some(finding) && (self.groups.is_empty() || self.groups.contains(&group))
+    }
 }
 
 impl Claim<'_> {

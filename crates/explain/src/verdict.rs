@@ -1,12 +1,12 @@
 //! Turns a case's findings and the claims about them into one finding for each cause.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use archsweep_compare::regroup;
 use archsweep_model::{Cause, CellId, Explanation, Finding, GroupVerdict, Symptom};
 
 use crate::{
-    claim::{About, Claim, push_new},
+    claim::{Claim, push_new},
     code, tolerance,
     trials::CaseTrials,
 };
@@ -91,9 +91,12 @@ fn shape(trials: &CaseTrials, found: &[&Finding], all: &[Claim], own: &[&Claim])
             finding.groups[0].differences.extend(other.groups[0].differences.iter().cloned());
         }
         for group in other.groups.iter().take(1) {
+            let cells = HashSet::<_>::from_iter(&group.cells);
             for own in &mut finding.groups {
-                if own.cells.iter().any(|cell| group.cells.contains(cell)) {
-                    group.messages.iter().for_each(|it| push_new(&mut own.messages, it.clone()));
+                if own.cells.iter().any(|cell| cells.contains(cell)) {
+                    let mut told = HashSet::<_>::from_iter(own.messages.clone());
+                    let new = group.messages.iter().filter(|&it| told.insert(it.clone()));
+                    own.messages.extend(new.cloned());
                 }
             }
         }
@@ -118,12 +121,7 @@ fn regrouped(
     let mut named = BTreeSet::<CellId>::new();
     for &source in sources {
         for (index, group) in found[source].groups.iter().enumerate() {
-            let names_it = |claim: &&&Claim| {
-                let about = &claim.about;
-                about.finding == Some(source)
-                    && (about.groups.is_empty() || about.groups.contains(&index))
-            };
-            if own.iter().any(names_it) {
+            if own.iter().any(|claim| claim.about.names(source, index)) {
                 named.extend(&group.cells);
             }
             group
@@ -170,10 +168,8 @@ fn regrouped(
 /// For each part, the first that the claims link it with. Others differ from it in other causes too.
 fn bases(parts: &[&Vec<(usize, usize)>], claims: &[&&Claim]) -> Vec<usize> {
     let mut bases = Vec::from_iter(0..parts.len());
-    for About { finding, groups, .. } in claims.iter().map(|claim| &claim.about) {
-        let is_named = |&(source, group): &(usize, usize)| {
-            *finding == Some(source) && (groups.is_empty() || groups.contains(&group))
-        };
+    for Claim { about, .. } in claims {
+        let is_named = |&(source, group): &(usize, usize)| about.names(source, group);
         let linked = parts.iter().zip(&bases).filter(|(part, _)| part.iter().any(is_named));
         let linked = BTreeSet::from_iter(linked.map(|(_, &base)| base));
         let Some(&first) = linked.first() else { continue };

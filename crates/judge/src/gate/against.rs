@@ -62,7 +62,7 @@ pub(super) fn pairs<'a>(
     earlier: &'a [BaselineCell],
     cells: impl Iterator<Item = &'a Cell<'a>>,
 ) -> Vec<Pair<'a>> {
-    let index = Earlier::new(earlier);
+    let mut index = Earlier::new(earlier);
     let pair = |cell: &'a Cell<'a>| {
         let like = index.like(&cell.entry.at);
         let before = like.or_else(|| index.nearest(&cell.entry)).map(|it| &earlier[it]);

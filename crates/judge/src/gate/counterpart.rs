@@ -8,15 +8,21 @@ pub(super) struct Earlier<'a> {
     entries: &'a [BaselineCell],
     by_place: HashMap<&'a CellPlace, usize>,
     by_slot: HashMap<Slot<'a>, Vec<usize>>,
+    by_flags: HashMap<&'a [String], Vec<usize>>,
+    /// For cells whose flags no fit entry has, by the rest of their place and their exactness.
+    with_other_flags: HashMap<(CellPlace, bool), Option<usize>>,
 }
 
 impl<'a> Earlier<'a> {
     pub fn new(entries: &'a [BaselineCell]) -> Self {
         let mut by_slot = HashMap::<_, Vec<_>>::new();
+        let mut by_flags = HashMap::<_, Vec<_>>::new();
         for (index, entry) in entries.iter().enumerate() {
             by_slot.entry(entry.at.slot()).or_default().push(index);
+            by_flags.entry(&entry.at.flags[..]).or_default().push(index);
         }
-        Self { entries, by_place: entries.iter().map(|it| &it.at).zip(0..).collect(), by_slot }
+        let by_place = entries.iter().map(|it| &it.at).zip(0..).collect();
+        Self { entries, by_place, by_slot, by_flags, with_other_flags: HashMap::new() }
     }
 
     /// In the same slot: with the cell's own toolkit, else the next older, else the next newer. In
@@ -30,18 +36,32 @@ impl<'a> Earlier<'a> {
     }
 
     /// For a cell in a new slot, the most similar one that gave outputs fit to compare with it.
-    pub fn nearest(&self, entry: &BaselineCell) -> Option<usize> {
+    pub fn nearest(&mut self, entry: &BaselineCell) -> Option<usize> {
+        let alike = self.by_flags.get(&entry.at.flags[..]).into_iter().flatten().copied();
+        self.nearest_of(alike, entry).or_else(|| {
+            let key = (CellPlace { flags: Vec::new(), ..entry.at.clone() }, entry.inexact);
+            let known = self.with_other_flags.get(&key).copied();
+            let nearest = known.unwrap_or_else(|| self.nearest_of(0..self.entries.len(), entry));
+            self.with_other_flags.insert(key, nearest);
+            nearest
+        })
+    }
+
+    fn nearest_of(
+        &self,
+        places: impl Iterator<Item = usize>,
+        entry: &BaselineCell,
+    ) -> Option<usize> {
         let at = &entry.at;
         let is_fit = |it: &BaselineCell| {
             it.status == Status::Ok && (it.at.kind == at.kind || !(it.inexact || entry.inexact))
         };
-        let candidates = self.entries.iter().enumerate().filter(|(_, it)| is_fit(it));
+        let candidates = places.map(|it| (it, &self.entries[it])).filter(|(_, it)| is_fit(it));
         let nearest = candidates.min_by_key(|(_, cell @ BaselineCell { at: other, .. })| {
-            let build = (other.flags != at.flags, other.target != at.target);
             let [theirs, ours] = [other, at].map(|it| it.compute_capability.number());
             let device = (other.kind != at.kind, below_first(theirs, ours));
             let rest = (other.host_compiler != at.host_compiler, other.device != at.device);
-            (build, device, rest, within_slot(cell, at))
+            (other.target != at.target, device, rest, within_slot(cell, at))
         });
         nearest.map(|(index, _)| index)
     }

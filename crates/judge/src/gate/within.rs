@@ -1,6 +1,9 @@
 //! Holds a finding against the bounds of a waiver's `within`.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeSet, HashMap},
+    mem,
+};
 
 use archsweep_compare::noise;
 use archsweep_model::{
@@ -82,12 +85,31 @@ fn related(
             let mut set = BTreeSet::from_iter(group.cells.iter().flat_map(of_cell));
             let measured = group.differences.iter().filter(|it| it.output == *name);
             set.extend(measured.map(|it| it.basis_digest));
-            let joined = Vec::from_iter(sets.extract_if(.., |it| !it.is_disjoint(&set)));
-            sets.push(joined.into_iter().flatten().chain(set).collect());
+            sets.push(set);
         }
+        sets = joined(sets);
     }
     // Two arrays have been measured already.
     sets.into_iter().filter(|it| it.len() > 2).map(Vec::from_iter).collect()
+}
+
+/// Makes one set of all that overlap, however indirectly.
+fn joined(mut sets: Vec<BTreeSet<Digest>>) -> Vec<BTreeSet<Digest>> {
+    let (count, mut holders) = (sets.len(), HashMap::<Digest, Vec<usize>>::new());
+    for (at, set) in sets.iter().enumerate() {
+        set.iter().for_each(|&it| holders.entry(it).or_default().push(at));
+    }
+    let from = |first: usize| {
+        let (mut whole, mut open) = (BTreeSet::new(), vec![first]);
+        while let Some(at) = open.pop() {
+            for digest in mem::take(&mut sets[at]) {
+                open.extend(holders.remove(&digest).unwrap_or_default());
+                whole.insert(digest);
+            }
+        }
+        whole
+    };
+    (0..count).map(from).filter(|it| !it.is_empty()).collect()
 }
 
 /// Whether a message tells of something unmeasured. Each difference in a text has one, with its lines.
@@ -109,4 +131,12 @@ fn hides_a_zero(difference: &Difference) -> bool {
     };
     difference.basis == Basis::Expected
         && difference.max_ulp as f64 > difference.max_rel * 2_f64.powi(digits + 1)
+}
+
+#[test]
+fn sets_that_overlap_through_a_later_one_are_joined() {
+    let sets = |all: &[&[u8]]| {
+        Vec::from_iter(all.iter().map(|set| set.iter().map(|&it| Digest([it; 32])).collect()))
+    };
+    assert_eq!(joined(sets(&[&[1, 2], &[7], &[3, 4], &[2, 3]])), sets(&[&[1, 2, 3, 4], &[7]]));
 }
