@@ -165,8 +165,8 @@ impl Gpu {
         );
         let mut executed = result.unwrap_or_else(|failure| loaded.settle(failure).into());
         let time_ns = loaded.meter.least_ns().filter(|_| mode.sanitizer.is_none());
-        let run = executed.outcome.kernel_mut();
-        (run.resources, run.usage) = (Some(resources), Usage { occupancy, time_ns });
+        executed.outcome.kernel_mut().resources = Some(resources);
+        *executed.outcome.usage_mut() = Usage { occupancy, time_ns };
         executed.spent |= image.uses_heap();
         Ok(executed)
     }

@@ -309,15 +309,15 @@ pub struct OutcomeForm {
 impl Convert<Stored> for Outcome {
     type Form = OutcomeForm;
     fn form(&self) -> OutcomeForm {
-        let KernelRun { overruns, resources, usage, check, reach, open, envelope, digests } =
+        let KernelRun { overruns, resources, check, reach, open, envelope, digests } =
             self.kernel().clone();
         OutcomeForm {
             status: self.status,
             reason: self.reason.clone(),
-            outputs: As(self.outputs.clone()),
+            outputs: As(self.outputs.to_vec()),
             overruns: As(overruns),
             resources: resources.map(As),
-            usage: As(usage),
+            usage: As(self.usage()),
             hazards: As(self.hazards.clone()),
             check: As(check),
             reach: As(reach),
@@ -337,10 +337,9 @@ impl Restore for Outcome {
         let (overruns, resources) = (form.overruns.0, form.resources.map(|it| it.0));
         let (usage, check, reach) = (form.usage.0, form.check.0, form.reach.0);
         let envelope = form.envelope.0;
-        let kernel =
-            KernelRun { overruns, resources, usage, check, reach, open, envelope, digests };
-        let ran = form.program.map_or(kernel.into(), |it| Ran::Program(it.0.into()));
-        let (outputs, hazards, machine_fault) = (outputs.0, hazards.0, form.machine_fault);
+        let kernel = KernelRun { overruns, resources, check, reach, open, envelope, digests };
+        let ran = form.program.map_or(Ran::kernel(kernel, usage), |it| Ran::Program(it.0.into()));
+        let (outputs, hazards, machine_fault) = (outputs.0.into(), hazards.0, form.machine_fault);
         Ok(Self { status, reason, outputs, hazards, device_us, ran, machine_fault })
     }
 }

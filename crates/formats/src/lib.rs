@@ -7,6 +7,7 @@ pub mod baseline_file;
 mod build;
 mod convert;
 mod launch;
+mod planned_cell;
 mod recording;
 mod records;
 pub mod stored_form;

@@ -39,11 +39,6 @@ stored! {
         host_compiler: Option<u32> = default, platform: Option<Platform> = default,
         environment: Option<u32> = default,
     }
-    struct PlannedCell {
-        case: u32, toolkit: Option<Release>, flags: u32, host_compiler: Option<u32> = default,
-        target: Target, built_for: Option<Arch>, class: u32, pinned: Option<String>,
-        within: Option<Arc<Scope>> = default, work: Work, environment: Option<u32> = default,
-    }
     enum Work { Build(id: u32), Impossible { status: Status, reason: Arc<str> }, }
     struct CellResult { outcome: Outcome, device: Option<u32>, same_as: Option<u32>, }
     struct Trial {

@@ -251,7 +251,7 @@ pub enum ParameterKind {
     Aggregate,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Resources {
     pub registers: u32,
     pub stack_bytes: u32,

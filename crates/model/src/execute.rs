@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use crate::{
     Capability, Check, Digest, EnvelopeResult, EnvelopeTask, Hazard, KernelArtifact, Launch,
-    Openness, ProgramRun, Reach, Recording, Resources, word_enum,
+    Openness, Outputs, ProgramRun, Reach, Recording, Resources, word_enum,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -99,7 +99,7 @@ pub struct Outcome {
     /// For every status but `Ok`. Shared, since one compile error can end thousands of cells.
     pub reason: Option<Arc<str>>,
     /// In the order of `Launch::outputs`. Empty unless every repeat ran to its end.
-    pub outputs: Vec<OutputResult>,
+    pub outputs: Outputs,
     /// From the reference executor or a sanitizer.
     pub hazards: Vec<Hazard>,
     /// How long it kept its device busy, in microseconds.
@@ -113,7 +113,8 @@ pub struct Outcome {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Ran {
     Nothing,
-    Kernel(KernelRun),
+    /// Many cells share the first, and each has its own figures.
+    Kernel(Arc<KernelRun>, Usage),
     Program(Arc<ProgramRun>),
 }
 
@@ -123,7 +124,6 @@ pub struct KernelRun {
     pub overruns: Vec<Overrun>,
     /// As the driver reported them for the loaded kernel.
     pub resources: Option<Resources>,
-    pub usage: Usage,
     /// On a GPU. `None` in the runs of earlier releases.
     pub check: Option<Arc<Check>>,
     /// On a reference run with hazards, what they can alter.
@@ -135,9 +135,16 @@ pub struct KernelRun {
     pub digests: Vec<Digest>,
 }
 
+impl Ran {
+    pub fn kernel(run: KernelRun, usage: Usage) -> Self {
+        let is_empty = run == KernelRun::default() && usage == Usage::default();
+        if is_empty { Self::Nothing } else { Self::Kernel(run.into(), usage) }
+    }
+}
+
 impl From<KernelRun> for Ran {
     fn from(run: KernelRun) -> Self {
-        if run == KernelRun::default() { Self::Nothing } else { Self::Kernel(run) }
+        Self::kernel(run, Usage::default())
     }
 }
 
@@ -157,7 +164,7 @@ impl Outcome {
         Self {
             status,
             reason: None,
-            outputs,
+            outputs: outputs.into(),
             hazards,
             device_us: 0,
             ran: Ran::Nothing,
@@ -168,16 +175,29 @@ impl Outcome {
     /// Empty unless a kernel was launched.
     pub fn kernel(&self) -> &KernelRun {
         static EMPTY: LazyLock<KernelRun> = LazyLock::new(KernelRun::default);
-        if let Ran::Kernel(run) = &self.ran { run } else { &EMPTY }
+        if let Ran::Kernel(run, _) = &self.ran { run } else { &EMPTY }
+    }
+
+    pub fn usage(&self) -> Usage {
+        if let Ran::Kernel(_, usage) = self.ran { usage } else { Usage::default() }
     }
 
     /// Makes it the outcome of a launch, if it is not one.
     pub fn kernel_mut(&mut self) -> &mut KernelRun {
-        if !matches!(self.ran, Ran::Kernel(_)) {
-            self.ran = Ran::Kernel(KernelRun::default());
+        Arc::make_mut(self.launch_mut().0)
+    }
+
+    /// Likewise.
+    pub fn usage_mut(&mut self) -> &mut Usage {
+        self.launch_mut().1
+    }
+
+    fn launch_mut(&mut self) -> (&mut Arc<KernelRun>, &mut Usage) {
+        if !matches!(self.ran, Ran::Kernel(..)) {
+            self.ran = Ran::Kernel(Arc::default(), Usage::default());
         }
-        let Ran::Kernel(run) = &mut self.ran else { unreachable!("it was just made one") };
-        run
+        let Ran::Kernel(run, usage) = &mut self.ran else { unreachable!("it was just made one") };
+        (run, usage)
     }
 
     pub fn program(&self) -> Option<&ProgramRun> {
@@ -231,7 +251,7 @@ impl Outcome {
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct OutputResult {
     /// The distinct arrays over the repeats, in the order first seen: one when stable. A program's
     /// digest stands once for each layout that it came in.

@@ -20,7 +20,7 @@ impl Figures {
         // The compiler's figures include spills; the driver's are all there is for PTX.
         let resources = built.and_then(|it| it.resources).or(outcome.kernel().resources)?;
         let code_bytes = built.and_then(|it| it.code.bytes);
-        Some(Self { resources, code_bytes, usage: outcome.kernel().usage })
+        Some(Self { resources, code_bytes, usage: outcome.usage() })
     }
 
     pub fn get(&self, figure: Figure) -> Option<u64> {

@@ -32,6 +32,7 @@ mod limit;
 pub mod limits;
 mod matrix;
 pub mod number;
+mod outputs;
 mod package;
 mod plan;
 mod platform;
@@ -45,6 +46,7 @@ pub mod request;
 mod run;
 mod scope;
 mod selection;
+mod sharing;
 mod suite;
 mod text_form;
 mod texture;
@@ -57,7 +59,7 @@ pub use self::{
     arch::*, arrays::*, baseline::*, build::*, digest::*, element::*, envelope::*, environment::*,
     execute::*, experiment::*, figures::*, finding::*, fleet::*, gap::*, gap_reason::*, gather::*,
     hazard::*, hazard_check::*, hunt::*, inventory::*, judgement::*, launch::*, limit::*,
-    matrix::*, package::*, plan::*, platform::*, program::*, program_run::*, reach::*,
-    recording::*, release::*, request::*, run::*, scope::*, selection::*, suite::*, text_form::*,
-    texture::*, time::*, waiver::*,
+    matrix::*, outputs::*, package::*, plan::*, platform::*, program::*, program_run::*, reach::*,
+    recording::*, release::*, request::*, run::*, scope::*, selection::*, sharing::*, suite::*,
+    text_form::*, texture::*, time::*, waiver::*,
 };

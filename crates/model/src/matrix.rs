@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Capability, DeviceClass, DeviceKind, Environment, Goal, PlannedCell, Release, Request, Target,
+    Capability, DeviceClass, DeviceKind, Environment, Goal, Position, Release, Request, Target,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -40,7 +40,7 @@ impl Matrix {
         self.environments.get(index? as usize)
     }
 
-    pub fn coordinates(&self, cell: &PlannedCell) -> Coordinates<'_> {
+    pub fn coordinates(&self, cell: &Position) -> Coordinates<'_> {
         Coordinates {
             toolkit: cell.toolkit,
             target: cell.target,

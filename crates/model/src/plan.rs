@@ -1,6 +1,9 @@
 //! The builds and cells of a run.
 
-use std::sync::Arc;
+use std::{
+    ops::{Deref, DerefMut},
+    sync::Arc,
+};
 
 use archsweep_nvcc_flags::Flags;
 
@@ -44,10 +47,19 @@ pub struct PlannedBuild {
     pub platform: Option<Platform>,
 }
 
+/// The fields of its position read as its own.
 #[derive(Debug, Clone, PartialEq)]
 pub struct PlannedCell {
     /// Index into `Suite::cases`.
     pub case: u32,
+    /// Shared, since most cases have a cell at each.
+    pub position: Arc<Position>,
+    pub work: Work,
+}
+
+/// Where a cell lies in its case's matrix.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Position {
     /// `None` for a prebuilt image.
     pub toolkit: Option<Release>,
     /// Index into the case's `Matrix::flags`.
@@ -62,10 +74,23 @@ pub struct PlannedCell {
     pub class: u32,
     /// What sets it apart within its class: under `every_device`, the UUID of the device that must
     /// run it, and otherwise the name of `within`.
-    pub pinned: Option<String>,
+    pub pinned: Option<Arc<str>>,
     /// The host or pool that must run it, in a run that names several.
     pub within: Option<Arc<Scope>>,
-    pub work: Work,
+}
+
+impl Deref for PlannedCell {
+    type Target = Position;
+
+    fn deref(&self) -> &Position {
+        &self.position
+    }
+}
+
+impl DerefMut for PlannedCell {
+    fn deref_mut(&mut self) -> &mut Position {
+        Arc::make_mut(&mut self.position)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::HashMap};
 use archsweep_compare::differing_elements;
 use archsweep_model::{
     ArchKind, Arrays, Axis, Buffer, Case, Cause, CellId, Compiler, DeviceKind, Digest, Finding,
-    Group, GroupVerdict, Kernel, PlannedCell, Results, Run, Status, Symptom,
+    Group, GroupVerdict, Kernel, PlannedCell, Position, Results, Run, Status, Symptom,
 };
 
 use crate::{ReproError, Reproducer, Side, Sign, lies_in_ptx, read, side::compiler_of};
@@ -229,7 +229,7 @@ impl<'a> Chooser<'a> {
         other: &'a Group,
     ) -> Option<(Member<'a>, Member<'a>)> {
         let places = |cell| {
-            let PlannedCell { toolkit, class, .. } = *self.planned(cell);
+            let Position { toolkit, class, .. } = *self.planned(cell).position;
             [(Some(toolkit), Some(class)), (Some(toolkit), None), (None, Some(class)), (None, None)]
         };
         let mut near: HashMap<_, Vec<CellId>> = HashMap::new();

@@ -17,7 +17,7 @@ use archsweep_model::{
     Arrays, Body, Buffer, BuildFailure, BuildOutcome, Case, CellResult, Comparison, Compiler,
     CompilerId, Device, DeviceClass, DeviceKind, Digest, ElementType, FlagSet, Header, Init,
     Kernel, Matrix, Observed, Outcome, Output, OutputResult, Plan, PlannedBuild, PlannedCell,
-    Release, Results, Run, Sources, Status, Suite, Target, Work,
+    Position, Release, Results, Run, Sources, Status, Suite, Target, Work,
 };
 
 const FLAG_SETS: [(&str, &str); 9] = [
@@ -160,19 +160,18 @@ impl Sketch {
             builds.push(None);
             Work::Build(builds.len() as u32 - 1)
         };
-        plan.cells.push(PlannedCell {
-            case,
+        let position = Position {
             toolkit: Some(release),
             flags,
             target,
             built_for: arch,
             class: place(&mut plan.classes, class.clone()),
-            pinned: given.get("uuid").map(|&uuid| uuid.to_owned()),
+            pinned: given.get("uuid").map(|&uuid| uuid.into()),
             within: None,
-            work,
             host_compiler: None,
             environment: None,
-        });
+        };
+        plan.cells.push(PlannedCell { case, position: position.into(), work });
         let (uuid, host) = (value("uuid", "GPU-0").to_owned(), "node1".to_owned());
         let device = Some(place(
             devices,

@@ -1,9 +1,12 @@
 //! How a cell is run, and how it ended.
 
+use std::sync::Arc;
+
 use archsweep_model::*;
 
-use super::wire;
+use super::{Wire, wire};
 use crate::{
+    WireError,
     messages::{CellDone, Done, ListingDone},
     v1::{
         hazard, kernel_run, listing_done, outcome, output_result, {self},
@@ -36,18 +39,35 @@ wire! {
     refuse |it| it.digests.is_empty() => "an output has no array"
 }
 
-wire! {
-    Ran = Option<outcome::Ran>:
-    [] (Self::Nothing) = (None)
-    [it] (Self::Kernel(it)) = (Some(outcome::Ran::Kernel(it)))
-    [it] (Self::Program(it)) = (Some(outcome::Ran::Program(it)))
+impl Wire<Option<outcome::Ran>> for Ran {
+    fn write(self) -> Option<outcome::Ran> {
+        Some(match self {
+            Self::Nothing => return None,
+            Self::Kernel(run, usage) => {
+                outcome::Ran::Kernel((Arc::unwrap_or_clone(run), usage).write())
+            }
+            Self::Program(run) => outcome::Ran::Program(run.write()),
+        })
+    }
+
+    fn read(wire: Option<outcome::Ran>) -> Result<Self, WireError> {
+        Ok(match wire {
+            None => Self::Nothing,
+            Some(outcome::Ran::Kernel(it)) => {
+                let (run, usage): (KernelRun, Usage) = Wire::read(it)?;
+                Self::Kernel(run.into(), usage)
+            }
+            Some(outcome::Ran::Program(it)) => Self::Program(Wire::read(it)?),
+        })
+    }
 }
 
 wire! {
-    KernelRun = v1::KernelRun { overruns, resources, occupancy, time_ns, check, reach, open, envelope, digests }
-    as (Self {
-        overruns, resources, usage: Usage { occupancy, time_ns }, check, reach, open, envelope, digests
-    })
+    (KernelRun, Usage) = v1::KernelRun { overruns, resources, occupancy, time_ns, check, reach, open, envelope, digests }
+    as ((
+        KernelRun { overruns, resources, check, reach, open, envelope, digests },
+        Usage { occupancy, time_ns }
+    ))
 }
 
 wire! {

@@ -57,6 +57,8 @@ values! {
     impl [W, T: Wire<W>] Option<T> as Option<W>: |it| it.map(T::write), it.map(T::read).transpose();
     impl [W, T: Wire<W>] Vec<T> as Vec<W>:
         |it| it.into_iter().map(T::write).collect(), read_all(it);
+    impl [] Outputs as Vec<crate::v1::OutputResult>:
+        |it| Vec::from_iter(it).write(), read_all::<_, OutputResult>(it).map(Outputs::from);
     impl [W, T: Wire<W>] BTreeMap<String, T> as BTreeMap<String, W>:
         |it| it.into_iter().map(|(key, value)| (key, value.write())).collect(),
         it.into_iter().map(|(key, value)| Ok((key, T::read(value)?))).collect();

@@ -291,34 +291,37 @@ impl Samples {
             }),
             device_us: self.large(),
             reason: self.maybe(|it| it.text().into()),
-            outputs: self.few(|it| OutputResult {
-                digests: [vec![it.digest()], it.few(Self::digest)].concat(),
-                unwritten: it.maybe(|it| Unwritten { count: it.large(), first: it.large() }),
-            }),
-            ran: KernelRun {
-                check: self.maybe(|it| Check::lost(&it.text()).into()),
-                reach: self.maybe(|it| {
-                    let outputs = [(it.text(), it.few(|it| [it.large(), it.large()]))].into();
-                    let written_twice = [(it.text(), Writers::TwoBlocks)].into();
-                    Reach { followed: [(it.pick(HazardKind::ALL), outputs)].into(), written_twice }
+            outputs: self
+                .few(|it| OutputResult {
+                    digests: [vec![it.digest()], it.few(Self::digest)].concat(),
+                    unwritten: it.maybe(|it| Unwritten { count: it.large(), first: it.large() }),
+                })
+                .into(),
+            ran: Ran::kernel(
+                KernelRun {
+                    check: self.maybe(|it| Check::lost(&it.text()).into()),
+                    reach: self.maybe(|it| {
+                        let outputs = [(it.text(), it.few(|it| [it.large(), it.large()]))].into();
+                        let written_twice = [(it.text(), Writers::TwoBlocks)].into();
+                        Reach {
+                            followed: [(it.pick(HazardKind::ALL), outputs)].into(),
+                            written_twice,
+                        }
                         .into()
-                }),
-                open: self.maybe(|it| it.few(|it| it.pick(Openness::ALL))),
-                envelope: self
-                    .maybe(|it| EnvelopeResult { blocks: it.large(), ..<_>::default() }.into()),
-                digests: self.few(Self::digest),
-                usage: Usage {
-                    occupancy: self.maybe(Self::small),
-                    time_ns: self.maybe(Self::large),
+                    }),
+                    open: self.maybe(|it| it.few(|it| it.pick(Openness::ALL))),
+                    envelope: self
+                        .maybe(|it| EnvelopeResult { blocks: it.large(), ..<_>::default() }.into()),
+                    digests: self.few(Self::digest),
+                    overruns: self.few(|it| Overrun {
+                        buffer: it.text(),
+                        offset: it.0.i64(..),
+                        bytes: it.large(),
+                    }),
+                    resources: self.maybe(Self::resources),
                 },
-                overruns: self.few(|it| Overrun {
-                    buffer: it.text(),
-                    offset: it.0.i64(..),
-                    bytes: it.large(),
-                }),
-                resources: self.maybe(Self::resources),
-            }
-            .into(),
+                Usage { occupancy: self.maybe(Self::small), time_ns: self.maybe(Self::large) },
+            ),
         }
     }
 

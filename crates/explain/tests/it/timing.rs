@@ -26,8 +26,8 @@ fn run(limit: Limit, swept: [u64; 2], budget_us: u64, rerun: fn(bool, usize) -> 
     sketch.results.suite.cases[0].kernel_mut().unwrap().limits.insert(Figure::Time, limit);
     for (at, us) in ["flags=default", "flags=debug"].into_iter().zip(swept) {
         let outcome = &mut sketch.ran(at, &[[1]]).outcome;
-        let run = outcome.kernel_mut();
-        (run.resources, run.usage.time_ns) = (Some(Resources::default()), Some(us * 1000));
+        outcome.kernel_mut().resources = Some(Resources::default());
+        outcome.usage_mut().time_ns = Some(us * 1000);
     }
     let resources = TrialResources {
         devices: sketch.results.devices.clone(),
@@ -42,7 +42,7 @@ fn run(limit: Limit, swept: [u64; 2], budget_us: u64, rerun: fn(bool, usize) -> 
         };
         for trial in round {
             let mut outcome = Outcome::ok(Vec::new());
-            outcome.kernel_mut().usage.time_ns =
+            outcome.usage_mut().time_ns =
                 Some(1000 * rerun(!trial.build.flags.is_empty(), trials.len()));
             trials.push(TrialResult {
                 trial,

@@ -245,8 +245,8 @@ fn tell_twins_apart(all: &mut Results, parts: &[Part]) {
     for part in parts {
         let cells = &mut all.plan.cells[part.cells.start as usize..part.cells.end as usize];
         for cell in cells.iter_mut().filter(|it| shared.contains(&it.case)) {
-            let uuid = cell.pinned.take().map(|it| it + " ").unwrap_or_default();
-            cell.pinned = Some(format!("{uuid}of run {}", part.id));
+            let uuid = cell.pinned.take().map(|it| format!("{it} ")).unwrap_or_default();
+            cell.pinned = Some(format!("{uuid}of run {}", part.id).into());
         }
     }
 }

@@ -95,7 +95,7 @@ pub(super) fn place(results: &Results, cell: CellId) -> CellPlace {
         toolkit: planned.toolkit,
         environment: matrix.environment(planned.environment).map(|it| it.name.clone()),
         driver: class.driver.clone(),
-        uuid: planned.pinned.clone(),
+        uuid: planned.pinned.as_deref().map(str::to_owned),
     }
 }
 

@@ -72,7 +72,7 @@ impl<'a> Reruns<'a> {
 
     fn time(&self, label: &str) -> Option<u64> {
         let outcome = &self.0.get(label)?.1.outcome;
-        outcome.kernel().usage.time_ns.filter(|_| outcome.status == Status::Ok)
+        outcome.usage().time_ns.filter(|_| outcome.status == Status::Ok)
     }
 
     fn looks_slow(&self, results: &Results, it: Comparable, limit: Limit) -> bool {

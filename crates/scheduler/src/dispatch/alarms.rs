@@ -1,6 +1,6 @@
 //! What the passing of time does to tasks: giving up on an empty pool, and recalling a backlog.
 
-use std::{collections::VecDeque, time::Duration};
+use std::time::Duration;
 
 use archsweep_model::Time;
 
@@ -25,7 +25,7 @@ impl Dispatcher {
         &mut self,
         now: Time,
         will_come: impl Fn(RunKey, &Need) -> bool,
-    ) -> Option<(VecDeque<Task>, String)> {
+    ) -> Option<(Vec<Task>, String)> {
         while let Some(alarm) = self.alarms.pop_due(now) {
             match alarm {
                 Alarm::Backlog(slot) => self.recall_backlog(now, slot),

@@ -22,11 +22,9 @@ impl Dispatcher {
             assert_eq!(pool.ready, ready.collect());
             assert!(pool.ready.is_empty() || pool.queues.is_empty(), "a slot idles beside work");
             for (run, queue) in &pool.queues {
-                assert!(
-                    !queue.is_empty() && queue.iter().all(|it| (it.run, it.pool) == (*run, id))
-                );
+                assert!(!queue.is_empty());
                 assert!(self.run_queues[run].queued_in.contains(&id));
-                queued.extend(queue);
+                queued.extend(queue.iter().map(|it| it.task(*run, id)));
             }
         }
         for (run, queues) in &self.run_queues {

@@ -41,6 +41,16 @@ pub struct Task {
     pub failed_attempts: u32,
 }
 
+/// What a queue does not say of a task in it. There may be one for each cell of a run.
+#[derive(Clone, Copy)]
+struct Queued(Purpose, u32);
+
+impl Queued {
+    fn task(self, run: RunKey, pool: PoolId) -> Task {
+        Task { run, purpose: self.0, pool, failed_attempts: self.1 }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SlotId {
     pub agent: AgentKey,
@@ -86,7 +96,7 @@ struct Pool {
     /// The members with room, least loaded first.
     ready: BTreeSet<(usize, SlotId)>,
     /// No queue is empty.
-    queues: BTreeMap<RunKey, VecDeque<Task>>,
+    queues: BTreeMap<RunKey, VecDeque<Queued>>,
     /// When and why its last member left.
     emptied: Option<(Time, String)>,
 }
@@ -253,12 +263,12 @@ impl Dispatcher {
     }
 
     pub fn enqueue(&mut self, task: Task) {
-        self.queue_of(task).push_back(task);
+        self.queue_of(task).push_back(Queued(task.purpose, task.failed_attempts));
     }
 
     /// Puts a task at the head of its queue.
     pub fn requeue(&mut self, task: Task) {
-        self.queue_of(task).push_front(task);
+        self.queue_of(task).push_front(Queued(task.purpose, task.failed_attempts));
     }
 
     /// Ends a lease, if this agent holds it.
@@ -308,10 +318,11 @@ impl Dispatcher {
     /// Leases the slot a task of the run that has had least of its time, from any of its pools.
     fn grant_one(&mut self, now: Time, id: SlotId) -> Option<(Lease, Leased)> {
         let slot = self.slots.get_mut(&id)?;
-        let queues = slot.pools.iter().flat_map(|&pool| self.pools[pool].queues.values());
-        let heads = queues.filter_map(VecDeque::front);
-        let task =
-            *heads.min_by_key(|task| (slot.shares.used(task.run), task.run, task.purpose))?;
+        let heads = slot.pools.iter().flat_map(|&pool| {
+            let queues = self.pools[pool].queues.iter();
+            queues.filter_map(move |(&run, queue)| Some(queue.front()?.task(run, pool)))
+        });
+        let task = heads.min_by_key(|task| (slot.shares.used(task.run), task.run, task.purpose))?;
         slot.shares.take_turn(task.run, |run| self.run_queues.contains_key(&run));
 
         self.last_lease += 1;
@@ -330,7 +341,7 @@ impl Dispatcher {
         Some((lease, leased))
     }
 
-    fn queue_of(&mut self, Task { run, pool, .. }: Task) -> &mut VecDeque<Task> {
+    fn queue_of(&mut self, Task { run, pool, .. }: Task) -> &mut VecDeque<Queued> {
         self.stirred.insert(pool);
         let is_new =
             self.run_queues.get_mut(&run).is_some_and(|queues| queues.queued_in.insert(pool));
@@ -340,12 +351,13 @@ impl Dispatcher {
         self.pools[pool].queues.entry(run).or_default()
     }
 
-    pub fn take_queue(&mut self, pool: PoolId, run: RunKey) -> VecDeque<Task> {
+    pub fn take_queue(&mut self, pool: PoolId, run: RunKey) -> Vec<Task> {
         if let Some(queues) = self.run_queues.get_mut(&run) {
             queues.queued_in.remove(&pool);
             queues.stranded_in.remove(&pool);
         }
-        self.pools[pool].queues.remove(&run).unwrap_or_default()
+        let queue = self.pools[pool].queues.remove(&run).unwrap_or_default();
+        queue.into_iter().map(|it| it.task(run, pool)).collect()
     }
 
     fn revoke(&mut self, lease: Lease) -> Option<Task> {

@@ -8,7 +8,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use archsweep_model::{
     Artifact, BuildOutcome, BuildSpec, CellId, CellResult, Check, DeviceClass, DeviceKind, Digest,
-    Execution, Hazard, KernelArtifact, Mode, Outcome, SourceKind, Sources, Status, Unchecked,
+    Execution, Hazard, KernelArtifact, KernelRun, Mode, Outcome, Ran, Sharing, SourceKind, Sources,
+    Status, Unchecked,
 };
 use archsweep_proto::messages::CPU;
 
@@ -204,10 +205,12 @@ impl Checks {
             check.unwrap_or_else(|| Check::lost(reason).into())
         };
         let checks = Vec::from_iter(self.all.into_iter().map(best));
-        for (cell, at) in cells.iter_mut().zip(self.of_cell) {
-            if let Some(at) = at.filter(|_| cell.outcome.status.was_launched()) {
-                cell.outcome.kernel_mut().check = Some(checks[at as usize].clone());
-            }
+        let mut sharing = Sharing::default();
+        for (CellResult { outcome, .. }, at) in cells.iter_mut().zip(self.of_cell) {
+            let Some(at) = at.filter(|_| outcome.status.was_launched()) else { continue };
+            let check = Some(checks[at as usize].clone());
+            let run = sharing.run(&KernelRun { check, ..outcome.kernel().clone() });
+            outcome.ran = Ran::Kernel(run, outcome.usage());
         }
     }
 

@@ -19,7 +19,7 @@ use std::{
 
 use archsweep_model::{
     Artifact, Body, BuildFailure, BuildId, BuildOutcome, BuildSpec, Case, CellId, CellResult,
-    Device, DeviceKind, Mode, Outcome, Plan, Progress, RecorderTask, Status, Suite, Work,
+    Device, DeviceKind, Mode, Outcome, Plan, Progress, RecorderTask, Sharing, Status, Suite, Work,
     arguments,
 };
 use archsweep_suite::plan::Planner;
@@ -50,11 +50,13 @@ pub struct Sweep {
     suite: Arc<Suite>,
     planner: Planner,
     devices: Vec<Device>,
-    device_indices: HashMap<DeviceKey, u32>,
+    /// By UUID.
+    device_indices: HashMap<String, Vec<u32>>,
     builds: Vec<Build>,
     cells: Vec<Option<CellResult>>,
     builds_done: u64,
     cells_done: u64,
+    sharing: Sharing,
     twins: Twins,
     settled: settled::Settled,
     checks: checks::Checks,
@@ -74,6 +76,7 @@ impl Sweep {
             cells: Vec::new(),
             builds_done: 0,
             cells_done: 0,
+            sharing: Sharing::default(),
             twins: Twins::default(),
             settled: <_>::default(),
             checks: checks::Checks::default(),
@@ -93,7 +96,7 @@ impl Sweep {
 
     /// Takes a device into the run, with the cells that it adds to the plan.
     pub fn add_device(&mut self, device: &Device, out: &mut Outbox) -> Result<(), String> {
-        if self.device_indices.contains_key(&device_key(device)) {
+        if self.index_of(device).is_some() {
             return Ok(());
         }
         self.planner.add_device(device).map_err(|error| error.to_string())?;
@@ -155,8 +158,9 @@ impl Sweep {
         self.planner.plan()
     }
 
-    fn result(&self, device: Option<&Device>, outcome: Outcome) -> CellResult {
-        let device = device.and_then(|it| self.device_indices.get(&device_key(it))).copied();
+    fn result(&mut self, device: Option<&Device>, mut outcome: Outcome) -> CellResult {
+        self.sharing.outcome(&mut outcome);
+        let device = device.and_then(|it| self.index_of(it));
         CellResult { outcome, device, same_as: None }
     }
 
@@ -169,9 +173,17 @@ impl Sweep {
         Some((build, self.builds[build as usize].done.as_ref()?.1.as_ref().ok()?))
     }
 
+    /// A device that comes back with another driver, host name or pool is listed anew.
+    fn index_of(&self, device: &Device) -> Option<u32> {
+        self.device_indices.get(&device.uuid)?.iter().copied().rfind(|&index| {
+            let Device { class, host, details, .. } = &self.devices[index as usize];
+            (class, host, &details.pool) == (&device.class, &device.host, &device.details.pool)
+        })
+    }
+
     fn list_device(&mut self, device: Device) -> u32 {
         let index = self.devices.len() as u32;
-        self.device_indices.insert(device_key(&device), index);
+        self.device_indices.entry(device.uuid.clone()).or_default().push(index);
         self.devices.push(device);
         index
     }
@@ -202,7 +214,7 @@ impl Sweep {
             &Work::Build(build) => build,
             Work::Impossible { status, reason } => {
                 let ending = Outcome::without_output(*status, reason.clone());
-                return self.settle(cell, unlaunched(ending));
+                return self.settle_unlaunched(cell, ending);
             }
         };
         if let Build { place: Some(place), done: None, .. } = self.builds[build as usize] {
@@ -218,7 +230,12 @@ impl Sweep {
             _ if self.suite.is_inspection() => Outcome::ok(Vec::new()),
             _ => return self.launch(cell, out),
         };
-        self.settle(cell, unlaunched(ending));
+        self.settle_unlaunched(cell, ending);
+    }
+
+    fn settle_unlaunched(&mut self, cell: CellId, ending: Outcome) {
+        let result = self.result(None, ending);
+        self.settle(cell, result);
     }
 
     /// How a cell ends whose artifact is ready and must not be run.
@@ -245,7 +262,7 @@ impl Sweep {
     fn launch(&mut self, cell: CellId, out: &mut Outbox) {
         let Some((likeness, pool)) = self.likeness(cell, out) else { return };
         self.check(cell, out);
-        let leader = self.twins.leaders.get(&likeness).copied();
+        let leader = self.twins.leaders(pool).get(&likeness).copied();
         match leader.map(|leader| (leader, &self.cells[leader as usize])) {
             Some((leader, None)) => self.twins.followers.entry(leader).or_default().push(cell),
             Some((leader, Some(result))) if result.device.is_some() => {
@@ -253,7 +270,7 @@ impl Sweep {
             }
             // A leader that was given up on answers for nobody: its class may be back by now.
             Some((_, Some(_))) | None => {
-                self.twins.leaders.insert(likeness, cell);
+                self.twins.leaders(pool).insert(likeness, cell);
                 out.queue(self.key, Purpose::Cell(cell), pool);
             }
         }
@@ -274,14 +291,13 @@ impl Sweep {
         let scope = planned.within.as_deref().unwrap_or(self.suite.scope());
         let pool = out.dispatcher.pool_within(need, scope);
         let case = (planned.case, &self.suite.cases[planned.case as usize]);
-        Some((self.twins.likeness((build, &artifact), case, (pool, kind)), pool))
+        Some((self.twins.likeness((build, &artifact), case, kind), pool))
     }
 
     fn finish_cell(&mut self, cell: CellId, result: CellResult, out: &mut Outbox) {
         for follower in self.twins.followers.remove(&cell).unwrap_or_default() {
             self.settle(follower, CellResult { same_as: Some(cell), ..result.clone() });
         }
-        // The copy stays, since it has none of the spare capacity that decoding leaves.
         self.settle(cell, result.clone());
         out.entries.push(Entry::Finished { run: self.id.clone(), cell, result });
     }
@@ -291,15 +307,4 @@ impl Sweep {
         self.cells_done += 1;
         self.settled.close(self.planner.plan(), cell);
     }
-}
-
-/// A device that comes back with another driver, host name or pool is listed anew.
-type DeviceKey = (Need, String, Option<String>);
-
-fn device_key(Device { class, uuid, host, details, .. }: &Device) -> DeviceKey {
-    (Need::Device(class.clone(), uuid.clone()), host.clone(), details.pool.clone())
-}
-
-fn unlaunched(outcome: Outcome) -> CellResult {
-    CellResult { outcome, device: None, same_as: None }
 }

@@ -9,7 +9,7 @@ use archsweep_model::{
     BuildId, BuildOutcome, CellId, CellResult, Check, Device, Outcome, Results, Status,
 };
 
-use super::{Build, Sweep, unlaunched};
+use super::{Build, Sweep};
 use crate::graph::Outbox;
 
 /// What the journal holds of a planned run.
@@ -51,17 +51,18 @@ impl Sweep {
             let misfit = || format!("the check of cell {cell} does not fit its plan");
             self.restore_check(cell, check).ok_or_else(misfit)?;
         }
-        for (cell, result) in recorded.cells {
+        for (cell, mut result) in recorded.cells {
             let is_open = self.cells.get(cell as usize).is_some_and(Option::is_none);
             if !is_open || result.device.is_some_and(|it| it as usize >= self.devices.len()) {
                 return Err(format!("the result of cell {cell} does not fit its plan"));
             }
             if result.device.is_some()
-                && let Some((likeness, _)) = self.likeness(cell, out)
+                && let Some((likeness, pool)) = self.likeness(cell, out)
             {
-                self.twins.leaders.insert(likeness, cell);
+                self.twins.leaders(pool).insert(likeness, cell);
             }
             self.check(cell, out);
+            self.sharing.outcome(&mut result.outcome);
             self.settle(cell, result);
         }
         for cell in 0..self.cells.len() {
@@ -73,13 +74,15 @@ impl Sweep {
     }
 
     /// Every planned cell gets a status: those without one are `not_run` for this reason.
-    pub fn into_results(self, reason: &str) -> Results {
+    pub fn into_results(mut self, reason: &str) -> Results {
+        let not_run = self.result(None, Outcome::without_output(Status::NotRun, reason));
+        // First, to make room for what follows.
+        drop((self.twins, self.sharing, self.settled));
         let plan = self.planner.into_plan();
         let outcome = |build: Build| Some(build.done?.0);
         let mut builds: Vec<_> = self.builds.into_iter().map(outcome).collect();
         builds.resize(plan.builds.len(), None);
 
-        let not_run = unlaunched(Outcome::without_output(Status::NotRun, reason));
         let or_not_run = |cell: Option<CellResult>| cell.unwrap_or_else(|| not_run.clone());
         let mut cells: Vec<_> = self.cells.into_iter().map(or_not_run).collect();
         cells.resize(plan.cells.len(), not_run);

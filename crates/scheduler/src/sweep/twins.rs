@@ -9,14 +9,12 @@ use archsweep_model::{
 
 use crate::dispatch::PoolId;
 
-/// Equal for cells with the same code, launch and repeats on the same class or pinned device.
+/// Equal for cells with the same code, launch and repeats.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Likeness {
     code: u32,
-    /// A program has its case in place of one.
-    launch: Result<u32, u32>,
-    repeats: u32,
-    pool: PoolId,
+    /// The first case that runs in this way.
+    manner: u32,
 }
 
 /// The lowered names of a kernel and of its symbols.
@@ -33,8 +31,10 @@ pub struct Twins {
     launches: Table<Launch>,
     /// The place in `launches` of each case's own.
     launch_of: HashMap<u32, u32>,
-    /// The cell that runs, or ran, for all that are like it.
-    pub leaders: HashMap<Likeness, CellId>,
+    /// Of kernels: a launch and its repeats.
+    manners: Numbering<(u32, u32)>,
+    /// A table for each pool, since one for all would need room twice whenever it grew.
+    leaders: HashMap<PoolId, HashMap<Likeness, CellId>>,
     /// The cells that wait for each unfinished leader.
     pub followers: HashMap<CellId, Vec<CellId>>,
 }
@@ -44,12 +44,11 @@ impl Twins {
         &mut self,
         (build, artifact): (BuildId, &Artifact),
         (index, case): (u32, &Case),
-        (pool, kind): (PoolId, DeviceKind),
+        kind: DeviceKind,
     ) -> Likeness {
-        let repeats = case.matrix.repeats;
         // Equal files may still load another toolkit's libraries, so only one build is one program.
         let (Some(kernel), Some(artifact)) = (case.kernel(), artifact.kernel()) else {
-            return Likeness { code: build, launch: Err(index), repeats, pool };
+            return Likeness { code: build, manner: index };
         };
         let KernelArtifact { image, lowered_name: name, lowered_symbols: symbols, .. } =
             &**artifact;
@@ -68,7 +67,13 @@ impl Twins {
                 )
             }),
         };
-        Likeness { code, launch: Ok(self.launch(index, &kernel.launch)), repeats, pool }
+        let launch = self.launch(index, &kernel.launch);
+        Likeness { code, manner: self.manners.number(index, || (launch, case.matrix.repeats)) }
+    }
+
+    /// On a class or a pinned device, the cell that runs, or ran, for all that are like it.
+    pub fn leaders(&mut self, pool: PoolId) -> &mut HashMap<Likeness, CellId> {
+        self.leaders.entry(pool).or_default()
     }
 
     /// A number that cases with equal launches share.

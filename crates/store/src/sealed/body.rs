@@ -11,7 +11,7 @@ use archsweep_model::{
 use serde::{Deserialize, Serialize};
 
 use super::texts::{
-    List, {self},
+    List, Read, {self},
 };
 
 /// The lists that hold shared texts have one type for writing and another for reading.
@@ -39,7 +39,6 @@ pub struct Body<S, PlannedCells, Builds, Cells, Findings> {
     programs: As<Vec<ProgramKernels>>,
 }
 
-type Read<T> = Vec<As<T>>;
 type ReadBody =
     Body<As<Suite>, Read<PlannedCell>, Read<Option<BuildOutcome>>, Read<CellResult>, Read<Finding>>;
 

@@ -2,11 +2,14 @@
 //!
 //! The items are written with those texts blank. Beside the items lie the texts' positions in the table, in the order of the items.
 
-use std::sync::Arc;
+use std::{fmt, marker::PhantomData, sync::Arc};
 
-use archsweep_formats::{As, Convert, Stored, Table, look_up};
-use archsweep_model::{BuildOutcome, CellResult, Finding, PlannedCell, Work};
-use serde::{Deserialize, Serialize, Serializer};
+use archsweep_formats::{As, Convert, Restore, Stored, Table, look_up};
+use archsweep_model::{BuildOutcome, CellResult, Finding, PlannedCell, Sharing, Work};
+use serde::{
+    Deserialize, Deserializer, Serialize, Serializer,
+    de::{SeqAccess, Visitor},
+};
 
 /// The order in which the texts are visited is part of the format.
 pub trait HasTexts: Clone {
@@ -16,6 +19,9 @@ pub trait HasTexts: Clone {
     }
 
     fn replace_texts(&mut self, next: &mut impl FnMut(&Arc<str>) -> Arc<str>);
+
+    /// Gives up its own copy of what else it has in common with earlier items.
+    fn share(&mut self, _: &mut Sharing) {}
 }
 
 impl HasTexts for CellResult {
@@ -26,6 +32,10 @@ impl HasTexts for CellResult {
     fn replace_texts(&mut self, next: &mut impl FnMut(&Arc<str>) -> Arc<str>) {
         self.outcome.reason.iter_mut().for_each(|reason| *reason = next(reason));
     }
+
+    fn share(&mut self, sharing: &mut Sharing) {
+        sharing.outcome(&mut self.outcome);
+    }
 }
 
 impl HasTexts for PlannedCell {
@@ -33,6 +43,10 @@ impl HasTexts for PlannedCell {
         if let Work::Impossible { reason, .. } = &mut self.work {
             *reason = next(reason);
         }
+    }
+
+    fn share(&mut self, sharing: &mut Sharing) {
+        self.position = sharing.position(&self.position);
     }
 }
 
@@ -83,12 +97,40 @@ pub fn store<'a, T: HasTexts>(items: &'a [T], table: &mut Table<str>) -> List<Bl
     List { items: Blanked(items), texts }
 }
 
-impl<T: HasTexts> List<Vec<As<T>>> {
+/// Shares as it reads, so that the copies never exist together.
+pub struct Read<T>(Vec<T>);
+
+impl<'de, T: HasTexts + Restore> Deserialize<'de> for Read<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Reader(PhantomData))
+    }
+}
+
+struct Reader<T>(PhantomData<T>);
+
+impl<'de, T: HasTexts + Restore> Visitor<'de> for Reader<T> {
+    type Value = Read<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a sequence")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Read<T>, A::Error> {
+        let (mut items, mut sharing) = (Vec::new(), Sharing::default());
+        while let Some(As(mut item)) = input.next_element::<As<T>>()? {
+            item.share(&mut sharing);
+            items.push(item);
+        }
+        Ok(Read(items))
+    }
+}
+
+impl<T: HasTexts> List<Read<T>> {
     pub fn restore(mut self, table: &[Arc<str>]) -> Result<Vec<T>, String> {
         let texts = self.texts.iter().map(|&position| look_up(table, position));
         let mut texts = texts.collect::<Result<Vec<_>, _>>()?.into_iter();
         let mut wanted = 0;
-        for As(item) in &mut self.items {
+        for item in &mut self.items.0 {
             item.replace_texts(&mut |_| {
                 wanted += 1;
                 texts.next().unwrap_or_default()
@@ -97,6 +139,6 @@ impl<T: HasTexts> List<Vec<As<T>>> {
         if wanted != self.texts.len() {
             return Err("a list has too few or too many texts".to_owned());
         }
-        Ok(self.items.into_iter().map(|it| it.0).collect())
+        Ok(self.items.0)
     }
 }

@@ -173,8 +173,7 @@ pub fn run(id: &str, started_ms: u64) -> Run {
         driver_cuda: Release::new(13, 0),
     };
     let arch = Some(Arch::real(capability));
-    let planned = |work| PlannedCell {
-        case: 0,
+    let position = Arc::new(Position {
         toolkit: Some(release),
         flags: 0,
         target: Target::Native,
@@ -182,10 +181,10 @@ pub fn run(id: &str, started_ms: u64) -> Run {
         class: 0,
         pinned: None,
         within: None,
-        work,
         host_compiler: None,
         environment: None,
-    };
+    });
+    let planned = |work| PlannedCell { case: 0, position: position.clone(), work };
     let impossible = Work::Impossible { status: Status::Unsupported, reason: "too old".into() };
     let plan = Plan {
         targeted: Vec::new(),
@@ -212,7 +211,7 @@ pub fn run(id: &str, started_ms: u64) -> Run {
     };
     let unwritten = Some(Unwritten { count: 1, first: 3 });
     let overrun = Outcome {
-        outputs: vec![OutputResult { digests: vec![Digest::of(b"wrong")], unwritten }],
+        outputs: vec![OutputResult { digests: vec![Digest::of(b"wrong")], unwritten }].into(),
         ran: KernelRun {
             overruns: vec![Overrun { buffer: "out".into(), offset: -4, bytes: 4 }],
             ..KernelRun::default()

@@ -8,8 +8,8 @@ use std::{
 
 use archsweep_model::{
     Arch, BuildId, Capability, Case, CompilerId, CompilerOffer, Device, DeviceKind, Environment,
-    Plan, PlannedBuild, PlannedCell, Platform, Release, Scope, SourceKind, Status, Suite, Target,
-    Work, limits, obstacle,
+    Plan, PlannedBuild, PlannedCell, Platform, Position, Release, Scope, Sharing, SourceKind,
+    Status, Suite, Target, Work, limits, obstacle,
 };
 
 use super::{
@@ -43,6 +43,7 @@ pub struct Planner {
     /// Each class, and in a run that names several hosts or pools, each of those that has it.
     parts: HashSet<(u32, Option<Arc<Scope>>)>,
     reasons: HashSet<Arc<str>>,
+    sharing: Sharing,
     /// Excluded cells count too, since they cost time to pass over.
     spanned: u64,
 }
@@ -141,6 +142,7 @@ impl Planner {
             devices: HashSet::new(),
             parts: HashSet::new(),
             reasons: HashSet::new(),
+            sharing: Sharing::default(),
             spanned: 0,
         }
     }
@@ -216,7 +218,7 @@ impl Planner {
         within: Option<&Arc<Scope>>,
     ) {
         let uuid = case.matrix.every_device.then(|| device.uuid.clone());
-        let pinned = uuid.or(within.map(ToString::to_string));
+        let pinned = uuid.or(within.map(ToString::to_string)).map(Arc::<str>::from);
         let axes = self.axes[index as usize].clone();
         let capability = device.class.compute_capability;
         let with_hosts = |&target| axes.hosts.iter().map(move |&host| (target, host));
@@ -228,8 +230,7 @@ impl Planner {
                         Some(id) if target == Target::Native => Some(id.native(capability)),
                         _ => target.resolve(capability),
                     };
-                    let cell = PlannedCell {
-                        case: index,
+                    let cell = Position {
                         toolkit: toolkit.release(),
                         flags,
                         host_compiler,
@@ -239,7 +240,6 @@ impl Planner {
                         class,
                         pinned: pinned.clone(),
                         within: within.cloned(),
-                        work: Work::Build(0),
                     };
                     if is_excluded(case, capability, case.matrix.coordinates(&cell)) {
                         continue;
@@ -262,7 +262,8 @@ impl Planner {
                         platform: None,
                     };
                     let work = self.work(case, toolkit, recipe, build, device);
-                    self.plan.cells.push(PlannedCell { work, ..cell });
+                    let position = self.sharing.position(&cell);
+                    self.plan.cells.push(PlannedCell { case: index, position, work });
                 }
             }
         }
