@@ -4,7 +4,10 @@ use std::{process::Command, time::Instant};
 
 use archsweep_testkit::Site;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_archsweep");
+/// Cargo's build, unless `BENCH_BINARY` names another by its full path.
+pub fn binary() -> String {
+    std::env::var("BENCH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_archsweep").to_owned())
+}
 
 /// Runs the rows that the command line names, or all of them.
 pub fn run_rows(rows: &[(&str, fn())]) {

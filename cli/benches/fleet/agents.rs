@@ -13,7 +13,7 @@ use std::{
 
 use archsweep_model::{
     Capability, Device, DeviceClass, DeviceKind, Digest, Launch, Offer, Outcome, OutputResult,
-    Release,
+    Release, Resources, Usage,
 };
 use archsweep_proto::{
     PROTOCOL, dial,
@@ -152,10 +152,12 @@ async fn serve(number: usize, shared: Arc<Shared>) {
             let digest = array.digest();
             arrays.insert(digest, array);
             let outputs = vec![OutputResult { digests: vec![digest], unwritten: None }];
-            done.cells.push(CellDone {
-                lease: task.lease,
-                outcome: Outcome { device_us: 100, ..Outcome::ok(outputs) },
-            });
+            // As on a GPU, each has resources, and a time of its own.
+            let mut outcome = Outcome { device_us: 100, ..Outcome::ok(outputs) };
+            outcome.kernel_mut().resources = Some(Resources { registers: 8, ..<_>::default() });
+            *outcome.usage_mut() =
+                Usage { occupancy: Some(50), time_ns: Some(2000 + task.lease % 1000) };
+            done.cells.push(CellDone { lease: task.lease, outcome });
         }
         let digests = Vec::from_iter(arrays.keys().copied());
         let open = move |digest: Digest| Ok(arrays[&digest].open());

@@ -3,11 +3,12 @@
 mod agents;
 #[path = "../common/mod.rs"]
 mod common;
+mod groups;
 mod scale;
 
 use archsweep_testkit::Site;
 
-use self::common::{BINARY, compare, cores, shell, sweep_seconds};
+use self::common::{binary, compare, cores, shell, sweep_seconds};
 
 /// A kernel as PTX, which needs no toolkit.
 const STORE: &str = "\
@@ -35,7 +36,7 @@ fn site(cases: usize, words: u64) -> Site {
             number + 1
         )
     };
-    let site = Site::new(BINARY);
+    let site = Site::new(&binary());
     site.write("store.ptx", STORE);
     site.write(
         "suite.toml",
@@ -60,5 +61,10 @@ fn dispatch() {
 }
 
 fn main() {
-    common::run_rows(&[("dispatch", dispatch), ("scale", scale::cells), ("stream", scale::arrays)]);
+    common::run_rows(&[
+        ("dispatch", dispatch),
+        ("groups", groups::flag_sets),
+        ("scale", scale::cells),
+        ("stream", scale::arrays),
+    ]);
 }

@@ -2,7 +2,7 @@
 
 use archsweep_testkit::Site;
 
-use crate::common::{BINARY, compare, cores, shell, sweep_seconds, timed};
+use crate::common::{binary, compare, cores, shell, sweep_seconds, timed};
 
 const CELLS: usize = 10_000;
 /// The slower ways are sampled.
@@ -11,7 +11,7 @@ const COMPILED_SAMPLE: usize = 32;
 
 /// A site with the kernel, and the option that chooses the toolkit of the `PATH`'s nvcc.
 pub fn site() -> (Site, String) {
-    let site = Site::with_gpus(BINARY);
+    let site = Site::with_gpus(&binary());
     site.write("mix.cu", include_str!("mix.cu"));
     let version = shell(&site, "nvcc --version");
     let release = version.split("release ").nth(1).and_then(|it| it.split(',').next()).unwrap();
