@@ -50,6 +50,10 @@ fn main() -> ExitCode {
     let arguments::Arguments { command, agent_config, log_format } = arguments::Arguments::read();
     log_format.start(command.log_filter());
     #[cfg(target_env = "gnu")]
+    if matches!(command, arguments::Command::Coordinator { .. }) {
+        allocator::limit_arenas();
+    }
+    #[cfg(target_env = "gnu")]
     allocator::keep_trimmed();
     let runtime =
         Builder::new_multi_thread().enable_all().max_blocking_threads(BLOCKING_THREADS).build();
