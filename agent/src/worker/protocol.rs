@@ -16,7 +16,6 @@ pub(super) const DEVICE_VARIABLE: &str = "ARCHSWEEP_WORKER_DEVICE";
 pub(super) const SANITIZED_VARIABLE: &str = "ARCHSWEEP_WORKER_SANITIZED";
 
 #[derive(Serialize, Deserialize)]
-#[expect(clippy::large_enum_variant, reason = "nearly every reply is of a run")]
 pub(super) enum Reply {
     /// From a worker with no device named, in place of all else, where each needs a process of its own.
     Candidates(Vec<Result<String, String>>),

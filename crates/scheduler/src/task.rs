@@ -28,7 +28,6 @@ pub enum Job {
 
 /// What an agent says came of a job.
 #[derive(Debug, Clone)]
-#[expect(clippy::large_enum_variant, reason = "nearly every report is of a run")]
 pub enum Report {
     Built(BuildOutcome),
     /// With the size in bytes of each of its arrays.
