@@ -8,6 +8,7 @@ mod baseline_weight;
 mod build;
 mod convert;
 mod launch;
+mod planned_cell;
 mod recording;
 mod records;
 pub mod stored_form;
