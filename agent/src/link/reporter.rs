@@ -19,7 +19,7 @@ use archsweep_proto::{
     },
     v1,
 };
-use archsweep_store::{Blobs, Hold};
+use archsweep_store::{Blobs, TransientHold};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -33,7 +33,7 @@ pub(crate) struct Ticket {
     /// Cancelled when the lease is revoked or its connection ends.
     pub cancel: CancellationToken,
     /// Keeps the blobs of a hunt's step until it is answered.
-    hold: Option<Arc<Hold>>,
+    hold: Option<Arc<TransientHold>>,
 }
 
 impl Ticket {

@@ -18,7 +18,7 @@ pub mod sealed;
 pub mod tokens;
 mod trim;
 
-pub use blobs::{BlobWriter, Blobs, Hold};
+pub use blobs::{BlobWriter, Blobs, TransientHold};
 pub use cache::Cache;
 pub use error::{Result, StoreError};
 pub use files::replace_file;

@@ -243,7 +243,8 @@ impl<'a> Grid<'a> {
         for _ in 0..=resident.len() / 4 {
             let Some(index) = self.next_cluster(resident.is_empty()) else { break };
             let cluster = u32::try_from(index).ok().and_then(|it| Cluster::new(it, launch, layout));
-            resident.push(cluster.ok_or_else(|| Halt::Limit("the grid is too large".into()))?);
+            let too_large = || format!("the grid has over {} blocks; launch fewer", u32::MAX);
+            resident.push(cluster.ok_or_else(|| Halt::Limit(too_large()))?);
             self.started += 1;
         }
         Ok(!resident.is_empty())
@@ -322,7 +323,10 @@ impl<'a> Grid<'a> {
             return Err(Halt::End(End::Stopped));
         }
         if block.common.time.now == u32::MAX {
-            return Err(Halt::Limit("a block synchronises too many times".into()));
+            return Err(Halt::Limit(format!(
+                "a block synchronises over {} times; give it less work",
+                u32::MAX
+            )));
         }
         self.machine.check_growth()?;
         check_footprint(block.footprint() + self.machine.cluster.shared.footprint())

@@ -18,7 +18,7 @@ use std::{
 
 use archsweep_model::{Arrays, Arrival, Digest};
 use tempfile::{NamedTempFile, TempPath};
-pub use transient::Hold;
+pub use transient::TransientHold;
 pub use writer::BlobWriter;
 
 use crate::{
@@ -83,7 +83,7 @@ impl Blobs {
         Self(self.0.clone(), Keeping::Transient)
     }
 
-    pub fn hold(&self) -> Hold {
+    pub fn hold(&self) -> TransientHold {
         self.0.transient.hold()
     }
 

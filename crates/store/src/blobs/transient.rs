@@ -43,9 +43,9 @@ struct State {
 
 /// While it lasts, so does every transient blob that was stored or counted on since just before it.
 #[derive(Debug)]
-pub struct Hold(Arc<Transient>, Instant);
+pub struct TransientHold(Arc<Transient>, Instant);
 
-impl Drop for Hold {
+impl Drop for TransientHold {
     fn drop(&mut self) {
         let holds = &mut self.0.state.lock().holds;
         if let Some(others @ 1..) = holds.remove(&self.1).map(|it| it - 1) {
@@ -66,10 +66,10 @@ impl Transient {
         Arc::new(Self { root, own, state: Mutex::default() })
     }
 
-    pub fn hold(self: &Arc<Self>) -> Hold {
+    pub fn hold(self: &Arc<Self>) -> TransientHold {
         let now = Instant::now();
         *self.state.lock().holds.entry(now).or_default() += 1;
-        Hold(self.clone(), now)
+        TransientHold(self.clone(), now)
     }
 
     /// Whether this process has it. If so, it stays for now.

@@ -90,7 +90,8 @@ fn unpack_frame(input: impl BufRead, limit: u64, out: &mut impl Write) -> Result
 fn write_frame(out: &mut dyn Write, value: &impl Serialize, limit: u64) -> io::Result<()> {
     let mut frame = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
     frame.include_checksum(true)?;
-    let mut sink = BufWriter::with_capacity(1 << 16, Limited { frame, room: limit, error: None });
+    let mut sink =
+        BufWriter::with_capacity(1 << 16, Limited { frame, limit, room: limit, error: None });
     let written = rmp_serde::encode::write_named(&mut sink, value).map_err(io::Error::other);
     let written = written.and_then(|()| sink.flush());
     let (Limited { frame, error, .. }, _) = sink.into_parts();
@@ -101,6 +102,7 @@ fn write_frame(out: &mut dyn Write, value: &impl Serialize, limit: u64) -> io::R
 /// Refuses to write what could not be read again, and keeps the error that the serialiser hides.
 struct Limited<W> {
     frame: W,
+    limit: u64,
     room: u64,
     error: Option<io::Error>,
 }
@@ -109,7 +111,10 @@ impl<W: Write> Write for Limited<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = match self.room.checked_sub(bytes.len() as u64) {
             Some(room) => self.frame.write_all(bytes).map(|()| self.room = room),
-            None => Err(io::Error::other("the run is too large to seal: split the suite")),
+            None => Err(io::Error::other(format!(
+                "the run is too large to seal, at over {} bytes: split the suite",
+                self.limit
+            ))),
         };
         written.map(|()| bytes.len()).map_err(|error| self.error.insert(error).kind().into())
     }

@@ -48,7 +48,10 @@ impl Memory {
         paged: bool,
     ) -> Result<Self, Error> {
         if launch.buffers.len() >= address::MOST_OBJECTS {
-            return Err(Error::Limit("the launch has too many buffers".into()));
+            let (given, most) = (launch.buffers.len(), address::MOST_OBJECTS - 1);
+            let reason =
+                format!("the launch has {given} buffers, and the limit is {most}; join some");
+            return Err(Error::Limit(reason));
         }
         let variables = program.variables.iter().map(|variable| {
             let mut region = Region::new(vec![0; variable.bytes as usize], false);
