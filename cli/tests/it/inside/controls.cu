@@ -22,6 +22,9 @@ __global__ void excess(float* out) {
     out[threadIdx.x] = __fdividef(x + 1e-5f, x) - 1;
 }
 
+// What it prints is in no memory that is compared.
+__global__ void tell(float* out) { printf("%f\n", out[0]); }
+
 __global__ void repair(float* u) { u[threadIdx.x] = 0; }
 
 void simulate(float* u, const char* mode) {
@@ -40,8 +43,9 @@ int main(int words, char** word) {
     float *out, values[256];
     cudaMalloc((void**)&out, sizeof values);
     if (words > 2) return simulate(out, word[2]), 0;
-    if (!strcmp(word[1], "cancel")) {
+    if (!strcmp(word[1], "cancel") || !strcmp(word[1], "tell")) {
         excess<<<1, 256>>>(out);
+        if (!strcmp(word[1], "tell")) tell<<<1, 1>>>(out);
         cudaMemcpy(values, out, sizeof values, cudaMemcpyDeviceToHost);
         for (float value : values) printf("%.3f\n", value * 1e7);
         return 0;

@@ -355,6 +355,10 @@ fn what_the_ptx_allows_is_rounding_however_much_cancels() {
         let swept = site.check(Some(BUILD), "--toolkit 13.0 -- ./app cancel").expect(code, "");
         assert_eq!(swept.kernels("app"), format!("excess: {verdict}"), "{}", swept.ran.stdout);
     }
+    // No replay shows that a kernel prints the right numbers.
+    let site = site.set(MISCOMPILE[0], fused);
+    let swept = site.check(Some(BUILD), "--toolkit 13.0 -- ./app tell").expect(1, "1 finding");
+    assert_eq!(swept.words("notes", "app", "kind"), "", "{}", swept.ran.stdout);
 }
 
 #[test]

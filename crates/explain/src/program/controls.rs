@@ -56,7 +56,15 @@ pub(crate) fn excuse(
     // Numbers that move far may come from a fault in a launch that was not compared, if there is one.
     let is_settled =
         |it: &JudgedKernel| it.compared >= it.launches && it.verdict != KernelVerdict::NotCompared;
-    let is_whole = finding.symptom == Symptom::Differs && kernels.iter().all(is_settled);
+    // Nor does a replay show what a kernel prints, or what the record lacks.
+    let is_seen = |run: &Observation| {
+        run.outcome
+            .recording()
+            .is_some_and(|it| it.unseen.is_empty() && it.printf().next().is_none())
+    };
+    let is_whole = finding.symptom == Symptom::Differs
+        && kernels.iter().all(is_settled)
+        && shipped.iter().all(is_seen);
     let is_rounding = differences.peek().is_some()
         && differences.all(|it| it.nan + it.infinity == 0 && (is_whole || is_slight(it)));
     let why = if cells.iter().all(is_reshaped) {
