@@ -192,6 +192,49 @@ fn what_fails_only_once_is_told_and_blocks_if_it_is_a_result() {
 }
 
 #[test]
+fn a_compiler_that_crashes_now_and_then_is_not_green() {
+    let site = site();
+    let first = format!("mkdir '{}'$(sha256sum <\"$ptx\" | cut -c -16)", site.path("m").display());
+    plant(&site, "12.4", &format!("grep -q '^K20:' \"$ptx\" && {first} 2>&- && kill -SEGV $$"));
+    hunt(&site, "--count 128 --seed 3").expect(3, "not for the first time");
+}
+
+#[test]
+fn a_wrong_result_beside_a_crash_is_not_lost_with_it() {
+    let wrong = format!("{} && sed -i '{HIGH_PRODUCT}' \"$ptx\"", beside(r"mul\.hi\.s32", "xor"));
+    let crash = |site: &Site| {
+        let once = format!("grep -q '^K3:' \"$ptx\" && mkdir '{}'", site.path("once").display());
+        format!("{once} 2>&- && kill -SEGV $$")
+    };
+    let (one, two) = (site(), site());
+    plant(&one, "12.4", &format!("{}\n{wrong}", crash(&one)));
+    plant(&two, "11.8", &crash(&two));
+    let once = format!("grep -q '^K3:' \"$ptx\" && mkdir '{}'", two.path("wrong").display());
+    plant(&two, "12.4", &format!(r#"{once} 2>&- && sed -i 's/^add\./sub./' "$ptx""#));
+    for site in [one, two] {
+        hunt(&site, "--count 8 --seed 1 --no-explain").expect(3, "and not when run again");
+    }
+}
+
+#[test]
+fn a_crash_beside_any_kernel_is_told_by_its_own_code_and_hides_behind_no_other() {
+    let site = site();
+    let crash = |code| {
+        let program = format!("/^K1:/ {{ a = 1 }} /{code}/ && a {{ c = 1 }} END {{ exit !c }}");
+        format!("awk '{program}' \"$ptx\" && kill -SEGV $$")
+    };
+    plant(&site, "12.4", &crash(r"mul\.hi\.s32"));
+    let words = "--count 8 --seed 1 --no-explain";
+    let first = hunt(&site, words).expect(1, "DIFFERENCES: 1 finding");
+    site.run("baseline save latest known.toml").expect(0, "");
+    plant(&site, "12.4", &format!("{}\n{}", crash(r"mul\.hi\.s32"), crash("xor")));
+    let words = "--count 8 --seed 2 --no-explain --baseline known.toml";
+    let later = hunt(&site, words).expect(1, "1 new finding");
+    assert_eq!(finding_with(&later, "xor")["standing"], "new");
+    assert_eq!(finding_with(&first, "mul.hi.s32")["cause"], "build_failure");
+}
+
+#[test]
 fn a_toolkit_that_fails_on_everything_is_told_once_and_not_searched() {
     let site = site();
     plant(&site, "12.4", "kill -SEGV $$");

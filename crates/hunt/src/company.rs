@@ -15,7 +15,7 @@ const TRIES: usize = 3;
 /// With no more kernels left than this, all are reduced, and not only the one that fails.
 const FEW: usize = 4;
 
-/// A module, and the kernel that fails in it. Where it fails as a whole, that is the first.
+/// A module, and the kernel that fails in it. Where it fails as a whole, any may stand for it.
 #[derive(Clone)]
 pub(crate) struct Sighting {
     pub kernels: Vec<Answered>,
@@ -65,7 +65,7 @@ impl Sighting {
 pub(crate) enum Repeat {
     Fails,
     AlwaysRight,
-    /// It failed in another way, or did not run.
+    /// Some kernel failed in another way, or did not run.
     Unclear,
 }
 
@@ -75,10 +75,10 @@ impl Reduction<'_> {
         for _ in 0..TRIES {
             self.steps += 1;
             let module = [(&sighting.kernels[..], Build::Optimised)];
-            let seen = &self.prober.patiently(self.target, &module).await?[0][sighting.place];
-            if seen.failures == *self.failures {
+            let seen = &self.prober.patiently(self.target, &module).await?[0];
+            if seen[sighting.place].failures == *self.failures {
                 return Ok(Repeat::Fails);
-            } else if !seen.failures.is_empty() || seen.not_run.is_some() {
+            } else if seen.iter().any(|it| !it.failures.is_empty() || it.not_run.is_some()) {
                 repeat = Repeat::Unclear;
             }
         }
@@ -101,6 +101,11 @@ impl Reduction<'_> {
             while let Some(simpler) = self.simpler_at(&sighting, at).await? {
                 sighting = simpler;
             }
+        }
+        // A mere copy says nothing of the fault, and would make all such faults look alike.
+        let computes = |it: &Answered| it.kernel.code().1 > 0;
+        if self.is_of_module() && all <= FEW && !computes(sighting.failing()) {
+            sighting.place = sighting.kernels.iter().position(computes).unwrap_or(place);
         }
         Ok(sighting)
     }

@@ -32,6 +32,8 @@ const PARTS: usize = 8;
 /// met again at every step of splitting and reducing. What they end in is confirmed with all of it.
 const FEW_KERNELS: usize = 12;
 const PART_OF_TIME: u64 = 5;
+/// What a builder says of a compiler that passed its limit.
+const STOPPED: &str = "the compiler was stopped";
 
 /// Why the hunt cannot go on.
 #[derive(Debug, Clone)]
@@ -51,12 +53,14 @@ pub(crate) struct Seen {
     pub right: BTreeSet<Release>,
     /// Whether a compiler crashed or hung, and did not merely refuse it.
     pub has_crashed: bool,
+    /// Whether a compiler was stopped when it had had only a part of its time.
+    pub was_cut_short: bool,
     /// What the compiler or the device said, if the module failed as a whole.
     pub said: Option<Arc<str>>,
     /// The places of the kernels in its module, among all that `each` was given.
     pub module: Range<usize>,
-    /// For the first kernel of a module that failed as a whole while none of its parts did, what
-    /// was seen of it then.
+    /// What was seen of it in a module that was then split, if no part shows that: a wrong result,
+    /// or for the first kernel the module's own failure.
     pub with_others: Option<Box<Seen>>,
     /// Why some toolkit or device did not try it.
     pub not_run: Option<Arc<str>>,
@@ -67,6 +71,13 @@ impl Seen {
     /// Whether its whole module gave no output somewhere, which any of the kernels may have caused.
     pub fn is_of_module(&self) -> bool {
         self.failures.iter().any(|it| it.1 != Status::Ok)
+    }
+
+    /// Its wrong results alone, if it has any.
+    fn wrong(&self) -> Option<Self> {
+        let failures =
+            Failures::from_iter(self.failures.iter().copied().filter(|it| it.1 == Status::Ok));
+        (!failures.is_empty()).then(|| Self { failures, said: None, ..self.clone() })
     }
 }
 
@@ -105,7 +116,7 @@ impl Prober {
         let starts = modules.iter().scan(0, |at, it| Some(std::mem::replace(at, *at + it.len())));
         let mut open = Vec::from_iter(starts.zip(modules.iter().copied()));
         let mut all = vec![Seen::default(); modules.iter().map(|it| it.len()).sum()];
-        let mut split = Vec::new();
+        let (mut split, mut wrong) = (Vec::new(), Vec::new());
         while !open.is_empty() {
             let asked = Vec::from_iter(open.iter().map(|it| (it.1, Build::Optimised)));
             let answers = self.briefly(target, &asked).await?;
@@ -114,6 +125,7 @@ impl Prober {
                 if kernels.len() > 1 && seen.iter().any(Seen::is_of_module) {
                     let size = kernels.len().div_ceil(PARTS);
                     split.push(seen[0].clone());
+                    wrong.extend((start..).zip(&seen).filter_map(|it| Some((it.0, it.1.wrong()?))));
                     open.extend((start..).step_by(size).zip(kernels.chunks(size)));
                 }
                 all[start..start + kernels.len()].swap_with_slice(&mut seen);
@@ -123,6 +135,11 @@ impl Prober {
             let module = &mut all[whole.module.clone()];
             if !module.iter().any(|it| it.is_of_module() || it.with_others.is_some()) {
                 module[0].with_others = Some(whole.into());
+            }
+        }
+        for (at, seen) in wrong.into_iter().rev() {
+            if !seen.failures.is_subset(&all[at].failures) {
+                all[at].with_others.get_or_insert(seen.into());
             }
         }
         Ok(all)
@@ -146,7 +163,12 @@ impl Prober {
             target.language == Language::Cuda && self.targets.compiler == Compiler::Nvcc;
         let is_small = !is_by_nvcc && modules.iter().all(|it| it.0.len() <= FEW_KERNELS);
         let part = if is_small { PART_OF_TIME } else { 1 };
-        self.modules(target, modules, self.request.build_limit_ms.map(|it| it / part)).await
+        let limit_ms = self.request.build_limit_ms.map(|it| it / part);
+        let mut all = self.modules(target, modules, limit_ms).await?;
+        for seen in all.iter_mut().flatten().filter(|_| is_small) {
+            seen.was_cut_short = seen.said.as_ref().is_some_and(|it| it.contains(STOPPED));
+        }
+        Ok(all)
     }
 
     /// One run, with a case for each module.

@@ -246,7 +246,7 @@ impl Hunter {
         &self,
         target: &Target,
         sighting: Sighting,
-        Seen { failures, said, .. }: Seen,
+        Seen { failures, said, was_cut_short, .. }: Seen,
     ) -> Result<(), Halt> {
         let is_known = |form: &Form, needs_company| {
             self.state.lock().faults.claim(target.language, form, &failures, needs_company)
@@ -289,7 +289,8 @@ impl Hunter {
             }
             Reduced::BuiltSince => {
                 tracing::info!(at_ms, steps, took_ms, toolkits, said, "a build failed only once");
-                state.add_mishap(&format!("{toolkits}: {said}"));
+                let blamed = failures.iter().map(|it| it.0).filter(|_| !was_cut_short);
+                state.add_mishap(&format!("{toolkits}: {said}"), blamed);
                 return Ok(());
             }
             Reduced::Unconfirmed(kernel) => (HuntGapKind::Unconfirmed, kernel),

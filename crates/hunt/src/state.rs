@@ -6,7 +6,7 @@ use std::{
 };
 
 use archsweep_loader::Bundle;
-use archsweep_model::{Hunt, HuntGap, HuntGapKind, Matrix, Request, Suite};
+use archsweep_model::{Hunt, HuntGap, HuntGapKind, Matrix, Release, Request, Suite};
 
 use crate::{
     batch::Quota,
@@ -27,6 +27,8 @@ pub(crate) struct State {
     gaps: BTreeMap<(HuntGapKind, String), u64>,
     /// Builds that failed once and were right ever after, by what the compiler said.
     mishaps: BTreeMap<String, u64>,
+    /// The toolkits that have had one.
+    excused: BTreeSet<Release>,
     /// The first batch of which something was left undone.
     pub unfinished: Option<u64>,
     /// The targets for which this hunt, and not an earlier one, has judged a kernel.
@@ -80,6 +82,7 @@ impl State {
             faults,
             gaps,
             mishaps: BTreeMap::new(),
+            excused: BTreeSet::new(),
             unfinished: None,
             searched: BTreeSet::new(),
             reducing: 0,
@@ -94,8 +97,13 @@ impl State {
         *self.gaps.entry((kind, detail.to_owned())).or_default() += kernels;
     }
 
-    /// It is told and does not block, since its kernels were all judged in the end.
-    pub fn add_mishap(&mut self, said: &str) {
+    /// A toolkit's first is told and does not block, since its kernels were all judged in the end.
+    /// With more, the toolkit or its builder cannot be relied on.
+    pub fn add_mishap(&mut self, said: &str, blamed: impl Iterator<Item = Release>) {
+        if blamed.filter(|&it| !self.excused.insert(it)).count() > 0 {
+            let detail = format!("{said}, and not for the first time");
+            return self.add_gap(HuntGapKind::NotRepeated, &detail, 1);
+        }
         let is_told = self.mishaps.contains_key(said) || self.mishaps.len() < MOST_DETAILS;
         *self.mishaps.entry(if is_told { said } else { "" }.to_owned()).or_default() += 1;
     }
