@@ -227,6 +227,7 @@ fn a_crash_beside_any_kernel_is_told_by_its_own_code_and_hides_behind_no_other()
     let words = "--count 8 --seed 1 --no-explain";
     let first = hunt(&site, words).expect(1, "DIFFERENCES: 1 finding");
     site.run("baseline save latest known.toml").expect(0, "");
+    hunt(&site, &format!("{words} --baseline known.toml")).expect(0, "no new finding");
     plant(&site, "12.4", &format!("{}\n{}", crash(r"mul\.hi\.s32"), crash("xor")));
     let words = "--count 8 --seed 2 --no-explain --baseline known.toml";
     let later = hunt(&site, words).expect(1, "1 new finding");

@@ -71,6 +71,8 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
             is_spared: basis.spared.contains(&id),
         }
     };
+    let faults = results.suite.request.hunt.iter().flat_map(|it| &it.faults);
+    let hunted = HashSet::<_>::from_iter(faults.map(|it| &it.case));
     let mut named = toolkits::Named::default();
     let cases = results.suite.cases.iter().zip(results.cells_by_case());
     for (index, (case, ids)) in cases.enumerate() {
@@ -78,6 +80,12 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
         missing::find((case, &results.suite.request), !cells.is_empty(), &results.plan, gaps);
         untried(case, &cells, gaps);
         hazards::find(case, &cells, gaps);
+        named.add(case, &cells);
+        // A hunt's case that crashes a compiler is there to do so. Other cases show what was covered.
+        let is_crash = |it: &Cell| it.is_accepted && it.outcome.status == Status::BuildFailed;
+        if hunted.contains(&case.name) && cells.iter().any(is_crash) {
+            continue;
+        }
         let inside = basis.programs.iter().find(|it| it.case == case.name);
         let is_upgraded = basis.upgraded.contains(&index);
         let by_kernels = kernels::find((case, is_upgraded), &cells, inside, gaps);
@@ -93,7 +101,6 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
         }
         environments::find(case, &cells, gaps);
         values::find(case, &cells, arrays, gaps);
-        named.add(case, &cells);
     }
     named.finish(gaps);
 }
