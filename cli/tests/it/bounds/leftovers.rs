@@ -30,7 +30,9 @@ fn waiting_site() -> Site {
 /// Nobody reads what it prints, as after a hang-up.
 fn start(site: &Site, under: &str) -> Background {
     let run = site.command("run suite.toml --reference 8.0 --json report.json");
-    let mut command = Command::new(under);
+    // The tests themselves may run under `nohup`.
+    let mut command = Command::new("env");
+    command.args(["--default-signal=HUP", under]);
     command.arg(run.get_program()).args(run.get_args()).current_dir(site.path(""));
     command.envs(run.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let closed = || OwnedFd::from(UnixStream::pair().unwrap().0);

@@ -7,8 +7,8 @@ use crate::{BINARY, FILL, case, write_suite};
 
 /// Ten times this is just what any file may take.
 const FILE_BYTES: usize = 6_700_000;
-/// What the binary needs with no file.
-const OWN_BYTES: u64 = 16 << 20;
+/// What the binary needs with no file, with its threads' stacks.
+const OWN_BYTES: u64 = 20 << 20;
 const HEAD: &str = "format = 1\nsuite = 'other'\n";
 const CASE: &str =
     "fingerprint = '611140fdce02891ec884ccad72cec5e59d5f340120fd874c4be045a760be9cad'\n";
