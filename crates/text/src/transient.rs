@@ -1,6 +1,10 @@
 //! Process ids and addresses, which the system hands out anew in each run.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::HashMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::LazyLock,
+};
 
 use regex::{Match, Regex};
 
@@ -21,23 +25,40 @@ pub const ADDRESS_MARK: &str = "<address>";
 /// One run's text, with the ids of its processes.
 pub type Run<'a> = (&'a str, &'a [u32]);
 
+/// A line's words, and how many lines with those came before it. Threads that take turns do not change it.
+type LineId = (u64, usize);
+
 /// The mark for each place, which is a line and one of its numbers.
 #[derive(Default)]
-pub struct Transients(HashMap<(usize, usize), &'static str>);
+pub struct Transients(HashMap<(LineId, usize), &'static str>);
+
+/// Each with its end.
+fn lines(text: &str) -> impl Iterator<Item = (LineId, &str)> {
+    let mut counts = HashMap::<u64, usize>::new();
+    text.split_inclusive('\n').map(move |line| {
+        let mut words = DefaultHasher::new();
+        NUMBER.split(line.trim_end()).for_each(|it| it.hash(&mut words));
+        let count = counts.entry(words.finish()).or_default();
+        *count += 1;
+        ((words.finish(), *count), line)
+    })
+}
 
 impl Transients {
     /// The numbers that differ between these runs, and are an address or a process's id in each.
     pub fn of(runs: &[Run]) -> Self {
-        let mut lines = Vec::from_iter(runs.iter().map(|it| it.0.lines()));
+        let Some((first, others @ [_, ..])) = runs.split_first() else { return Self::default() };
+        let may_have_one = |it: &(LineId, &str)| {
+            NUMBER.find_iter(it.1).any(|number| mark(it.1, number, first.1).is_some())
+        };
+        let mut places = HashMap::<_, _>::from_iter(
+            lines(first.0).filter(may_have_one).map(|(id, line)| (id, vec![line])),
+        );
+        for (id, line) in others.iter().flat_map(|it| lines(it.0)) {
+            places.entry(id).and_modify(|it| it.push(line));
+        }
         let mut found = HashMap::new();
-        for line in (0..).take_while(|_| runs.len() > 1) {
-            let Some(texts) = Option::<Vec<_>>::from_iter(lines.iter_mut().map(Iterator::next))
-            else {
-                break;
-            };
-            if texts.iter().all(|it| *it == texts[0]) {
-                continue;
-            }
+        for (line, texts) in places.into_iter().filter(|it| it.1.len() == runs.len()) {
             let mut numbers = Vec::from_iter(texts.iter().map(|it| NUMBER.find_iter(it)));
             let next = || Option::<Vec<_>>::from_iter(numbers.iter_mut().map(Iterator::next));
             for (at, each) in std::iter::from_fn(next).enumerate() {
@@ -55,7 +76,7 @@ impl Transients {
         if self.0.is_empty() {
             return text;
         }
-        let lines = text.split_inclusive('\n').enumerate().map(|(line, text)| {
+        let lines = lines(&text).map(|(line, text)| {
             let mut marks = (0..).map(|at| self.0.get(&(line, at)));
             NUMBER.replace_all(text, |it: &regex::Captures| {
                 marks.next().flatten().map_or(&it[0], |it| it).to_owned()
@@ -82,6 +103,7 @@ fn only_what_is_an_id_or_an_address_in_every_run_is_marked() {
         (["shm41 holds 3\n", "shm58 holds 3\n"], "shm<pid> holds 3\n"),
         (["a\nPID: 41, step7", "a\nPID: 58, step7"], "a\nPID: <pid>, step7"),
         (["at 0x7f3a12c00000 sum 1", "at 0x7e0b44a00000 sum 2"], "at <address> sum 1"),
+        (["in 0x7f3a12c00000\nend\n", "end\nin 0x7e0b44a00000\n"], "in <address>\nend\n"),
     ] {
         assert_eq!(left(texts), marked);
     }

@@ -51,7 +51,7 @@ int main(int, char** word) {
     if (is("order") || is("lost") || is("host") || is("graph"))
         for (int block : blocks) printf("block %d is here\n", block);
     if (is("threads"))
-        for (int thread : blocks) printf("thread %d has finished\n", thread);
+        for (int thread : blocks) printf(thread % 2 ? "thread %d has finished\n\n" : "thread %d uses %p\n", thread, (void*)got);
     puts("PASS");
     return cudaDeviceSynchronize();
 }
