@@ -27,6 +27,21 @@ fn a_record_from_a_gpu_is_replayed_on_the_cpu() {
 }
 
 #[test]
+fn a_steady_order_of_lines_that_name_workers_is_a_result() {
+    let site = Site::new(BINARY);
+    site.write(
+        "suite.toml",
+        "[matrix.environments]\n\
+         old.env = { ORDER = '1 3' }\n\
+         new.env = { ORDER = '3 1' }\n\
+         [[program]]\nname = 'p'\ngpu = false\n\
+         run = 'for n in $ORDER; do echo worker $n; done'\n",
+    );
+    let swept = site.sweep("run suite.toml --reference 9.0 --no-explain").expect(1, "1 finding");
+    assert_eq!(swept.words("findings", "p", "symptom"), "differs");
+}
+
+#[test]
 fn mistakes_on_the_line_of_check_are_named() {
     let site = Site::new(BINARY);
     for (words, said) in [

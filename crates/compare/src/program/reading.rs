@@ -46,7 +46,7 @@ pub struct Reading<'a> {
     marks: Marks,
     /// The lines that kernels print, if two of the texts differ in nothing but their order.
     unordered: Option<UnorderedLines>,
-    /// Whether two of the texts differ in nothing but how their threads took turns.
+    /// Whether two repeats of one cell differ in nothing but how their threads took turns.
     is_interleaved: bool,
     /// For each text, the first that differs from it in those three alone.
     twins: HashMap<Digest, Digest>,
@@ -102,7 +102,7 @@ impl<'a> Reading<'a> {
             reading.marks.keep_steady(&reading.stored(digest).unwrap_or_default());
         }
         let formats = outcomes.iter().filter_map(|it| it.recording()).flat_map(|it| it.printf());
-        let joins_some = |reading: &Self, arrange: &dyn Fn(&str) -> String| {
+        let joins_some = |reading: &Self, texts: &[Digest], arrange: &dyn Fn(&str) -> String| {
             let all = texts.iter().flat_map(|&it| reading.text(it));
             let (plain, arranged): (HashSet<_>, HashSet<_>) = all
                 .map(|it| (Digest::of(it.as_bytes()), Digest::of(arrange(&it).as_bytes())))
@@ -110,8 +110,13 @@ impl<'a> Reading<'a> {
             arranged.len() < plain.len()
         };
         reading.unordered = UnorderedLines::new(formats.flatten().map(String::as_str))
-            .filter(|lines| joins_some(&reading, &|it| lines.sort(it)));
-        reading.is_interleaved = joins_some(&reading, &interleaved::by_thread);
+            .filter(|lines| joins_some(&reading, &texts, &|it| lines.sort(it)));
+        // An order that each cell keeps in all its repeats may be a result.
+        reading.is_interleaved = outcomes.iter().flat_map(|it| &it.outputs).any(|repeats| {
+            let own =
+                Vec::from_iter(repeats.digests.iter().copied().filter(|it| seen.contains(it)));
+            own.len() > 1 && joins_some(&reading, &own, &interleaved::by_thread)
+        });
         let (mut spellings, mut firsts) = (HashMap::new(), HashMap::new());
         for digest in texts {
             let Ok(text) = reading.text(digest) else { continue };
