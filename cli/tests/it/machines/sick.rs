@@ -80,10 +80,13 @@ fn an_agent_that_starts_before_the_driver_finds_its_gpu_later() {
 
 #[test]
 fn a_card_that_flips_one_bit_in_5000_launches_is_named() {
-    let site = site("gpu = [{}, { flips_every = 5000 }]");
+    let site = site("gpu = [{}, {}]");
     write_suite(&site, 1..=4);
     site.run("run suite.toml --for 1s").expect(2, "--every-device");
-    site.run("run suite.toml --every-device --for 2s").expect(0, " passed, with ");
+    site.run("run suite.toml --every-device --for 1s").expect(0, " passed, with ");
+
+    site.write("machine", "gpu = [{}, { flips_every = 5000 }]");
+    site.run("run suite.toml --every-device").expect(0, "CONSISTENT");
     let swept = site.sweep("run suite.toml --every-device --for 3m").expect(1, "did not pass");
     let findings = swept.report["findings"].as_array().unwrap();
     assert!(findings.iter().all(|it| it["cause"] == "device"), "{}", swept.ran.stdout);
@@ -92,9 +95,10 @@ fn a_card_that_flips_one_bit_in_5000_launches_is_named() {
 
 #[test]
 fn a_soak_passes_only_for_what_it_has_swept() {
-    let site = site("gpu = [{}, {}, { fails_at = 60, error = 214, xid = 48 }]");
+    // The first round has 6 launches on each GPU, and a second runs however slow the host is.
+    let site = site("gpu = [{}, {}, { fails_at = 9, error = 214, xid = 48 }]");
     write_suite(&site, [1]);
-    let ran = site.run("run suite.toml --every-device --for 3s --min-coverage 60%");
+    let ran = site.run("run suite.toml --every-device --for 1s --min-coverage 60%");
     ran.expect(0, "a GPU failed: ").expect(0, "2 of 3 devices were tested");
     site.run("baseline save latest accepted.toml").expect(0, "");
 
