@@ -42,6 +42,22 @@ fn timings_are_listed_and_results_beside_them_are_compared() {
 }
 
 #[test]
+fn memory_in_use_is_no_result_where_it_varies() {
+    let site = site();
+    let cases = [
+        script("passes", "echo free memory: $$ bytes; echo PASS", ""),
+        script("bare", "echo free memory: $$ bytes", ""),
+        script("packs", "echo packed into $$ bytes; echo PASS", ""),
+    ];
+    write_suite(&site, "", &cases.concat());
+    let swept = site.sweep(TWO_HOSTS).expect(1, "amounts of memory in `stdout` were not compared");
+    let symptoms = ["passes", "bare", "packs"].map(|it| swept.words("findings", it, "symptom"));
+    assert_eq!(symptoms, ["", "", "varies"]);
+    site.run(&format!("{TWO_HOSTS} --case passes")).expect(0, "free memory: <memory-use> bytes");
+    site.run(&format!("{TWO_HOSTS} --case bare")).expect(3, "nothing but timings");
+}
+
+#[test]
 fn one_repeat_and_a_coarse_timer_are_enough() {
     let site = site();
     // `timeout` gives its child a process group of its own.

@@ -8,8 +8,9 @@ use archsweep_text::{timing, transient};
 use crate::scope::Scope;
 
 const MOST_LINES: usize = 6;
-const KINDS: [(&str, &str); 3] = [
+const KINDS: [(&str, &str); 4] = [
     (timing::MARK, "timings"),
+    (timing::MEMORY_MARK, "amounts of memory"),
     (transient::ID_MARK, "process ids"),
     (transient::ADDRESS_MARK, "addresses"),
 ];

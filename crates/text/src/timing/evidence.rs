@@ -7,8 +7,10 @@ use std::{
 };
 
 use super::{
+    MARK, MEMORY_MARK,
     figure::Form,
     marks::{LineIds, Marks, Place},
+    memory::Amounts,
     reader, stamp,
     words::{
         Label, Reads, Summary, {self},
@@ -34,6 +36,7 @@ pub struct Evidence {
     candidates: Vec<Candidate>,
     places: HashMap<Place, usize>,
     runs: usize,
+    amounts: Amounts,
 }
 
 struct Candidate {
@@ -64,6 +67,7 @@ impl Evidence {
         let (mut ids, mut since_timing, mut listed) = (LineIds::default(), usize::MAX, 0);
         for line in reader::lines(text) {
             let id = ids.next(&line.between);
+            self.amounts.add(id, &line);
             let has_timing = line.reads.iter().any(Option::is_some);
             since_timing = if has_timing { 0 } else { since_timing.saturating_add(1) };
             let is_listed = matches!(&line.between[..], [first, inner @ .., last]
@@ -125,7 +129,7 @@ if first.trim_end().ends_with('[') && last.trim() == "]" && inner.iter().all(|it
         let open = self
             .candidates
             .iter()
-            .filter(|it| it.reads.is_some() && !marks.places.contains(&it.place));
+            .filter(|it| it.reads.is_some() && !marks.places.contains_key(&it.place));
         open.map(|it| Duration::from_secs_f64(it.resolution.clamp(0.0, 1.0))).max()
     }
 
@@ -180,7 +184,9 @@ if first.trim_end().ends_with('[') && last.trim() == "]" && inner.iter().all(|it
                         .any(|it| candidate.is_computed_from(it) || candidate.repeats(it)),
                 }
         };
-        Marks::at(self.candidates.iter().enumerate().filter(follows).map(|it| it.1.place).collect())
+        let timings = self.candidates.iter().enumerate().filter(follows);
+        let amounts = self.amounts.varying().map(|it| (it, MEMORY_MARK));
+        Marks::at(amounts.chain(timings.map(|it| (it.1.place, MARK))).collect())
     }
 }
 

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 
 use super::{
-    MARK, stamp,
+    MARK, MEMORY_MARK, stamp,
     words::{
         Reads, {self},
     },
@@ -16,7 +16,8 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let exponent = r"(?:[de][+-]?\d+)?";
     let grouped = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?\b";
     let number = format!(r"-?(?:{grouped}|(?:\d+\.\d+|\.\d+|\d+){exponent}|(?:nan|inf)\b)");
-    let pattern = format!(r"(?i-u){MARK}|{}|{DURATION}|{number}|[a-z][a-z0-9]*", stamp::pattern());
+    let stamp = stamp::pattern();
+    let pattern = format!(r"(?i-u){MARK}|{MEMORY_MARK}|{stamp}|{DURATION}|{number}|[a-z][a-z0-9]*");
     Regex::new(&pattern).expect("a valid pattern")
 });
 const DURATION: &str =
@@ -83,7 +84,7 @@ fn form(token: &str) -> Option<Form> {
     let plain = token.to_ascii_lowercase().replace(',', "").replace('d', "e");
     let Ok(value) = plain.parse() else {
         return match token {
-            MARK => Some(Form::Mark),
+            MARK | MEMORY_MARK => Some(Form::Mark),
             _ if token.starts_with('<') => None,
             _ if stamp::is_stamp(token) => Some(Form::Stamp),
             _ => Some(Form::Duration),

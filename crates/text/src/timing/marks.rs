@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    MARK,
+    MARKS,
     figure::{
         Form, {self},
     },
@@ -43,13 +43,14 @@ impl LineIds {
 
 #[derive(Debug, Clone, Default)]
 pub struct Marks {
-    pub(super) places: HashSet<Place>,
+    /// Each with its mark.
+    pub(super) places: HashMap<Place, &'static str>,
     /// Where some cell printed a time that a clock could not have repeated.
     steady: HashSet<Place>,
 }
 
 impl Marks {
-    pub(super) fn at(places: HashSet<Place>) -> Self {
+    pub(super) fn at(places: HashMap<Place, &'static str>) -> Self {
         Self { places, steady: HashSet::new() }
     }
 
@@ -77,11 +78,13 @@ impl Marks {
     /// Adds the places that are marked in `text`.
     pub fn add(&mut self, text: &str) {
         let mut ids = LineIds::default();
-        for line in text.contains(MARK).then(|| text.lines()).into_iter().flatten() {
+        for line in super::has_marks(text).then(|| text.lines()).into_iter().flatten() {
             let figures = figure::figures(line);
             let id = ids.next(&figure::between(line, &figures));
-            let marked = figures.iter().enumerate().filter(|it| it.1.form == Form::Mark);
-            self.places.extend(marked.map(|(at, _)| (id, at)));
+            for (at, figure) in figures.iter().enumerate() {
+                let mark = MARKS.into_iter().find(|&it| it == &line[figure.span.clone()]);
+                self.places.extend(mark.map(|it| ((id, at), it)));
+            }
         }
     }
 
@@ -94,11 +97,12 @@ impl Marks {
         for line in text.lines() {
             let figures = figure::figures(line);
             let id = ids.next(&figure::between(line, &figures));
-            let marked = figures.iter().enumerate().filter(|it| self.covers((id, it.0)));
-            let marked = Vec::from_iter(marked.map(|it| it.1.clone()));
+            let marked = figures.into_iter().enumerate();
+            let (marked, marks): (Vec<_>, Vec<_>) =
+                marked.filter_map(|(at, it)| Some((it, self.mark((id, at))?))).unzip();
             lines.push(match marked.is_empty() {
                 true => (line.to_owned(), false),
-                false => (join(&figure::between(line, &marked)), true),
+                false => (join(&figure::between(line, &marked), &marks), true),
             });
         }
         tighten_frames(lines.iter_mut());
@@ -106,8 +110,8 @@ impl Marks {
         lines.iter().flat_map(|it| [&*it.0, "\n"]).collect()
     }
 
-    fn covers(&self, place: Place) -> bool {
-        self.places.contains(&place) && !self.steady.contains(&place)
+    fn mark(&self, place: Place) -> Option<&'static str> {
+        self.places.get(&place).copied().filter(|_| !self.steady.contains(&place))
     }
 }
 
@@ -115,13 +119,13 @@ fn tight(text: &str) -> String {
     Vec::from_iter(text.split_whitespace()).join(" ")
 }
 
-fn join(parts: &[&str]) -> String {
+fn join(parts: &[&str], marks: &[&str]) -> String {
     let mut line = tight(parts[0]);
-    for part in parts[1..].iter().map(|it| tight(it)) {
+    for (part, mark) in parts[1..].iter().map(|it| tight(it)).zip(marks) {
         let opens = line.is_empty() || line.ends_with(['(', '[', '=']) && !line.ends_with(" =");
         let closes = part.is_empty() || part.starts_with([',', ';', ':', ')', ']', '%', '.']);
         let [before, after] = [opens, closes].map(|it| if it { "" } else { " " });
-        line.extend([before, MARK, after, &part]);
+        line.extend([before, mark, after, &part]);
     }
     line
 }

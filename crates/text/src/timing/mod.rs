@@ -8,6 +8,7 @@ mod evidence;
 mod figure;
 mod heading;
 mod marks;
+mod memory;
 mod reader;
 mod results;
 mod stamp;
@@ -23,12 +24,19 @@ use crate::timing::words::Reads;
 
 /// What stands in the place of a figure that was left out.
 pub const MARK: &str = "<timing>";
+/// The same for an amount of memory in use, which varies as a timing does.
+pub const MEMORY_MARK: &str = "<memory-use>";
+const MARKS: [&str; 2] = [MARK, MEMORY_MARK];
 const MOST_LINES: usize = 20;
 const MOST_LINE_BYTES: usize = 200;
 
-/// A program that prints the mark itself must not leave anything out by that.
+/// A program that prints a mark itself must not leave anything out by that.
 pub fn escape(text: &str) -> String {
-    text.replace(MARK, &MARK.replace('<', r"\x3c"))
+    MARKS.iter().fold(text.to_owned(), |text, it| text.replace(it, &it.replace('<', r"\x3c")))
+}
+
+fn has_marks(text: &str) -> bool {
+    MARKS.iter().any(|it| text.contains(it))
 }
 
 /// For a text with no repeats to learn from, such as what a failing program printed.
@@ -78,7 +86,7 @@ pub(crate) fn names_result(label: &str) -> bool {
 /// `text` has its marks, and `command` printed it. `None` if it has no timings.
 pub fn left_out(output: &str, text: &str, command: &str) -> Option<Timings> {
     let (mut ids, mut lines) = (marks::LineIds::default(), Vec::new());
-    let all = [MARK, crate::transient::ID_MARK, crate::transient::ADDRESS_MARK];
+    let all = [MARK, MEMORY_MARK, crate::transient::ID_MARK, crate::transient::ADDRESS_MARK];
     for line in text.lines().filter(|line| all.iter().any(|it| line.contains(it))) {
         let is_new = ids.next(&figure::between(line, &figure::figures(line))).1 == 0;
         if is_new && lines.len() < MOST_LINES {

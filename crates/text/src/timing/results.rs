@@ -1,7 +1,6 @@
 //! Whether a text says anything about what the program computed, once its timings are left out.
 
 use super::{
-    MARK,
     figure::Form,
     reader::{
         Line, {self},
@@ -33,7 +32,7 @@ const LEAST_HASH: usize = 8;
 
 /// Whether it has timings, and beside them only banners and the sizes that it was given.
 pub(super) fn has_only_timings(text: &str, command: &str) -> bool {
-    let (has_marks, arguments) = (text.contains(MARK), arguments(command));
+    let (has_marks, arguments) = (super::has_marks(text), arguments(command));
     let (mut has_timings, mut above) = (has_marks, "");
     for line in reader::lines(text) {
         if has_verdict(&line) {

@@ -189,6 +189,34 @@ fn a_figure_that_does_not_move_stays_unless_it_names_the_present() {
 }
 
 #[test]
+fn memory_in_use_is_left_out_only_if_it_varies() {
+    for (text, left) in [
+        ("peak memory: {812¦816} MB, sum of 3", "peak memory: 812 MB, sum of 3"),
+        ("peak memory: {812¦816} MB in 3 pools", "peak memory: <memory-use> MB in 3 pools"),
+        ("memory 12 MB {3¦4}", "memory 12 MB 3"),
+        ("Max RSS (kB): {9120¦10244}", "Max RSS (kB): <memory-use>"),
+        ("{1.5¦1.6} GiB of device memory free", "<memory-use> GiB of device memory free"),
+        (
+            "pool 1 heap 64 bytes\npool 2 heap {64¦96} bytes",
+            "pool 1 heap <memory-use> bytes\npool 2 heap <memory-use> bytes",
+        ),
+        ("memory bandwidth {90.1¦90.7} GB/s", "memory bandwidth <timing>"),
+        ("memory needed: 512 MB", "memory needed: 512 MB"),
+        ("compressed to {4711¦4712} bytes", "compressed to 4711 bytes"),
+        ("memory check: {3¦4} bytes with errors", "memory check: 3 bytes with errors"),
+        ("memory cells alive: {17¦18}", "memory cells alive: 17"),
+    ] {
+        assert_eq!(marked(&runs(text))[0], format!("{left}\n"));
+    }
+    // A cell in which it stood still is compared without it too.
+    let (varied, mut marks) = ("heap <memory-use> MB\n", Marks::default());
+    marks.add(varied);
+    assert_eq!(marks.apply("heap 12 MB\n".to_owned()), varied);
+    assert!(left_out("stdout", varied, "./main").unwrap().is_all);
+    assert!(!escape(varied).contains(MEMORY_MARK));
+}
+
+#[test]
 fn beside_equal_gpu_work_only_figures_that_are_not_called_results_are_left_out() {
     let agree = |pattern: &&str| {
         let (texts, mut marks) = (runs(pattern), Marks::default());
@@ -283,7 +311,7 @@ proptest! {
     /// Which is how a stored text is held against an expected one, or against an old baseline.
     #[test]
     fn the_marks_of_one_text_carry_over_to_its_original(
-        text in r"(( |\n|, |: |\|  |time|ms|took|sum|é|Mar |\{1¦22\}|\{0\.5¦9\.25\}|7|-|:30|\(|%) ?){0,24}"
+        text in r"(( |\n|, |: |\|  |time|ms|took|heap|MB|sum|é|Mar |\{1¦22\}|\{0\.5¦9\.25\}|7|-|:30|\(|%) ?){0,24}"
     ) {
         let originals = runs(&text);
         let (stored, mut marks) = (marked(&originals).remove(0), Marks::default());

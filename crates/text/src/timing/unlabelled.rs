@@ -1,6 +1,7 @@
 //! Timings that no word or unit gives away, as in `memcopy: 2.61`.
 
 use super::{
+    MARK,
     evidence::ROUNDING,
     figure::Form,
     marks::{LineIds, Marks},
@@ -34,7 +35,9 @@ impl Marks {
             };
             let mut moved = (0..a.figures.len()).filter(moves).peekable();
             if moved.peek().is_some() && !Label::new(above).names_result() {
-                self.places.extend(moved.map(|at| (id, at)));
+                for at in moved {
+                    self.places.entry((id, at)).or_insert(MARK);
+                }
             }
         }
     }
