@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use archsweep_model::{
     Arrays, Artifact, Capability, Case, CellId, Finding, Gaps, Outcome, Plan, PlannedCell,
-    ProgramKernels, Reason, Results, Slice, SourceKind, Status, Suite,
+    ProgramKernels, Reason, Results, Slice, Status, Suite,
 };
 
 pub(crate) use self::missing::absent;
@@ -68,6 +68,7 @@ pub(crate) fn find(results: &Results, basis: &Basis, arrays: &dyn Arrays, gaps: 
             is_told: outcome.status.is_failure() && told.contains(&id),
             is_accepted: accepted.contains(&id),
             uses_toolkit: results.uses_toolkit(id),
+            is_control: results.is_control(id),
             is_spared: basis.spared.contains(&id),
         }
     };
@@ -116,6 +117,7 @@ struct Cell<'a> {
     is_told: bool,
     /// It has a part in a finding that is known or waived.
     is_accepted: bool,
+    is_control: bool,
     is_spared: bool,
     uses_toolkit: bool,
 }
@@ -163,15 +165,19 @@ fn uncovered(case: &Case, cells: &[Cell], gaps: &mut Gaps) {
         let at = case.matrix.coordinates(cell.planned);
         let host = at.host_compiler.cloned().map(Slice::HostCompiler);
         let host = host.into_iter().chain(at.environment.cloned().map(Slice::Environment));
-        // Code that is compiled already can take few flags, and would pass without the others.
-        let is_compiled = case.sources().kind() != SourceKind::Cuda;
-        let set = is_compiled.then(|| Slice::FlagSet(at.flags.clone()));
+        // Nobody ships a control, and one under `-Xptxas=-O0` often has too many registers.
+        let set = (!cell.is_control).then(|| Slice::FlagSet(at.flags.clone()));
         for slice in slices.into_iter().chain(toolkit).chain(host).chain(set) {
             *possible.entry(slice).or_default() |= cell.status() != Status::Unsupported;
         }
     }
     for (slice, _) in possible.iter().filter(|(_, possible)| !**possible) {
-        if !matches!(*slice, Slice::ToolkitOn(_, it) if !possible[&Slice::Capability(it)]) {
+        let follows_from_another = match *slice {
+            Slice::ToolkitOn(_, it) => !possible[&Slice::Capability(it)],
+            Slice::FlagSet(_) => !possible.values().any(|&it| it),
+            _ => false,
+        };
+        if !follows_from_another {
             let reason = Reason::Uncovered(slice.clone());
             gaps.add(reason, &case.name, 0, !case.matrix.allow_unsupported);
         }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use archsweep_model::{
-    Case, CellResult, Comparison, Compiler, Digest, ElementType, Exclusion, GapKind, Header,
-    Matrix, Observed, Openness, Outcome, PlannedCell, Results, Run, Status, Verdict,
+    Case, CellResult, Comparison, Compiler, Digest, ElementType, Exclusion, FlagSet, GapKind,
+    Header, Matrix, Observed, Openness, Outcome, PlannedCell, Results, Run, Status, Verdict,
 };
 use archsweep_suite::plan::Planner;
 use archsweep_testkit::small_suites::*;
@@ -152,6 +152,25 @@ fn an_uncovered_slice_blocks_unless_allowed() {
         assert_eq!(blocking(&lenient), []);
         assert_eq!(lenient.gaps.len(), strict.gaps.len(), "it is still reported");
     }
+}
+
+#[test]
+fn a_flag_set_that_ran_nowhere_is_a_gap_unless_it_is_a_control() {
+    let sets = ["default", "odd"].map(|it| FlagSet { name: it.to_owned(), flags: Vec::new() });
+    let gaps = |matrix: Matrix| {
+        let case = case("k.cu", Matrix { flags: sets.to_vec(), ..matrix });
+        let mut results = run(case, BOTH, "9.0", Status::Ok).results;
+        for (planned, result) in results.plan.cells.iter().zip(&mut results.cells) {
+            if results.suite.cases[0].matrix.coordinates(planned).flags == "odd" {
+                result.outcome = Outcome::without_output(Status::Unsupported, "no such flag");
+            }
+        }
+        Vec::from_iter(blocking(&judge(results)).into_iter().map(|it| it.1.to_owned()))
+    };
+    assert_eq!(gaps(Matrix::default()), ["nothing could run with the flag set `odd`"]);
+    assert_eq!(gaps(Matrix { allow_unsupported: true, ..Matrix::default() }), [""; 0]);
+    let controls = vec![Exclusion { flags: Some("odd".to_owned()), ..Exclusion::default() }];
+    assert_eq!(gaps(Matrix { controls, ..Matrix::default() }), [""; 0]);
 }
 
 #[test]
