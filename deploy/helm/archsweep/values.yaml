@@ -69,7 +69,7 @@ agentDefaults:
     build_slots = 4
   resources:
     requests: { cpu: "1", memory: 4Gi }
-  # For arrays and builds. A pod that outgrows it is replaced, and starts with none.
+  # For arrays and builds. Caches are trimmed to half of it, and a pod that outgrows it is replaced.
   cacheSize: 20Gi
 
 # Pools by name; `gpu: null` removes this one. configs/helm-values.yaml has more examples.

@@ -68,6 +68,12 @@ spec:
           args: [agent, --config, /etc/archsweep/settings/agent.toml]
           {{- include "archsweep.container" $ | nindent 10 }}
             - { name: ARCHSWEEP_TOKEN_FILE, value: /etc/archsweep/secrets/token }
+            {{- if and $pool.cacheSize (not (regexMatch "(?m)^ *cache_size" (toString $pool.settings))) }}
+            {{- $size := toString $pool.cacheSize }}
+            {{- $unit := regexFind "[A-Za-z]*$" $size }}
+            # Half the volume, since the caches grow between trims and running work needs room too.
+            - { name: ARCHSWEEP_CACHE_SIZE, value: {{ printf "%.3f %sB" (divf (trimSuffix $unit $size) 2) $unit | quote }} }
+            {{- end }}
             {{- with $pool.libraryPath }}
             - { name: LD_LIBRARY_PATH, value: {{ quote . }} }
             {{- end }}
