@@ -120,7 +120,7 @@ fn extent(upgrade: &Upgrade, all: usize, uncovered: &HashSet<&str>) -> String {
     };
     let whole = whole.iter().filter(|it| !uncovered.contains(it.as_str())).count();
     let unlike = all.saturating_sub(whole + uncovered.len());
-    let others = [(uncovered.len(), "not covered"), (unlike, "without like results on both sides")];
+    let others = [(uncovered.len(), "not covered"), (unlike, "in part or not at all")];
     let others = others.iter().filter(|it| it.0 > 0).map(|(cases, why)| format!(", {cases} {why}"));
     format!("{whole} of {} compared in full{}{same}", count(all, "case"), String::from_iter(others))
 }
