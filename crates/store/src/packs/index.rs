@@ -11,6 +11,7 @@ use std::{
 };
 
 use archsweep_model::Digest;
+use parking_lot::Mutex;
 
 use super::format::{
     Entry, FILE_HEADER_BYTES, checksum, take, {self},
@@ -23,6 +24,12 @@ const ENTRY_BYTES: u64 = 60;
 const ROW_BYTES: u64 = 12;
 const TRAILER_BYTES: u64 = 12;
 const ENTRIES_PER_BUCKET: u64 = 32;
+/// About 8 MiB. A sweep asks for each blob a dozen times, and verifying a bucket costs more than
+/// reading a small blob.
+const MOST_KEPT_BUCKETS: usize = 4096;
+
+/// A verified bucket, with its number.
+type Kept = Option<(usize, Vec<Entry>)>;
 
 #[derive(Debug)]
 pub struct Index {
@@ -30,6 +37,8 @@ pub struct Index {
     file: File,
     /// For each bucket, the number of entries up to its end, and its checksum.
     table: Vec<(u32, [u8; 8])>,
+    /// Buckets share a place if there are more of them than places.
+    kept: Vec<Mutex<Kept>>,
 }
 
 fn bucket_of(key: Digest, buckets: usize) -> usize {
@@ -113,16 +122,22 @@ impl Index {
         {
             return Err(damaged());
         }
-        Ok(Self { path, file, table })
+        let kept = table.iter().take(MOST_KEPT_BUCKETS).map(|_| Mutex::default()).collect();
+        Ok(Self { path, file, table, kept })
     }
 
     pub fn entry_count(&self) -> u64 {
         self.table.last().map_or(0, |row| row.0.into())
     }
 
-    pub fn find(&self, key: Digest) -> Result<impl Iterator<Item = Entry>> {
-        let bucket = self.bucket(bucket_of(key, self.table.len()))?;
-        Ok(bucket.into_iter().filter(move |entry| entry.key == key))
+    pub fn find(&self, key: Digest) -> Result<Vec<Entry>> {
+        let number = bucket_of(key, self.table.len());
+        let mut kept = self.kept[number % self.kept.len()].lock();
+        let (_, bucket) = match &mut *kept {
+            Some(same) if same.0 == number => same,
+            other => other.insert((number, self.bucket(number)?)),
+        };
+        Ok(bucket.iter().filter(|entry| entry.key == key).copied().collect())
     }
 
     /// In order, a bucket at a time.
@@ -142,5 +157,23 @@ impl Index {
 
     fn offset_of(entry: u32) -> u64 {
         FILE_HEADER_BYTES as u64 + u64::from(entry) * ENTRY_BYTES
+    }
+}
+
+#[test]
+fn buckets_that_share_a_place_in_memory_keep_their_own_entries() {
+    let entry = |at: u64| {
+        let key = Digest::of(&at.to_le_bytes());
+        Entry { key, stamp: at, pack: 1, offset: at, length: 0 }
+    };
+    let mut entries = Vec::from_iter((0..20_000).map(entry));
+    entries.sort_unstable();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (count, mut all) = (3 * MOST_KEPT_BUCKETS as u64 * ENTRIES_PER_BUCKET, entries.into_iter());
+    write(file.as_file(), file.path(), count, || Ok(all.next())).unwrap();
+    let index = Index::open(file.path().to_owned()).unwrap();
+    for at in (0..25_000).chain(0..25_000) {
+        let wanted = Vec::from_iter((at < 20_000).then(|| entry(at)));
+        assert_eq!(index.find(entry(at).key).unwrap(), wanted);
     }
 }
