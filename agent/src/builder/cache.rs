@@ -96,7 +96,7 @@ impl BuildCache {
             Holds::For(run) => run == view.id,
         };
         // Asking for a blob, unlike reading it, counts as a use.
-        let intact = |digest| self.blobs.contains(digest) && self.blobs.read(digest).is_ok();
+        let intact = |digest| self.blobs.contains(digest) && self.blobs.verify(digest);
         let whole = || result.iter().flat_map(|artifact| artifact.blobs()).all(intact);
         (is_current && whole()).then_some(BuildOutcome { result, cached: true })
     }

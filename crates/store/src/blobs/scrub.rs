@@ -43,9 +43,12 @@ impl Blobs {
 
     fn is_intact(&self, digest: Digest) -> bool {
         // A transient blob has only just been verified on its way in.
-        if self.claim_transient(digest) || self.0.intact.lock().1.contains(&digest) {
-            return true;
-        }
+        let is_trusted = self.claim_transient(digest) || self.0.intact.lock().1.contains(&digest);
+        is_trusted || self.verify(digest)
+    }
+
+    /// Reads the blob through, which spares `missing_or_corrupt` that for a while.
+    pub fn verify(&self, digest: Digest) -> bool {
         let opened = self.reader(digest).map_err(io::Error::from);
         let read = opened.and_then(|(size, bytes)| {
             let mut bytes = BufReader::with_capacity(size.min(PIECE_BYTES) as usize, bytes);
