@@ -5,9 +5,29 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use archsweep_loader::baseline;
 use archsweep_model::{Baseline, Status, words::list};
+use clap::Subcommand;
 
 use super::history;
 use crate::{arguments::Fleet, exit::Exit, machine::Machine, reports};
+
+#[derive(Subcommand)]
+pub enum BaselineCommand {
+    /// Accept a run's results and findings
+    Save {
+        /// An id, the start of one, or `latest`
+        run: String,
+        file: PathBuf,
+        #[command(flatten)]
+        fleet: Fleet,
+    },
+    /// Join the baselines of several sites or queues
+    Merge {
+        #[arg(value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+}
 
 pub async fn save(machine: &Machine, selector: &str, file: &Path, fleet: &Fleet) -> Result<Exit> {
     let remote = machine.connect(fleet).await?;

@@ -1,16 +1,55 @@
 //! `check`: `run` with the current folder as a suite of one program.
 
-use std::{env, fs, io::Write, path::Path, sync::Arc};
+use std::{
+    env, fs,
+    io::Write,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, ensure};
 use archsweep_loader::{Bundle, load_text};
 use archsweep_model::{Capability, DeviceKind, Exit, Work};
+use clap::Args;
 use toml::{Table, Value, toml};
 
 use super::{offers, run};
-use crate::{arguments::CheckOptions, machine::Machine};
+use crate::{arguments::RunOptions, machine::Machine};
 
 const PLAIN_BACK_END: &str = "-Xptxas=-O0";
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// Builds the program, in a copy of this folder, such as `make` [default: run it as it is]
+    #[arg(long, value_name = "CMD")]
+    pub build: Option<String>,
+    /// A set of nvcc's flags to compare, such as `exact=-fmad=false`; `default=` has none (repeatable)
+    #[arg(long, value_name = "NAME=FLAGS", requires = "build", value_parser = named, allow_hyphen_values = true)]
+    pub flags: Vec<(String, String)>,
+    /// Installed software to compare, such as 'old=module load app/1', from the oldest on (repeatable)
+    #[arg(long = "environment", value_name = "NAME=SETUP", value_parser = named)]
+    pub environments: Vec<(String, String)>,
+    /// A file or folder that the program reads, and that stays where it is (repeatable)
+    #[arg(long, value_name = "PATH")]
+    pub data: Vec<String>,
+    /// What this folder holds and the program does not need, such as '*.log' (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    pub leave_out: Vec<String>,
+    /// Also write the suite to this new file, for `run`
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    #[command(flatten)]
+    pub run: RunOptions,
+    /// The program and its arguments, or one word of shell text
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    pub command: Vec<String>,
+}
+
+fn named(text: &str) -> Result<(String, String), String> {
+    let split = text.split_once('=').filter(|it| !it.0.trim().is_empty() && !it.0.starts_with('-'));
+    let (name, value) = split.ok_or(format!("give it a name first, as in 'mine={text}'"))?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
 
 pub async fn check(machine: &Machine, options: &CheckOptions) -> Result<Exit> {
     let folder = env::current_dir().context("cannot find the current folder")?;

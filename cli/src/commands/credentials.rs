@@ -1,15 +1,41 @@
 //! `token` and `certificates`, which work on the coordinator's home.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use archsweep_coordinator::{CERTIFICATE_DAYS, Tls};
 use archsweep_store::Role;
+use clap::{Args, Subcommand};
 
-use crate::{
-    arguments::{CertificateOptions, TokenCommand},
-    exit::Exit,
-    machine::Machine,
-    reports,
-};
+use crate::{exit::Exit, machine::Machine, reports};
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Make a token and print it. Only its digest is kept
+    Create {
+        /// Who or what it is for
+        name: String,
+        /// read, submit (which includes read) or agent (repeatable)
+        #[arg(long = "role", value_name = "ROLE", required = true, value_delimiter = ',')]
+        roles: Vec<Role>,
+    },
+    /// Show the names and roles of the tokens
+    List,
+    /// Refuse a token from now on, also on connections that are open
+    Revoke { name: String },
+    /// Replace the home's own token, which has every role
+    Renew,
+}
+
+#[derive(Args)]
+pub struct CertificateOptions {
+    /// The names and addresses by which others reach the coordinator [default: this host's name]
+    #[arg(value_name = "HOST", value_delimiter = ',')]
+    pub hosts: Vec<String>,
+    /// Where to write [default: tls in the home, where the coordinator looks]
+    #[arg(long, value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+}
 
 pub fn token(machine: &Machine, command: TokenCommand) -> Result<Exit> {
     let tokens = machine.home.tokens();

@@ -1,11 +1,30 @@
 //! `extract`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use archsweep_model::{Exit, words::count};
 use archsweep_repro::{Extract, check_vacant};
+use clap::Args;
 
 use super::history;
-use crate::{arguments::ExtractOptions, machine::Machine, reports};
+use crate::{arguments::Fleet, machine::Machine, reports};
+
+#[derive(Args)]
+pub struct ExtractOptions {
+    /// An id, the start of one, or `latest`
+    pub run: String,
+    /// The program
+    pub case: String,
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// Take only the kernels whose names match (repeatable)
+    #[arg(long = "kernel", value_name = "GLOB")]
+    pub kernels: Vec<String>,
+    #[command(flatten)]
+    pub fleet: Fleet,
+}
 
 pub async fn extract(machine: &Machine, options: &ExtractOptions) -> Result<Exit> {
     check_vacant(&options.folder)?;

@@ -1,23 +1,23 @@
 //! One function for each command.
 
-mod baseline;
+pub mod baseline;
 mod canary;
-mod check;
+pub mod check;
 pub mod credentials;
 mod demo;
 mod describe;
 mod doctor;
 mod exchange;
-mod extract;
+pub mod extract;
 mod history;
 pub mod hunt;
 mod init;
-mod inspect;
+pub mod inspect;
 pub mod inventory;
 mod offers;
-mod repro;
+pub mod repro;
 mod run;
-mod serve;
+pub mod serve;
 pub mod toolkit;
 
 use std::path::PathBuf;
@@ -25,8 +25,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use archsweep_report::Notice;
 
+use self::baseline::BaselineCommand;
 use crate::{
-    arguments::{BaselineCommand, Command, RunOptions},
+    arguments::{Command, RunOptions},
     exit::{self, Exit},
     machine::Machine,
     reports,

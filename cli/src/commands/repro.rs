@@ -1,19 +1,45 @@
 //! `repro`.
 
+use std::{path::PathBuf, time::Duration};
+
 use anyhow::{Context, Result, bail};
 use archsweep_agent::{Agent, Settings};
+use archsweep_model::typed;
 use archsweep_repro::{Cvise, Findings, Reduction, ReproError, Reproducer, check_vacant};
 use archsweep_store::Home;
+use clap::Args;
 
 use super::history;
 use crate::{
-    arguments::ReproOptions,
+    arguments::Fleet,
     exit::{Exit, NothingRan},
     local_fleet::LocalFleet,
     logs::tell,
     machine::Machine,
     reports, signals,
 };
+
+#[derive(Args)]
+pub struct ReproOptions {
+    /// An id, the start of one, or `latest`
+    pub run: String,
+    pub case: String,
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// Which of the case's findings, counting from 1 [default: the one that is easiest to show]
+    #[arg(long, value_name = "N")]
+    pub finding: Option<usize>,
+    /// Shrink the launch, the inputs and, with C-Vise, the source, on this machine
+    #[arg(long)]
+    pub reduce: bool,
+    /// Stop reducing after this long, and keep the smallest so far
+    #[arg(long, value_name = "DURATION", value_parser = typed::duration)]
+    #[arg(default_value = "10m", requires = "reduce")]
+    pub timeout: Duration,
+    #[command(flatten)]
+    pub fleet: Fleet,
+}
 
 pub async fn repro(machine: &Machine, options: &ReproOptions) -> Result<Exit> {
     check_vacant(&options.folder)?;

@@ -4,19 +4,21 @@ use std::{
     env,
     net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
 use archsweep_agent::Agent;
 use archsweep_coordinator::{Coordinator, Listen, Settings, Tls, inventory};
-use archsweep_model::Capability;
+use archsweep_model::{Capability, typed};
 use archsweep_slurm::AUTHORITY_VARIABLE;
 use archsweep_store::Home;
 use archsweep_suite::plan::common_generations;
+use clap::Args;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::{
-    arguments::{Fleet, Placement},
+    arguments::Fleet,
     credentials,
     exit::Exit,
     machine::Machine,
@@ -28,6 +30,16 @@ use crate::{
 };
 
 const DEFAULT_PORT: u16 = 7411;
+
+#[derive(Args)]
+pub struct Placement {
+    /// The name by which `run --pool` selects this agent's devices
+    #[arg(long, value_name = "NAME")]
+    pub pool: Option<String>,
+    /// In the job scripts of Slurm pools: hand all work back after this long
+    #[arg(long, hide = true, value_parser = typed::duration)]
+    pub allocation: Option<Duration>,
+}
 
 pub async fn coordinator(
     machine: &Machine,
