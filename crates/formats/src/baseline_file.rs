@@ -92,14 +92,15 @@ pub fn to_text(baseline: &Baseline) -> String {
 
 /// The error starts with `file` and a line.
 pub fn from_text(file: &str, text: &str) -> Result<Baseline, String> {
+    let line_at = |at| text.bytes().take(at).filter(|&it| it == b'\n').count() + 1;
     let fail = |problem: Problem| {
-        let before = &text.as_bytes()[..problem.at().min(text.len())];
-        let line = before.iter().filter(|&&it| it == b'\n').count() + 1;
+        let line = line_at(problem.at());
         match problem {
-            Problem::Syntax { message, .. } => {
+            Problem::Syntax { message, at } => {
                 let message: String = message.chars().take(300).collect();
                 let message = message.replace(char::is_control, " ");
-                format!("{file}:{line}: this is not a sound baseline: {message}")
+                let advice = typed::syntax_advice(text, at);
+                format!("{file}:{line}: this is not a sound baseline: {message}{advice}")
             }
             Problem::TooLarge { message, .. } => format!(
                 "{file}:{line}: {message}; restore the baseline as `archsweep baseline` wrote it, \
@@ -143,7 +144,11 @@ pub fn from_text(file: &str, text: &str) -> Result<Baseline, String> {
         // Such as after keeping both sides of a conflict.
         if let Some(twice) = case.cells.windows(2).find(|it| it[0].at == it[1].at) {
             let place = twice[0].describe();
-            return Err(format!("{file}: the case {name:?} has two results for {place:?}"));
+            let line =
+                line_at(sections.iter().find(|it| it.case == *name).map_or(0, |it| it.start));
+            return Err(format!(
+                "{file}:{line}: the case {name:?} has two results for {place:?}; delete one"
+            ));
         }
     }
     Ok(Baseline { suite, cases })

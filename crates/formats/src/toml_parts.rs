@@ -230,6 +230,11 @@ impl<'a> Part<'a> {
         before.last().map_or(offset, |&(own, theirs)| offset - own as usize + theirs as usize)
     }
 
+    /// What the spans of its values point into.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn problem(&self, error: &toml::de::Error) -> Problem {
         let at = self.origin(error.span().map_or(0, |it| it.start));
         Problem::Syntax { at, message: error.message().to_owned() }

@@ -65,6 +65,8 @@ pub(crate) fn locate(folder: &Path, written: &str) -> Result<PathBuf, String> {
     let path = folder.join(written);
     let advice = match written {
         _ if written.starts_with('~') => "`~` is not expanded: give a path from the suite's folder",
+        _ if written.contains('$') => "variables are not expanded: give the path itself",
+        _ if written.contains('*') => "patterns are not expanded: name each file",
         _ if written.contains('\\') => "write the path with `/` in place of each backslash",
         _ => return Ok(path),
     };

@@ -48,6 +48,17 @@ fn mistakes_outside_a_case() {
         (r#"name = "C:\Users""#, "write a path with `/`"),
         (r#"name = "src\tests""#, "write a path with `/`"),
         ("matrix.flags.a = '-DN=4 –G'", "`–G` starts with a long dash"),
+        ("matrix.flags.a = '-DN=4 \u{2011}G'", "starts with a long dash"),
+        ("matrix.flags.a = '-–use_fast_math'", "starts with a long dash"),
+        ("matrix.flags.a = '-Xptxas=–O0'", "`–O0` starts with a long dash"),
+        ("matrix.flags.a = '-DN=4 \u{200b}-G'", "the invisible character U+200B"),
+        (r#"matrix.flags.a = "-I..\new""#, "write a path with `/`"),
+        ("<<<<<<< HEAD", "a conflict of a merge"),
+        ("n\0a\0m\0e\0 \0=\0", "save the file as UTF-8"),
+        ("name = −1", "a minus is `-`"),
+        ("name = 1,5", "with a decimal point"),
+        ("name = { abs = 0,001 }", "with a decimal point"),
+        ("matrix.toolkits = [12,4]", "major and minor version, such as \"12.4\", not 4"),
         ("matrix.flags.a = '-I~/include'", "`~` is not expanded"),
         ("[[kernels]]", "did you mean `kernel`?"),
         ("matrix.toolkit = 12.4", "did you mean `toolkits`?"),
@@ -99,6 +110,8 @@ fn mistakes_in_a_case() {
         ("k.cu", "gone.cu", 3, "gone.cu: No such file"),
         ("k.cu", "~/k.cu", 3, "`~` is not expanded"),
         ("k.cu", r"src\\k.cu", 3, "in place of each backslash"),
+        ("k.cu", "$HOME/k.cu", 3, "variables are not expanded"),
+        ("k.cu", "*.cu", 3, "name each file"),
         ("k.cu", ".", 3, "not a regular file"),
         ("output = true", "fill = 0", 6, "nothing would be compared"),
     ] {
@@ -114,6 +127,42 @@ fn a_programs_check_that_could_never_fail_is_refused() {
     let latin = [program.as_bytes(), b"must_not_match = '\xE9chec' # \xE9"].concat();
     let error = Project::new().load(latin).unwrap_err().to_string();
     assert!(error.contains("suite.toml:4: `must_not_match` has a letter that is not"), "{error}");
+}
+
+#[test]
+fn a_table_below_one_case_does_not_go_to_another() {
+    let (kernel, program) = (case("a", OUT, ""), "[[program]]\nname = 'p'\nrun = 'true'\n");
+    check(&format!("{kernel}{program}[kernel.matrix]\nrepeats = 9"), 11, "with `program.`");
+    check(&format!("{program}{kernel}[program.matrix]\nrepeats = 9"), 11, "with `kernel.`");
+    let right =
+        format!("{kernel}[kernel.matrix]\nrepeats = 8\n{program}[program.matrix]\nrepeats = 9");
+    let suite = Project::new().load(right).unwrap().suite;
+    assert!(suite.cases.iter().map(|it| it.matrix.repeats).eq([8, 9]));
+}
+
+#[test]
+fn a_key_below_the_header_of_env_does_not_become_a_variable() {
+    let program = "[[program]]\nname = 'p'\nrun = 'true'\n";
+    check(&format!("{program}[program.env]\nN = 1\nmust_match = 'OK'"), 6, "`must_match` would be");
+    check(&format!("[matrix.environments.a.env]\nsetup = 'ml a'\n{program}"), 2, "move it above");
+    for (variables, name) in [
+        ("env = { gpu = 1 }", "gpu"),
+        ("env.gpu = 1", "gpu"),
+        ("[program.env]\nGPU = 1", "GPU"),
+        ("[program.env]\nname = 1", "name"),
+    ] {
+        let suite = Project::new().load(format!("{program}{variables}")).unwrap().suite;
+        assert_eq!(suite.cases[0].program().unwrap().invocation.env[name], "1");
+    }
+}
+
+#[test]
+fn an_empty_expected_text_is_called_so() {
+    let project = Project::new();
+    project.write("right.txt", "\r\n");
+    let outputs = "outputs = { name = 'stdout', expected = 'right.txt' }";
+    let error = project.error(&format!("[[program]]\nname = 'p'\nrun = 'true'\n{outputs}"));
+    assert_eq!(error, "suite.toml:4: right.txt is empty");
 }
 
 #[test]
@@ -146,6 +195,30 @@ fn mistakes_in_an_argument() {
         check(&case("a", &format!("{OUT},\n{{ name = 'x', {keys} }}"), ""), 7, words);
     }
     check(&case("a", &format!("{OUT},\n{OUT}"), ""), 7, "the name `out` twice");
+}
+
+#[test]
+fn a_baseline_after_a_merge_by_hand_names_the_line_and_the_cause() {
+    let at = "{ kind = 'reference', compute_capability = '8.0', device = 'CPU', target = 'native', driver = 'd' }";
+    let cell = |status| format!("{{ at = {at}, status = '{status}' }},\n");
+    let error = |cells: String| {
+        let head = format!("format = 1\nsuite = 's'\n[case.k]\nfingerprint = '{}'", "0".repeat(64));
+        let project = Project::new();
+        let path = project.write("b.toml", format!("{head}\ncells = [\n{cells}]\n"));
+        archsweep_loader::baseline::read(&path).unwrap_err().to_string()
+    };
+    for (cells, line, words) in [
+        (
+            format!("<<<<<<< HEAD\n{}=======\n{}>>>>>>> b\n", cell("ok"), cell("fault")),
+            7,
+            "a conflict",
+        ),
+        (cell("ok") + &cell("fault"), 3, "has two results"),
+        (cell("ok").replace("'ok'", "“ok”"), 6, "curly quotes"),
+    ] {
+        let error = error(cells);
+        assert!(error.contains(&format!("b.toml:{line}: ")) && error.contains(words), "{error}");
+    }
 }
 
 #[test]

@@ -155,6 +155,9 @@ fn a_flag_for_another_tool_ends_where_a_shell_would_end_it() {
         ("'-Xcompiler=-fPIC -G'", &["-Xcompiler=-fPIC", "-G"][..]),
         ("['-O3 -Xptxas=-v -G']", &["-O3", "-Xptxas=-v", "-G"]),
         ("['-Xcompiler=-Wall -Wextra']", &["-Xcompiler=-Wall -Wextra"]),
+        ("'-DN=4\u{a0}-G'", &["-DN=4", "-G"]),
+        ("'''\r\n  -DN=4\r\n  -G\t-O3\r\n'''", &["-DN=4", "-G", "-O3"]),
+        ("'-DUNIT=\"m\u{a0}s\"'", &["-DUNIT=\"m\u{a0}s\""]),
     ] {
         let bundle = Project::new().load(case("a", OUT, &format!("options = {options}"))).unwrap();
         assert_eq!(bundle.suite.cases[0].options(), flags);

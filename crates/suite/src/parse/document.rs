@@ -143,6 +143,27 @@ impl<'a> Document<'a> {
         Ok(read(Node { key: item.key(), value, part: &part }))
     }
 
+    /// TOML would give a `[kernel.matrix]` below a program to the last kernel, however far up.
+    pub fn check_tables_follow_their_case(&self) -> Parsed<()> {
+        let mut case_above = None;
+        for Section { header, keys, .. } in toml_parts::sections(self.text) {
+            let is_first_key =
+                |it: &&str| keys.first().is_some_and(|key| key.eq_ignore_ascii_case(it));
+            if let Some(kind) = ["kernel", "program"].into_iter().find(is_first_key)
+                && let Some(above) = case_above.replace(kind)
+                && above != kind
+                && keys.len() > 1
+            {
+                let problem = format!(
+                    "this table is a {kind}'s, but the case above it is a {above}: start its name \
+                     with `{above}.`, or move it below its {kind}"
+                );
+                return Err(Mistake { at: header.start, problem });
+            }
+        }
+        Ok(())
+    }
+
     /// Counts memory that the suite keeps.
     pub fn spend(&self, bytes: u64, at: usize) -> Parsed<()> {
         self.allowance.borrow_mut().spend(bytes, at).map_err(|it| mistake(self.text, it))

@@ -10,6 +10,8 @@ use super::{
 };
 use crate::{validate::check_name, validate_program::check_environment};
 
+const KEYS: &[&str] = &["setup", "wrapper", "env"];
+
 /// `folder` is the suite's.
 pub(super) fn read(node: Node, folder: &str) -> Parsed<Vec<Arc<Environment>>> {
     let example = "a table of named ones, such as { old = { setup = \"module load app/1\" } }";
@@ -23,12 +25,12 @@ fn one(node: Node, folder: &str) -> Parsed<Environment> {
     if node.entries().is_err() {
         return Err(node.must_be("a table such as { setup = \"module load app/1\" }"));
     }
-    let table = node.table(&["setup", "wrapper", "env"])?;
+    let table = node.table(KEYS)?;
     let environment = Environment {
         name: node.key.to_owned(),
         setup: table.optional("setup", command)?.unwrap_or_default(),
         wrapper: table.optional("wrapper", wrapper)?.unwrap_or_default(),
-        env: table.optional("env", variables)?.unwrap_or_default(),
+        env: variables(&table, KEYS)?,
         folder: folder.to_owned(),
     };
     check_environment(&environment).map_err(|problem| node.mistake(problem))?;

@@ -152,6 +152,7 @@ struct Parser<'a, 'c> {
 impl Parser<'_, '_> {
     fn suite(&mut self, root: Node) -> Parsed<Suite> {
         let table = root.table(&["name", "matrix", "kernel", "program", "waiver"])?;
+        self.document.check_tables_follow_their_case()?;
         let name = match table.get("name") {
             Some(name) => name.name()?,
             None => self.lines.file_stem(),

@@ -47,6 +47,11 @@ impl<'a> Node<'a> {
         self.mistake(format!("`{}` must be {wanted}, not {found}", self.key))
     }
 
+    /// Whether it is a table under a `[header]`, which takes every key down to the next header.
+    pub fn has_header(self) -> bool {
+        self.value.get_ref().is_table() && self.part.text()[self.value.span()].starts_with('[')
+    }
+
     /// A list's items. Any other value is a list of one.
     pub fn items(self) -> Vec<Self> {
         match self.value.get_ref() {
@@ -80,7 +85,11 @@ impl<'a> Node<'a> {
 
     /// Text that is fit to show: a name or a path.
     pub fn name(self) -> Parsed<String> {
-        let text = self.text()?;
+        self.as_name(self.text()?)
+    }
+
+    /// The same check, of a text that was made from this value.
+    pub fn as_name(self, text: &str) -> Parsed<String> {
         let advice = match text.contains(char::is_control) {
             true => ", as a backslash in double quotes gives: write a path with `/`",
             false => "",

@@ -110,7 +110,7 @@ impl Parser<'_, '_> {
         Ok(Invocation {
             command: command(table.require("run")?)?,
             workdir: table.optional("workdir", path)?.unwrap_or_default(),
-            env: table.optional("env", variables)?.unwrap_or_default(),
+            env: variables(table, KEYS)?,
             timeout_ms: table
                 .optional("timeout", scalar::timeout_ms)?
                 .unwrap_or(DEFAULT_TIMEOUT_MS),
@@ -189,10 +189,11 @@ impl Parser<'_, '_> {
                 Err(format!("{path} is an array; a text's `expected` is a text file"))
             }
             Format::Text(filter) => {
-                let kept = archsweep_text::stream::filtered(
-                    filter,
-                    &text::decode(&self.files.read(path, limits::TEXT_BYTES)?),
-                )?;
+                let whole = text::decode(&self.files.read(path, limits::TEXT_BYTES)?);
+                if whole.trim().is_empty() {
+                    return Err(format!("{path} is empty"));
+                }
+                let kept = archsweep_text::stream::filtered(filter, &whole)?;
                 if kept.trim().is_empty() {
                     return Err(format!("`ignore` and `extract` leave nothing of {path}"));
                 }
@@ -266,9 +267,19 @@ fn patterns(table: &Table, key: &str) -> Parsed<Vec<String>> {
     table.get(key).into_iter().flat_map(Node::items).map(pattern).collect()
 }
 
-pub(super) fn variables(node: Node) -> Parsed<BTreeMap<String, String>> {
+/// The `env` of `owner`, which is a table that can have `keys`.
+pub(super) fn variables(owner: &Table, keys: &[&str]) -> Parsed<BTreeMap<String, String>> {
+    let Some(node) = owner.get("env") else { return Ok(BTreeMap::new()) };
     node.entries()?
         .map(|it| {
+            // A `must_match` that became a variable would check nothing.
+            if node.has_header() && keys.contains(&it.key) && owner.get(it.key).is_none() {
+                return Err(it.mistake(format!(
+                    "below the header of `env`, `{0}` would be a variable: move it above that \
+                     header, or write `env = {{ {0} = ... }}` if it is one",
+                    it.key
+                )));
+            }
             let truth = it.value.get_ref().as_bool().map(|truth| truth.to_string());
             Ok((it.key.to_owned(), truth.map_or_else(|| verbatim(it).map(str::to_owned), Ok)?))
         })

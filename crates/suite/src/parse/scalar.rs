@@ -65,10 +65,8 @@ pub(super) fn flags(node: Node) -> Parsed<Vec<String>> {
     let mut flags: Vec<String> = Vec::new();
     let is_command_line = node.value.get_ref().as_array().is_none();
     for item in node.items() {
-        let text = item.name()?;
-        if let Some(word) = text.split(' ').find(|it| it.starts_with(['–', '—', '−'])) {
-            return Err(item.mistake(format!("`{word}` starts with a long dash: type `-` or `--`")));
-        }
+        let text = item.as_name(&with_plain_spaces(item.text()?))?;
+        typed::check_options(&text).map_err(|problem| item.mistake(problem))?;
         if flags.last().is_some_and(|flag| passes_on(flag) && !flag.contains('=')) {
             flags.push(text);
         } else {
@@ -76,6 +74,21 @@ pub(super) fn flags(node: Node) -> Parsed<Vec<String>> {
         }
     }
     Ok(flags)
+}
+
+/// A no-break space outside quotes parts words as a space does. So does a tab or a line's end
+/// before a flag; elsewhere those come from a backslash in a path, and stay to be refused.
+fn with_plain_spaces(text: &str) -> String {
+    let (mut plain, mut is_quoted) = (String::with_capacity(text.len()), false);
+    for piece in text.split_inclusive('-') {
+        let before_flag = piece.strip_suffix('-').map_or(piece.len(), |it| it.trim_end().len());
+        for (at, it) in piece.char_indices() {
+            is_quoted ^= it == '"';
+            let parts = it.is_whitespace() && !is_quoted && (!it.is_control() || at >= before_flag);
+            plain.push(if parts { ' ' } else { it });
+        }
+    }
+    plain
 }
 
 fn passes_on(flag: &str) -> bool {
