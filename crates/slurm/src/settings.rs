@@ -160,12 +160,24 @@ fn options<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> 
         ),
     ];
     let options = Vec::<String>::deserialize(from)?;
+    // `sbatch` would take it for the script.
+    if let Some(first) = options.first().filter(|it| it.starts_with(char::is_alphanumeric)) {
+        return Err(Error::custom(format!("`{first}` is no option of sbatch: start it with `--`")));
+    }
     for option in &options {
+        typed::check_options(option).map_err(Error::custom)?;
         let name = option.split(['=', ' ']).next().unwrap_or_default();
         // A short option's value may follow it directly.
         let is_given = |flag: &&str| name == *flag || flag.len() == 2 && name.starts_with(flag);
         if let Some((_, why)) = REFUSED.iter().find(|(flags, _)| flags.iter().any(is_given)) {
             return Err(Error::custom(format!("`{option}` {why}")));
+        }
+        let has_loose_value = name.starts_with("--") && option[name.len()..].starts_with(' ');
+        if has_loose_value || name.starts_with('-') && option.contains(" --") {
+            let advice = "give the list one word for each item, or give all options as one text";
+            return Err(Error::custom(format!(
+                "`{option}` would reach sbatch as one word: {advice}"
+            )));
         }
     }
     Ok(options)
