@@ -20,8 +20,21 @@ pub fn given_token() -> Result<Option<String>> {
     }
     let Some(path) = path_in("ARCHSWEEP_TOKEN_FILE") else { return Ok(None) };
     let text = read(&path).context("ARCHSWEEP_TOKEN_FILE names no token")?;
-    let token = text.lines().map(str::trim).find(|it| !it.is_empty() && !it.starts_with('#'));
-    Ok(Some(token.with_context(|| format!("{} holds no token", path.display()))?.to_owned()))
+    Ok(Some(token_in(&text, &path)?.to_owned()))
+}
+
+/// A message never shows the line, which may be a secret.
+fn token_in<'a>(text: &'a str, path: &Path) -> Result<&'a str> {
+    let mut lines = (1..).zip(text.lines().map(str::trim));
+    let first = lines.find(|(_, it)| !it.is_empty() && !it.starts_with('#'));
+    let (number, token) = first.with_context(|| format!("{} holds no token", path.display()))?;
+    ensure!(
+        token.bytes().all(|it| it.is_ascii_graphic()) && !token.starts_with("ARCHSWEEP_TOKEN="),
+        "{}:{number}: this line must hold the token alone, with no name, comment, curly quote or \
+         invisible character",
+        path.display()
+    );
+    Ok(token)
 }
 
 pub fn token(home: &Home) -> Result<String> {
@@ -53,4 +66,14 @@ fn path_in(variable: &str) -> Option<PathBuf> {
 fn read(path: &Path) -> Result<String> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+#[test]
+fn a_line_with_more_than_its_token_is_named_and_not_shown() {
+    let path = Path::new("node.token");
+    assert_eq!(token_in("# mine\r\n\r\n secret=\u{a0}\r\n", path).unwrap(), "secret=");
+    for line in ["secret # mine", "secret\u{200b}", "“secret”", "ARCHSWEEP_TOKEN=secret"] {
+        let message = token_in(&format!("\n{line}"), path).unwrap_err().to_string();
+        assert!(message.starts_with("node.token:2: ") && !message.contains("secret"), "{message}");
+    }
 }
