@@ -47,7 +47,10 @@ pub async fn receive(
 fn check_size(bytes: usize) -> Result<(), WireError> {
     if bytes > DOCUMENT_BYTES {
         let limit = DOCUMENT_BYTES >> 20;
-        return Err(WireError::Document(format!("it is over {limit} MiB: split the suite")));
+        return Err(WireError::Document(format!(
+            "with its baseline it has {bytes} bytes or more, and the limit is {limit} MiB; divide \
+             the suite, or select cases with --case"
+        )));
     }
     Ok(())
 }

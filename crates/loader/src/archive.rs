@@ -26,6 +26,7 @@ const BLOBS: u64 = 10_000_000;
 /// Blobs up to this size are stored in batches of `BATCH_BYTES`, which share a sync.
 const SMALL_BYTES: u64 = 1 << 20;
 const BATCH_BYTES: u64 = 32 << 20;
+const IN_PARTS: &str = "run the suite in parts, with --case";
 
 /// It names the file.
 #[derive(Debug, thiserror::Error)]
@@ -145,12 +146,13 @@ pub fn import(path: &Path, home: &Home, most_bytes: u64) -> Result<Run, ArchiveE
 }
 
 fn check_limits([record, count, total]: [u64; 3], most_bytes: u64) -> io::Result<()> {
-    let (limit, advice) = (RUN_BYTES >> 20, "run the suite in parts, with --case");
+    let limit = RUN_BYTES >> 20;
     let problem =
-        format!("its run is past the limit of {limit} MiB, with {record} bytes; {advice}");
+        format!("its run is past the limit of {limit} MiB, with {record} bytes; {IN_PARTS}");
     ensure(record <= RUN_BYTES, problem)?;
-    ensure(count <= BLOBS, format!("it has {count} blobs; the limit is {BLOBS}: {advice}"))?;
-    let problem = format!("it unpacks to {total} bytes, and --max-size allows {most_bytes}");
+    ensure(count <= BLOBS, format!("it has {count} blobs; the limit is {BLOBS}: {IN_PARTS}"))?;
+    let problem =
+        format!("it unpacks to {total} bytes, and --max-size allows {most_bytes}; raise that");
     ensure(total <= most_bytes, problem)
 }
 
@@ -188,7 +190,8 @@ fn unpack(
 
     let run = sealed::decode(&mut input.by_ref().take(record))?;
     ensure(archsweep_store::is_run_id(&run.summary.id), "its run has no sound id")?;
-    ensure(run.results.cells.len() <= limits::CELLS, "its run has too many cells")?;
+    let (cells, limit) = (run.results.cells.len(), limits::CELLS);
+    ensure(cells <= limit, format!("its run has {cells} cells; the limit is {limit}: {IN_PARTS}"))?;
     archsweep_suite::validate(&run.results.suite).map_err(io::Error::other)?;
     let mut wanted = HashSet::<_>::from_iter(blobs_of(&run));
     ensure(wanted.len() as u64 == count, "its blobs are not those of its run")?;

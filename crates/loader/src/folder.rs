@@ -160,11 +160,13 @@ impl Walk<'_> {
         let size = |it: &(usize, u64)| if has_too_many { it.0 as u64 } else { it.1 };
         let most = self.shares.iter().max_by_key(|it| (size(it.1), it.0)).map_or(top, |it| it.0);
         Err(format!(
-            "a program's folder may hold {} files and {} GiB, and {most} takes the most. If the \
-             program reads it, name it in `data` (--data {most}), which is not copied; if not, in \
-             `leave_out` (--leave-out {most})",
+            "a program's folder may hold {} files and {} GiB. This one has {} files and {} bytes or \
+             more, and {most} takes the most. If the program reads it, name it in `data` (--data \
+             {most}), which is not copied; if not, in `leave_out` (--leave-out {most})",
             limits::SOURCE_FILES,
-            limits::PACKAGE_BYTES >> 30
+            limits::PACKAGE_BYTES >> 30,
+            self.entries,
+            self.bytes
         ))
     }
 }

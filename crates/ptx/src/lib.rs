@@ -51,7 +51,9 @@ pub fn parse(text: &str) -> Result<Module> {
 
 pub fn parse_to(text: &str, extent: Extent) -> Result<Module> {
     if text.len() > MAX_BYTES {
-        let message = format!("the text is longer than {} MiB", MAX_BYTES >> 20);
+        let (size, limit) = (text.len(), MAX_BYTES >> 20);
+        let message =
+            format!("the text has {size} bytes, and the limit is {limit} MiB; divide the module");
         return Err(ParseError { line: 1, message });
     }
     parser::Parser::new(text, extent)?.module()

@@ -47,7 +47,9 @@ impl<'a> Parser<'a> {
     pub fn advance(&mut self) -> Result<()> {
         self.tokens += 1;
         if self.tokens > MAX_TOKENS {
-            return self.fail(format!("the text has more than {MAX_TOKENS} tokens"));
+            return self.fail(format!(
+                "the text has more than {MAX_TOKENS} tokens, which is the limit; divide the module"
+            ));
         }
         self.discard()
     }
@@ -150,7 +152,9 @@ impl<'a> Parser<'a> {
     /// Every recursion goes through here, so that no text can overflow the stack.
     pub fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_NESTING {
-            return self.fail(format!("this is nested more than {MAX_NESTING} deep"));
+            return self.fail(format!(
+                "this is nested more than {MAX_NESTING} deep, which is the limit; flatten it"
+            ));
         }
         self.depth += 1;
         let result = inner(self);

@@ -119,8 +119,12 @@ impl Parser<'_> {
     fn check_size(&self, variable: &Variable) -> Result<()> {
         let lengths = variable.dimensions.iter().map(|&length| length.max(1));
         let element = variable.ty.bytes() * u64::from(variable.vector);
-        if lengths.fold(element, u64::saturating_mul) > MAX_VARIABLE_BYTES {
-            return self.fail(format!("`{:.60}` is larger than 1 TiB", variable.name));
+        let bytes = lengths.fold(element, u64::saturating_mul);
+        if bytes > MAX_VARIABLE_BYTES {
+            return self.fail(format!(
+                "`{:.60}` is larger than 1 TiB, with {bytes} bytes or more; check its lengths",
+                variable.name
+            ));
         }
         Ok(())
     }

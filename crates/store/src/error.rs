@@ -32,8 +32,11 @@ pub enum StoreError {
     Corrupt { digest: Digest, path: PathBuf },
     #[error("the bytes given for blob {expected} have the digest {actual}")]
     Mismatch { expected: Digest, actual: Digest },
-    #[error("a blob may have at most {} GiB", limits::BUFFER_BYTES >> 30)]
-    BlobTooLarge,
+    #[error(
+        "a blob has {0} bytes or more, and the limit is {limit} GiB; divide the array or file",
+        limit = limits::BUFFER_BYTES >> 30
+    )]
+    BlobTooLarge(u64),
     #[error("{what} has format {found}, and this archsweep reads up to {known}: upgrade archsweep")]
     Newer { what: String, found: u32, known: u32 },
     #[error("{what} is damaged: {why}")]

@@ -79,9 +79,13 @@ pub(super) fn check_launch(launch: &Launch) -> Result<(), String> {
     for Region { name, buffer, placement } in &launch.regions {
         check_buffer(buffer).map_err(|problem| format!("`{name}`: {problem}"))?;
         if let &Placement::At(address) = placement {
-            let is_sound = (1..limits::ADDRESSES).contains(&address)
-                && address % buffer.element.size() as u64 == 0;
-            ensure!(is_sound, "`{name}`: no element of {} can lie at {address:#x}", buffer.element);
+            let (element, size) = (buffer.element, buffer.element.size() as u64);
+            ensure!(
+                (1..limits::ADDRESSES).contains(&address) && address % size == 0,
+                "`{name}`: no element of {element} can lie at {address:#x}; give an `address` \
+                 above 0 and below {:#x} that is a multiple of {size}",
+                limits::ADDRESSES
+            );
             fixed.push((address, address + buffer.bytes(), name));
         }
     }
@@ -153,7 +157,8 @@ pub(super) fn check_sources(sources: &Sources) -> Result<(), String> {
         let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains('\0');
         ensure!(
             path.len() <= limits::NAME_BYTES,
-            "a path is longer than {} bytes",
+            "the path {path:.60}... has {} bytes; the limit is {}: shorten it",
+            path.len(),
             limits::NAME_BYTES
         );
         ensure!(path.split('/').all(is_plain), "{path:?} is not a plain relative path");
@@ -290,10 +295,19 @@ fn check_axis<T: Eq + Hash>(key: &str, values: Option<&[T]>) -> Result<usize, St
     Ok(values.len())
 }
 
+pub(super) fn check_depth(depth: usize) -> Result<(), String> {
+    ensure!(
+        depth <= limits::STRUCT_DEPTH,
+        "structs nest more than {} deep, which is the limit; give the whole argument as `bytes`",
+        limits::STRUCT_DEPTH
+    );
+    Ok(())
+}
+
 /// Gives the bytes that the arguments take, without padding.
 fn check_arguments(args: &[Argument], depth: usize) -> Result<usize, String> {
     const POINTER_BYTES: usize = 8;
-    ensure!(depth <= limits::STRUCT_DEPTH, "structs nest more than {} deep", limits::STRUCT_DEPTH);
+    check_depth(depth)?;
     check_names("argument", args.iter().map(|it| &it.name))?;
     let bytes = args.iter().map(|Argument { name, value }| match value {
         Value::Scalar { element, lanes } => {

@@ -103,8 +103,11 @@ impl TryFrom<v1::Digests> for Vec<Digest> {
     type Error = WireError;
 
     fn try_from(wire: v1::Digests) -> Result<Self, WireError> {
-        if wire.digests.len() > DIGESTS {
-            return Err(WireError::malformed(format!("one call names over {DIGESTS} digests")));
+        let count = wire.digests.len();
+        if count > DIGESTS {
+            return Err(WireError::malformed(format!(
+                "one call names {count} digests, and the limit is {DIGESTS}; ask in several calls"
+            )));
         }
         Self::read(wire.digests)
     }

@@ -122,7 +122,9 @@ impl<'a> Blob<'a> {
             (<Digest as convert::Wire<_>>::read(first.digest.clone())?, first.size);
         if size > BUFFER_BYTES {
             let limit = BUFFER_BYTES >> 30;
-            return Err(WireError::malformed(format!("blob {digest} is over {limit} GiB")));
+            return Err(WireError::malformed(format!(
+                "blob {digest} has {size} bytes, and the limit is {limit} GiB; divide the array or file"
+            )));
         }
         Ok(Self {
             digest,

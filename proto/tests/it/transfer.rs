@@ -75,6 +75,15 @@ async fn small_blobs_share_messages_and_one_write() {
 }
 
 #[tokio::test]
+async fn a_blob_past_the_limit_is_refused_with_its_size() {
+    let mut sent = chunks_of(&[blob(10)]).await;
+    sent[0].pieces[0].size = (256 << 30) + 1;
+    let refusal = take(sent).await.0.unwrap_err();
+    let words = "has 274877906945 bytes, and the limit is 256 GiB; divide";
+    assert!(refusal.message().contains(words), "{refusal}");
+}
+
+#[tokio::test]
 async fn a_damaged_blob_is_never_kept() {
     type Damage = fn(&mut Vec<Piece>);
     let damages: [(Damage, Code); 5] = [

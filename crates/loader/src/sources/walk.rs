@@ -156,7 +156,8 @@ impl<'a> Walk<'a> {
             if self.swept.len() > limits::SOURCE_FILES {
                 let limit = limits::SOURCE_FILES;
                 return Err(format!(
-                    "a computed include could be in any of more than {limit} folders"
+                    "a computed include could be in any of more than {limit} folders, which is the \
+                     limit; name the header in full, or give `-I` a smaller folder"
                 ));
             }
             let names: BTreeSet<_> =

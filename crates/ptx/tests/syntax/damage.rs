@@ -90,5 +90,8 @@ fn long_lists_need_no_stack() {
 #[test]
 fn a_text_past_the_limit_is_refused_unread() {
     let error = parse(&"\0".repeat(MAX_BYTES + 1)).unwrap_err();
-    assert_eq!(error.message, "the text is longer than 256 MiB");
+    assert_eq!(
+        error.message,
+        "the text has 268435457 bytes, and the limit is 256 MiB; divide the module"
+    );
 }

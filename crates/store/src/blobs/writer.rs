@@ -42,8 +42,9 @@ impl BlobWriter {
     }
 
     fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        if self.hasher.count().saturating_add(bytes.len() as u64) > limits::BUFFER_BYTES {
-            return Err(StoreError::BlobTooLarge);
+        let size = self.hasher.count().saturating_add(bytes.len() as u64);
+        if size > limits::BUFFER_BYTES {
+            return Err(StoreError::BlobTooLarge(size));
         }
         self.hasher.update(bytes);
         if self.held.len() + bytes.len() <= SMALL_BYTES {

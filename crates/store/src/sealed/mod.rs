@@ -112,7 +112,9 @@ impl<W: Write> Write for Limited<W> {
         let written = match self.room.checked_sub(bytes.len() as u64) {
             Some(room) => self.frame.write_all(bytes).map(|()| self.room = room),
             None => Err(io::Error::other(format!(
-                "the run is too large to seal, at over {} bytes: split the suite",
+                "the run is too large to seal: it has {} bytes or more, and the limit is {}; run \
+                 the suite in parts, with --case",
+                self.limit - self.room + bytes.len() as u64,
                 self.limit
             ))),
         };

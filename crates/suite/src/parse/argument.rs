@@ -5,7 +5,6 @@ use std::{collections::HashSet, slice};
 use archsweep_model::{
     Argument, ElementType, Value,
     launch::{Placement, Region},
-    limits,
 };
 
 use super::{
@@ -54,11 +53,7 @@ impl Regions<'_> {
 
     /// `within` names the structs that hold them.
     pub fn arguments(&mut self, node: Node, within: &[String]) -> Parsed<Vec<Argument>> {
-        if within.len() > limits::STRUCT_DEPTH {
-            return Err(
-                node.mistake(format!("structs nest more than {} deep", limits::STRUCT_DEPTH))
-            );
-        }
+        crate::validate::check_depth(within.len()).map_err(|problem| node.mistake(problem))?;
         named_items(node, &ARGUMENT_KEYS, |name, table| {
             Ok(Argument {
                 value: self.value(table, &[within, slice::from_ref(&name)].concat())?,
