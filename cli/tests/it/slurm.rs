@@ -11,7 +11,7 @@ fn mistakes_about_pools_and_coverage_are_named() {
     let pool = "[slurm.pools.a]\r\ncompute_capability = 8.0\r\npartition = 'p'\r\n";
     site.write("home/slurm.toml", format!("\u{feff}{pool}"));
     site.run("run suite.toml --slurm --pool b").expect(2, "the pools are a");
-    site.write("home/slurm.toml", format!("{pool}time_limit = '01:00:00'\n"));
+    site.write("home/slurm.toml", format!("{pool}time_limit = '30:00'\n"));
     site.run("run suite.toml --slurm").expect(2, "slurm.toml:4: give a duration with its unit");
     for (line, said) in [
         ("options = ['-Mother']", "set `cluster` under [slurm]"),
