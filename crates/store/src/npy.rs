@@ -124,6 +124,15 @@ fn read_header(file: &mut File) -> io::Result<(NpyHeader, u64)> {
 
 /// npyz recurses without a limit and multiplies the shape without a check.
 fn check_header_text(text: &str) -> io::Result<()> {
+    if text.contains('\r') {
+        return Err(invalid(
+            "the file's line ends were converted as if it were text: restore it, and in git put \
+             `*.npy binary` in .gitattributes",
+        ));
+    }
+    if text.contains("'|O'") {
+        return Err(invalid("the array holds Python objects; save it with a numeric `dtype`"));
+    }
     if text.matches(['{', '(', '[']).count() > 2 {
         return Err(invalid("the array holds records; only plain numbers are supported"));
     }

@@ -222,6 +222,19 @@ fn a_baseline_after_a_merge_by_hand_names_the_line_and_the_cause() {
 }
 
 #[test]
+fn an_array_of_objects_or_with_converted_line_ends_is_called_so() {
+    let project = Project::new();
+    let suite = case("a", &format!("{OUT}, {{ name = 'x', type = 'u8', file = 'x.npy' }}"), "");
+    for (kind, end, words) in [("|u1", "\r\n", "`*.npy binary`"), ("|O", "\n", "Python objects")] {
+        let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': (1,), }}");
+        let rest = format!("{header:117}{end}x");
+        project.write("x.npy", [b"\x93NUMPY\x01\x00\x76\x00", rest.as_bytes()].concat());
+        let error = project.error(&suite);
+        assert!(error.starts_with("suite.toml:6: x: x.npy: ") && error.contains(words), "{error}");
+    }
+}
+
+#[test]
 fn a_source_in_place_of_a_suite_points_to_init() {
     let error = load(&Project::new().path("k.cu"), &Request::default()).unwrap_err();
     assert!(error.to_string().contains("`archsweep init "), "{error}");
