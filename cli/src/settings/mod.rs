@@ -1,5 +1,7 @@
 //! The settings files of `coordinator --config` and `agent --config`.
 
+mod lenient;
+
 use std::{
     collections::BTreeMap,
     fs::File,
@@ -15,7 +17,10 @@ use archsweep_model::{Capability, typed};
 use archsweep_store::Role;
 use archsweep_toolchain::{BuildLimits, Search, Site, SiteCompiler, SiteToolkit};
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
-use toml::de::{DeTable, DeValue};
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
 
 const MOST_BYTES: u64 = 1 << 20;
 const YEAR: Duration = Duration::from_secs(365 * 86_400);
@@ -104,37 +109,37 @@ fn variable<T>(
 /// With no file, every setting has its default.
 pub fn read<T: DeserializeOwned + Default>(path: Option<&Path>) -> Result<T> {
     let Some(path) = path else { return Ok(T::default()) };
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(bytes.len() as u64 <= MOST_BYTES, "{}: settings may be 1 MiB at most", path.display());
+    let bytes = read_within_limit(path)?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let start = |error: &toml::de::Error| error.span().map_or(0, |span| span.start);
-    let fail = |error: toml::de::Error, advice: &str| {
-        let line = text.bytes().take(start(&error)).filter(|&byte| byte == b'\n').count() + 1;
-        anyhow!("{}:{line}: {}{advice}", path.display(), error.message())
+    let fail = |at: usize, problem: String| {
+        let line = text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1;
+        anyhow!("{}:{line}: {problem}", path.display())
     };
-    let mut document = DeTable::parse(&text).map_err(|error| {
-        let advice = typed::syntax_advice(&text, start(&error));
-        fail(error, advice)
+    let document = DeTable::parse(&text).map_err(|error| {
+        let at = error.span().map_or(0, |span| span.start);
+        fail(at, format!("{}{}", error.message(), typed::syntax_advice(&text, at)))
     })?;
-    if let Some(home) = std::env::home_dir() {
-        document.get_mut().iter_mut().for_each(|(_, it)| expand_home(it.get_mut(), &home));
-    }
-    T::deserialize(toml::de::Deserializer::from(document)).map_err(|error| fail(error, ""))
+    let root = Spanned::new(0..0, DeValue::Table(document.into_inner()));
+    T::deserialize(lenient::Node::root(&root))
+        .map_err(|it| fail(it.at.unwrap_or(0), it.to_string()))
 }
 
-/// Otherwise `logs = "~/logs"` would make a folder named `~`.
-fn expand_home(value: &mut DeValue, home: &Path) {
-    match value {
-        DeValue::String(text) if text == "~" || text.starts_with("~/") => {
-            *text = format!("{}{}", home.display(), &text[1..]).into();
-        }
-        DeValue::Array(items) => items.iter_mut().for_each(|it| expand_home(it.get_mut(), home)),
-        DeValue::Table(keys) => keys.iter_mut().for_each(|(_, it)| expand_home(it.get_mut(), home)),
-        _ => {}
-    }
+/// The file may be a pipe, which does not tell its size.
+fn read_within_limit(path: &Path) -> Result<Vec<u8>> {
+    let (unreadable, mut bytes) = (|| format!("cannot read {}", path.display()), Vec::new());
+    let file = File::open(path).with_context(unreadable)?;
+    let read =
+        (&file).take(MOST_BYTES + 1).read_to_end(&mut bytes).with_context(unreadable)? as u64;
+    let size = file.metadata().ok().map(|it| it.len()).filter(|&it| it >= read);
+    ensure!(
+        read <= MOST_BYTES,
+        "{}: the file has {} bytes, and the limit for settings is {} MiB; check that it is the \
+         right file, and move long `setup` commands to scripts",
+        path.display(),
+        size.map_or_else(|| format!("over {MOST_BYTES}"), |it| it.to_string()),
+        MOST_BYTES >> 20
+    );
+    Ok(bytes)
 }
 
 /// The standard library's own complaint does not say what it wants.
@@ -181,8 +186,16 @@ fn age<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D
 /// So is a small size, which is more likely one that lacks its unit.
 fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
     let value = toml::Value::deserialize(deserializer)?;
+    let decimals =
+        |it: &str| Some(it.split_once('.')?.1.bytes().take_while(u8::is_ascii_digit).count());
+    if value.as_str().and_then(decimals) == Some(3) {
+        let advice = "write it with no separator, or with fewer decimals";
+        let mistake = format!("the point in {value} could mark thousands: {advice}");
+        return Err(serde::de::Error::custom(mistake));
+    }
     let parsed = value.as_str().and_then(|it| it.trim().parse::<bytesize::ByteSize>().ok());
-    let mistake = format!("{value} is not a size of 1 MB or more, such as \"200 GiB\"");
+    let mistake =
+        format!("{value} is not a size of 1 MB or more with its unit, such as \"200 GiB\"");
     parsed
         .map(|it| it.0)
         .filter(|&it| it >= 1_000_000)
@@ -190,83 +203,13 @@ fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Er
         .ok_or(serde::de::Error::custom(mistake))
 }
 
-/// One may stand for a list of one.
 fn capabilities<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Vec<Capability>>, D::Error> {
-    let values = match toml::Value::deserialize(deserializer)? {
-        toml::Value::Array(values) => values,
-        one => vec![one],
-    };
-    let parsed: Result<_, _> = values.iter().map(|it| typed::capability(&spelling(it))).collect();
+    let values = Vec::<String>::deserialize(deserializer)?;
+    let parsed: Result<_, _> = values.iter().map(|it| typed::capability(it)).collect();
     parsed.map(Some).map_err(serde::de::Error::custom)
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read_bytes<T: DeserializeOwned + Default>(bytes: &[u8]) -> Result<T> {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("site.toml");
-        std::fs::write(&path, bytes).unwrap();
-        read(Some(&path))
-    }
-
-    #[test]
-    fn the_shipped_settings_load() {
-        let configs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../configs");
-        let coordinator: CoordinatorFile = read(Some(&configs.join("coordinator.toml"))).unwrap();
-        let login: CoordinatorFile = read(Some(&configs.join("slurm.toml"))).unwrap();
-        assert_eq!(login.slurm.unwrap().pools.len(), 2);
-        let agent: AgentFile = read(Some(&configs.join("agent.toml"))).unwrap();
-        assert_eq!(agent.coordinator, coordinator.listen.map(|it| format!("http://{it}")));
-    }
-
-    #[test]
-    fn a_file_from_windows_reads_like_a_clean_one() {
-        let windows: CoordinatorFile = read_bytes(b"\xEF\xBB\xBFheartbeat = \"2s\"\r\n").unwrap();
-        assert_eq!(windows.heartbeat, Some(Duration::from_secs(2)));
-    }
-
-    #[test]
-    fn values_mean_what_they_do_in_a_suite() {
-        let text = "wait_for_agents = '2M'\nkeep_for = '2 Days'\n[slurm]\nlogs = '~/logs'\n\
-                    [slurm.pools.a]\ncompute_capability = 80\npartition = 'p'\ntime_limit = '5M'";
-        let file: CoordinatorFile = read_bytes(text.as_bytes()).unwrap();
-        assert_eq!(file.wait_for_agents, Some(Duration::from_secs(120)));
-        assert_eq!(file.keep_for, Some(Duration::from_secs(2 * 86_400)));
-        let (slurm, ampere) = (file.slurm.unwrap(), Capability::new(8, 0));
-        assert_eq!(slurm.logs, Some(std::env::home_dir().unwrap().join("logs")));
-        let pool = &slurm.pools["a"];
-        assert_eq!((pool.compute_capability, pool.time_limit.as_secs()), (ampere, 300));
-        for text in ["reference = [8.0]", "reference = [80]", "reference = 'SM80'"] {
-            assert_eq!(
-                read_bytes::<AgentFile>(text.as_bytes()).unwrap().reference.unwrap(),
-                [ampere]
-            );
-        }
-    }
-
-    #[test]
-    fn a_mistake_is_named_with_its_line() {
-        for (text, complaint) in [
-            ("\nheartbeet = \"2s\"", "site.toml:2: unknown field `heartbeet`"),
-            ("keep_for = \"6m\"", "site.toml:1: \"6m\" is not an age of a day or more"),
-            ("keep_size = \"200\"", "site.toml:1: \"200\" is not a size of 1 MB or more"),
-            ("\n\nheartbeat = 2", "site.toml:3: 2 is not a duration with its unit"),
-            ("heartbeat = '1ms'", "site.toml:1: \"1ms\" is not a duration"),
-            ("listen = 7411", "site.toml:1: `7411` is not an IP address with a port"),
-            ("\nheartbeat = “2s”", "curly quotes"),
-            ("[slurm.pools.a]\ncompute_capability = '7.10'", "site.toml:2: `7.10` is not a"),
-            (
-                "[slurm.pools.a]\noptions = ['--time=4:00:00']",
-                "site.toml:2: `--time=4:00:00` would",
-            ),
-            ("[slurm.pools.a]\noptions = ['-p', 'debug']", "set `partition`"),
-        ] {
-            let message = read_bytes::<CoordinatorFile>(text.as_bytes()).unwrap_err().to_string();
-            assert!(message.contains(complaint), "{message}");
-        }
-    }
-}
+mod tests;
