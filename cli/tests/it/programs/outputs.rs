@@ -47,6 +47,26 @@ fn text_is_compared_number_by_number() {
 }
 
 #[test]
+fn an_expected_text_may_have_been_trimmed_or_padded_by_an_editor() {
+    let site = site();
+    let expected = "outputs = [{ name = 'stdout', expected = 'right.txt' }]";
+    let cases = [script("row", "printf '1 2 \\n\\n3\\n'", expected)];
+    for (text, symptom) in [
+        ("1 2\n\n3", ""),
+        ("1 2 \t\r\n \r\n3 \r\n\r\n", ""),
+        ("1 2\n3\n", "unexpected"),
+        (" 1 2\n\n3\n", "unexpected"),
+    ] {
+        site.write("right.txt", text);
+        assert_eq!(
+            sweep(&site, "", &cases).words("findings", "row", "symptom"),
+            symptom,
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
 fn arrays_are_compared_by_type_shape_and_value() {
     let site = site();
     let bytes = |values: &[f32]| Vec::from_iter(values.iter().flat_map(|it| it.to_le_bytes()));

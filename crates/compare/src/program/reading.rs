@@ -273,7 +273,11 @@ impl<'a> Reading<'a> {
     }
 
     fn text(&self, digest: Digest) -> io::Result<String> {
-        let text = self.marks.apply(self.stored(digest)?);
+        let mut text = self.marks.apply(self.stored(digest)?);
+        // An editor may have trimmed the expected text, or left blank lines at its end.
+        if self.output.expected.is_some() {
+            text = text.trim_end().lines().flat_map(|it| [it.trim_end(), "\n"]).collect();
+        }
         let text = self.unordered.as_ref().map(|it| it.sort(&text)).unwrap_or(text);
         Ok(if self.is_interleaved { interleaved::by_thread(&text) } else { text })
     }
