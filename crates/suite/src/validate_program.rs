@@ -30,10 +30,11 @@ fn check_invocation(invocation: &Invocation) -> Result<(), String> {
         if let Format::Text(filter) = &output.format {
             archsweep_text::stream::filtered(filter, "")?;
         }
-        let mut bounds = output.tolerance.iter().flat_map(|it| [it.abs, it.rel]).flatten();
-        if !bounds.all(|it| it.is_finite() && it >= 0.0) {
-            return Err("a tolerance must be finite and not negative".to_owned());
-        }
+    }
+    let of_kernels = invocation.kernels.iter().map(|it| it.tolerance);
+    let all = invocation.outputs.iter().map(|it| it.tolerance).chain(of_kernels).flatten();
+    if !all.flat_map(|it| [it.abs, it.rel]).flatten().all(|it| it.is_finite() && it >= 0.0) {
+        return Err("a tolerance must be finite and not negative".to_owned());
     }
     Ok(())
 }

@@ -112,8 +112,8 @@ fn what_was_not_seen_is_never_the_same() {
     let site = site();
     let cases = [
         ("off", "./app", "kernels = false"),
-        ("poor", "./app", "kernels.budget = 100"),
-        ("alike", "./app miscompile", "kernels.budget = 100"),
+        ("poor", "./app", "kernels.budget = '100 B'"),
+        ("alike", "./app miscompile", "kernels.budget = '100 B'"),
         ("cleared", "env -u LD_PRELOAD ./app", ""),
         ("dies", "./app; [ -z \"$LD_PRELOAD\" ] || kill -SEGV $$", ""),
         ("only", "./app race", "kernels.only = ['rel*']"),

@@ -92,6 +92,8 @@ fn mistakes_in_a_program_name_their_line() {
         ("build = 'make'", "`build` needs `dir`"),
         ("workdir = '../up'", "must be a path within the program's folder"),
         ("skip_exit = 0", "name the same status"),
+        ("kernels.budget = 8", "suite.toml:8: `budget` must be a size with its unit"),
+        ("kernels.tolerance.rel = 5", "1, which is 100%"),
         ("outputs = [{ name = 'a', file = 'a.npy', ignore = 'x' }]", "`ignore` is for text"),
         (
             "outputs = [{ name = 'a', file = 'a.npy', type = 'f32' }]",
@@ -102,6 +104,8 @@ fn mistakes_in_a_program_name_their_line() {
         write_suite(&site, "", &script("bad", "true", keys));
         site.run(RUN).expect(2, words);
     }
+    write_suite(&site, "", "[[program]]\nname = 'p'\nrun = 'true'\nkernels.tolerance.rel = -0.5");
+    site.run(RUN).expect(2, "finite and not negative");
 }
 
 #[test]

@@ -104,15 +104,8 @@ fn dimensions(node: Node) -> Parsed<[u32; 3]> {
 
 pub(super) fn requires(node: Node) -> Parsed<Requires> {
     let table = node.table(&["compute_capability", "memory"])?;
-    // Nobody who writes `memory = 16` means bytes.
-    let memory = |it: Node| match it.size()? {
-        bytes if bytes < 1 << 20 && it.whole_number().is_some() => {
-            Err(it.must_be("a size with its unit, such as \"2 GiB\""))
-        }
-        bytes => Ok(bytes),
-    };
     Ok(Requires {
         compute_capability: table.optional("compute_capability", scalar::capability)?,
-        memory_bytes: table.optional("memory", memory)?,
+        memory_bytes: table.optional("memory", Node::memory_size)?,
     })
 }

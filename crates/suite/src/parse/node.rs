@@ -137,6 +137,16 @@ impl<'a> Node<'a> {
         bytes.ok_or_else(|| self.must_be("a size such as \"64 KiB\" or \"2 GiB\""))
     }
 
+    /// A size of a GPU's memory. Nobody who writes `16` for that means bytes.
+    pub fn memory_size(self) -> Parsed<u64> {
+        match self.size()? {
+            bytes if bytes < 1 << 20 && self.whole_number().is_some() => {
+                Err(self.must_be("a size with its unit, such as \"2 GiB\""))
+            }
+            bytes => Ok(bytes),
+        }
+    }
+
     /// A size in which a KB is 1,024 bytes, as wherever CUDA speaks of shared memory or a stack.
     pub fn on_chip_size(self) -> Parsed<u64> {
         let text = self.spelling().unwrap_or_default().to_ascii_lowercase();

@@ -219,8 +219,8 @@ fn kernel_checks(node: Node) -> Parsed<Option<KernelChecks>> {
         launches: table
             .optional("launches", |it| it.integer(1..=limits::REPLAYS))?
             .unwrap_or(usual.launches),
-        budget: table.optional("budget", Node::size)?.unwrap_or(usual.budget),
-        tolerance: table.optional("tolerance", buffer::tolerance)?,
+        budget: table.optional("budget", Node::memory_size)?.unwrap_or(usual.budget),
+        tolerance: table.optional("tolerance", |it| buffer::of_output(it, None))?,
     }))
 }
 
