@@ -30,7 +30,7 @@ pub struct ReproOptions {
     /// Which of the case's findings, counting from 1 [default: the one that is easiest to show]
     #[arg(long, value_name = "N")]
     pub finding: Option<usize>,
-    /// Shrink the launch, the inputs and, with C-Vise, the source, on this machine
+    /// Shrink the launch, the inputs and the source on this machine, which needs C-Vise
     #[arg(long)]
     pub reduce: bool,
     /// Stop reducing after this long, and keep the smallest so far
