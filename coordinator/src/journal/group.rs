@@ -48,8 +48,9 @@ fn check(bytes: u64) -> Result<()> {
         return Ok(());
     }
     let (size, limit) = (bytes.div_ceil(1 << 20), MOST_BYTES >> 20);
-    Err(format!("a group of results has {size} MiB or more unpacked, and the limit is {limit} MiB")
-        .into())
+    let advice = "unless the journal is damaged, divide the run";
+    let what = format!("a group of results has {size} MiB or more unpacked");
+    Err(format!("{what}, and the limit is {limit} MiB; {advice}").into())
 }
 
 #[cfg(test)]

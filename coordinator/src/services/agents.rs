@@ -114,8 +114,16 @@ async fn greeting(
 }
 
 fn check_offer(offer: &Offer) -> Result<(), String> {
-    if offer.devices.len().max(offer.compilers.len()).max(offer.build_slots as usize) > OFFERED {
-        return Err(format!("an agent may offer {OFFERED} devices, compilers and build slots"));
+    for (count, what, advice) in [
+        (offer.devices.len(), "devices", "divide them among several agents"),
+        (offer.compilers.len(), "compilers", "give it fewer toolkits"),
+        (offer.build_slots as usize, "build slots", "lower `build_slots`"),
+    ] {
+        if count > OFFERED {
+            return Err(format!(
+                "the agent has {count} {what}, and the limit is {OFFERED}; {advice}"
+            ));
+        }
     }
     if offer.devices.iter().any(|device| device.uuid == CPU) {
         return Err("a device has no UUID".to_owned());

@@ -25,8 +25,12 @@ pub fn combine(mut runs: Vec<Run>, arrays: &dyn Arrays) -> Result<Run, String> {
         return Err("one is an inspection, which ran nothing".to_owned());
     }
     let newest = runs.first().ok_or("there is no run")?;
-    if runs.iter().map(|it| it.results.cells.len()).sum::<usize>() > limits::CELLS {
-        return Err(format!("together they pass the limit of {} cells", limits::CELLS));
+    let (cells, limit) =
+        (runs.iter().map(|it| it.results.cells.len()).sum::<usize>(), limits::CELLS);
+    if cells > limit {
+        return Err(format!(
+            "together they have {cells} cells, and the limit is {limit}; name fewer runs"
+        ));
     }
     let summaries = || runs.iter().rev().map(|it| &it.summary);
     let header = Header {
