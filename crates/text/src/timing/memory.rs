@@ -6,11 +6,14 @@ use super::{
     figure::Form,
     marks::{LineId, Place},
     reader::Line,
-    words::{self, Label},
+    words,
 };
 
 const UNITS: &str = "b byte bytes kb mb gb tb kib mib gib tib kbytes mbytes gbytes";
-const OF_MEMORY: &str = "memory mem footprint rss resident ram vram heap";
+const OF_MEMORY: &str =
+    "memory mem footprint rss maxrss vmrss vmhwm vmpeak resident ram vram heap free";
+const OF_USE: &str = "used use usage available avail allocated reserved peak max maximum total current \
+    high water mark set size gpu cpu cuda device host process pool pools of on in is the";
 
 /// Those of one output, over the runs of a cell.
 #[derive(Default)]
@@ -41,14 +44,29 @@ impl Amounts {
     }
 }
 
-/// As in `peak memory: 12 MB` and `RSS (kB) 812`.
+/// As in `peak memory: 12 MB`, `RSS (kB) 812` and `memory used: 3 / 80 GB`.
+///
+/// Every word around it must speak of memory in use, since `shared memory kernel: 3 bytes differ` is
+/// a result.
 fn is_amount(line: &Line, at: usize) -> bool {
-    let [before, after] =
-        [line.between[at], line.between[at + 1]].map(|it| words::split(&it.to_lowercase()));
-    let is_unit = |word: Option<&String>| word.is_some_and(|it| words::is_in(UNITS, it));
+    let phrases = line.between[at].split([',', ';', '|', ':', '=']);
+    let before = phrases.map(lower_case).rfind(|it| !it.is_empty()).unwrap_or_default();
+    let is_share = line.between[at + 1].trim() == "/" && at + 1 < line.figures.len();
+    let rest = line.between[at + 1 + usize::from(is_share)];
+    let after = lower_case(rest.split([',', ';', '|', '(']).next().unwrap_or_default());
+
+    let is_unit = |word: &String| words::is_in(UNITS, word);
     // In `12 MB 3`, the unit before the 3 is that of the 12.
-    let has_unit =
-        is_unit(after.first()) || is_unit(before.last()) && (at == 0 || before.len() > 1);
-    let whole = has_unit.then(|| Label::new(line.text));
-    line.reads[at].is_none() && whole.is_some_and(|it| it.has(OF_MEMORY) && !it.names_result())
+    let has_unit = after.first().is_some_and(is_unit)
+        || before.len() > 1 && before.last().is_some_and(is_unit);
+    let mut all = before.iter().chain(&after);
+    line.reads[at].is_none()
+        && has_unit
+        && all.clone().any(|it| words::is_in(OF_MEMORY, it))
+        && all.all(|it| [UNITS, OF_MEMORY, OF_USE].iter().any(|list| words::is_in(list, it)))
+}
+
+/// `GiB` is one word.
+fn lower_case(text: &str) -> Vec<String> {
+    words::split(&text.to_lowercase())
 }

@@ -191,7 +191,9 @@ fn a_figure_that_does_not_move_stays_unless_it_names_the_present() {
 #[test]
 fn memory_in_use_is_left_out_only_if_it_varies() {
     for (text, left) in [
-        ("peak memory: {812¦816} MB, sum of 3", "peak memory: 812 MB, sum of 3"),
+        ("loss 0.3 peak memory {812¦816} MB", "loss 0.3 peak memory <memory-use> MB"),
+        ("GPU memory used: {3¦4} / 80 GB", "GPU memory used: <memory-use> / 80 GB"),
+        ("free = {3¦4} MB, total = 80 MB", "free = <memory-use> MB, total = 80 MB"),
         ("peak memory: {812¦816} MB in 3 pools", "peak memory: <memory-use> MB in 3 pools"),
         ("memory 12 MB {3¦4}", "memory 12 MB 3"),
         ("Max RSS (kB): {9120¦10244}", "Max RSS (kB): <memory-use>"),
@@ -201,13 +203,21 @@ fn memory_in_use_is_left_out_only_if_it_varies() {
             "pool 1 heap <memory-use> bytes\npool 2 heap <memory-use> bytes",
         ),
         ("memory bandwidth {90.1¦90.7} GB/s", "memory bandwidth <timing>"),
-        ("memory needed: 512 MB", "memory needed: 512 MB"),
-        ("compressed to {4711¦4712} bytes", "compressed to 4711 bytes"),
-        ("memory check: {3¦4} bytes with errors", "memory check: 3 bytes with errors"),
-        ("memory cells alive: {17¦18}", "memory cells alive: 17"),
+        ("memory used: 512 MB", "memory used: 512 MB"),
     ] {
         assert_eq!(marked(&runs(text))[0], format!("{left}\n"));
     }
+    let results = [
+        "compressed in device memory to {4711¦4712} bytes",
+        "memory cells alive: {17¦18}",
+        "shared mem kernel: max|A-B| = {1.5¦2.5}",
+        "unified memory: dot(a,b) = {1.5¦2.5}",
+        "memory test: {3¦4} bytes corrupted",
+        "memory: {3¦4} bytes differ",
+        "memory test: bad bytes: {3¦4}",
+        "Memory check FAILED: {3¦4} bytes",
+    ];
+    assert_eq!(results.into_iter().find(|it| agree(it)), None);
     // A cell in which it stood still is compared without it too.
     let (varied, mut marks) = ("heap <memory-use> MB\n", Marks::default());
     marks.add(varied);
@@ -234,6 +244,9 @@ fn beside_equal_gpu_work_only_figures_that_are_not_called_results_are_left_out()
         "{2.61¦2.70} is the sum",
         "n, error\n20, {31.5¦29.0}",
         "drawn {17¦18}",
+        "Verification FAILED: {4711¦5200} elements",
+        "{4711¦5200} bytes corrupted",
+        "incorrect: {4711¦5200}",
         "count {48211¦51007}",
         "pi {3.141592¦3.141593}",
         "x {-2.61¦2.70}",

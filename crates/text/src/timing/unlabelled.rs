@@ -34,7 +34,8 @@ impl Marks {
                 _ => false,
             };
             let mut moved = (0..a.figures.len()).filter(moves).peekable();
-            if moved.peek().is_some() && !Label::new(above).names_result() {
+            let label = moved.peek().map(|_| Label::new(above));
+            if label.is_some_and(|it| !it.names_result() && !it.names_fault()) {
                 for at in moved {
                     self.places.entry((id, at)).or_insert(MARK);
                 }

@@ -35,6 +35,9 @@ const ENDS: &str = "done completed finished started ended";
 const RESULTS: &str = "result results answer checksum hash crc digest error errors err residual \
     norm sum energy loss accuracy value diff difference mismatch mismatches converged found count \
     mass temperature pressure density velocity estimate solution output seed";
+/// A number beside them says how wrong something is.
+const FAULTS: &str = "fail failed fails failure failures wrong incorrect invalid bad corrupt \
+    corrupted differ differs differing differences mismatched unequal";
 /// After `time`, they start the name of what was timed.
 const JOINING: &str = "for of to per in on with over at using by after";
 const STATISTICS: &str =
@@ -173,6 +176,10 @@ impl Label {
 
     pub fn names_result(&self) -> bool {
         self.has(RESULTS)
+    }
+
+    pub fn names_fault(&self) -> bool {
+        self.has(FAULTS)
     }
 
     pub fn has_statistic(&self) -> bool {
