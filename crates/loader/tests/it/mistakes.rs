@@ -145,11 +145,18 @@ fn a_key_below_the_header_of_env_does_not_become_a_variable() {
     let program = "[[program]]\nname = 'p'\nrun = 'true'\n";
     check(&format!("{program}[program.env]\nN = 1\nmust_match = 'OK'"), 6, "`must_match` would be");
     check(&format!("[matrix.environments.a.env]\nsetup = 'ml a'\n{program}"), 2, "move it above");
+    for (below, line) in [
+        ("[program.env]\nMust_Match = 'OK'", 5),
+        ("must_match = 'a'\n[program.env]\nmust_match = 'OK'", 6),
+        ("[program.matrix.environments.a.env]\nmust_match = 'OK'", 5),
+        ("[matrix.environments.a.env]\nrepeats = 9", 5),
+    ] {
+        check(&format!("{program}{below}"), line, "move it above");
+    }
     for (variables, name) in [
         ("env = { gpu = 1 }", "gpu"),
         ("env.gpu = 1", "gpu"),
         ("[program.env]\nGPU = 1", "GPU"),
-        ("[program.env]\nname = 1", "name"),
     ] {
         let suite = Project::new().load(format!("{program}{variables}")).unwrap().suite;
         assert_eq!(suite.cases[0].program().unwrap().invocation.env[name], "1");

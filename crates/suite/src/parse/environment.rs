@@ -5,8 +5,9 @@ use std::sync::Arc;
 use archsweep_model::Environment;
 
 use super::{
+    matrix,
     node::{Node, Parsed},
-    program::{command, variables, verbatim},
+    program::{self, command, variables, verbatim},
 };
 use crate::{validate::check_name, validate_program::check_environment};
 
@@ -30,7 +31,7 @@ fn one(node: Node, folder: &str) -> Parsed<Environment> {
         name: node.key.to_owned(),
         setup: table.optional("setup", command)?.unwrap_or_default(),
         wrapper: table.optional("wrapper", wrapper)?.unwrap_or_default(),
-        env: variables(&table, KEYS)?,
+        env: variables(&table, &[KEYS, matrix::KEYS, program::KEYS].concat())?,
         folder: folder.to_owned(),
     };
     check_environment(&environment).map_err(|problem| node.mistake(problem))?;

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::validate::check_name;
 
-const KEYS: &[&str] = &[
+pub(super) const KEYS: &[&str] = &[
     "toolkits",
     "targets",
     "compute_capabilities",

@@ -15,7 +15,7 @@ use super::{
     table::Table,
 };
 
-const KEYS: &[&str] = &[
+pub(super) const KEYS: &[&str] = &[
     "name",
     "dir",
     "data",
@@ -267,13 +267,15 @@ fn patterns(table: &Table, key: &str) -> Parsed<Vec<String>> {
     table.get(key).into_iter().flat_map(Node::items).map(pattern).collect()
 }
 
-/// The `env` of `owner`, which is a table that can have `keys`.
+/// The `env` of `owner`. `keys` are those of the tables that stand above its header.
 pub(super) fn variables(owner: &Table, keys: &[&str]) -> Parsed<BTreeMap<String, String>> {
     let Some(node) = owner.get("env") else { return Ok(BTreeMap::new()) };
     node.entries()?
         .map(|it| {
-            // A `must_match` that became a variable would check nothing.
-            if node.has_header() && keys.contains(&it.key) && owner.get(it.key).is_none() {
+            // A `must_match` that became a variable would check nothing. `DATA` is meant as one.
+            let is_key = it.key.contains(char::is_lowercase)
+                && keys.iter().any(|key| it.key.eq_ignore_ascii_case(key));
+            if node.has_header() && is_key {
                 return Err(it.mistake(format!(
                     "below the header of `env`, `{0}` would be a variable: move it above that \
                      header, or write `env = {{ {0} = ... }}` if it is one",
