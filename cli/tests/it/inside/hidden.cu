@@ -18,6 +18,12 @@ __global__ void late(float* values, int* out, int step) {
 
 __global__ void once(const float* values, int* out) { out[threadIdx.x] = max(-__float_as_int(values[threadIdx.x]), 1); }
 
+// One region rounds, and the other negates.
+__global__ void beside(float* values, int* out, int seed) {
+    values[threadIdx.x] = (threadIdx.x + 0.3f) * 0.7f + 0.3f / (threadIdx.x + 3);
+    if (threadIdx.x == 0) *out = -seed;
+}
+
 __global__ void shift(int* out, int by) { out[threadIdx.x + by]++; }
 
 __global__ void branch(int* out) {
@@ -34,6 +40,7 @@ int main(int, char** word) {
     cudaMalloc((void**)&values, 256);
     cudaMalloc((void**)&out, 128);
     if (!strcmp(word[1], "pooled")) pooled<<<1, 32>>>(values, (int*)values + 32, -1020);
+    if (!strcmp(word[1], "beside")) beside<<<1, 32>>>(values, out, 5);
     if (!strcmp(word[1], "branch")) branch<<<1, 1>>>(out);
     for (int step = 0; step < 20; step++) {
         if (!strcmp(word[1], "late")) late<<<1, 32>>>(values, out, step);

@@ -73,6 +73,22 @@ impl Replay<'_> {
         {
             return self.against_reference(kernel, is_alone || self.lacks_a_control, is_last);
         }
+        match self.between_cells(kernel, known, is_true, stray)? {
+            harmless @ (Shown::Same | Shown::Rounding(..)) => {
+                Ok(self.beside_rounding(kernel, is_last)?.unwrap_or(harmless))
+            }
+            shown => Ok(shown),
+        }
+    }
+
+    /// `is_true` if the replay does what the program's launch did. `stray` tells of a wrong access.
+    fn between_cells(
+        &mut self,
+        kernel: &str,
+        known: Option<Cause>,
+        is_true: bool,
+        stray: Option<String>,
+    ) -> Wait<Shown> {
         let (inside, results) = (self.inside, self.results(self.typed(None)));
         let compared = || Ok::<_, ()>(compare(&results, inside.arrays).findings);
         let findings =

@@ -1,9 +1,12 @@
-//! Holds a replay on which all cells agree against its own PTX.
+//! Holds the results on which all cells of a replay agree against its own PTX.
 
 use archsweep_compare::{compare, likeness};
 use archsweep_model::*;
 
-use super::{launch::Shown, replay::Replay};
+use super::{
+    launch::Shown,
+    replay::{MOST_INSTRUCTIONS, Member, Replay},
+};
 use crate::{comparer::OutputComparer, envelope::Envelope, trials::Wait};
 
 const CONTRADICTED: &str =
@@ -30,6 +33,26 @@ impl Replay<'_> {
         Ok(is_close.then(|| {
             if ours == theirs { Shown::Same } else { Shown::Rounding(None, how.to_owned()) }
         }))
+    }
+
+    /// A fault that all cells share, in a launch whose other regions differ by rounding. The members
+    /// are left with the first one's results for those.
+    pub fn beside_rounding(&mut self, kernel: &str, is_last: bool) -> Wait<Option<Shown>> {
+        let mut outputs = self.members[0].outcome.outputs.clone();
+        for (at, first) in outputs.iter_mut().enumerate() {
+            let agrees = |it: &Member| it.outcome.outputs.get(at) == Some(first);
+            if first.digests.len() > 1 || !self.members.iter().all(agrees) {
+                self.rounded.push(at);
+                first.digests.truncate(1);
+            }
+        }
+        if self.rounded.len() == outputs.len() {
+            return Ok(None);
+        }
+        self.members.iter_mut().for_each(|it| it.outcome.outputs.clone_from(&outputs));
+        self.most_instructions = MOST_INSTRUCTIONS;
+        let shown = self.against_reference(kernel, false, is_last)?;
+        Ok(matches!(shown, Shown::Findings(_) | Shown::Doubt(_)).then_some(shown))
     }
 
     /// A launch that the check for hazards ran whole is cheap enough to judge. Of larger ones, the
@@ -76,6 +99,7 @@ impl Replay<'_> {
             .regions
             .iter()
             .zip(own.outputs.iter().map(|it| it.digests[0]).zip(right.iter().copied()));
+        let pairs = pairs.enumerate().filter(|it| !self.rounded.contains(&it.0)).map(|it| it.1);
         let differs = |&(region, pair): &(&Region, (Digest, Digest))| {
             pair.0 != pair.1
                 && likeness::distance(arrays, (&region.name, region.buffer), pair, Basis::Expected)
@@ -122,8 +146,9 @@ impl Replay<'_> {
         right: &[Digest],
     ) -> Wait<Option<Shown>> {
         let mut expecting = typed.clone();
-        for (region, right) in expecting.regions.iter_mut().zip(right) {
-            region.buffer.output = Some(Output { expected: Some(*right), ..Output::default() });
+        for (at, (region, &right)) in expecting.regions.iter_mut().zip(right).enumerate() {
+            let expected = (!self.rounded.contains(&at)).then_some(right);
+            region.buffer.output = Some(Output { expected, ..Output::default() });
         }
         let shown = self.results(expecting);
         let findings = compare(&shown, self.inside.arrays).findings;
@@ -141,8 +166,10 @@ impl Replay<'_> {
         let (judged, calm) = self.with_trials(&self.results(typed.clone()), |trials| {
             let Some(cell) = trials.cell(0) else { return Ok((Vec::new(), None)) };
             let envelope = Envelope::of(trials, &cell, &[])?;
-            let is_own =
-                |it: &&JudgedArray| cell.outcome.outputs[it.region as usize].digests[0] == it.array;
+            let is_own = |it: &&JudgedArray| {
+                let at = it.region as usize;
+                cell.outcome.outputs[at].digests[0] == it.array && !self.rounded.contains(&at)
+            };
             let mut judged = Vec::from_iter(
                 envelope.result().iter().flat_map(|it| &it.arrays).filter(is_own).cloned(),
             );

@@ -18,7 +18,7 @@ const REPEATS: u32 = 3;
 /// Processor time for a whole launch on the reference executor.
 const REFERENCE_MS: u64 = 15_000;
 /// More instructions than the executor can run in that time. Such a launch has an envelope only.
-const MOST_INSTRUCTIONS: u64 = 1 << 30;
+pub(super) const MOST_INSTRUCTIONS: u64 = 1 << 30;
 /// Likewise for a launch whose results differ in their last bits alone.
 pub(super) const MOST_INSTRUCTIONS_FOR_ROUNDING: u64 = 1 << 25;
 
@@ -40,6 +40,8 @@ pub(super) struct Replay<'a> {
     pub lacks_a_control: bool,
     /// What its PTX gave without optimisation, if that differs by more than last bits.
     pub rival: Option<&'a Outcome>,
+    /// The places of regions that differ by rounding, and are not held against the PTX.
+    pub rounded: Vec<usize>,
     /// Those whose rounding was found to make its difference.
     pub lines: Vec<SourceLine>,
     /// How accurate each group is that rounds in its own way, by its condition.
@@ -183,6 +185,7 @@ impl<'a> Replay<'a> {
             most_instructions: MOST_INSTRUCTIONS,
             lacks_a_control: false,
             rival: None,
+            rounded: Vec::new(),
             lines: Vec::new(),
             accuracy: Vec::new(),
         })
