@@ -24,6 +24,21 @@ __global__ void beside(float* values, int* out, int seed) {
     if (threadIdx.x == 0) *out = -seed;
 }
 
+__global__ void racy(int* last, int* out, int seed) {
+    *last = threadIdx.x;
+    out[threadIdx.x] = -seed;
+}
+
+// As a float, its wrong integer is very small.
+struct Particle {
+    float place;
+    int cell;
+};
+__global__ void mixed(Particle* all, int seed) {
+    all[threadIdx.x].place += 1.5f;
+    all[threadIdx.x].cell = max(-seed, 9999999 - int(threadIdx.x));
+}
+
 __global__ void shift(int* out, int by) { out[threadIdx.x + by]++; }
 
 __global__ void branch(int* out) {
@@ -41,6 +56,8 @@ int main(int, char** word) {
     cudaMalloc((void**)&out, 128);
     if (!strcmp(word[1], "pooled")) pooled<<<1, 32>>>(values, (int*)values + 32, -1020);
     if (!strcmp(word[1], "beside")) beside<<<1, 32>>>(values, out, 5);
+    if (!strcmp(word[1], "racy")) racy<<<1, 32>>>((int*)values, out, 5);
+    if (!strcmp(word[1], "mixed")) mixed<<<1, 32>>>((Particle*)values, 12000000);
     if (!strcmp(word[1], "branch")) branch<<<1, 1>>>(out);
     for (int step = 0; step < 20; step++) {
         if (!strcmp(word[1], "late")) late<<<1, 32>>>(values, out, step);

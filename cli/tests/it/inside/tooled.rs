@@ -194,6 +194,8 @@ fn faults_do_not_hide_behind_rounding_macros_or_other_launches() {
         ("macro", "./app once", &with_macro),
         ("once", "./app once", ""),
         ("beside", "./app beside", "matrix.flags = { a = [], b = ['-fmad=false'] }"),
+        ("racy", "./app racy", "matrix.flags = { a = [], b = ['-DUNUSED'] }"),
+        ("mixed", "./app mixed", &format!("{plain}\nkernels.tolerance.abs = 1e-9")),
         ("shift", "./app shift", ""),
         ("idle", "./app none", ""),
         ("branch", "./app branch", "matrix = { targets = ['native', 'compute_75'], flags.a = [] }"),
@@ -203,8 +205,9 @@ fn faults_do_not_hide_behind_rounding_macros_or_other_launches() {
     };
     let waivers = waiver("case = 'late'") + &waiver("case = 'once'\nkernel = 'on*'");
     site.write("suite.toml", inside::suite(BUILD, &cases) + &waivers);
-    let sound = site.sweep("run suite.toml --case beside").expect(0, "");
+    let sound = site.sweep("run suite.toml --case beside --case racy").expect(1, "1 finding");
     assert_eq!(sound.kernels("beside"), "beside: rounding by contraction");
+    assert_eq!(sound.causes("racy"), "race");
     site.run("run suite.toml --case late?in*").expect(0, "");
     site.run("baseline save latest before.toml").expect(0, "");
 
@@ -221,6 +224,8 @@ fn faults_do_not_hide_behind_rounding_macros_or_other_launches() {
     assert_eq!(swept.kernels("beside"), "beside: differs by miscompile");
     let groups = &swept.of_case("findings", "beside")[0]["groups"];
     assert_eq!(groups[0]["cells"].as_array().unwrap().len(), 2, "{groups}");
+    assert_eq!(swept.causes("racy"), "miscompile race");
+    assert_eq!(swept.kernels("mixed"), "mixed: differs by miscompile");
     assert_eq!(swept.kernels("shift"), "shift: differs by out_of_bounds");
     assert_eq!(swept.kernels("branch"), "branch: differs by arch_path");
     let is_waived = |case| swept.of_case("findings", case)[0]["waived"] == true;

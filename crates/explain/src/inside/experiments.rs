@@ -11,7 +11,7 @@ use crate::{
     by_symptom, checked,
     claim::{Notes, push_new},
     comparer::OutputComparer,
-    miscompile,
+    miscompile, reach,
     setup::UNOPTIMISED,
     trials::{
         CaseTrials, Wait, {self},
@@ -51,6 +51,7 @@ impl Replay<'_> {
                 return Ok(Vec::new());
             };
             let (reference, mut notes) = (trials.reference(&cell)?, Notes::default());
+            let reference = reach::between(&comparer, [&cell, &reference], &reference);
             crate::change::note_reference(&comparer, &cell, &reference, &mut notes);
             let Some(mut claim) = miscompile::judge(&comparer, &cell, &reference, &mut notes)?
             else {

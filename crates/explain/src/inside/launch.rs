@@ -75,7 +75,12 @@ impl Replay<'_> {
         }
         match self.between_cells(kernel, known, is_true, stray)? {
             harmless @ (Shown::Same | Shown::Rounding(..)) => {
-                Ok(self.beside_rounding(kernel, is_last)?.unwrap_or(harmless))
+                Ok(self.shared_fault(kernel, is_last)?.unwrap_or(harmless))
+            }
+            // A hazard may be waived, and must not take a fault of another region with it.
+            Shown::Findings(mut found) if found.iter().all(|it| it.symptom == Symptom::Hazard) => {
+                found.extend(self.shared_fault(kernel, is_last)?.into_iter().flat_map(miscompiles));
+                Ok(Shown::Findings(found))
             }
             shown => Ok(shown),
         }
@@ -91,18 +96,24 @@ impl Replay<'_> {
     ) -> Wait<Shown> {
         let (inside, results) = (self.inside, self.results(self.typed(None)));
         let compared = || Ok::<_, ()>(compare(&results, inside.arrays).findings);
-        let findings =
-            remembered(inside.arrays, (inside.index, self.id, self.members[0].cell), compared)
-                .unwrap_or_default();
+        let key = (inside.index, self.id, self.members[0].cell, self.tolerance.is_some());
+        let findings = remembered(inside.arrays, key, compared).unwrap_or_default();
         if findings.is_empty() {
-            let within = inside
-                .checks
-                .tolerance
-                .map(|_| Shown::Rounding(None, "within the tolerance".to_owned()));
-            return Ok(within.unwrap_or(Shown::Same));
+            if self.tolerance.take().is_none() {
+                return Ok(Shown::Same);
+            }
+            // Types are guesses, so what is within the tolerance may be a wrong integer.
+            let within = "within the tolerance".to_owned();
+            return Ok(match self.between_cells(kernel, known, is_true, stray)? {
+                Shown::Rounding(cause, _) => Shown::Rounding(cause, within),
+                strict => match miscompiles(strict) {
+                    none if none.is_empty() => Shown::Rounding(None, within),
+                    found => Shown::Findings(found),
+                },
+            });
         }
-        let is_harmless = inside.checks.tolerance.is_none()
-            && findings.iter().all(|it| self.is_close(it, &results));
+        let is_harmless =
+            self.tolerance.is_none() && findings.iter().all(|it| self.is_close(it, &results));
         if is_harmless {
             self.most_instructions = MOST_INSTRUCTIONS_FOR_ROUNDING;
         }
@@ -118,7 +129,7 @@ impl Replay<'_> {
             self.blame_library(finding, is_close(finding));
         }
         let is_rounding = |it: &Finding| match it.cause {
-            _ if inside.checks.tolerance.is_some() => Ok(false),
+            _ if self.tolerance.is_some() => Ok(false),
             Cause::FrontEnd | Cause::Library | Cause::Unknown if is_close(it) => Ok(true),
             Cause::Unknown if explains => self.is_allowed(it, &results),
             cause => Ok(cause.is_rounding()),
@@ -245,6 +256,11 @@ impl Replay<'_> {
             explanation.next = vec![super::library::NEXT.to_owned()];
         }
     }
+}
+
+fn miscompiles(shown: Shown) -> Vec<Finding> {
+    let Shown::Findings(all) = shown else { return Vec::new() };
+    all.into_iter().filter(|it| it.cause == Cause::Miscompile).collect()
 }
 
 /// Such as ``"`arg2`: 120 of 4096 elements, by up to 1 ULP"``.

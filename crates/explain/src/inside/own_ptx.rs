@@ -35,18 +35,18 @@ impl Replay<'_> {
         }))
     }
 
-    /// A fault that all cells share, in a launch whose other regions differ by rounding. The members
-    /// are left with the first one's results for those.
-    pub fn beside_rounding(&mut self, kernel: &str, is_last: bool) -> Wait<Option<Shown>> {
+    /// A fault that all cells share, in a launch whose other regions round or race. The members are
+    /// left with the first one's results for those that differ.
+    pub fn shared_fault(&mut self, kernel: &str, is_last: bool) -> Wait<Option<Shown>> {
         let mut outputs = self.members[0].outcome.outputs.clone();
         for (at, first) in outputs.iter_mut().enumerate() {
             let agrees = |it: &Member| it.outcome.outputs.get(at) == Some(first);
             if first.digests.len() > 1 || !self.members.iter().all(agrees) {
-                self.rounded.push(at);
+                self.differing.push(at);
                 first.digests.truncate(1);
             }
         }
-        if self.rounded.len() == outputs.len() {
+        if self.differing.len() == outputs.len() {
             return Ok(None);
         }
         self.members.iter_mut().for_each(|it| it.outcome.outputs.clone_from(&outputs));
@@ -99,17 +99,25 @@ impl Replay<'_> {
             .regions
             .iter()
             .zip(own.outputs.iter().map(|it| it.digests[0]).zip(right.iter().copied()));
-        let pairs = pairs.enumerate().filter(|it| !self.rounded.contains(&it.0)).map(|it| it.1);
+        let pairs = pairs.enumerate().filter(|it| !self.differing.contains(&it.0)).map(|it| it.1);
         let differs = |&(region, pair): &(&Region, (Digest, Digest))| {
             pair.0 != pair.1
                 && likeness::distance(arrays, (&region.name, region.buffer), pair, Basis::Expected)
                     .is_none_or(|it| it.differing > 0)
         };
         let differing = Vec::from_iter(pairs.filter(differs));
-        let Some((first, _)) = differing.first() else { return Ok(Shown::Same) };
+        if differing.is_empty() {
+            return Ok(Shown::Same);
+        }
         let open = reference.kernel().open.as_deref().unwrap_or_default();
         let shown = match open {
-            [] => self.as_miscompile(kernel, &typed, &first.name, &right)?,
+            // A race may account for one region, and not for the next.
+            [] => {
+                let each = differing
+                    .iter()
+                    .map(|it| self.as_miscompile(kernel, &typed, &it.0.name, &right));
+                each.filter_map(Result::transpose).next().transpose()?
+            }
             _ => self.against_envelope(kernel)?,
         };
         let is_inside = matches!(shown, Some(Shown::Same));
@@ -147,7 +155,7 @@ impl Replay<'_> {
     ) -> Wait<Option<Shown>> {
         let mut expecting = typed.clone();
         for (at, (region, &right)) in expecting.regions.iter_mut().zip(right).enumerate() {
-            let expected = (!self.rounded.contains(&at)).then_some(right);
+            let expected = (!self.differing.contains(&at)).then_some(right);
             region.buffer.output = Some(Output { expected, ..Output::default() });
         }
         let shown = self.results(expecting);
@@ -168,7 +176,7 @@ impl Replay<'_> {
             let envelope = Envelope::of(trials, &cell, &[])?;
             let is_own = |it: &&JudgedArray| {
                 let at = it.region as usize;
-                cell.outcome.outputs[at].digests[0] == it.array && !self.rounded.contains(&at)
+                cell.outcome.outputs[at].digests[0] == it.array && !self.differing.contains(&at)
             };
             let mut judged = Vec::from_iter(
                 envelope.result().iter().flat_map(|it| &it.arrays).filter(is_own).cloned(),

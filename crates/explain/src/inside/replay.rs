@@ -40,8 +40,10 @@ pub(super) struct Replay<'a> {
     pub lacks_a_control: bool,
     /// What its PTX gave without optimisation, if that differs by more than last bits.
     pub rival: Option<&'a Outcome>,
-    /// The places of regions that differ by rounding, and are not held against the PTX.
-    pub rounded: Vec<usize>,
+    /// The program's for its kernels.
+    pub tolerance: Option<Tolerance>,
+    /// The places of regions that differ between members or repeats, and are not held against the PTX.
+    pub differing: Vec<usize>,
     /// Those whose rounding was found to make its difference.
     pub lines: Vec<SourceLine>,
     /// How accurate each group is that rounds in its own way, by its condition.
@@ -185,7 +187,8 @@ impl<'a> Replay<'a> {
             most_instructions: MOST_INSTRUCTIONS,
             lacks_a_control: false,
             rival: None,
-            rounded: Vec::new(),
+            tolerance: inside.checks.tolerance,
+            differing: Vec::new(),
             lines: Vec::new(),
             accuracy: Vec::new(),
         })
@@ -273,8 +276,7 @@ impl<'a> Replay<'a> {
             let arrays = Vec::from_iter(results.chain(others.and_then(|it| it.get(at))).copied());
             region.buffer =
                 element_types::of(self.inside.arrays, region, (&self.launch, self.code), &arrays);
-            let tolerance =
-                self.inside.checks.tolerance.filter(|_| region.buffer.element.is_float());
+            let tolerance = self.tolerance.filter(|_| region.buffer.element.is_float());
             region.buffer.output = Some(Output { tolerance, ..Output::default() });
         }
         launch

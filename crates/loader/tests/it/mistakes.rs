@@ -153,11 +153,9 @@ fn a_key_below_the_header_of_env_does_not_become_a_variable() {
     ] {
         check(&format!("{program}{below}"), line, "move it above");
     }
-    for (variables, name) in [
-        ("env = { gpu = 1 }", "gpu"),
-        ("env.gpu = 1", "gpu"),
-        ("[program.env]\nGPU = 1", "GPU"),
-    ] {
+    for (variables, name) in
+        [("env = { gpu = 1 }", "gpu"), ("env.gpu = 1", "gpu"), ("[program.env]\nGPU = 1", "GPU")]
+    {
         let suite = Project::new().load(format!("{program}{variables}")).unwrap().suite;
         assert_eq!(suite.cases[0].program().unwrap().invocation.env[name], "1");
     }
