@@ -428,3 +428,17 @@ fn a_build_that_reads_above_its_folder_is_told_where_to_start() {
     let swept = site.check(Some("make"), "--toolkit 13.0 -- ./app");
     assert_eq!(swept.expect(1, "`Makefile` names a path above").causes("app"), "build_failure");
 }
+
+#[test]
+#[ignore = "needs nvcc"]
+fn programs_that_share_builds_keep_their_own_flag_sets() {
+    let site = site().set(MISCOMPILE[0], MISCOMPILE[1]);
+    site.write("app/app.cu", include_str!("hidden.cu"));
+    let cases = [
+        ("three", "./app none", "matrix.flags = { a = [], b = ['-DUNUSED'], c = ['-Xptxas=-O0'] }"),
+        ("two", "./app mixed", "matrix.flags = { c = ['-Xptxas=-O0'], a = [] }"),
+    ];
+    site.write("suite.toml", inside::suite(BUILD, &cases));
+    let swept = site.sweep("run suite.toml").expect(1, "without -Xptxas=-O0 (1 cell, wrong)");
+    assert_eq!(swept.kernels("two"), "mixed: differs by miscompile");
+}

@@ -155,7 +155,11 @@ impl Replay<'_> {
         self.accuracy = groups.filter_map(|it| Some((it.when.clone(), it.accuracy?))).collect();
         Ok(match rounding.iter().min_by_key(|it| it.cause) {
             _ if !findings.is_empty() => self.failing(findings, kernel, &results)?,
-            Some(first) if doubtful == 0 => Shown::Rounding(Some(first.cause), extent(first)),
+            Some(first) if doubtful == 0 => {
+                let others = rounding.iter().filter(|it| it.cause != first.cause);
+                let others = others.map(|it| format!("; by {}, {}", it.cause, extent(it)));
+                Shown::Rounding(Some(first.cause), extent(first) + &String::from_iter(others))
+            }
             _ => Shown::Doubt(stray.unwrap_or(
                 "one image gives several results, and no experiment shows why".to_owned(),
             )),

@@ -330,7 +330,17 @@ impl<'a> Replay<'a> {
         for (id, member) in (0..).zip(&self.members) {
             let planned = &results.plan.cells[member.cell as usize];
             let Work::Build(build) = planned.work else { continue };
-            own.plan.builds.push(PlannedBuild { case: 0, ..results.plan.builds[build as usize] });
+            // The build may be another case's, whose matrix has these in other places.
+            let Position { flags, host_compiler, environment, .. } = *planned.position;
+            let shared = results.plan.builds[build as usize];
+            let environment = shared.environment.and(environment);
+            own.plan.builds.push(PlannedBuild {
+                case: 0,
+                flags,
+                host_compiler,
+                environment,
+                ..shared
+            });
             own.plan.cells.push(PlannedCell { case: 0, work: Work::Build(id), ..planned.clone() });
             own.builds.push(Some(BuildOutcome {
                 result: Ok(Artifact::Kernel(member.artifact.clone())),
