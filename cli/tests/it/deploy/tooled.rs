@@ -102,7 +102,7 @@ fn run_pods(cluster: &Cluster) {
     let agent = pod("daemonset/sweep-agent-gpu", "");
     let nightly = pod("cronjob/sweep-nightly", "/spec/jobTemplate");
     assert_eq!(agent.container["resources"]["limits"]["nvidia.com/gpu"], "1");
-    let cache = json!({ "name": "ARCHSWEEP_CACHE_SIZE", "value": "10.000 GiB" });
+    let cache = json!({ "name": "ARCHSWEEP_CACHE_SIZE", "value": "10.00 GiB" });
     assert!(agent.container["env"].as_array().unwrap().contains(&cache), "{}", agent.container);
     for pod in [&agent, &nightly] {
         assert_eq!(fs::read_dir(pod.site.path("etc/archsweep/secrets")).unwrap().count(), 2);

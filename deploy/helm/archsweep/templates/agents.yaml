@@ -72,7 +72,7 @@ spec:
             {{- $size := toString $pool.cacheSize }}
             {{- $unit := regexFind "[A-Za-z]*$" $size }}
             # Half the volume, since the caches grow between trims and running work needs room too.
-            - { name: ARCHSWEEP_CACHE_SIZE, value: {{ printf "%.3f %sB" (divf (trimSuffix $unit $size) 2) $unit | quote }} }
+            - { name: ARCHSWEEP_CACHE_SIZE, value: {{ printf "%.2f %sB" (divf (trimSuffix $unit $size) 2) $unit | quote }} }
             {{- end }}
             {{- with $pool.libraryPath }}
             - { name: LD_LIBRARY_PATH, value: {{ quote . }} }
