@@ -117,6 +117,11 @@ pub fn differ_as_integers(
     let measure = || {
         let mut is_found = false;
         let is_read = each_unequal(arrays, Buffer { element, ..buffer }, pair, |_, a, b| {
+            // No rounding takes a denormal to several times its size, unless that is still small.
+            let sizes = [a, b].map(|it| it & u64::MAX >> (unused + 1));
+            let (least, most) = (a.min(b), sizes[0].max(sizes[1]));
+            is_found |= (1..limit).contains(&least) && most >= limit.max(2 * least);
+
             let [a, b] = [a, b].map(|it| (it << unused) as i64 >> unused);
             // Denormals round by a few units, are flushed to zero, or cancel to round numbers.
             let is_rounding =

@@ -39,6 +39,13 @@ __global__ void mixed(Particle* all, int seed) {
     all[threadIdx.x].cell = max(-seed, 9999999 - int(threadIdx.x));
 }
 
+// Its right integer is a denormal, and the order of its slots is open.
+__global__ void packed(Particle* all, int* count, int seed) {
+    int slot = atomicAdd(count, 1);
+    all[slot].place += 1.5f;
+    all[slot].cell = max(-seed, 4711 + slot);
+}
+
 __global__ void shift(int* out, int by) { out[threadIdx.x + by]++; }
 
 __global__ void branch(int* out) {
@@ -58,6 +65,7 @@ int main(int, char** word) {
     if (!strcmp(word[1], "beside")) beside<<<1, 32>>>(values, out, 5);
     if (!strcmp(word[1], "racy")) racy<<<1, 32>>>((int*)values, out, 5);
     if (!strcmp(word[1], "mixed")) mixed<<<1, 32>>>((Particle*)values, 12000000);
+    if (!strcmp(word[1], "packed")) packed<<<1, 32>>>((Particle*)values, out, 12000000);
     if (!strcmp(word[1], "branch")) branch<<<1, 1>>>(out);
     for (int step = 0; step < 20; step++) {
         if (!strcmp(word[1], "late")) late<<<1, 32>>>(values, out, step);

@@ -196,6 +196,7 @@ fn faults_do_not_hide_behind_rounding_macros_or_other_launches() {
         ("beside", "./app beside", "matrix.flags = { a = [], b = ['-fmad=false'] }"),
         ("racy", "./app racy", "matrix.flags = { a = [], b = ['-DUNUSED'] }"),
         ("mixed", "./app mixed", &format!("{plain}\nkernels.tolerance.abs = 1e-9")),
+        ("packed", "./app packed", &plain),
         ("shift", "./app shift", ""),
         ("idle", "./app none", ""),
         ("branch", "./app branch", "matrix = { targets = ['native', 'compute_75'], flags.a = [] }"),
@@ -205,7 +206,8 @@ fn faults_do_not_hide_behind_rounding_macros_or_other_launches() {
     };
     let waivers = waiver("case = 'late'") + &waiver("case = 'once'\nkernel = 'on*'");
     site.write("suite.toml", inside::suite(BUILD, &cases) + &waivers);
-    let sound = site.sweep("run suite.toml --case beside --case racy").expect(1, "1 finding");
+    let sound =
+        site.sweep("run suite.toml --case beside --case racy --case packed").expect(1, "1 finding");
     assert_eq!(sound.kernels("beside"), "beside: rounding by contraction");
     assert_eq!(sound.causes("racy"), "race");
     site.run("run suite.toml --case late?in*").expect(0, "");
@@ -226,6 +228,7 @@ fn faults_do_not_hide_behind_rounding_macros_or_other_launches() {
     assert_eq!(groups[0]["cells"].as_array().unwrap().len(), 2, "{groups}");
     assert_eq!(swept.causes("racy"), "miscompile race");
     assert_eq!(swept.kernels("mixed"), "mixed: differs by miscompile");
+    assert!(swept.kernels("packed").starts_with("packed: differs"), "{}", swept.ran.stdout);
     assert_eq!(swept.kernels("shift"), "shift: differs by out_of_bounds");
     assert_eq!(swept.kernels("branch"), "branch: differs by arch_path");
     let is_waived = |case| swept.of_case("findings", case)[0]["waived"] == true;
