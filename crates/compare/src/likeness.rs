@@ -101,7 +101,7 @@ pub fn spread(
     remembered(arrays, (pair, buffer, before), measure).ok()
 }
 
-/// Whether some words that differ are small integers. Read as floats they would be denormals or NaNs,
+/// Whether some words that differ are small integers. Read as floats they would be tiny or NaNs,
 /// and so seem close. `are_expected` where the memory is known to hold integers too.
 pub fn differ_as_integers(
     arrays: &dyn Arrays,
@@ -109,18 +109,24 @@ pub fn differ_as_integers(
     pair: (Digest, Digest),
     are_expected: bool,
 ) -> bool {
-    let (element, unused, limit) = match buffer.element {
-        ElementType::F32 => (ElementType::U32, 32, 1 << 22),
-        ElementType::F64 => (ElementType::U64, 0, 1 << 51),
+    // As the first 32 bits of a float, a number below this one makes it less than 1e-30.
+    const TINY: u64 = 27 << 23;
+    let (element, unused, limit, last_bits) = match buffer.element {
+        ElementType::F32 => (ElementType::U32, 32, 1 << 22, 256),
+        ElementType::F64 => (ElementType::U64, 0, 1 << 51, 4096),
         _ => return false,
     };
     let measure = || {
-        let mut is_found = false;
+        let (mut is_found, mut tiny_are_far, mut others_are_far) = (false, false, false);
         let is_read = each_unequal(arrays, Buffer { element, ..buffer }, pair, |_, a, b| {
             // No rounding takes a denormal to several times its size, unless that is still small.
             let sizes = [a, b].map(|it| it & u64::MAX >> (unused + 1));
             let (least, most) = (a.min(b), sizes[0].max(sizes[1]));
             is_found |= (1..limit).contains(&least) && most >= limit.max(2 * least);
+            if least >= limit && a.abs_diff(b) > last_bits {
+                let is_tiny = a.max(b) >> (32 - unused) < TINY;
+                *if is_tiny { &mut tiny_are_far } else { &mut others_are_far } = true;
+            }
 
             let [a, b] = [a, b].map(|it| (it << unused) as i64 >> unused);
             // Denormals round by a few units, are flushed to zero, or cancel to round numbers.
@@ -129,7 +135,8 @@ pub fn differ_as_integers(
             let are_small = a.unsigned_abs().max(b.unsigned_abs()) < limit;
             is_found |= are_small && (are_expected || !is_rounding);
         });
-        is_read.then_some(is_found).ok_or(())
+        // Cancellation would also part some floats that are larger, or negative.
+        is_read.then_some(is_found || tiny_are_far && !others_are_far).ok_or(())
     };
     remembered(arrays, (pair, element, are_expected), measure).unwrap_or(false)
 }
@@ -210,4 +217,48 @@ fn each_unequal(
         }
     });
     scanned.is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Read};
+
+    use archsweep_model::Init;
+
+    use super::*;
+
+    struct Two([Vec<u8>; 2]);
+
+    impl Arrays for Two {
+        fn open(&self, digest: Digest) -> io::Result<Box<dyn Read + '_>> {
+            let found = self.0.iter().find(|it| Digest::of(it) == digest);
+            Ok(Box::new(&found.ok_or(io::ErrorKind::NotFound)?[..]))
+        }
+    }
+
+    fn are_integers(words: &[[u32; 2]]) -> bool {
+        let side = |at: usize| Vec::from_iter(words.iter().flat_map(|it| it[at].to_le_bytes()));
+        let (arrays, count) = (Two([0, 1].map(side)), words.len() as u64);
+        let buffer = Buffer { element: ElementType::F32, count, init: Init::Poison, output: None };
+        let pair = (Digest::of(&arrays.0[0]), Digest::of(&arrays.0[1]));
+        differ_as_integers(&arrays, buffer, pair, false)
+    }
+
+    #[test]
+    fn integers_among_floats_are_told_from_floats_that_round() {
+        let floats = |a: f32, b: f32| [a.to_bits(), b.to_bits()];
+        let rounded = floats(1.5, 1.5_f32.next_up());
+        for wrong in [[4711, 4790], [4711, 9_999_999], [5_000_011, 9_999_999], [1 << 26, 1 << 27]] {
+            assert!(are_integers(&[rounded, wrong]), "{wrong:?}");
+        }
+        for right in [
+            &[floats(1e-35, 1e-35_f32.next_up())][..],
+            &[floats(1e-40, 0.0), floats(2e-38, 0.0)],
+            &[floats(1e-9, 3e-9)],
+            &[floats(1e-33, 2e-33), floats(-1e-34, -3e-34)],
+            &[floats(1e-33, 2e-33), floats(1e-12, 1.1e-12)],
+        ] {
+            assert!(!are_integers(&[&[rounded], right].concat()), "{right:?}");
+        }
+    }
 }
