@@ -224,6 +224,8 @@ pub struct Access {
     pub tested: bool,
     /// Whether it is strong and tested, in a loop that does nothing else.
     pub polls: bool,
+    /// Whether it is a plain load that decides whether such a loop is needed.
+    pub peeks: bool,
 }
 
 impl Access {
@@ -242,6 +244,7 @@ impl Access {
             releases: false,
             tested: false,
             polls: false,
+            peeks: false,
         }
     }
 

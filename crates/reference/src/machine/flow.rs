@@ -34,9 +34,11 @@ pub fn leads_to(code: &[Instruction], from: usize, to: usize) -> bool {
     seen.contains(&to)
 }
 
-/// Whether a thread can come back to this read with no other use of memory or barriers between.
+/// Whether a thread can come back to this read with no use of memory or barriers between, but for
+/// looking at other flags.
 pub fn is_in_waiting_loop(code: &[Instruction], start: usize, read: usize) -> bool {
     let is_idle = |op: &Op| match op.access() {
+        Some(access) if matches!(op, Op::Load(..)) && access.polls => true,
         Some(access) => matches!(access.space, Space::Param | Space::Local),
         None => !matches!(op, Op::Barrier(_) | Op::ClusterWait | Op::Matrix(_) | Op::Texture(_)),
     };

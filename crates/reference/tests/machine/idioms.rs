@@ -167,3 +167,39 @@ fn a_tile_that_went_into_shared_memory_may_be_overwritten_after_a_flag_with_no_f
         assert_eq!(with(&before, wait).hazards(), [Race], "{before} {wait}");
     }
 }
+
+#[test]
+fn a_flag_may_be_set_and_first_looked_at_with_plain_accesses() {
+    let with = |writer: u32, set: &str, look: &str| {
+        run(
+            2,
+            1,
+            &format!(
+                "setp.ne.u32 %p0, %b, {writer}; @%p0 bra reader;
+            st.u32 [%data+4], 7; {set} bra done;
+            reader: {look}
+            wait: ld.relaxed.gpu.u32 %r1, [%data]; ld.relaxed.gpu.u32 %r3, [%data+12];
+            setp.eq.u32 %p2, %r1, %r3; @%p2 bra wait;
+            ready: membar.gl; ld.u32 %r2, [%data+4]; add.u32 %v, %v, %r2; done:"
+            ),
+        )
+    };
+    let (set, peek) = ("membar.gl; st.u32 [%data], 1;", "ld.u32 %r0, [%data];");
+    let skip = "setp.ne.u32 %p1, %r0, 0; @%p1 bra ready;";
+    for writer in [0, 1] {
+        for look in [String::new(), format!("{peek} {skip}")] {
+            assert_eq!(with(writer, set, &look).clean().words(1)[1 - writer as usize], 7);
+        }
+        for (set, look) in [
+            ("st.u32 [%data], 1;", String::new()),
+            ("membar.cta; st.u32 [%data], 1;", String::new()),
+            ("membar.gl; st.u32 [%data+4], 8; st.u32 [%data], 1;", String::new()),
+            (set, "ld.u32 %v, [%data];".to_owned()),
+            (set, format!("{peek} setp.ne.u32 %p1, %r0, 0; @%p1 st.u32 [%data+8], 1;")),
+            (set, format!("ld.u32 %r0, [%data+4]; {skip}")),
+        ] {
+            assert_eq!(with(writer, set, &look).hazards(), [Race], "{writer} {set} {look}");
+        }
+    }
+    assert_eq!(with(0, set, &format!("{peek} mov.u32 %v, %r0; {skip}")).hazards(), [Race]);
+}

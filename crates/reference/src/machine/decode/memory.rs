@@ -206,6 +206,7 @@ impl<'a> Decoder<'a, '_> {
             releases: how.releases,
             tested: false,
             polls: false,
+            peeks: false,
         })
     }
 

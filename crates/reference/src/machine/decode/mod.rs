@@ -2,6 +2,7 @@
 
 mod compute;
 mod control;
+mod flags;
 mod gate;
 mod matrix;
 mod memory;
@@ -239,6 +240,7 @@ impl<'a, 'b> Decoder<'a, 'b> {
                 gate.retries = retries;
             }
         }
+        flags::find(code, start);
     }
 
     fn mnemonic(&mut self, text: String) -> Arc<str> {

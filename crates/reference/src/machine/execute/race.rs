@@ -229,6 +229,9 @@ impl<'a> Step<'a, '_> {
                 && matches!(op, Op::Atomic(_, it) if it.follows_a_peek)
             {
                 true
+            } else if access.peeks && other.kind.is_strong() {
+                self.observe(spot);
+                true
             } else {
                 if !self.is_echo(spot, false) {
                     self.report((access, "read"), spot, other);
@@ -292,6 +295,9 @@ impl<'a> Step<'a, '_> {
                     }
                 }
                 (Kind::Read, Some(own_op), _) if own_op.follows_a_peek => {
+                    watch.open_now(Mark::Contended, own.pc());
+                }
+                (Kind::Read, _, Op::Load(load, _)) if load.peeks && access.strong.is_some() => {
                     watch.open_now(Mark::Contended, own.pc());
                 }
                 _ => {
