@@ -28,6 +28,8 @@ pub(super) struct Collected<'a> {
     values: Vec<Value>,
     /// They become values once all runs have shown what to leave out. Each has its run's processes.
     texts: Vec<(String, Vec<u32>)>,
+    /// Whether a later repeat gave the very text of the first.
+    is_first_repeated: bool,
     /// Of recorded runs in which the GPU did the very same.
     alike: Vec<String>,
     evidence: Evidence,
@@ -39,6 +41,7 @@ impl<'a> Collected<'a> {
             output,
             values: Vec::new(),
             texts: Vec::new(),
+            is_first_repeated: false,
             alike: Vec::new(),
             evidence: Evidence::default(),
         }
@@ -49,8 +52,9 @@ impl<'a> Collected<'a> {
             Taken::Array(digest, layout, bytes) => self.keep(digest, Some(layout), bytes),
             Taken::Text(text) => {
                 let text = self.observe(text, ran);
-                if self.texts.iter().all(|it| it.0 != text) {
-                    self.texts.push((text, ran.loaded.processes.clone()));
+                match self.texts.iter().position(|it| it.0 == text) {
+                    Some(known) => self.is_first_repeated |= known == 0,
+                    None => self.texts.push((text, ran.loaded.processes.clone())),
                 }
             }
         }
@@ -64,6 +68,29 @@ impl<'a> Collected<'a> {
         let text = timing::escape(&text);
         self.evidence.add(&text, &ran.during);
         text
+    }
+
+    /// Whether the first repeat has all the lines of each later one, and more.
+    pub fn has_more_at_first(&self) -> bool {
+        let leave_out = self.leaving_out();
+        let mut texts = self.texts.iter().map(|it| leave_out(it.0.clone()));
+        let Some(first) = texts.next().filter(|_| self.texts.len() > 1) else { return false };
+        let is_part = |later: String| {
+            let mut lines = first.lines();
+            later.lines().all(|line| lines.any(|it| it == line))
+                && later.lines().count() < first.lines().count()
+        };
+        !self.is_first_repeated && texts.all(is_part)
+    }
+
+    pub fn drop_first_if_like(&mut self, text: String, ran: &Ran) {
+        let text = self.observe(text, ran);
+        self.texts.push((text, ran.loaded.processes.clone()));
+        let leave_out = self.leaving_out();
+        let again = self.texts.pop().map(|it| leave_out(it.0));
+        if again == Some(leave_out(self.texts[0].0.clone())) {
+            self.texts.remove(0);
+        }
     }
 
     /// Takes note of a recorded run whose record is equal to those of the others that were noted.

@@ -61,6 +61,11 @@ impl Logged {
         logged
     }
 
+    /// Whether a kernel took the context with it.
+    pub fn has_died(&self) -> bool {
+        self.error.as_ref().is_some_and(|it| it.0 == Status::Fault)
+    }
+
     fn add(&mut self, log: &str, flags: &[String]) {
         self.error = log.lines().find_map(|line| {
             let report = REPORTS.iter().find_map(|it| it.captures(line))?;

@@ -27,13 +27,17 @@ pub(super) struct Recorded {
     pub results: Option<Digest>,
 }
 
+/// How the program ran without the recorder.
+#[derive(Clone, Copy)]
+pub(super) struct Plain {
+    pub took: Duration,
+    pub ending: Ending,
+    /// Whether a kernel took the context with it.
+    pub has_died: bool,
+}
+
 impl Job<'_> {
-    /// `plain` is an earlier run of the same program, if there was one.
-    pub(super) fn recorded(
-        &self,
-        task: &RecorderTask,
-        plain: Option<(Duration, Ending)>,
-    ) -> Recorded {
+    pub(super) fn recorded(&self, task: &RecorderTask, plain: Option<Plain>) -> Recorded {
         let invocation = &self.execution.invocation;
         let checks = invocation.kernels.clone().unwrap_or_default();
         let usual = Duration::from_millis(invocation.timeout_ms);
@@ -41,10 +45,11 @@ impl Job<'_> {
             (RecorderTask::Snapshot(_), _) => {
                 usual * 2 + COPYING.saturating_mul(1 + (checks.budget >> 30).min(1000) as u32)
             }
-            (_, Some((took, _))) => took * SLOWDOWN + START,
+            (_, Some(plain)) => plain.took * SLOWDOWN + START,
             (_, None) => usual * 2,
         };
-        let session = Session::new(self.execution, self.device, self.blobs, &checks, task);
+        let orders = (task, plain.is_some_and(|it| it.has_died));
+        let session = Session::new(self.execution, self.device, self.blobs, &checks, orders);
         let ran = self.listening(&session, limit).unwrap_or_else(|error| {
             Err(super::run::stop(
                 archsweep_model::Status::NotRun,
@@ -55,7 +60,7 @@ impl Job<'_> {
         let (mut recording, arrays) = session.finish();
         let is_usual = |ending: Ending| {
             matches!(ending, Ending::Exited(it) if it.code() == Some(invocation.expect_exit.into()))
-                || plain.is_some_and(|it| it.1 == ending)
+                || plain.is_some_and(|it| it.ending == ending)
         };
         recording.unseen.extend(match &ran {
             Ok(ran) if is_usual(ran.kept.ending) => None,

@@ -37,6 +37,8 @@ pub(super) struct Session<'a> {
     blobs: &'a Blobs,
     checks: &'a KernelChecks,
     task: &'a RecorderTask,
+    /// Whether a kernel has killed an earlier run.
+    has_died: bool,
     own_code: OnceLock<ProgramCode>,
     record: Mutex<Record>,
 }
@@ -70,7 +72,7 @@ impl<'a> Session<'a> {
         device: &'a Device,
         blobs: &'a Blobs,
         checks: &'a KernelChecks,
-        task: &'a RecorderTask,
+        (task, has_died): (&'a RecorderTask, bool),
     ) -> Self {
         Self {
             execution,
@@ -78,6 +80,7 @@ impl<'a> Session<'a> {
             blobs,
             checks,
             task,
+            has_died,
             own_code: OnceLock::new(),
             record: Mutex::default(),
         }
@@ -185,7 +188,12 @@ impl<'a> Session<'a> {
         };
         self.record.lock().processes += 1;
         let left = self.checks.budget.saturating_sub(self.record.lock().snapshot_bytes);
-        messages::write(&mut socket, Kind::Orders, &[task as u64, left], &[])?;
+        messages::write(
+            &mut socket,
+            Kind::Orders,
+            &[task as u64, left, self.has_died.into()],
+            &[],
+        )?;
         let mut from = BufReader::with_capacity(1 << 20, socket);
         loop {
             let Message { kind, numbers, bytes } = messages::read(&mut from)?;
@@ -268,6 +276,12 @@ impl<'a> Session<'a> {
                         after: after.unwrap_or_default(),
                         refusal,
                     });
+                }
+                (Kind::Died, &[kernel, occurrence, bytes, error]) => {
+                    self.record
+                        .lock()
+                        .add_death(process.rank, [kernel, occurrence, bytes, error])
+                        .ok_or(io::ErrorKind::InvalidData)?;
                 }
                 (Kind::Ending, _) => messages::write(&mut socket, Kind::Ending, &[], &[])?,
                 _ => return Err(io::ErrorKind::InvalidData.into()),
@@ -380,6 +394,20 @@ impl Record {
                     words.split_off(..(count as usize).checked_mul(3)?)?.as_chunks().0.to_vec();
                 self.trace.push(Traced { kernel, occurrence, number, parameters, ranges });
             }
+        }
+        Some(())
+    }
+
+    /// Of several ranks that die, the lowest is kept.
+    fn add_death(&mut self, rank: u64, [kernel, occurrence, bytes, error]: [u64; 4]) -> Option<()> {
+        let recorded = self.recording.kernels.get_mut(kernel as usize)?;
+        recorded.launches += 1;
+        let occurrence = occurrence.checked_add(rank * RANK_STEP)?;
+        let of = LaunchId { kernel: recorded.signature.clone(), occurrence };
+        let number = self.ranks.add(rank, kernel, false);
+        let fatal = &mut self.recording.fatal;
+        if fatal.as_ref().is_none_or(|it| rank < it.of.occurrence / RANK_STEP) {
+            *fatal = Some(FatalLaunch { of, number, bytes, error: error as u32 });
         }
         Some(())
     }

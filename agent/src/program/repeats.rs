@@ -1,6 +1,6 @@
 //! A cell's repeats, and the further runs that tell its timings from its results.
 
-use std::time::Duration;
+use std::{fs, time::Duration};
 
 use archsweep_launcher::Array;
 use archsweep_model::{
@@ -14,7 +14,7 @@ use super::{
     outputs::{
         Taken, {self},
     },
-    recorded::Recorded,
+    recorded::{Plain, Recorded},
     run::{DRIVER_LOG, Job, Manner, Ran, Stopped},
 };
 
@@ -43,14 +43,20 @@ impl Job<'_> {
             };
             record.libraries.clone_from(&ran.loaded.paths);
             let logged = || Logged::read_file(&ran.stage.scratch().join(DRIVER_LOG), flags);
-            let judged = self.judge(&ran, ignored.take().unwrap_or_else(logged));
+            let logged = ignored.take().unwrap_or_else(logged);
+            let (has_died, judged) = (logged.has_died(), self.judge(&ran, logged));
             (shortest, ending) = (shortest.min(ran.kept.took), ran.kept.ending);
             record.repeats_ms += ran.kept.took.as_millis() as u64;
             if let Err(stopped) = judged {
                 // A program that finds its own result wrong still has kernels to tell why.
                 drop(ran);
                 if stopped.status == Status::Fault {
-                    self.record((shortest, ending), &mut outputs, record, arrays);
+                    self.record(
+                        Plain { took: shortest, ending, has_died },
+                        &mut outputs,
+                        record,
+                        arrays,
+                    );
                 }
                 return Err(stopped);
             }
@@ -61,10 +67,16 @@ impl Job<'_> {
                 collected.add(self.take(collected, &mut ran)?, &ran);
             }
         }
+        self.leave_out_compiling(&mut outputs);
         if let Some(resolution) = outputs.iter().filter_map(Collected::doubt).max() {
             self.slowed(Pauses::new(shortest, resolution), &mut outputs)?;
         }
-        self.record((shortest, ending), &mut outputs, record, arrays);
+        self.record(
+            Plain { took: shortest, ending, has_died: false },
+            &mut outputs,
+            record,
+            arrays,
+        );
         let mut results = Vec::new();
         for (collected, layouts) in outputs.into_iter().zip(&mut record.layouts) {
             let (values, timings) = collected.finish(&invocation.command)?;
@@ -77,10 +89,29 @@ impl Job<'_> {
         Ok(Outcome::ok(results))
     }
 
+    /// Only the first repeat finds the caches empty, and it may print a compiler's log. Lines that it
+    /// alone has are no result if another run with empty caches has just the same.
+    fn leave_out_compiling(&self, outputs: &mut [Collected]) {
+        let has_compiled = fs::read_dir(self.caches).is_ok_and(|mut it| it.next().is_some());
+        if !has_compiled || !outputs.iter().any(Collected::has_more_at_first) {
+            return;
+        }
+        let Ok(empty) = archsweep_toolchain::temporary_folder() else { return };
+        let Ok(mut ran) = self.once(Manner::Cold(empty.path())) else { return };
+        if self.judge(&ran, Logged::default()).is_err() {
+            return;
+        }
+        for collected in outputs.iter_mut().filter(|it| it.has_more_at_first()) {
+            if let Ok(Taken::Text(text)) = self.take(collected, &mut ran) {
+                collected.drop_first_if_like(text, &ran);
+            }
+        }
+    }
+
     /// The recorded run of a cell. Whatever becomes of it is not held against the program either.
     fn record(
         &self,
-        plain: (Duration, Ending),
+        plain: Plain,
         outputs: &mut [Collected],
         record: &mut ProgramRun,
         arrays: &mut Vec<(Digest, Array)>,

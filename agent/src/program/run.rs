@@ -62,6 +62,8 @@ pub(super) struct Ran {
 #[derive(Clone, Copy)]
 pub(super) enum Manner<'a> {
     Plain,
+    /// With this empty folder for its caches.
+    Cold(&'a Path),
     Paused(Pauses),
     Recorded {
         library: &'a Path,
@@ -76,6 +78,7 @@ impl Manner<'_> {
     fn name(self) -> &'static str {
         match self {
             Self::Plain => "plain",
+            Self::Cold(_) => "cold",
             Self::Paused(_) => "slowed",
             Self::Recorded { .. } => "recorded",
             Self::Under(_) => "sanitized",
@@ -141,7 +144,8 @@ impl Job<'_> {
                 .filter(|_| build.compiler.is_some())
                 .map(Into::into);
             shell.set("CUDA_VISIBLE_DEVICES", if invocation.gpu { &self.device.uuid } else { "" });
-            caches::confine(&mut shell, self.caches);
+            let caches = if let Manner::Cold(empty) = manner { empty } else { self.caches };
+            caches::confine(&mut shell, caches);
             if invocation.gpu && self.driver_logs() {
                 shell.set(LOG_VARIABLE, stage.scratch().join(DRIVER_LOG));
             }
@@ -155,7 +159,7 @@ impl Job<'_> {
             let script = Script::new(&invocation.command, &stage.scratch())?;
             let limit = Duration::from_millis(invocation.timeout_ms);
             let (under, limit, pauses) = match manner {
-                Manner::Plain => (Vec::new(), limit, None),
+                Manner::Plain | Manner::Cold(_) => (Vec::new(), limit, None),
                 Manner::Paused(pauses) => (Vec::new(), limit + pauses.delay(), Some(pauses)),
                 Manner::Recorded { library, socket, limit } => {
                     shell.prepend("LD_PRELOAD", library, " ");
@@ -216,7 +220,7 @@ impl Job<'_> {
 
     /// Whether the run counts, and did what the case asks of it.
     pub(super) fn judge(&self, ran: &Ran, logged: Logged) -> Result<(), Stopped> {
-        let has_died = logged.error.as_ref().is_some_and(|it| it.0 == Status::Fault);
+        let has_died = logged.has_died();
         let Err(stopped) = self.judge_program(ran, logged.error) else { return Ok(()) };
         let is_doubted = stopped.status.is_failure() || stopped.is_machines_fault();
         let Some(watch) = ran.watch.as_ref().filter(|_| is_doubted) else { return Err(stopped) };

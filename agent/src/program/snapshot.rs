@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use archsweep_model::*;
-use archsweep_recorder::messages::{Resource, TextureNumbers};
+use archsweep_recorder::messages::{Resource, TextureNumbers, UNDIGESTED};
 
 /// A replay may take so many times as long as the program's own launch, and a while longer.
 const SLOWDOWN: u64 = 100;
 const LEAST_TIMEOUT_MS: u64 = 10_000;
 
-/// With what the launch left in each region. `None` if the message does not fit the kernel.
+/// With what the launch left in each region, unless it died. `None` if the message does not fit the kernel.
 pub(super) fn read(
     kernel: &RecordedKernel,
     sizes: &[u64],
@@ -27,7 +27,8 @@ pub(super) fn read(
     for (index, &[address, count, variable, before, after]) in
         reached.as_chunks().0.iter().enumerate()
     {
-        let (init, after) = (Init::Blob(*contents.get(&before)?), *contents.get(&after)?);
+        let init = Init::Blob(*contents.get(&before)?);
+        let after = if after == UNDIGESTED { None } else { Some(*contents.get(&after)?) };
         let buffer =
             Buffer { element: ElementType::U8, count, init, output: Some(Output::default()) };
         let (name, placement) = match variable.checked_sub(1) {
@@ -42,7 +43,7 @@ pub(super) fn read(
         regions.push((Region { name, buffer, placement }, after));
     }
     regions.sort_by_key(|it| it.0.placement == Placement::Variable);
-    let (regions, after): (Vec<_>, _) = regions.into_iter().unzip();
+    let (regions, after): (Vec<_>, Vec<_>) = regions.into_iter().unzip();
     // A replay that needs one of the others does not give what the program's launch did.
     let textures = textures.as_chunks().0.iter().filter_map(|it| texture(it, &regions)).collect();
     let argument = |(at, value): (usize, &[u8])| Argument {
@@ -63,7 +64,7 @@ pub(super) fn read(
         textures,
         args: (1..).zip(values).map(argument).collect(),
     };
-    Some((launch, after))
+    Some((launch, after.into_iter().flatten().collect()))
 }
 
 /// `None` for one that no launch can name.

@@ -83,3 +83,12 @@ fn an_overrun_outside_the_sample_is_found_and_reproduced() {
         Command::new(site.path("repro/repro.sh")).output().unwrap().into()
     });
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_launch_that_a_program_dies_in_is_named_and_explained() {
+    let (site, _gpu) = gpu_site();
+    site.copy(&programs_dir().join("dies"), "app");
+    let repro = || Command::new(site.path("repro/repro.sh")).output().unwrap().into();
+    inside::expect_deaths(&site, "nvcc app.cu -o app", &repro);
+}

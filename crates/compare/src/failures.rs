@@ -85,7 +85,7 @@ fn manner(outcome: &Outcome) -> Option<(Status, Symptom, Cause)> {
 }
 
 /// By CUDA's names for error 700, or its description.
-fn names_illegal_address(outcome: &Outcome) -> bool {
+pub fn names_illegal_address(outcome: &Outcome) -> bool {
     let reason = outcome.reason.as_deref().unwrap_or_default();
     let Some(program) = outcome.program() else {
         let words = ["ILLEGAL_ADDRESS", "illegal address", "illegal memory access"];

@@ -34,6 +34,7 @@ mod telling_flags;
 mod variant;
 
 use archsweep_model::{Arrays, CellId, Comparison, Finding, Results, gather};
+pub use failures::names_illegal_address;
 pub use pair::differing_elements;
 
 use crate::scope::Scope;

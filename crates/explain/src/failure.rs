@@ -2,7 +2,8 @@
 
 use archsweep_compare::hazards::describe;
 use archsweep_model::{
-    Arch, Axis, Cause, Finding, HazardKind, Results, SourceLine, Status, Symptom, Work, Writers,
+    Arch, Axis, Cause, Finding, Hazard, HazardKind, Results, SourceLine, Status, Symptom, Work,
+    Writers,
 };
 
 use crate::{
@@ -156,6 +157,13 @@ fn of_run<'a>(trials: &'a CaseTrials<'a>, finding: &Finding, cell: &Observation<
     {
         found.retain(|it| it.0.kind == HazardKind::OutOfBounds);
     }
+    // That is how a GPU refuses a wrong mask, and other hazards have findings of their own.
+    let is_mask = |it: &(Hazard, _)| it.0.kind == HazardKind::WarpMask;
+    let reason = cell.outcome.reason.as_deref().unwrap_or_default();
+    if reason.contains("ILLEGAL_INSTRUCTION") && found.iter().any(is_mask) {
+        found.retain(is_mask);
+    }
+    found.sort_by_key(|it| !hazards::can_show_as(&it.0, finding.symptom));
     if !found.is_empty() {
         return hazards::claims(trials, cell, &found, notes);
     }

@@ -2,7 +2,8 @@
 
 use archsweep_compare::hazards::describe;
 use archsweep_model::{
-    Cause, Hazard, HazardKind, Lack, Mode, Openness, Sanitizer, SourceLine, Status, words::spaced,
+    Cause, Hazard, HazardKind, Lack, Mode, Openness, Sanitizer, SourceLine, Status, Symptom,
+    words::spaced,
 };
 
 use crate::{
@@ -29,6 +30,11 @@ pub(super) struct Watched<'a> {
 /// The hazards of a run that are findings.
 pub(super) fn grave<'s>(seen: &'s Observation) -> impl Iterator<Item = &'s Hazard> {
     seen.outcome.hazards.iter().filter(|hazard| hazard.kind.is_finding())
+}
+
+/// A read outside a buffer changes no guard band.
+pub(super) fn can_show_as(hazard: &Hazard, symptom: Symptom) -> bool {
+    symptom != Symptom::Overruns || !hazard.text.contains(" read ")
 }
 
 /// Whether the reference executor ran to the end, and saw nothing that is a finding.

@@ -20,8 +20,9 @@ stored! {
         kernels: Vec<RecordedKernel> = default, trace: Option<Digest>,
         snapshots: Vec<Snapshot> = default, unseen: Vec<String> = default,
         has_streams: bool = default, outputs: Vec<Digest> = default, ranks: u64 = default,
-        unnamed_printf: Vec<String> = default,
+        unnamed_printf: Vec<String> = default, fatal: Option<FatalLaunch>,
     }
+    struct FatalLaunch { of: LaunchId, number: u64, bytes: u64, error: u32, }
     struct RecordedKernel {
         signature: String, name: String, launches: u64, grid: [u32; 3] = default, block: [u32; 3],
         shared_bytes: u32, is_watched: bool,

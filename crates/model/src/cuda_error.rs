@@ -17,6 +17,7 @@ pub enum Blame {
 }
 
 pub const NOT_FOUND: u32 = 500;
+pub const ILLEGAL_ADDRESS: u32 = 700;
 
 impl Blame {
     pub fn of(code: u32) -> Self {

@@ -65,6 +65,19 @@ pub struct Recording {
     pub ranks: u64,
     /// The format strings of the kernels that may run unnamed, in a graph that is launched whole.
     pub unnamed_printf: Vec<String>,
+    pub fatal: Option<FatalLaunch>,
+}
+
+/// The launch that a program died in. The trace ends before it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FatalLaunch {
+    pub of: LaunchId,
+    /// Among all the launches of its rank, from 1.
+    pub number: u64,
+    /// Of the memory that it is known to reach.
+    pub bytes: u64,
+    /// The driver's code.
+    pub error: u32,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -109,7 +122,7 @@ pub struct Snapshot {
     pub of: LaunchId,
     /// Its regions are bytes at their addresses, and all are outputs.
     pub launch: Option<Arc<Launch>>,
-    /// What the program's own launch left in each region.
+    /// What the program's own launch left in each region. Empty if it died.
     pub after: Vec<Digest>,
     /// Why there is no launch.
     pub refusal: Option<String>,

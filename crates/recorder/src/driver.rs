@@ -73,15 +73,21 @@ pub unsafe fn invoke(function: u64, given: &[u64]) -> u32 {
 
 /// Calls the driver, past the hooks. Each argument is a number or a raw pointer, as in `cuda.h`.
 macro_rules! cuda {
-    ($name:ident($($argument:expr),*)) => {{
+    (code of $name:ident($($argument:expr),*)) => {{
         static FUNCTION: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
         let name = $crate::driver::c_name(concat!(stringify!($name), "\0"));
         let given = [$($argument as u64),*];
         #[allow(unsafe_code)]
         // SAFETY: the name is the driver's, and whoever uses this macro follows its declaration.
         let code = unsafe { $crate::driver::invoke($crate::driver::symbol(&FUNCTION, name), &given) };
-        if code == 0 { Ok(()) } else { Err(format!("{} gave error {code}", stringify!($name))) }
+        code
     }};
+    ($name:ident($($argument:expr),*)) => {
+        match cuda!(code of $name($($argument),*)) {
+            0 => Ok(()),
+            code => Err(format!("{} gave error {code}", stringify!($name))),
+        }
+    };
 }
 pub(crate) use cuda;
 

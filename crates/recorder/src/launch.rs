@@ -1,6 +1,9 @@
 //! Records one launch, or one copy to the host: the hashes of all that it can reach, before and after.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::{
+    cell::Cell,
+    hash::{DefaultHasher, Hasher},
+};
 
 use crate::{
     digester::SLOTS,
@@ -157,32 +160,40 @@ impl Recorder {
         if launch.function == WHOLE_GRAPH {
             reached = self.memory.all.keys().copied().collect();
         }
+        let (expects_death, error) = (self.expects_death, Cell::new(0));
+        if expects_death {
+            cuda!(cuCtxSynchronize())?;
+        }
         let make = &mut || {
             let is_made = make();
             // If the copy fails, so has the kernel, and the next wait says so.
             let _ = textures::copy_surfaces(&objects, launch.stream);
-            is_made
+            if expects_death {
+                error.set(cuda!(code of cuCtxSynchronize()));
+            }
+            is_made && error.get() == 0
         };
         let occurrence = self.counts.entry(kernel.number).or_default().launches;
-        let ranges = if kernel.wanted.contains(&occurrence) {
-            if !self.snapshot(launch, (kernel, occurrence), (values, &objects), reached, make)? {
-                return Ok(());
-            }
-            None
+        let made = if kernel.wanted.contains(&occurrence) {
+            let given = (values, &objects[..]);
+            self.snapshot(launch, (kernel, occurrence), given, &mut reached, make)?.then_some(None)
         } else if self.is_due(kernel, &mut reached) {
             let before =
                 self.hashes_before(&mut reached, launch.stream, occurrence < WAITED_FOR)?;
-            if !make() {
-                return Ok(());
-            }
-            Some(self.hashes_after(&reached, before, launch.stream)?)
+            make()
+                .then(|| self.hashes_after(&reached, before, launch.stream))
+                .transpose()?
+                .map(Some)
         } else {
             reached.iter().for_each(|&it| self.memory.forget(it));
-            if !make() {
-                return Ok(());
-            }
-            None
+            make().then_some(None)
         };
+        if let error @ 1.. = error.get() {
+            let bytes = reached.iter().map(|it| self.memory.all[it].bytes).sum();
+            self.send(Kind::Died, &[kernel.number, occurrence, bytes, error.into()], &[])?;
+            return Err("a kernel died".to_owned());
+        }
+        let Some(ranges) = made else { return Ok(()) };
         self.note(Seen { kernel: kernel.number, occurrence, parameters, ranges })
     }
 
@@ -325,7 +336,7 @@ impl Recorder {
             self.send(Kind::Busy, &[], &[])?;
         }
         self.counts.entry(seen.kernel).or_default().launches += 1;
-        let is_waited_for = seen.occurrence < WAITED_FOR;
+        let is_waited_for = seen.occurrence < WAITED_FOR || self.expects_death;
         self.seen.push(seen);
         if is_waited_for || self.seen.len() >= MOST_UNSENT { self.settle() } else { Ok(()) }
     }

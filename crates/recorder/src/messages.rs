@@ -8,7 +8,7 @@ use std::io::{
 
 /// Holds the path of the agent's socket. Without it the library does nothing.
 pub const SOCKET_VARIABLE: &str = "ARCHSWEEP_RECORDER";
-/// In place of a launch's number of digests, where none were taken.
+/// In place of a launch's number of digests where none were taken, and of what a dead launch left.
 pub const UNDIGESTED: u64 = u64::MAX;
 /// In place of a kernel's name, for a graph that cannot be taken apart.
 pub const WHOLE_GRAPH_NAME: &std::ffi::CStr = c"a whole graph";
@@ -17,7 +17,7 @@ const MOST_BYTES: u64 = 2 << 30;
 /// Each says what its numbers and its bytes are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// The agent's first word: `[Task, bytes that snapshots may take]`.
+    /// The agent's first word: `[Task, bytes that snapshots may take, whether to look for a launch that dies]`.
     Orders,
     /// `[image]`, and a cubin, PTX or fatbins.
     Image,
@@ -48,6 +48,8 @@ pub enum Kind {
     Rank,
     /// `[high, low]`: the UUID of the GPU that is recorded.
     Device,
+    /// `[kernel, occurrence, bytes that it reaches, the driver's error]`. Nothing is recorded after it.
+    Died,
 }
 
 /// This process's rank and how many there are, as Open MPI, MPICH, torchrun or srun tell it.
@@ -97,9 +99,9 @@ pub fn write(to: &mut impl Write, kind: Kind, numbers: &[u64], bytes: &[u8]) -> 
 
 pub fn read(from: &mut impl Read) -> io::Result<Message> {
     use Kind::*;
-    const KINDS: [Kind; 13] = [
+    const KINDS: [Kind; 14] = [
         Orders, Image, Kernel, About, Busy, Launches, Unseen, Contents, Snapshot, Refused, Ending,
-        Rank, Device,
+        Rank, Device, Died,
     ];
     let mut take = |length: u64| {
         let mut bytes = Vec::new();

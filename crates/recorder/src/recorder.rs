@@ -53,6 +53,8 @@ pub struct Recorder {
     /// The number of each of the contents that were sent, by its length and hash.
     pub sent: HashMap<[u64; 2], u64>,
     pub budget: u64,
+    /// Whether each launch is waited for, since one of them has killed an earlier run.
+    pub expects_death: bool,
     /// Whether the last work was launched on a stream, and which.
     last: Option<Queue>,
     /// Whether anything was launched on another stream than the default one.
@@ -121,7 +123,9 @@ impl Write for Socket {
 impl Recorder {
     fn connect() -> Option<Self> {
         let mut socket = UnixStream::connect(std::env::var_os(SOCKET_VARIABLE)?).ok()?;
-        let [task, budget] = messages::read(&mut socket).ok()?.numbers[..] else { return None };
+        let [task, budget, has_died] = messages::read(&mut socket).ok()?.numbers[..] else {
+            return None;
+        };
         let mut socket = Socket(socket);
         if let Some(rank) = messages::rank() {
             messages::write(&mut socket, Kind::Rank, &rank, &[]).ok()?;
@@ -141,6 +145,7 @@ impl Recorder {
             hashed: Vec::new(),
             sent: HashMap::new(),
             budget,
+            expects_death: has_died != 0,
             last: None,
             has_streams: false,
             told: HashSet::new(),

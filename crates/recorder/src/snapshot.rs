@@ -6,7 +6,7 @@ use crate::{
     driver::{Result, cuda},
     launch::Launch,
     memory::Hash,
-    messages::Kind,
+    messages::{Kind, UNDIGESTED},
     modules::Kernel,
     recorder::Recorder,
     textures::Object,
@@ -22,12 +22,12 @@ impl Recorder {
         launch: &Launch,
         (kernel, occurrence): (&Kernel, u64),
         (values, textures): (&[&[u8]], &[Object]),
-        mut reached: Vec<u64>,
+        reached: &mut Vec<u64>,
         make: &mut dyn FnMut() -> bool,
     ) -> Result<bool> {
         let mut numbers = vec![kernel.number, occurrence];
-        self.hashes_before(&mut reached, launch.stream, true)?;
-        let before = self.send_all(&reached)?;
+        self.hashes_before(reached, launch.stream, true)?;
+        let before = self.send_all(reached)?;
         let began = Instant::now();
         reached.iter().for_each(|&it| self.memory.forget(it));
         if !make() {
@@ -36,11 +36,15 @@ impl Recorder {
         let Some(before) = before else {
             return self.send(Kind::Refused, &numbers, OVER_BUDGET.as_bytes()).map(|()| true);
         };
-        cuda!(cuCtxSynchronize())?;
-        let took = began.elapsed();
-        self.hashes(&reached, launch.stream)?;
-        self.settle()?;
-        let Some(after) = self.send_all(&reached)? else {
+        let (has_died, took) = (cuda!(cuCtxSynchronize()).is_err(), began.elapsed());
+        let after = if has_died {
+            Some(vec![UNDIGESTED; reached.len()])
+        } else {
+            self.hashes(reached, launch.stream)?;
+            self.settle()?;
+            self.send_all(reached)?
+        };
+        let Some(after) = after else {
             return self.send(Kind::Refused, &numbers, OVER_BUDGET.as_bytes()).map(|()| true);
         };
         numbers.extend(launch.shape.into_iter().chain(launch.cluster).map(u64::from));

@@ -99,11 +99,17 @@ fn free(device: &Device) -> u64 {
     if device.unit().gpu().is_taken { FREE_WHEN_TAKEN } else { MEMORY }
 }
 
+fn error_name(code: u32) -> Option<&'static CStr> {
+    (code == device::ILLEGAL_ADDRESS).then_some(c"CUDA_ERROR_ILLEGAL_ADDRESS")
+}
+
 /// A newer driver writes each error to the file that `CUDA_LOG_FILE` names.
 fn log(code: u32, call: &str) {
     if let Some(path) = env::var_os("CUDA_LOG_FILE").filter(|_| MACHINE.version() >= 12_090) {
         let mut file = OpenOptions::new().append(true).create(true).open(path).unwrap();
-        writeln!(file, "Returning {code} (ERROR_{code}) from {call}").unwrap();
+        let name =
+            error_name(code).map_or(format!("ERROR_{code}"), |it| it.to_string_lossy().into());
+        writeln!(file, "Returning {code} ({name}) from {call}").unwrap();
     }
 }
 
@@ -177,8 +183,10 @@ functions! { |device, it|
     cuCtxSetCurrent | cuCtxPushCurrent_v2 | cuModuleUnload | cuFuncSetAttribute
     | cuFuncSetCacheConfig | cuEventRecord | cuMemAddressFree | cuMemRelease | cuMemSetAccess
     | cuGraphDestroy | cuGraphKernelNodeGetAttribute => Ok(()),
-    cuLinkCreate_v2 | cuLinkAddData_v2 | cuLinkComplete | cuLinkDestroy | cuGetErrorName
-    | cuGetErrorString => Err(INVALID_VALUE),
+    cuLinkCreate_v2 | cuLinkAddData_v2 | cuLinkComplete | cuLinkDestroy => Err(INVALID_VALUE),
+    cuGetErrorName | cuGetErrorString => {
+        word(it[1], error_name(it[0] as u32).ok_or(INVALID_VALUE)?.as_ptr() as u64)
+    },
     cuGetProcAddress_v2 => look_up(it),
     cuDriverGetVersion => int(it[0], MACHINE.version()),
     cuDeviceGetCount => int(it[0], MACHINE.visible().len() as u32),

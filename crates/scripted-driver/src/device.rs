@@ -16,6 +16,7 @@ pub const INVALID_VALUE: u32 = 1;
 pub const NOT_FOUND: u32 = 500;
 /// The handle of the first kernel.
 pub const FUNCTIONS: u64 = 0x1000;
+pub const ILLEGAL_ADDRESS: u32 = 700;
 const LAUNCH_FAILED: u32 = 719;
 const NO_BINARY: u32 = 209;
 const PTX_TOO_NEW: u32 = 222;
@@ -37,6 +38,8 @@ pub struct Device {
     /// Fills of the default stream, which other streams overtake: address, byte and length.
     pub waiting: Vec<(u64, u8, u64)>,
     pub textures: Textures,
+    /// The error of a kernel that has faulted. Its launch succeeded, and every wait since fails.
+    death: Option<u32>,
 }
 
 struct Module {
@@ -92,6 +95,7 @@ impl Device {
     }
 
     pub fn finish(&mut self) -> Result {
+        self.death.map_or(Ok(()), Err)?;
         let waiting = mem::take(&mut self.waiting);
         let fill = |(address, byte, length)| self.bytes(address, length).map(|it| it.fill(byte));
         waiting.into_iter().try_for_each(fill)
@@ -194,7 +198,10 @@ impl Device {
             .flatten()
             .zip(before.iter().flat_map(|it| it.values()).flatten());
         pairs.filter(|(new, old)| **new != **old).take(1).for_each(|(new, _)| *new ^= 1);
-        if report.end == End::Finished { Ok(()) } else { Err(LAUNCH_FAILED) }
+        let is_wild = report.hazards.iter().any(|it| it.text.contains(" at address 0x"));
+        let trapped = (report.end != End::Finished).then_some(LAUNCH_FAILED);
+        self.death = self.death.or(is_wild.then_some(ILLEGAL_ADDRESS)).or(trapped);
+        Ok(())
     }
 }
 

@@ -96,6 +96,33 @@ pub fn expect_units(site: &Site, build: &str, repro: &dyn Fn() -> Ran) {
     }
 }
 
+/// Checks `testdata/programs/dies`, which lies in the folder `app`. `repro` runs `repro/repro.sh`.
+pub fn expect_deaths(site: &Site, build: &str, repro: &dyn Fn() -> Ran) {
+    let cases =
+        [("wild", "./app wild", ""), ("pick", "./app pick", ""), ("insist", "./app insist", "")];
+    let flags = "{ plain = ['-Xptxas=-O0'], shipped = [] }";
+    let suite = suite(build, &cases).replace("{ default = [], exact = ['-fmad=false'] }", flags);
+    site.write("suite.toml", suite);
+    let swept = site.sweep("run suite.toml").expect(1, "6 findings");
+    for (case, cause) in [("wild", "out_of_bounds"), ("pick", "miscompile"), ("insist", "unknown")]
+    {
+        swept.ran.expect(1, &format!("it dies in launch 12, of `{case}`"));
+        swept.ran.expect(1, &format!("kernel `{case}`, launch 12"));
+        assert_eq!(
+            [swept.causes(case), swept.words("findings", case, "kernel")],
+            [cause, case],
+            "{}",
+            swept.ran.stdout
+        );
+    }
+    swept.ran.expect(1, "At app.cu:11");
+    let run = swept.report["run"]["id"].as_str().unwrap();
+    site.run(&format!("repro {run} wild repro")).expect(0, "");
+    repro().expect(1, "REPRODUCED");
+    site.run(&format!("extract {run} insist launches")).expect(0, "");
+    site.run("run launches/suite.toml --reference 9.0 --case insist@6").expect(1, "trap");
+}
+
 /// Checks `./app stray`, which is built. `repro` runs `repro/repro.sh`.
 pub fn expect_stray(site: &Site, repro: &dyn Fn() -> Ran) {
     let swept = site.check(None, "-- ./app stray").expect(1, "1024 bytes written past the end");

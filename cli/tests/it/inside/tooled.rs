@@ -412,6 +412,14 @@ fn an_overrun_outside_the_sample_is_found_and_reproduced() {
 
 #[test]
 #[ignore = "needs nvcc"]
+fn the_launch_that_a_program_dies_in_is_named_and_explained() {
+    let site = site().set(MISCOMPILE[0], MISCOMPILE[1]);
+    site.copy(&programs_dir().join("dies"), "app");
+    inside::expect_deaths(&site, BUILD, &|| repro(&site, ""));
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn a_race_is_not_blamed_for_what_rounding_does_beside_it() {
     let site = site();
     site.write("app/app.cu", include_str!("beside.cu"));

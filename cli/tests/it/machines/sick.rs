@@ -226,3 +226,16 @@ fn an_overrun_that_leaves_its_worker_alive_waits_for_no_other() {
     let swept = site.read_report(run.finish());
     assert_eq!(swept.causes("k"), "fast_math out_of_bounds");
 }
+
+#[test]
+fn an_overrun_has_the_line_of_its_write_and_not_of_a_read() {
+    let site = site("gpu = [{}]");
+    let kernel = "__global__ void k(const int* in, int* out) {\n\
+                  int value = in[threadIdx.x];\nout[threadIdx.x] = value; }";
+    site.write("k.cu", kernel);
+    let case = "[[kernel]]\nname = 'k'\nsources = ['k.cu']\ngrid = 1\nblock = 9\nargs = [\n\
+                { name = 'in', type = 'i32', count = 8, fill = 1 },\n\
+                { name = 'out', type = 'i32', count = 8, output = true }]";
+    crate::write_suite(&site, "toolkits = ['13.0']\ntargets = ['compute_90']", case);
+    site.run("run suite.toml").expect(1, "writes outside a buffer").expect(1, "At k.cu:3");
+}

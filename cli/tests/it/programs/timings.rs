@@ -42,6 +42,22 @@ fn timings_are_listed_and_results_beside_them_are_compared() {
 }
 
 #[test]
+fn a_log_that_only_an_empty_cache_brings_is_no_result() {
+    let site = site();
+    let at_first = |text| format!("mkdir $CUDA_CACHE_PATH/code 2>&- && {text} || true");
+    let once = format!("mkdir {} 2>&- && echo mismatch", site.path("once").display());
+    let cases = [
+        timed("log", &format!("{}; echo sum 17", at_first("echo compiled, took $us us")), ""),
+        script("other", &format!("n=17; {}; echo sum $n", at_first("n=18")), ""),
+        script("chance", &format!("{}; echo sum 17", at_first(&once)), ""),
+    ];
+    write_suite(&site, "", &cases.concat());
+    let swept = site.sweep(&format!("{TWO_HOSTS} --no-explain"));
+    let symptoms = ["log", "other", "chance"].map(|case| swept.words("findings", case, "symptom"));
+    assert_eq!(symptoms, ["", "varies", "varies"], "{}", swept.ran.stdout);
+}
+
+#[test]
 fn memory_in_use_is_no_result_where_it_varies() {
     let site = site();
     let cases = [

@@ -168,11 +168,18 @@ impl<'a> Records<'a> {
         !self.sides.iter().all(has_it) && !paired.kernel.is_own()
     }
 
+    /// Its launches that a cell's program died in.
+    pub fn deaths(&self, paired: &Paired) -> impl Iterator<Item = &'a FatalLaunch> {
+        let all = paired.members.iter().filter_map(|it| self.sides[it.0].recording.fatal.as_ref());
+        all.filter(|it| it.of.kernel == paired.kernel.signature)
+    }
+
     /// What is known of a kernel without a replay.
     pub fn judge(&self, paired: &Paired) -> JudgedKernel {
         let Paired { kernel, equal, is_equal, bridge, .. } = paired;
         let why = match bridge {
             _ if !kernel.is_watched => Some("the suite's `only` leaves it out"),
+            _ if self.deaths(paired).next().is_some() => Some("the program dies in it"),
             _ if self.sides.len() == 1 => Some("only one cell was recorded"),
             _ if !is_equal => Some("its digests differ, and it was not replayed"),
             Bridge::Same => None,

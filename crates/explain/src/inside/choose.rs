@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use archsweep_compare::records::{Bridge, Paired, Records};
-use archsweep_model::{KernelChecks, LaunchId, Traced};
+use archsweep_model::{FatalLaunch, KernelChecks, LaunchId, Traced};
 
 /// Launches that differed in the program, of one kernel.
 pub(super) const MOST_SUSPECTS: usize = 3;
@@ -16,8 +16,10 @@ pub(super) fn obstacle(records: &Records, paired: &Paired) -> Option<&'static st
 }
 
 /// Without PTX, a replay could only repeat what the digests show, or has nothing to be held against.
-pub(super) fn is_needless(paired: &Paired) -> bool {
-    paired.is_equal && paired.kernel.code.iter().all(|it| it.artifact.ptx.is_empty())
+pub(super) fn is_needless(records: &Records, paired: &Paired) -> bool {
+    paired.is_equal
+        && paired.kernel.code.iter().all(|it| it.artifact.ptx.is_empty())
+        && records.deaths(paired).next().is_none()
 }
 
 /// For each side, those that it must take snapshots of.
@@ -27,6 +29,7 @@ pub(super) fn launches(
     has_one_code: &dyn Fn(&Paired) -> bool,
 ) -> Vec<Vec<LaunchId>> {
     let mut wishes = vec![Vec::new(); records.sides.len()];
+    let mut deaths = vec![Vec::<&FatalLaunch>::new(); records.sides.len()];
     for paired in records.kernels.iter().filter(|it| it.kernel.is_watched) {
         for point in paired.shared_points() {
             let rank = if matches!(paired.bridge, Bridge::Differs(_)) { 0 } else { 2 };
@@ -39,8 +42,9 @@ pub(super) fn launches(
                 );
             }
         }
-        if obstacle(records, paired).is_none() && !is_needless(paired) {
+        if obstacle(records, paired).is_none() && !is_needless(records, paired) {
             let (side, kernel) = paired.members[0];
+            deaths[side].extend(records.deaths(paired));
             let all = Vec::from_iter(records.sides[side].launches(kernel));
             let suspects = paired.suspects.iter().take(MOST_SUSPECTS);
             let suspects = suspects.filter_map(|suspect| {
@@ -58,6 +62,13 @@ pub(super) fn launches(
     let within_budget = |(side, mut wishes): (usize, Vec<(usize, &Traced)>)| {
         wishes.sort_by_key(|(rank, launch)| (*rank, launch.number));
         let (mut left, mut stored, mut taken) = (checks.budget, HashSet::new(), HashSet::new());
+        let mut chosen = Vec::new();
+        for fatal in &deaths[side] {
+            if !chosen.contains(&fatal.of) {
+                chosen.push(fatal.of.clone());
+                left = left.saturating_sub(fatal.bytes.saturating_mul(2));
+            }
+        }
         wishes.retain(|(_, launch)| {
             let values = launch
                 .ranges
@@ -78,7 +89,9 @@ pub(super) fn launches(
             kernel: kernels[it.kernel as usize].signature.clone(),
             occurrence: it.occurrence,
         };
-        wishes.into_iter().map(|it| id(it.1)).collect()
+        let others =
+            Vec::from_iter(wishes.iter().map(|it| id(it.1)).filter(|it| !chosen.contains(it)));
+        [chosen, others].concat()
     };
     wishes.into_iter().enumerate().map(within_budget).collect()
 }

@@ -11,6 +11,7 @@ use crate::{
     by_symptom, checked,
     claim::{Notes, push_new},
     comparer::OutputComparer,
+    hazards::can_show_as,
     miscompile, reach,
     setup::UNOPTIMISED,
     trials::{
@@ -79,7 +80,8 @@ impl Replay<'_> {
                     .outcome
                     .all_hazards()
                     .filter(|it| it.kind.cause() == Some(finding.cause));
-                let hazards = Vec::from_iter(hazards.filter(|it| it.line.is_some()));
+                let mut hazards = Vec::from_iter(hazards.filter(|it| it.line.is_some()));
+                hazards.sort_by_key(|it| !can_show_as(it, finding.symptom));
                 if finding.symptom == Symptom::Hazard && !hazards.is_empty() {
                     let messages = &mut finding.groups[0].messages;
                     messages.clear();

@@ -23,7 +23,7 @@ pub(super) fn judge<'a>(
         return Ok((judged, Vec::new()));
     }
     let obstacle = choose::obstacle(records, paired);
-    let is_replayed = obstacle.is_none() && !choose::is_needless(paired);
+    let is_replayed = obstacle.is_none() && !choose::is_needless(records, paired);
     let mut own = Vec::from_iter(
         taken[paired.members[0].0]
             .iter()
@@ -58,6 +58,8 @@ pub(super) fn judge<'a>(
     }
     judged.lines.sort();
     judged.lines.dedup();
+    let deaths = records.deaths(paired).filter_map(|it| unexplained_death(it, &shown, none));
+    shown.splice(..0, Vec::from_iter(deaths.map(|it| (None, it))));
     shown.extend(unexplained(paired, &shown, none).map(|it| (None, it)));
     let points = paired.shared_points().iter();
     let bridged = points.map(|it| library::at_shared_point(inside, paired, it, taken));
@@ -73,6 +75,20 @@ pub(super) fn judge<'a>(
         shown.push((None, Shown::Nothing(none.to_owned())));
     }
     Ok(add_up(judged, paired, shown))
+}
+
+fn unexplained_death(
+    fatal: &FatalLaunch,
+    shown: &[(Option<u64>, Shown)],
+    none: &str,
+) -> Option<Shown> {
+    let why = match shown.iter().find(|it| it.0 == Some(fatal.of.occurrence)).map(|it| &it.1) {
+        Some(Shown::Findings(_)) => return None,
+        Some(Shown::Same | Shown::Rounding(..)) => "its replay runs to the end",
+        Some(Shown::Nothing(why) | Shown::Doubt(why)) => why,
+        None => none,
+    };
+    Some(Shown::Doubt(format!("the program dies in launch {}, and {why}", fatal.number)))
 }
 
 /// A launch that gave other outputs in the program, from equal inputs, and whose replay does not say why.
@@ -113,6 +129,11 @@ fn add_up(
             Shown::Nothing(why) => drop(nothing.get_or_insert(why)),
             Shown::Doubt(why) => drop(doubt.get_or_insert(why)),
             Shown::Findings(mut new) => {
+                // The launch that a program dies in tells most of a hazard.
+                let deaths = Vec::from_iter(new.iter().filter(|it| it.symptom == Symptom::Fails));
+                findings.retain(|old| {
+                    old.symptom != Symptom::Hazard || deaths.iter().all(|it| it.cause != old.cause)
+                });
                 new.retain(|new| findings.iter().all(|it| it.cause != new.cause));
                 findings.extend(new);
             }

@@ -31,7 +31,7 @@ pub(super) struct Replay<'a> {
     pub code: &'a KernelCode,
     /// As it is run, in bytes.
     pub launch: Arc<Launch>,
-    /// What the program's own launch left in each region.
+    /// What the program's own launch left in each region. Empty if it died.
     pub recorded: Vec<Digest>,
     pub members: Vec<Member>,
     /// A launch with more is not run whole on the reference executor.
@@ -141,20 +141,20 @@ impl<'a> Replay<'a> {
         let sides = &inside.records.sides;
         let code = |&(side, at): &(usize, usize)| sides[side].recording.kernels[at].code.as_ref();
         let codes: Vec<_> = paired.members.iter().map(code).collect::<Option<_>>()?;
-        let taken =
-            snapshot.launch.as_ref().filter(|it| it.regions.len() == snapshot.after.len())?;
+        let fatal = inside.records.deaths(paired).find(|it| it.of == snapshot.of);
+        let has_died = fatal.is_some() && snapshot.after.is_empty();
+        let taken = snapshot
+            .launch
+            .as_ref()
+            .filter(|it| has_died || it.regions.len() == snapshot.after.len())?;
         // One build may have dropped a table that another keeps.
         let is_in_all = |it: &Region| {
             it.placement != Placement::Variable
                 || codes.iter().all(|code| code.variables.contains(&it.name))
         };
-        let kept = taken
-            .regions
-            .iter()
-            .cloned()
-            .zip(snapshot.after.iter().copied())
-            .filter(|it| is_in_all(&it.0));
-        let (regions, recorded) = kept.unzip();
+        let regions = taken.regions.iter().filter(|it| is_in_all(it)).cloned().collect();
+        let recorded = taken.regions.iter().zip(&snapshot.after).filter(|it| is_in_all(it.0));
+        let recorded = recorded.map(|it| *it.1).collect();
         let launch = Launch { regions, ..Launch::clone(taken) };
         let symbols = Vec::from_iter(launch.variables().iter().map(|it| it.name.clone()));
         let member = |(&(side, _), code): (&(usize, usize), &&KernelCode)| {
@@ -174,8 +174,9 @@ impl<'a> Replay<'a> {
         };
         let members = paired.members.iter().zip(&codes).map(member).collect::<Option<_>>()?;
         let (side, kernel) = paired.members[0];
-        let number =
-            sides[side].launches(kernel).find(|it| it.occurrence == snapshot.of.occurrence)?.number;
+        let traced =
+            sides[side].launches(kernel).find(|it| it.occurrence == snapshot.of.occurrence);
+        let number = fatal.map(|it| it.number).or(traced.map(|it| it.number))?;
         Some(Self {
             inside,
             id: &snapshot.of,

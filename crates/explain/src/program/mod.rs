@@ -3,6 +3,7 @@
 
 mod comparer;
 pub(crate) mod controls;
+mod death;
 mod difference;
 mod hazards;
 mod kernels;
@@ -31,7 +32,10 @@ pub(super) fn findings<'a>(
     let judged: &'a [JudgedKernel] = inside.map_or(&[], |it| &it.kernels);
     let suspects = kernels::only_suspected(judged, of_kernels);
     let each = findings.iter().map(|finding| {
-        let mut claims = claims(trials, finding, (judged, suspects.as_deref()))?;
+        let mut claims = match death::claim(trials, finding, of_kernels) {
+            Some(claim) => vec![claim],
+            None => claims(trials, finding, (judged, suspects.as_deref()))?,
+        };
         claims.iter_mut().for_each(|claim| claim.about.finding = Some(0));
         Ok(verdict::findings(trials, &[finding], &claims))
     });
@@ -40,6 +44,7 @@ pub(super) fn findings<'a>(
         .iter_mut()
         .filter(|it| it.symptom != Symptom::Varies || suspects.is_none())
         .for_each(|finding| inside.into_iter().for_each(|it| kernels::name_them(finding, it)));
+    explained.iter_mut().for_each(|finding| death::name_it(trials, finding));
     let besides = by_symptom::seen_in_passing(
         trials,
         explained.iter().chain(of_kernels).map(|it| it.cause).collect(),
