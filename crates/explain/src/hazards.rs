@@ -200,8 +200,9 @@ pub(super) fn line(
     }
     let placed = trials.run(&run.setup.with_flags(&["-lineinfo"]))?;
     notes.used(&[&placed]);
-    let mut alike = placed.outcome.hazards.iter().filter(|it| it.kind == hazard.kind);
-    Ok(alike.find_map(|it| it.line.clone()))
+    let alike =
+        placed.outcome.hazards.iter().filter(|it| it.kind == hazard.kind && it.line.is_some());
+    Ok(alike.min_by_key(|it| it.text != hazard.text).and_then(|it| it.line.clone()))
 }
 
 /// The claim that the hazard is the cause, with no further experiment.
