@@ -4,7 +4,7 @@ use std::{
     cell::Cell,
     env,
     io::{
-        BufReader, {self},
+        BufReader, Write, {self},
     },
     os::{fd::AsFd, unix::net::UnixStream},
     path::{Path, PathBuf},
@@ -25,8 +25,11 @@ use super::protocol::{
     Carried, Reply, {self},
 };
 
-/// How long work may go on without the agent hearing so again. Each message wakes the agent.
+/// How long a phase may go on or come again without the agent hearing so. Each message wakes the
+/// agent, whose timeouts have more slack than this.
 const QUIET: Duration = Duration::from_millis(50);
+/// A longer answer may have to wait for the agent, which must not count against the kernel.
+const PROMPT_BYTES: usize = 64 << 10;
 
 /// Serves the agent that started this process, until the agent ends it or is gone.
 pub fn serve<E: Executor>() -> ExitCode {
@@ -65,23 +68,35 @@ fn work<E: Executor>(blobs: &Path, scratch: &Path) -> io::Result<()> {
     send(&Reply::Ready)?;
 
     // A failed send means that the agent is gone, and then the listener ends the process.
-    let moving_since = Cell::new(None::<Instant>);
+    let told = Cell::new(None::<(Phase, Instant)>);
     let enter = |phase| {
-        let is_moving = phase == Phase::Moving;
-        if !is_moving || moving_since.get().is_none_or(|it| it.elapsed() > QUIET) {
-            moving_since.set(is_moving.then(Instant::now));
+        if told.get().is_none_or(|(last, when)| last != phase || when.elapsed() > QUIET) {
+            told.set(Some((phase, Instant::now())));
             drop(send(&Reply::Entered(phase)));
         }
     };
     let context = Context { blobs: &blobs, scratch, enter: &enter };
-    for execution in &executions {
+    let is_sanitized = env::var_os(protocol::SANITIZED_VARIABLE).is_some();
+    let mut next = None;
+    while let Some(execution) = next.take().or_else(|| executions.recv().ok()) {
         enter(Phase::Loading);
         let executed = executor.execute(&execution, &context);
         let Executed { outcome, arrays, spent } =
             if execution.mode.only_digests { executed.into_digests() } else { executed };
         let arrays = arrays.into_iter().map(|(digest, array)| Ok((digest, carry(array)?)));
-        send(&Reply::Done { outcome, arrays: arrays.collect::<io::Result<_>>()?, spent })?;
-        if env::var_os(protocol::SANITIZED_VARIABLE).is_some() {
+        let (arrays, mut answer) = (arrays.collect::<io::Result<_>>()?, Vec::new());
+        frames::write(&mut answer, &Reply::Done { outcome, arrays, spent })?;
+        if answer.len() > PROMPT_BYTES {
+            enter(Phase::Moving);
+        }
+        // One write also says that the next cell has begun.
+        next = executions.try_recv().ok().filter(|_| !spent && !is_sanitized);
+        told.set(next.as_ref().map(|_| (Phase::Loading, Instant::now())));
+        if next.is_some() {
+            frames::write(&mut answer, &Reply::Entered(Phase::Loading))?;
+        }
+        (&socket).write_all(&answer)?;
+        if is_sanitized {
             break;
         }
         if spent {

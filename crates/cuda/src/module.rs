@@ -82,8 +82,12 @@ impl Loadable {
 
     /// Whether the code names `malloc`, whose heap belongs to the context and outlives a module.
     pub fn uses_heap(&self) -> bool {
-        let is_separator = |byte: &u8| !byte.is_ascii_alphanumeric() && *byte != b'_';
-        self.bytes.split(is_separator).any(|word| word == b"malloc")
+        const NAME: &[u8] = b"malloc";
+        let is_letter = |at: usize| {
+            self.bytes.get(at).is_some_and(|it| it.is_ascii_alphanumeric() || *it == b'_')
+        };
+        memchr::memmem::find_iter(&self.bytes, NAME)
+            .any(|at| !is_letter(at.wrapping_sub(1)) && !is_letter(at + NAME.len()))
     }
 
     pub fn load(&self, driver: &'static Driver) -> Result<Module, Failure> {
@@ -283,4 +287,11 @@ impl Function {
         // SAFETY: those are a `CUlaunchConfig` and its attributes, word for word.
         unsafe { launch(config.as_ptr().cast(), self.handle, values, ptr::null_mut()) }.check()
     }
+}
+
+#[test]
+fn only_the_whole_name_is_a_use_of_the_heap() {
+    let uses = |text: &str| Loadable::new(text.into(), JitOptions::default()).uses_heap();
+    assert!(["malloc", "\0malloc\0free", "my_malloc; call malloc, (a)"].into_iter().all(uses));
+    assert!(!["", "my_malloc", "malloc2", "mallocmalloc"].into_iter().any(uses));
 }

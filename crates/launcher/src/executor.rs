@@ -49,7 +49,8 @@ pub struct Context<'a> {
     pub blobs: &'a Blobs,
     /// Removed with the worker.
     pub scratch: &'a Path,
-    /// Starts a phase's clock, also when it names the current phase again. It is cheap to repeat.
+    /// Starts a phase's clock, also when it names the current phase again. It is cheap to repeat,
+    /// and then starts the clock up to a twentieth of a second early.
     pub enter: &'a dyn Fn(Phase),
 }
 

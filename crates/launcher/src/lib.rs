@@ -111,7 +111,7 @@ pub fn run(
             Area::Fixed if counts => 0,
             _ => patterns.guard(launch, slot),
         };
-        let mut mover = Mover::new(machine, context);
+        let mut mover = Mover::new(machine, layout, context);
         for (index, slot) in layout.slots.iter().enumerate().filter(|(_, slot)| slot.is_set) {
             slot.guards.map_or(Ok(()), |[before, _]| mover.fill(before, guard(index)))?;
             inputs.restore(slot, patterns.poison(launch), context.blobs, &mut mover)?;

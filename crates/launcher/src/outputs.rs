@@ -81,18 +81,28 @@ impl<'a> Collector<'a> {
     }
 
     pub fn push(&mut self, chunk: &[u8]) -> io::Result<()> {
-        self.hasher.update(chunk);
         match &mut self.sink {
-            Sink::Memory(bytes) => bytes.write_all(chunk),
-            Sink::File(file) => file.write_all(chunk),
-            Sink::Nowhere => Ok(()),
+            Sink::Memory(bytes) => return bytes.write_all(chunk),
+            Sink::File(file) => file.write_all(chunk)?,
+            Sink::Nowhere => {}
         }
+        self.hasher.update(chunk);
+        Ok(())
     }
 
     /// False if the array is new but was not stored: it must be given again, with `must_keep`.
     pub fn end(&mut self, poison: u8) -> bool {
-        let digest = self.hasher.finalize().into();
         let sink = std::mem::replace(&mut self.sink, Sink::Nowhere);
+        let digest = match (&sink, self.kept.first()) {
+            // Most repeats give the first array again, and comparing is faster than hashing.
+            (Sink::Memory(bytes), Some(Kept { digest, array: Array::Memory(first), .. }))
+                if bytes == first =>
+            {
+                *digest
+            }
+            (Sink::Memory(bytes), _) => Digest::of(bytes),
+            _ => self.hasher.finalize().into(),
+        };
         if self.comes_again(digest, poison) {
             return true;
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use archsweep_model::Digest;
 
-use crate::{Context, Failure, Machine, Phase, layout::Span};
+use crate::{Context, Failure, Layout, Machine, Phase, layout::Span};
 
 /// Chunks are cut at multiples of this, so that none splits an element.
 const WIDEST_ELEMENT: usize = 8;
@@ -26,13 +26,17 @@ pub(super) struct Mover<'a, M> {
     batch: Option<Batch>,
     /// Whether the queue holds work too long to charge to the kernel.
     is_heavy: bool,
+    /// Whether all of the cell's data is so little that moving it may count as the kernel's time.
+    is_light: bool,
 }
 
 type Queue<M> = fn(&mut M, Span, usize) -> Result<(), Failure>;
 
 impl<'a, M: Machine> Mover<'a, M> {
-    pub fn new(machine: &'a mut M, context: &'a Context<'a>) -> Self {
-        Self { machine, context, used: 0, batch: None, is_heavy: false }
+    pub fn new(machine: &'a mut M, layout: &Layout, context: &'a Context<'a>) -> Self {
+        let bytes = layout.slots.iter().map(|it| it.data.len).fold(0, u64::saturating_add);
+        let is_light = bytes <= SMALL_BYTES;
+        Self { machine, context, used: 0, batch: None, is_heavy: false, is_light }
     }
 
     /// Sets `span` to what `produce` makes, chunk by chunk, given each chunk's offset.
@@ -161,7 +165,9 @@ impl<'a, M: Machine> Mover<'a, M> {
 
     fn wait(&mut self) -> Result<(), Failure> {
         self.machine.wait()?;
-        (self.context.enter)(Phase::Moving);
+        if !self.is_light {
+            (self.context.enter)(Phase::Moving);
+        }
         (self.used, self.is_heavy) = (0, false);
         Ok(())
     }
