@@ -226,6 +226,8 @@ pub struct Access {
     pub polls: bool,
     /// Whether it is a plain load that decides whether such a loop is needed.
     pub peeks: bool,
+    /// Whether it is a plain store that may set a flag. It is strong only towards those two.
+    pub sets_flag: bool,
 }
 
 impl Access {
@@ -245,6 +247,7 @@ impl Access {
             tested: false,
             polls: false,
             peeks: false,
+            sets_flag: false,
         }
     }
 

@@ -195,6 +195,10 @@ fn a_flag_may_be_set_and_first_looked_at_with_plain_accesses() {
             ("membar.cta; st.u32 [%data], 1;", String::new()),
             ("membar.gl; st.u32 [%data+4], 8; st.u32 [%data], 1;", String::new()),
             (set, "ld.u32 %v, [%data];".to_owned()),
+            (set, "red.add.u32 [%data], 2;".to_owned()),
+            (set, "membar.gl; st.u32 [%data], 2;".to_owned()),
+            (set, format!("{peek} setp.eq.u32 %p1, %r0, 9; @%p1 bra done;")),
+            ("membar.gl; red.add.u32 [%data], 1;", format!("{peek} {skip}")),
             (set, format!("{peek} setp.ne.u32 %p1, %r0, 0; @%p1 st.u32 [%data+8], 1;")),
             (set, format!("ld.u32 %r0, [%data+4]; {skip}")),
         ] {

@@ -21,14 +21,18 @@ pub(super) fn find(code: &mut [Instruction], start: usize) {
             && let Op::Store(access, _) = &mut code[at].op
             && is_plain_word(access)
         {
-            (access.strong, access.volatile) = (Some(scope), true);
+            (access.strong, access.sets_flag) = (Some(scope), true);
         }
     }
-    let skips = polls.into_iter().filter_map(|poll| match lead(code, poll)? {
-        Instruction { op: Op::Branch(to), guard: Some((guard, _)), .. } => {
-            (*to as usize > start + poll).then_some(*guard)
-        }
-        _ => None,
+    let skips = polls.into_iter().filter_map(|poll| {
+        let Instruction { op: Op::Branch(to), guard: Some((guard, _)), .. } = lead(code, poll)?
+        else {
+            return None;
+        };
+        let skipped = code.get(poll..(*to as usize).checked_sub(start)?)?;
+        let only_waits = |op: &Op| is_poll(op) || prepares(op) || matches!(op, Op::Branch(_));
+        let is_short = (1..LONGEST_LEAD).contains(&skipped.len());
+        (is_short && skipped.iter().all(|it| only_waits(&it.op))).then_some(*guard)
     });
     for at in loads_behind(code, skips.collect()) {
         if let Op::Load(access, _) = &mut code[at].op {
@@ -49,11 +53,16 @@ fn is_plain_word(access: &Access) -> bool {
 
 /// The last instruction before this one that does more than prepare it.
 fn lead(code: &[Instruction], at: usize) -> Option<&Instruction> {
-    code[..at].iter().rev().take(LONGEST_LEAD).find(|it| match &it.op {
-        Op::Compute(_) | Op::Convert { .. } | Op::Sleep | Op::Nothing => false,
-        Op::Load(access, _) if access.space == Space::Param => false,
-        op => !(is_poll(op) && is_poll(&code[at].op)),
-    })
+    let is_part = |op: &Op| prepares(op) || is_poll(op) && is_poll(&code[at].op);
+    code[..at].iter().rev().take(LONGEST_LEAD).find(|it| !is_part(&it.op))
+}
+
+fn prepares(op: &Op) -> bool {
+    match op {
+        Op::Compute(_) | Op::Convert { .. } | Op::Sleep | Op::Nothing => true,
+        Op::Load(access, _) => access.space == Space::Param,
+        _ => false,
+    }
 }
 
 /// The loads from whose values these registers are computed.

@@ -207,6 +207,7 @@ impl<'a> Decoder<'a, '_> {
             tested: false,
             polls: false,
             peeks: false,
+            sets_flag: false,
         })
     }
 

@@ -111,7 +111,12 @@ impl<'a> Step<'a, '_> {
         let (place, order) = ((spot.lane, offset, bytes), (&view, machine.partial_order));
         history.visit(place, (kind, recorded), order, &mut machine.conflicts, growth);
         machine.has_forgotten |= growth.fell_short;
-        if !machine.conflicts.is_empty() && !kind.is_strong() {
+        if machine.conflicts.is_empty() {
+            return false;
+        }
+        let own = machine.program.code[self.path.pc as usize].op.access();
+        let kind = if own.is_some_and(|it| it.sets_flag) { Kind::Write } else { kind };
+        if !kind.is_strong() {
             self.accept_tickets(kind);
             let signals = self.block.signals;
             if kind == Kind::Write && signals.tested.is_some() && signals.has_looked {
@@ -166,7 +171,12 @@ impl<'a> Step<'a, '_> {
             None,
         ) {
             Some(Lack::Acquire)
-        } else if other.kind.is_strong() && access.strong.is_some() && !self.may_meet(access, other)
+        } else if other.kind.is_strong()
+            && [Some(access), self.op(other).access()]
+                .iter()
+                .flatten()
+                .all(|it| it.strong.is_some() && !it.sets_flag)
+            && !self.may_meet(access, other)
         {
             Some(Lack::Scope)
         } else {
@@ -229,7 +239,7 @@ impl<'a> Step<'a, '_> {
                 && matches!(op, Op::Atomic(_, it) if it.follows_a_peek)
             {
                 true
-            } else if access.peeks && other.kind.is_strong() {
+            } else if access.peeks && op.access().is_some_and(|it| it.sets_flag) {
                 self.observe(spot);
                 true
             } else {
@@ -297,7 +307,7 @@ impl<'a> Step<'a, '_> {
                 (Kind::Read, Some(own_op), _) if own_op.follows_a_peek => {
                     watch.open_now(Mark::Contended, own.pc());
                 }
-                (Kind::Read, _, Op::Load(load, _)) if load.peeks && access.strong.is_some() => {
+                (Kind::Read, _, Op::Load(load, _)) if load.peeks && access.sets_flag => {
                     watch.open_now(Mark::Contended, own.pc());
                 }
                 _ => {
@@ -346,7 +356,10 @@ impl<'a> Step<'a, '_> {
     /// Whether both accesses are strong, each in a scope that has the other's thread.
     fn may_meet(&self, access: &Access, other: Conflict) -> bool {
         let needed = self.machine.layout.scope(self.block.time.block, other.stamp.block);
-        let reaches = |it: &Access| it.strong >= Some(needed);
-        other.kind.is_strong() && reaches(access) && self.op(other).access().is_some_and(reaches)
+        let reaches = |it: &Access, rival: &Access| {
+            it.strong >= Some(needed) && (!it.sets_flag || rival.polls)
+        };
+        let theirs = self.op(other).access().filter(|_| other.kind.is_strong());
+        theirs.is_some_and(|it| reaches(access, it) && reaches(it, access))
     }
 }
