@@ -83,13 +83,13 @@ impl<'a> Collected<'a> {
         !self.is_first_repeated && texts.all(is_part)
     }
 
-    pub fn drop_first_if_like(&mut self, text: String, ran: &Ran) {
+    pub fn keep_first_if_like(&mut self, text: String, ran: &Ran) {
         let text = self.observe(text, ran);
         self.texts.push((text, ran.loaded.processes.clone()));
         let leave_out = self.leaving_out();
         let again = self.texts.pop().map(|it| leave_out(it.0));
         if again == Some(leave_out(self.texts[0].0.clone())) {
-            self.texts.remove(0);
+            self.texts.truncate(1);
         }
     }
 

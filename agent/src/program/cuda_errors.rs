@@ -41,6 +41,8 @@ pub(super) struct Logged {
     pub error: Option<(Status, String)>,
     /// Whether any call before it found no memory, which a program may well get over.
     pub lacked_memory: bool,
+    /// The code of `error`, if that is a kernel's death.
+    pub death: Option<u32>,
 }
 
 impl Logged {
@@ -61,11 +63,6 @@ impl Logged {
         logged
     }
 
-    /// Whether a kernel took the context with it.
-    pub fn has_died(&self) -> bool {
-        self.error.as_ref().is_some_and(|it| it.0 == Status::Fault)
-    }
-
     fn add(&mut self, log: &str, flags: &[String]) {
         self.error = log.lines().find_map(|line| {
             let report = REPORTS.iter().find_map(|it| it.captures(line))?;
@@ -73,6 +70,7 @@ impl Logged {
                 (&report["name"], &report["call"], report["code"].parse().ok()?);
             let blame = Blame::of(code);
             self.lacked_memory |= blame == Blame::Memory;
+            self.death = Some(code).filter(|_| blame == Blame::Kernel);
             let status = match blame {
                 Blame::Kernel => Status::Fault,
                 Blame::Hardware => Status::NotRun,

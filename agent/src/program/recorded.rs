@@ -32,8 +32,8 @@ pub(super) struct Recorded {
 pub(super) struct Plain {
     pub took: Duration,
     pub ending: Ending,
-    /// Whether a kernel took the context with it.
-    pub has_died: bool,
+    /// The error of a kernel that took the context with it.
+    pub death: Option<u32>,
 }
 
 impl Job<'_> {
@@ -48,7 +48,8 @@ impl Job<'_> {
             (_, Some(plain)) => plain.took * SLOWDOWN + START,
             (_, None) => usual * 2,
         };
-        let orders = (task, plain.is_some_and(|it| it.has_died));
+        let death = plain.and_then(|it| it.death);
+        let orders = (task, death.is_some());
         let session = Session::new(self.execution, self.device, self.blobs, &checks, orders);
         let ran = self.listening(&session, limit).unwrap_or_else(|error| {
             Err(super::run::stop(
@@ -58,6 +59,8 @@ impl Job<'_> {
         });
         let results = session.results();
         let (mut recording, arrays) = session.finish();
+        // Another error is another fault, which recording may have brought about.
+        recording.fatal.take_if(|it| Some(it.error) != death);
         let is_usual = |ending: Ending| {
             matches!(ending, Ending::Exited(it) if it.code() == Some(invocation.expect_exit.into()))
                 || plain.is_some_and(|it| it.ending == ending)

@@ -44,7 +44,7 @@ impl Job<'_> {
             record.libraries.clone_from(&ran.loaded.paths);
             let logged = || Logged::read_file(&ran.stage.scratch().join(DRIVER_LOG), flags);
             let logged = ignored.take().unwrap_or_else(logged);
-            let (has_died, judged) = (logged.has_died(), self.judge(&ran, logged));
+            let (death, judged) = (logged.death, self.judge(&ran, logged));
             (shortest, ending) = (shortest.min(ran.kept.took), ran.kept.ending);
             record.repeats_ms += ran.kept.took.as_millis() as u64;
             if let Err(stopped) = judged {
@@ -52,7 +52,7 @@ impl Job<'_> {
                 drop(ran);
                 if stopped.status == Status::Fault {
                     self.record(
-                        Plain { took: shortest, ending, has_died },
+                        Plain { took: shortest, ending, death },
                         &mut outputs,
                         record,
                         arrays,
@@ -67,16 +67,11 @@ impl Job<'_> {
                 collected.add(self.take(collected, &mut ran)?, &ran);
             }
         }
-        self.leave_out_compiling(&mut outputs);
+        self.settle_on_cold(&mut outputs);
         if let Some(resolution) = outputs.iter().filter_map(Collected::doubt).max() {
             self.slowed(Pauses::new(shortest, resolution), &mut outputs)?;
         }
-        self.record(
-            Plain { took: shortest, ending, has_died: false },
-            &mut outputs,
-            record,
-            arrays,
-        );
+        self.record(Plain { took: shortest, ending, death: None }, &mut outputs, record, arrays);
         let mut results = Vec::new();
         for (collected, layouts) in outputs.into_iter().zip(&mut record.layouts) {
             let (values, timings) = collected.finish(&invocation.command)?;
@@ -89,9 +84,9 @@ impl Job<'_> {
         Ok(Outcome::ok(results))
     }
 
-    /// Only the first repeat finds the caches empty, and it may print a compiler's log. Lines that it
-    /// alone has are no result if another run with empty caches has just the same.
-    fn leave_out_compiling(&self, outputs: &mut [Collected]) {
+    /// Only the first repeat finds the caches empty, and it may print a compiler's log. If another run
+    /// with empty caches prints just the same, that is the output: the others add nothing to it.
+    fn settle_on_cold(&self, outputs: &mut [Collected]) {
         let has_compiled = fs::read_dir(self.caches).is_ok_and(|mut it| it.next().is_some());
         if !has_compiled || !outputs.iter().any(Collected::has_more_at_first) {
             return;
@@ -103,7 +98,7 @@ impl Job<'_> {
         }
         for collected in outputs.iter_mut().filter(|it| it.has_more_at_first()) {
             if let Ok(Taken::Text(text)) = self.take(collected, &mut ran) {
-                collected.drop_first_if_like(text, &ran);
+                collected.keep_first_if_like(text, &ran);
             }
         }
     }

@@ -220,7 +220,7 @@ impl Job<'_> {
 
     /// Whether the run counts, and did what the case asks of it.
     pub(super) fn judge(&self, ran: &Ran, logged: Logged) -> Result<(), Stopped> {
-        let has_died = logged.has_died();
+        let has_died = logged.death.is_some();
         let Err(stopped) = self.judge_program(ran, logged.error) else { return Ok(()) };
         let is_doubted = stopped.status.is_failure() || stopped.is_machines_fault();
         let Some(watch) = ran.watch.as_ref().filter(|_| is_doubted) else { return Err(stopped) };

@@ -27,7 +27,7 @@ use super::protocol::{
 
 /// How long a phase may go on or come again without the agent hearing so. Each message wakes the
 /// agent, whose timeouts have more slack than this.
-const QUIET: Duration = Duration::from_millis(50);
+const QUIET: Duration = Duration::from_millis(10);
 /// A longer answer may have to wait for the agent, which must not count against the kernel.
 const PROMPT_BYTES: usize = 64 << 10;
 

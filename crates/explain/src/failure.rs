@@ -129,6 +129,10 @@ fn line_of_error(log: &str) -> Option<SourceLine> {
     })
 }
 
+fn names_bad_access(reason: &str) -> bool {
+    ["ILLEGAL_ADDRESS", "ADDRESS_SPACE", "HARDWARE_STACK"].iter().any(|it| reason.contains(it))
+}
+
 fn of_run<'a>(trials: &'a CaseTrials<'a>, finding: &Finding, cell: &Observation<'a>) -> Claims<'a> {
     let notes = &mut Notes::default();
     let is_refused = cell.outcome.status == Status::LaunchFailed;
@@ -152,6 +156,13 @@ fn of_run<'a>(trials: &'a CaseTrials<'a>, finding: &Finding, cell: &Observation<
         notes.add(&[&reference], "its PTX on the CPU", hazards::tell(&reference));
     }
     let mut found = hazards::watch(trials, cell, &reference, notes)?.found;
+    // A GPU that stops at a bad access says so. This one stopped for something else.
+    if cell.setup.is_gpu()
+        && (finding.symptom, cell.outcome.status) == (Symptom::Fails, Status::Fault)
+        && !names_bad_access(cell.outcome.reason.as_deref().unwrap_or_default())
+    {
+        found.retain(|it| it.0.kind != HazardKind::OutOfBounds);
+    }
     if found.iter().any(|it| it.0.kind == HazardKind::OutOfBounds)
         || finding.symptom == Symptom::Overruns
     {
@@ -163,7 +174,7 @@ fn of_run<'a>(trials: &'a CaseTrials<'a>, finding: &Finding, cell: &Observation<
     if reason.contains("ILLEGAL_INSTRUCTION") && found.iter().any(is_mask) {
         found.retain(is_mask);
     }
-    found.sort_by_key(|it| !hazards::can_show_as(&it.0, finding.symptom));
+    found.sort_by_key(|it| hazards::remoteness(&it.0, finding.symptom));
     if !found.is_empty() {
         return hazards::claims(trials, cell, &found, notes);
     }

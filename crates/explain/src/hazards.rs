@@ -32,9 +32,16 @@ pub(super) fn grave<'s>(seen: &'s Observation) -> impl Iterator<Item = &'s Hazar
     seen.outcome.hazards.iter().filter(|hazard| hazard.kind.is_finding())
 }
 
-/// A read outside a buffer changes no guard band.
-pub(super) fn can_show_as(hazard: &Hazard, symptom: Symptom) -> bool {
-    symptom != Symptom::Overruns || !hazard.text.contains(" read ")
+/// Least for the bad access that can best account for the symptom. A read changes no guard band, and
+/// an access close to its buffer does not fault.
+pub(super) fn remoteness(hazard: &Hazard, symptom: Symptom) -> u64 {
+    let number_after =
+        |words| hazard.text.split_once(words)?.1.split(' ').next()?.parse::<i64>().ok();
+    match (symptom, number_after(" at byte ").zip(number_after(", which has "))) {
+        (Symptom::Overruns, _) => hazard.text.contains(" read ").into(),
+        (Symptom::Fails, Some((at, length))) => u64::MAX - at.abs_diff(at.clamp(0, length.max(0))),
+        _ => 0,
+    }
 }
 
 /// Whether the reference executor ran to the end, and saw nothing that is a finding.

@@ -50,7 +50,7 @@ pub struct Context<'a> {
     /// Removed with the worker.
     pub scratch: &'a Path,
     /// Starts a phase's clock, also when it names the current phase again. It is cheap to repeat,
-    /// and then starts the clock up to a twentieth of a second early.
+    /// and then starts the clock a few milliseconds early.
     pub enter: &'a dyn Fn(Phase),
 }
 

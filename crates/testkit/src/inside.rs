@@ -98,24 +98,40 @@ pub fn expect_units(site: &Site, build: &str, repro: &dyn Fn() -> Ran) {
 
 /// Checks `testdata/programs/dies`, which lies in the folder `app`. `repro` runs `repro/repro.sh`.
 pub fn expect_deaths(site: &Site, build: &str, repro: &dyn Fn() -> Ran) {
-    let cases =
-        [("wild", "./app wild", ""), ("pick", "./app pick", ""), ("insist", "./app insist", "")];
+    let cases = [
+        ("wild", "./app wild", ""),
+        ("pick", "./app pick", ""),
+        ("insist", "./app insist", ""),
+        ("halo", "./app halo", ""),
+        ("apart", "./app pick insist", ""),
+        ("follow", "./app pick follow", ""),
+        ("tagged", "./app tagged", ""),
+    ];
     let flags = "{ plain = ['-Xptxas=-O0'], shipped = [] }";
     let suite = suite(build, &cases).replace("{ default = [], exact = ['-fmad=false'] }", flags);
     site.write("suite.toml", suite);
-    let swept = site.sweep("run suite.toml").expect(1, "6 findings");
-    for (case, cause) in [("wild", "out_of_bounds"), ("pick", "miscompile"), ("insist", "unknown")]
-    {
-        swept.ran.expect(1, &format!("it dies in launch 12, of `{case}`"));
-        swept.ran.expect(1, &format!("kernel `{case}`, launch 12"));
-        assert_eq!(
-            [swept.causes(case), swept.words("findings", case, "kernel")],
-            [cause, case],
-            "{}",
-            swept.ran.stdout
-        );
-    }
-    swept.ran.expect(1, "At app.cu:11");
+    let swept = site.sweep("run suite.toml").expect(1, "At app.cu:12");
+    let told = |case| {
+        let tell = |it: &&serde_json::Value| {
+            let word = |key: &str| it[key].as_str().unwrap_or("-").to_owned();
+            ["kernel", "symptom", "cause"].map(word).join(" ")
+        };
+        let mut all = Vec::from_iter(swept.of_case("findings", case).iter().map(tell));
+        all.sort();
+        all.join(", ")
+    };
+    let wanted = [
+        "wild fails out_of_bounds, wild fails out_of_bounds",
+        "pick fails miscompile, pick fails miscompile",
+        "insist fails unknown, insist fails unknown",
+        "halo fails unknown, halo fails unknown, halo hazard out_of_bounds",
+        "- fails unknown, insist fails unknown, pick fails miscompile",
+        "follow fails out_of_bounds, pick differs miscompile",
+        "tagged fails out_of_bounds",
+    ];
+    assert_eq!(cases.map(|it| told(it.0)), wanted, "{}", swept.ran.stdout);
+    swept.ran.expect(1, "it dies in launch 12, of `wild`").expect(1, "kernel `wild`, launch 12");
+    assert!(swept.kernels("follow").contains("follow: not_compared"), "{}", swept.ran.stdout);
     let run = swept.report["run"]["id"].as_str().unwrap();
     site.run(&format!("repro {run} wild repro")).expect(0, "");
     repro().expect(1, "REPRODUCED");

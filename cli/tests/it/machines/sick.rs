@@ -169,7 +169,7 @@ mod tooled {
             ("{ fails_at = 1, error = 226 }", "not_run", "ERROR_226"),
             ("{ fails_at = 1, error = 721 }", "fault", "ERROR_721"),
             ("{ fails_at = 1, error = 700, xid = 74 }", "not_run", "Xid 74"),
-            ("{ fails_at = 1, error = 700, old_errors = 1 }", "fault", "700"),
+            ("{ fails_at = 1, error = 700, old_errors = 1 }", "fault", "ILLEGAL_ADDRESS"),
             ("{ is_taken = true }", "not_run", "other work holds"),
         ] {
             let swept =

@@ -42,7 +42,7 @@ fn timings_are_listed_and_results_beside_them_are_compared() {
 }
 
 #[test]
-fn a_log_that_only_an_empty_cache_brings_is_no_result() {
+fn what_only_an_empty_cache_brings_is_compared_and_is_no_variation() {
     let site = site();
     let at_first = |text| format!("mkdir $CUDA_CACHE_PATH/code 2>&- && {text} || true");
     let once = format!("mkdir {} 2>&- && echo mismatch", site.path("once").display());
@@ -50,11 +50,17 @@ fn a_log_that_only_an_empty_cache_brings_is_no_result() {
         timed("log", &format!("{}; echo sum 17", at_first("echo compiled, took $us us")), ""),
         script("other", &format!("n=17; {}; echo sum $n", at_first("n=18")), ""),
         script("chance", &format!("{}; echo sum 17", at_first(&once)), ""),
+        script(
+            "tuned",
+            &format!("{}; echo done", at_first("echo checksum $SUM")),
+            "matrix.environments = { old.env.SUM = '17', new.env.SUM = '99' }",
+        ),
     ];
     write_suite(&site, "", &cases.concat());
     let swept = site.sweep(&format!("{TWO_HOSTS} --no-explain"));
-    let symptoms = ["log", "other", "chance"].map(|case| swept.words("findings", case, "symptom"));
-    assert_eq!(symptoms, ["", "varies", "varies"], "{}", swept.ran.stdout);
+    let symptoms =
+        ["log", "other", "chance", "tuned"].map(|case| swept.words("findings", case, "symptom"));
+    assert_eq!(symptoms, ["", "varies", "varies", "differs"], "{}", swept.ran.stdout);
 }
 
 #[test]

@@ -168,10 +168,18 @@ impl<'a> Records<'a> {
         !self.sides.iter().all(has_it) && !paired.kernel.is_own()
     }
 
-    /// Its launches that a cell's program died in.
-    pub fn deaths(&self, paired: &Paired) -> impl Iterator<Item = &'a FatalLaunch> {
-        let all = paired.members.iter().filter_map(|it| self.sides[it.0].recording.fatal.as_ref());
-        all.filter(|it| it.of.kernel == paired.kernel.signature)
+    /// Its launches that a program died in, each with the first side that did.
+    pub fn deaths(&self, paired: &Paired) -> Vec<(usize, &'a FatalLaunch)> {
+        let mut deaths = Vec::<(usize, &FatalLaunch)>::new();
+        for &(side, _) in &paired.members {
+            let is_new = |it: &&FatalLaunch| {
+                it.of.kernel == paired.kernel.signature
+                    && deaths.iter().all(|known| known.1.of != it.of)
+            };
+            let fatal = self.sides[side].recording.fatal.as_ref().filter(is_new);
+            deaths.extend(fatal.map(|it| (side, it)));
+        }
+        deaths
     }
 
     /// What is known of a kernel without a replay.
@@ -179,7 +187,7 @@ impl<'a> Records<'a> {
         let Paired { kernel, equal, is_equal, bridge, .. } = paired;
         let why = match bridge {
             _ if !kernel.is_watched => Some("the suite's `only` leaves it out"),
-            _ if self.deaths(paired).next().is_some() => Some("the program dies in it"),
+            _ if !self.deaths(paired).is_empty() => Some("the program dies in it"),
             _ if self.sides.len() == 1 => Some("only one cell was recorded"),
             _ if !is_equal => Some("its digests differ, and it was not replayed"),
             Bridge::Same => None,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use archsweep_compare::records::{Bridge, Paired, Records};
-use archsweep_model::{FatalLaunch, KernelChecks, LaunchId, Traced};
+use archsweep_model::{KernelChecks, LaunchId, Traced};
 
 /// Launches that differed in the program, of one kernel.
 pub(super) const MOST_SUSPECTS: usize = 3;
@@ -19,7 +19,7 @@ pub(super) fn obstacle(records: &Records, paired: &Paired) -> Option<&'static st
 pub(super) fn is_needless(records: &Records, paired: &Paired) -> bool {
     paired.is_equal
         && paired.kernel.code.iter().all(|it| it.artifact.ptx.is_empty())
-        && records.deaths(paired).next().is_none()
+        && records.deaths(paired).is_empty()
 }
 
 /// For each side, those that it must take snapshots of.
@@ -29,7 +29,7 @@ pub(super) fn launches(
     has_one_code: &dyn Fn(&Paired) -> bool,
 ) -> Vec<Vec<LaunchId>> {
     let mut wishes = vec![Vec::new(); records.sides.len()];
-    let mut deaths = vec![Vec::<&FatalLaunch>::new(); records.sides.len()];
+    let mut deaths = vec![None; records.sides.len()];
     for paired in records.kernels.iter().filter(|it| it.kernel.is_watched) {
         for point in paired.shared_points() {
             let rank = if matches!(paired.bridge, Bridge::Differs(_)) { 0 } else { 2 };
@@ -44,7 +44,7 @@ pub(super) fn launches(
         }
         if obstacle(records, paired).is_none() && !is_needless(records, paired) {
             let (side, kernel) = paired.members[0];
-            deaths[side].extend(records.deaths(paired));
+            records.deaths(paired).into_iter().for_each(|(side, it)| deaths[side] = Some(it));
             let all = Vec::from_iter(records.sides[side].launches(kernel));
             let suspects = paired.suspects.iter().take(MOST_SUSPECTS);
             let suspects = suspects.filter_map(|suspect| {
@@ -62,13 +62,7 @@ pub(super) fn launches(
     let within_budget = |(side, mut wishes): (usize, Vec<(usize, &Traced)>)| {
         wishes.sort_by_key(|(rank, launch)| (*rank, launch.number));
         let (mut left, mut stored, mut taken) = (checks.budget, HashSet::new(), HashSet::new());
-        let mut chosen = Vec::new();
-        for fatal in &deaths[side] {
-            if !chosen.contains(&fatal.of) {
-                chosen.push(fatal.of.clone());
-                left = left.saturating_sub(fatal.bytes.saturating_mul(2));
-            }
-        }
+        left = left.saturating_sub(deaths[side].map_or(0, |it| it.bytes));
         wishes.retain(|(_, launch)| {
             let values = launch
                 .ranges
@@ -89,9 +83,10 @@ pub(super) fn launches(
             kernel: kernels[it.kernel as usize].signature.clone(),
             occurrence: it.occurrence,
         };
-        let others =
-            Vec::from_iter(wishes.iter().map(|it| id(it.1)).filter(|it| !chosen.contains(it)));
-        [chosen, others].concat()
+        // Such a launch is taken from the program that died in it.
+        let is_fatal = |id: &LaunchId| deaths.iter().flatten().any(|it| it.of == *id);
+        let others = wishes.iter().map(|it| id(it.1)).filter(|it| !is_fatal(it));
+        others.chain(deaths[side].map(|it| it.of.clone())).collect()
     };
     wishes.into_iter().enumerate().map(within_budget).collect()
 }

@@ -11,7 +11,7 @@ use crate::{
     by_symptom, checked,
     claim::{Notes, push_new},
     comparer::OutputComparer,
-    hazards::can_show_as,
+    hazards::remoteness,
     miscompile, reach,
     setup::UNOPTIMISED,
     trials::{
@@ -81,7 +81,7 @@ impl Replay<'_> {
                     .all_hazards()
                     .filter(|it| it.kind.cause() == Some(finding.cause));
                 let mut hazards = Vec::from_iter(hazards.filter(|it| it.line.is_some()));
-                hazards.sort_by_key(|it| !can_show_as(it, finding.symptom));
+                hazards.sort_by_key(|it| remoteness(it, finding.symptom));
                 if finding.symptom == Symptom::Hazard && !hazards.is_empty() {
                     let messages = &mut finding.groups[0].messages;
                     messages.clear();
@@ -92,6 +92,8 @@ impl Replay<'_> {
                         line_of_result(&trials.text(it)?, &checked.kernel()?.lowered_name)
                     })
                 };
+                // Where a kernel stores its result says nothing of where it dies.
+                let entry = || entry().filter(|_| finding.symptom != Symptom::Fails);
                 finding.line = hazards.first().and_then(|it| it.line.clone()).or_else(entry);
                 Ok(())
             });

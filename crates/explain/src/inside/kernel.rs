@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use archsweep_compare::records::{Bridge, Paired};
 use archsweep_model::*;
 
-use super::{Inside, choose, launch::Shown, library, replay::Replay};
+use super::{Inside, choose, death, launch::Shown, library, replay::Replay};
 use crate::trials::{
     Wait, {self},
 };
@@ -29,6 +29,10 @@ pub(super) fn judge<'a>(
             .iter()
             .filter(|it| is_replayed && it.of.kernel == judged.signature),
     );
+    let deaths = records.deaths(paired);
+    for (side, fatal) in deaths.iter().filter(|it| it.0 != paired.members[0].0) {
+        own.extend(taken[*side].iter().filter(|it| it.of == fatal.of));
+    }
     own.sort_by_key(|it| it.of.occurrence);
     let replays = trials::all(own.iter().map(|it| Replay::run(inside, paired, it)))?;
     let none = obstacle.unwrap_or(if is_replayed { OVER_BUDGET } else { "its image has no PTX" });
@@ -37,12 +41,16 @@ pub(super) fn judge<'a>(
     judged.unchecked = unchecked(&replays, none).or_else(sampled);
 
     let is_alone = !records.is_everywhere(paired) && judged.verdict != KernelVerdict::Same;
-    let (mut shown, mut known) = (Vec::new(), None);
+    let (mut shown, mut known, mut is_doubted) = (Vec::new(), None, false);
     for (snapshot, replay) in own.iter().zip(replays) {
         let verdict = match replay {
             Ok(mut replay) => {
                 let is_last = snapshot.of.occurrence == own[own.len() - 1].of.occurrence;
-                let shown = replay.judge(&judged.name, [is_alone, is_last], known)?;
+                let shown = match replay.of_death(&judged.name, is_doubted) {
+                    Some(shown) => shown?,
+                    None => replay.judge(&judged.name, [is_alone, is_last], known)?,
+                };
+                is_doubted |= matches!(shown, Shown::Nothing(_) | Shown::Doubt(_));
                 judged.lines.append(&mut replay.lines);
                 if judged.accuracy.is_empty() {
                     judged.accuracy = replay.accuracy;
@@ -58,7 +66,7 @@ pub(super) fn judge<'a>(
     }
     judged.lines.sort();
     judged.lines.dedup();
-    let deaths = records.deaths(paired).filter_map(|it| unexplained_death(it, &shown, none));
+    let deaths = deaths.iter().filter_map(|it| death::unexplained(it.1, &shown, none));
     shown.splice(..0, Vec::from_iter(deaths.map(|it| (None, it))));
     shown.extend(unexplained(paired, &shown, none).map(|it| (None, it)));
     let points = paired.shared_points().iter();
@@ -75,20 +83,6 @@ pub(super) fn judge<'a>(
         shown.push((None, Shown::Nothing(none.to_owned())));
     }
     Ok(add_up(judged, paired, shown))
-}
-
-fn unexplained_death(
-    fatal: &FatalLaunch,
-    shown: &[(Option<u64>, Shown)],
-    none: &str,
-) -> Option<Shown> {
-    let why = match shown.iter().find(|it| it.0 == Some(fatal.of.occurrence)).map(|it| &it.1) {
-        Some(Shown::Findings(_)) => return None,
-        Some(Shown::Same | Shown::Rounding(..)) => "its replay runs to the end",
-        Some(Shown::Nothing(why) | Shown::Doubt(why)) => why,
-        None => none,
-    };
-    Some(Shown::Doubt(format!("the program dies in launch {}, and {why}", fatal.number)))
 }
 
 /// A launch that gave other outputs in the program, from equal inputs, and whose replay does not say why.
@@ -129,12 +123,15 @@ fn add_up(
             Shown::Nothing(why) => drop(nothing.get_or_insert(why)),
             Shown::Doubt(why) => drop(doubt.get_or_insert(why)),
             Shown::Findings(mut new) => {
+                let is_death = |it: &Finding| it.symptom == Symptom::Fails;
                 // The launch that a program dies in tells most of a hazard.
-                let deaths = Vec::from_iter(new.iter().filter(|it| it.symptom == Symptom::Fails));
-                findings.retain(|old| {
-                    old.symptom != Symptom::Hazard || deaths.iter().all(|it| it.cause != old.cause)
-                });
-                new.retain(|new| findings.iter().all(|it| it.cause != new.cause));
+                for death in new.iter().filter(|it| is_death(it)) {
+                    findings.retain(|it| {
+                        (it.symptom, it.cause, &it.line)
+                            != (Symptom::Hazard, death.cause, &death.line)
+                    });
+                }
+                new.retain(|new| is_death(new) || findings.iter().all(|it| it.cause != new.cause));
                 findings.extend(new);
             }
         }
@@ -156,6 +153,8 @@ fn add_up(
             _ => (KernelVerdict::NotCompared, None, nothing.or(judged.detail)),
         };
     judged.compared = compared.len() as u64;
+    // The first cell may have died before another.
+    judged.launches = judged.launches.max(judged.compared);
     (judged, findings)
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_compare::{compare, hazards::describe, likeness, names_illegal_address};
+use archsweep_compare::{compare, hazards::describe, likeness};
 use archsweep_model::{words::gist, *};
 
-use super::replay::{MOST_INSTRUCTIONS_FOR_ROUNDING, Member, Replay};
+use super::replay::{MOST_INSTRUCTIONS_FOR_ROUNDING, Replay};
 use crate::{
     comparer::OutputComparer,
     envelope,
@@ -36,9 +36,6 @@ impl Replay<'_> {
         [is_alone, is_last]: [bool; 2],
         known: Option<Cause>,
     ) -> Wait<Shown> {
-        if self.members.iter().any(|it| self.dies_again(it)) {
-            return self.between_cells(kernel, known, true, None);
-        }
         let outcomes = || self.members.iter().map(|it| &it.outcome);
         let stray = outcomes()
             .flat_map(Outcome::all_hazards)
@@ -89,21 +86,8 @@ impl Replay<'_> {
         }
     }
 
-    /// Whether its program died in this launch, and its replay does too. A replay that lacks some
-    /// memory dies at an illegal address, whatever the program did.
-    fn dies_again(&self, member: &Member) -> bool {
-        let recording = self.inside.results.cells[member.cell as usize].outcome.recording();
-        let Outcome { status, outputs, .. } = &member.outcome;
-        recording.and_then(|it| it.fatal.as_ref()).is_some_and(|fatal| {
-            fatal.of == *self.id
-                && (*status, outputs.len()) == (Status::Fault, 0)
-                && names_illegal_address(&member.outcome)
-                    == (fatal.error == cuda_error::ILLEGAL_ADDRESS)
-        })
-    }
-
     /// `is_true` if the replay does what the program's launch did. `stray` tells of a wrong access.
-    fn between_cells(
+    pub fn between_cells(
         &mut self,
         kernel: &str,
         known: Option<Cause>,

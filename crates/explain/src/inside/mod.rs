@@ -5,7 +5,7 @@
 //! any other. `kernel` adds those up to a verdict.
 
 mod choose;
-
+mod death;
 mod experiments;
 mod kernel;
 mod launch;

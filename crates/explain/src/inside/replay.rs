@@ -141,7 +141,12 @@ impl<'a> Replay<'a> {
         let sides = &inside.records.sides;
         let code = |&(side, at): &(usize, usize)| sides[side].recording.kernels[at].code.as_ref();
         let codes: Vec<_> = paired.members.iter().map(code).collect::<Option<_>>()?;
-        let fatal = inside.records.deaths(paired).find(|it| it.of == snapshot.of);
+        let fatal = inside
+            .records
+            .deaths(paired)
+            .into_iter()
+            .map(|it| it.1)
+            .find(|it| it.of == snapshot.of);
         let has_died = fatal.is_some() && snapshot.after.is_empty();
         let taken = snapshot
             .launch

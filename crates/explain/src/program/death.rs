@@ -1,59 +1,65 @@
 //! Ties a program's fault to the launch that it dies in.
 
-use archsweep_model::{
-    words::{short_name, spaced},
-    *,
-};
+use archsweep_model::{words::short_name, *};
 
 use crate::{
-    claim::{Claim, Notes},
+    claim::{Claim, Notes, push_new},
     trials::CaseTrials,
 };
 
-/// With its kernel's name, for a finding whose first cell faults.
-fn fatal<'a>(
-    trials: &CaseTrials<'a>,
-    finding: &Finding,
-) -> Option<(CellId, &'a FatalLaunch, &'a str)> {
-    let cell =
-        *finding.groups.first().filter(|_| finding.symptom == Symptom::Fails)?.cells.first()?;
-    let recording = trials.results.cells[cell as usize].outcome.recording()?;
-    let fatal = recording.fatal.as_ref()?;
-    let kernel = recording.kernels.iter().find(|it| it.signature == fatal.of.kernel)?;
-    Some((cell, fatal, &kernel.name))
+/// For each cell that fails, the number of the launch that it dies in, and that kernel's name.
+fn deaths<'a>(trials: &CaseTrials<'a>, finding: &Finding) -> Vec<(CellId, Option<(u64, &'a str)>)> {
+    let death = |cell: CellId| {
+        let recording = trials.results.cells[cell as usize].outcome.recording()?;
+        let fatal = recording.fatal.as_ref()?;
+        let kernel = recording.kernels.iter().find(|it| it.signature == fatal.of.kernel)?;
+        Some((fatal.number, kernel.name.as_str()))
+    };
+    let failing = finding.groups.iter().filter(|it| {
+        finding.symptom == Symptom::Fails && it.status.is_some_and(|it| it.is_failure())
+    });
+    failing.flat_map(|it| &it.cells).map(|&cell| (cell, death(cell))).collect()
 }
 
-/// `None` unless a replay of that launch dies too.
+/// The kernel that all of them die in.
+fn shared_kernel<'a>(deaths: &[(CellId, Option<(u64, &'a str)>)]) -> Option<&'a str> {
+    let name = deaths.first()?.1?.1;
+    deaths.iter().all(|it| it.1.is_some_and(|it| it.1 == name)).then_some(name)
+}
+
+/// `None` unless every cell's replay dies too, in one kernel.
 pub(super) fn claim<'a>(
     trials: &CaseTrials<'a>,
     finding: &Finding,
     of_kernels: &[Finding],
 ) -> Option<Claim<'a>> {
-    let (cell, fatal, name) = fatal(trials, finding)?;
-    let dies = |group: &Group| group.status == Some(Status::Fault) && group.cells.contains(&cell);
-    let is_its = |it: &&Finding| {
-        it.symptom == Symptom::Fails
-            && it.kernel.as_deref() == Some(name)
-            && it.replayed.as_ref().is_some_and(|it| it.number == fatal.number)
-            && it.groups.iter().any(dies)
-    };
-    let mut own = of_kernels.iter().filter(is_its);
-    let (first, name) = (own.next()?, short_name(name));
-    let claim = match first.cause {
-        cause if cause != Cause::Unknown && own.next().is_none() => {
-            let summary = format!("It dies in `{name}`, by {}.", spaced(cause));
-            Claim { line: first.line.clone(), ..Claim::new(cause, &Notes::default(), summary) }
+    let deaths = deaths(trials, finding);
+    let name = shared_kernel(&deaths)?;
+    let (own, others): (Vec<_>, Vec<_>) =
+        of_kernels.iter().partition(|it| it.kernel.as_deref() == Some(name));
+    let own = Vec::from_iter(own.into_iter().filter(|it| it.symptom == Symptom::Fails));
+    let groups = own.iter().flat_map(|it| &it.groups).filter(|it| it.status == Some(Status::Fault));
+    let dying = Vec::from_iter(groups.flat_map(|it| &it.cells));
+    if !deaths.iter().all(|it| dying.contains(&&it.0)) {
+        return None;
+    }
+    let (cause, line) = match own[..] {
+        // Another kernel's fault may have given it what it dies of.
+        [only] if only.cause != Cause::Unknown && others.is_empty() => {
+            (only.cause, only.line.clone())
         }
-        _ => Claim::new(finding.cause, &Notes::default(), format!("It dies in `{name}`.")),
+        _ => (finding.cause, None),
     };
-    Some(claim.then("See that kernel's finding."))
+    let claim = Claim::new(cause, &Notes::default(), format!("It dies in `{}`.", short_name(name)));
+    Some(Claim { line, ..claim.then("See the findings of its kernels.") })
 }
 
 pub(super) fn name_it(trials: &CaseTrials, finding: &mut Finding) {
-    let Some((_, fatal, name)) = fatal(trials, finding) else { return };
-    finding.evidence.push(Evidence {
-        experiment: "a run that waits for each launch".to_owned(),
-        observed: format!("it dies in launch {}, of `{}`", fatal.number, short_name(name)),
-    });
-    finding.kernel = Some(name.to_owned());
+    let deaths = deaths(trials, finding);
+    for (number, name) in deaths.iter().filter_map(|it| it.1) {
+        let experiment = "a run that waits for each launch".to_owned();
+        let observed = format!("it dies in launch {number}, of `{}`", short_name(name));
+        push_new(&mut finding.evidence, Evidence { experiment, observed });
+        finding.kernel = shared_kernel(&deaths).map(str::to_owned);
+    }
 }

@@ -82,6 +82,10 @@ pub(super) fn against(
                 }
             });
         let cells = Vec::from_iter(each);
+        let mut deaths = pairs.iter().filter_map(|it| it.cell.outcome.recording()?.fatal.as_ref());
+        if deaths.any(|it| it.of.kernel == kernel.signature) {
+            continue;
+        }
         match (cells.iter().map(|it| it.0).max(), kernel.verdict) {
             (Some(Moved::No), KernelVerdict::NotCompared) => {
                 (kernel.verdict, kernel.compared, kernel.detail) =
