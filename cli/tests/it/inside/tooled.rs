@@ -420,6 +420,19 @@ fn the_launch_that_a_program_dies_in_is_named_and_explained() {
 
 #[test]
 #[ignore = "needs nvcc"]
+fn a_baseline_does_not_make_a_kernel_that_dies_the_same() {
+    let site = site();
+    site.copy(&programs_dir().join("dies"), "app");
+    let case = ("unseen", "./app wild", "kernels.budget = '100 B'");
+    site.write("suite.toml", inside::suite(BUILD, &[case]));
+    site.run("run suite.toml --no-explain").expect(1, "");
+    site.run("baseline save latest known.toml").expect(0, "");
+    let swept = site.sweep("run suite.toml --no-explain --baseline known.toml");
+    assert!(swept.kernels("unseen").contains("wild: not_compared"), "{}", swept.ran.stdout);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn a_race_is_not_blamed_for_what_rounding_does_beside_it() {
     let site = site();
     site.write("app/app.cu", include_str!("beside.cu"));

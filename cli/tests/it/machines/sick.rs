@@ -239,3 +239,17 @@ fn an_overrun_has_the_line_of_its_write_and_not_of_a_read() {
     crate::write_suite(&site, "toolkits = ['13.0']\ntargets = ['compute_90']", case);
     site.run("run suite.toml").expect(1, "writes outside a buffer").expect(1, "At k.cu:3");
 }
+
+#[test]
+fn a_fault_has_the_line_of_the_access_that_is_furthest_astray() {
+    let site = site("gpu = [{}]");
+    let kernel = "__global__ void k(const int* in, int* out, unsigned long long unset) {\n\
+                  out[threadIdx.x] = in[threadIdx.x + 1];\n((int*)unset)[threadIdx.x] = 1; }";
+    site.write("k.cu", kernel);
+    let case = "[[kernel]]\nname = 'k'\nsources = ['k.cu']\ngrid = 1\nblock = 8\nargs = [\n\
+                { name = 'in', type = 'i32', count = 8, fill = 1 },\n\
+                { name = 'out', type = 'i32', count = 8, output = true },\n\
+                { name = 'unset', type = 'u64', value = 0 }]";
+    crate::write_suite(&site, "toolkits = ['13.0']\ntargets = ['compute_90']", case);
+    site.run("run suite.toml").expect(1, "k: faults").expect(1, "At k.cu:3");
+}
