@@ -104,13 +104,16 @@ impl<'a> Columns<'a> {
     }
 }
 
-/// `Max` and `%` after a time are of that time.
+/// `Max` and `%` after a time are of that time, and `CPU %` is of one wherever it stands.
 fn read<'a>(cells: impl Iterator<Item = &'a str>) -> Vec<Option<Reads>> {
     let (mut last, mut has_statistics) = (None, false);
     let read = |cell: &str| {
         let label = Label::new(cell);
         let is_share =
             cell.trim() == "%" || label.words.len() == 1 && label.has("percent percentage");
+        if cell.contains('%') && label.has("cpu gpu cuda") && !label.names_result() {
+            return Some(Reads::AsMeasured);
+        }
         if !(is_share || label.is_spread() || has_statistics && label.is_statistic()) {
             last = label.reads;
             has_statistics = last == Some(Reads::AsMeasured) || label.has_statistic();

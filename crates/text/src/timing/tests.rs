@@ -34,6 +34,7 @@ fn times_and_rates_that_move_are_left_out() {
     let patterns = [
         "Average kernel execution time: {0.013¦0.015} (s)",
         "finished in {9¦12}ms",
+        "    Name  Self CPU %  Self CPU  CPU time avg  # of Calls\nop::fill       {0.27¦0.31}%    {4.10¦4.71}us        {4.10¦4.71}us           1",
         "throughput = {61.4987¦61.1312}\ngain {61.5¦61.1} %",
         "raw: [{5.55534,7.44507¦16.4819,13.1411}]\nmin_ms: {5.555¦13.141}",
         "took {999 us¦1.2 ms}",
