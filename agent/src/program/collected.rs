@@ -5,6 +5,7 @@ use std::time::Duration;
 use archsweep_launcher::Array;
 use archsweep_model::{Digest, Layout, ProgramOutput, Timings, limits::TEXT_BYTES};
 use archsweep_text::{
+    caches,
     timing::{self, Evidence, Marks},
     transient::Transients,
 };
@@ -30,6 +31,8 @@ pub(super) struct Collected<'a> {
     texts: Vec<(String, Vec<u32>)>,
     /// Whether a later repeat gave the very text of the first.
     is_first_repeated: bool,
+    /// Whether empty caches make the first repeat print a log.
+    has_log: bool,
     /// Of recorded runs in which the GPU did the very same.
     alike: Vec<String>,
     evidence: Evidence,
@@ -42,6 +45,7 @@ impl<'a> Collected<'a> {
             values: Vec::new(),
             texts: Vec::new(),
             is_first_repeated: false,
+            has_log: false,
             alike: Vec::new(),
             evidence: Evidence::default(),
         }
@@ -70,27 +74,29 @@ impl<'a> Collected<'a> {
         text
     }
 
-    /// Whether the first repeat has all the lines of each later one, and more.
-    pub fn has_more_at_first(&self) -> bool {
+    /// The texts of the first repeat and of all later ones, if there are two such.
+    fn cold_and_warm(&self) -> Option<[String; 2]> {
         let leave_out = self.leaving_out();
         let mut texts = self.texts.iter().map(|it| leave_out(it.0.clone()));
-        let Some(first) = texts.next().filter(|_| self.texts.len() > 1) else { return false };
-        let is_part = |later: String| {
-            let mut lines = first.lines();
-            later.lines().all(|line| lines.any(|it| it == line))
-                && later.lines().count() < first.lines().count()
-        };
-        !self.is_first_repeated && texts.all(is_part)
+        let (cold, warm) = (texts.next()?, texts.next()?);
+        (!self.is_first_repeated && texts.all(|it| it == warm)).then_some([cold, warm])
     }
 
-    pub fn keep_first_if_like(&mut self, text: String, ran: &Ran) {
-        let text = self.observe(text, ran);
-        self.texts.push((text, ran.loaded.processes.clone()));
-        let leave_out = self.leaving_out();
-        let again = self.texts.pop().map(|it| leave_out(it.0));
-        if again == Some(leave_out(self.texts[0].0.clone())) {
-            self.texts.truncate(1);
-        }
+    /// Whether the first repeat differs from the others as a compiler's log would make it.
+    pub fn may_have_log(&self) -> bool {
+        self.cold_and_warm().is_some_and(|[cold, warm]| caches::join(&cold, &warm).is_some())
+    }
+
+    /// `text` is of one more run with empty caches.
+    pub fn confirm_log(&mut self, text: String, ran: &Ran) {
+        let (text, leave_out) = (self.observe(text, ran), self.leaving_out());
+        self.has_log = leave_out(text) == leave_out(self.texts[0].0.clone());
+    }
+
+    /// What stands for all repeats if they differ by a log, and the text of those without it.
+    fn with_log(&self) -> Option<[String; 2]> {
+        let [cold, warm] = self.has_log.then(|| self.cold_and_warm())??;
+        Some([caches::join(&cold, &warm)?, warm])
     }
 
     /// Takes note of a recorded run whose record is equal to those of the others that were noted.
@@ -103,7 +109,8 @@ impl<'a> Collected<'a> {
     /// Whether its repeats differ in something that more recorded runs may show to be a timing.
     pub fn may_have_unlabelled_timings(&self) -> bool {
         let (leave_out, mut marks) = (self.leaving_out(), Marks::default());
-        let texts = Vec::from_iter(self.texts.iter().map(|it| leave_out(it.0.clone())));
+        let texts = self.texts.iter().skip(self.has_log.into());
+        let texts = Vec::from_iter(texts.map(|it| leave_out(it.0.clone())));
         texts.iter().skip(1).for_each(|it| marks.add_unlabelled(&texts[0], it));
         self.output.leaves_out_timings() && !marks.is_empty()
     }
@@ -128,6 +135,7 @@ impl<'a> Collected<'a> {
                 } else {
                     text
                 });
+                let text = self.with_log().filter(|it| it[1] == text).map_or(text, |[all, _]| all);
                 (Digest::of(text.as_bytes()), Array::Memory(text.into()))
             }
         }
@@ -140,8 +148,9 @@ impl<'a> Collected<'a> {
 
     pub fn finish(mut self, command: &str) -> Result<(Vec<Value>, Option<Timings>), Stopped> {
         let (leave_out, mut timings) = (self.leaving_out(), None);
-        for (text, _) in std::mem::take(&mut self.texts) {
-            let text = leave_out(text);
+        let joined = self.with_log().map(|[all, _]| vec![all]);
+        let repeats = std::mem::take(&mut self.texts).into_iter().map(|it| leave_out(it.0));
+        for text in joined.unwrap_or_else(|| repeats.collect()) {
             if text.len() as u64 > TEXT_BYTES {
                 return Err(outputs::too_long(&self.output.name));
             }

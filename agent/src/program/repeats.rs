@@ -67,7 +67,7 @@ impl Job<'_> {
                 collected.add(self.take(collected, &mut ran)?, &ran);
             }
         }
-        self.settle_on_cold(&mut outputs);
+        self.confirm_logs(&mut outputs);
         if let Some(resolution) = outputs.iter().filter_map(Collected::doubt).max() {
             self.slowed(Pauses::new(shortest, resolution), &mut outputs)?;
         }
@@ -85,10 +85,10 @@ impl Job<'_> {
     }
 
     /// Only the first repeat finds the caches empty, and it may print a compiler's log. If another run
-    /// with empty caches prints just the same, that is the output: the others add nothing to it.
-    fn settle_on_cold(&self, outputs: &mut [Collected]) {
+    /// with empty caches prints just the same, the repeats do not vary.
+    fn confirm_logs(&self, outputs: &mut [Collected]) {
         let has_compiled = fs::read_dir(self.caches).is_ok_and(|mut it| it.next().is_some());
-        if !has_compiled || !outputs.iter().any(Collected::has_more_at_first) {
+        if !has_compiled || !outputs.iter().any(Collected::may_have_log) {
             return;
         }
         let Ok(empty) = archsweep_toolchain::temporary_folder() else { return };
@@ -96,9 +96,9 @@ impl Job<'_> {
         if self.judge(&ran, Logged::default()).is_err() {
             return;
         }
-        for collected in outputs.iter_mut().filter(|it| it.has_more_at_first()) {
+        for collected in outputs.iter_mut().filter(|it| it.may_have_log()) {
             if let Ok(Taken::Text(text)) = self.take(collected, &mut ran) {
-                collected.keep_first_if_like(text, &ran);
+                collected.confirm_log(text, &ran);
             }
         }
     }

@@ -146,6 +146,7 @@ impl Job<'_> {
             shell.set("CUDA_VISIBLE_DEVICES", if invocation.gpu { &self.device.uuid } else { "" });
             let caches = if let Manner::Cold(empty) = manner { empty } else { self.caches };
             caches::confine(&mut shell, caches);
+            stage.caches = Some(caches.to_owned());
             if invocation.gpu && self.driver_logs() {
                 shell.set(LOG_VARIABLE, stage.scratch().join(DRIVER_LOG));
             }

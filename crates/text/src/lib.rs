@@ -1,5 +1,6 @@
 //! Reads what programs print: filters, numbers, NaN and timings.
 
+pub mod caches;
 mod compiled;
 pub mod cpp;
 pub mod interleaved;

@@ -48,6 +48,20 @@ fn what_only_an_empty_cache_brings_is_compared_and_is_no_variation() {
     let once = format!("mkdir {} 2>&- && echo mismatch", site.path("once").display());
     let cases = [
         timed("log", &format!("{}; echo sum 17", at_first("echo compiled, took $us us")), ""),
+        script(
+            "build",
+            &format!(
+                "say='echo up to date'; {}; $say; echo sum 17",
+                at_first("say= && echo cc $CUDA_CACHE_PATH && echo ld")
+            ),
+            "",
+        ),
+        script("short", &format!("echo start; {}", at_first("echo sum 17")), ""),
+        script(
+            "lost",
+            &format!("{}; [ $KEEPS ] || [ $cold ] && echo sum 17; echo done", at_first("cold=1")),
+            "matrix.environments = { old.env.KEEPS = '1', new = {} }",
+        ),
         script("other", &format!("n=17; {}; echo sum $n", at_first("n=18")), ""),
         script("chance", &format!("{}; echo sum 17", at_first(&once)), ""),
         script(
@@ -58,9 +72,14 @@ fn what_only_an_empty_cache_brings_is_compared_and_is_no_variation() {
     ];
     write_suite(&site, "", &cases.concat());
     let swept = site.sweep(&format!("{TWO_HOSTS} --no-explain"));
-    let symptoms =
-        ["log", "other", "chance", "tuned"].map(|case| swept.words("findings", case, "symptom"));
-    assert_eq!(symptoms, ["", "varies", "varies", "differs"], "{}", swept.ran.stdout);
+    let symptoms = ["log", "build", "short", "lost", "other", "chance", "tuned"]
+        .map(|case| swept.words("findings", case, "symptom"));
+    assert_eq!(
+        symptoms,
+        ["", "", "varies", "differs", "varies", "varies", "differs"],
+        "{}",
+        swept.ran.stdout
+    );
 }
 
 #[test]

@@ -83,6 +83,10 @@ pub(crate) fn names_result(label: &str) -> bool {
     words::Label::new(label).names_result()
 }
 
+pub(crate) fn names_fault(label: &str) -> bool {
+    words::Label::new(label).names_fault()
+}
+
 /// `text` has its marks, and `command` printed it. `None` if it has no timings.
 pub fn left_out(output: &str, text: &str, command: &str) -> Option<Timings> {
     let (mut ids, mut lines) = (marks::LineIds::default(), Vec::new());

@@ -51,14 +51,19 @@ pub struct Stage {
     root: Folder,
     /// The toolkit's folder, which a program may print as it was built.
     pub toolkit: Option<PathBuf>,
+    /// The folder for code that it compiles, which a compiler's log may name.
+    pub caches: Option<PathBuf>,
 }
 
 impl Stage {
     /// The sources, and over them what their build made.
     pub fn lay_out(spec: &BuildSpec, package: Option<&Package>, read: Reader) -> io::Result<Self> {
         let built_in = package.map_or(0, |it| it.slot);
-        let stage =
-            Self { root: Folder::claim(crate::key::of(&As(spec)), built_in)?, toolkit: None };
+        let stage = Self {
+            root: Folder::claim(crate::key::of(&As(spec)), built_in)?,
+            toolkit: None,
+            caches: None,
+        };
         [stage.tree(), stage.scratch(), stage.temp()].iter().try_for_each(fs::create_dir)?;
         let moved = stage.mover_from(built_in)?;
         let recipe = spec.program().map(|it| it.recipe.clone()).unwrap_or_default();
@@ -144,6 +149,7 @@ impl Stage {
         // The toolkit of a distribution lies in `/usr`.
         let toolkit = self.toolkit.clone().filter(|it| it.components().count() > 2);
         let names = names.into_iter().chain(toolkit.map(|it| (it, "$CUDA_HOME")));
+        let names = names.chain(self.caches.clone().map(|it| (it, "$CUDA_CACHE_PATH")));
         let names =
             Vec::from_iter(names.map(|(path, name)| (path.to_string_lossy().into_owned(), name)));
         move |text| {
