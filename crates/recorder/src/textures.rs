@@ -167,8 +167,14 @@ impl Recorder {
                 self.memory.forget(object.address);
             }
             // Programs free memory and keep its textures.
-            let end = object.address + object.bytes();
             let start = self.memory.holding(object.address);
+            // They also state more texels than they have, and fetch none of those.
+            if let (Some(start), Resource::Linear) = (start, object.resource) {
+                let room = start + self.memory.all[&start].bytes - object.address;
+                object.size[0] = object.size[0].min((room / object.texel_bytes).max(1));
+                object.row_bytes = object.bytes();
+            }
+            let end = object.address + object.bytes();
             if let Some(start) = start.filter(|it| end <= it + self.memory.all[it].bytes) {
                 reached.extend((!reached.contains(&start)).then_some(start));
                 objects.push(object);

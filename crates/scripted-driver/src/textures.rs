@@ -82,12 +82,17 @@ impl Device {
     pub fn textures_in_memory(&self) -> Vec<Texture> {
         let placed = |texture: &Texture| {
             let before = self.memory.range(..=texture.offset);
-            let (region, start) = (before.clone().count().checked_sub(1)?, before.last()?.0);
-            Some(Texture {
-                region: region as u32,
-                offset: texture.offset - start,
-                ..texture.clone()
-            })
+            let (region, (start, bytes)) = (before.clone().count().checked_sub(1)?, before.last()?);
+            let offset = texture.offset - start;
+            let mut placed = Texture { region: region as u32, offset, ..texture.clone() };
+            // The real driver lets one state more texels than its memory has.
+            if placed.storage == Storage::Linear {
+                let texel = placed.element.size() as u64 * u64::from(placed.channels);
+                placed.size[0] = placed.size[0]
+                    .min(((bytes.len() as u64).saturating_sub(offset) / texel) as u32);
+                placed.row_bytes = texel * u64::from(placed.size[0]);
+            }
+            Some(placed)
         };
         self.textures.objects.values().filter_map(placed).collect()
     }

@@ -59,7 +59,8 @@ cudaTextureObject_t texture(const cudaResourceDesc& resource, bool filters) {
 void use_textures(int* in, int* out) {
     const cudaChannelFormatDesc whole = {32, 0, 0, 0, cudaChannelFormatKindSigned}, real = {32, 0, 0, 0, cudaChannelFormatKindFloat};
     cudaResourceDesc line = {cudaResourceTypeLinear}, rows = {cudaResourceTypePitch2D}, image = {cudaResourceTypeArray};
-    line.res.linear = {in, whole, N * sizeof(int)};
+    // It states more texels than there are.
+    line.res.linear = {in, whole, (N + 8) * sizeof(int)};
     rows.res.pitch2D = {in, whole, SIDE - 3, SIDE, SIDE * sizeof(int)};
     cudaMallocArray(&image.res.array.array, &real, SIDE, SIDE, cudaArraySurfaceLoadStore);
     // The handles that are left do not begin at 1.
