@@ -134,13 +134,19 @@ impl<'a> Session<'a> {
         let is_timed =
             |it: &RecordedKernel| it.code.iter().any(|it| it.reads_clock && !it.has_atomics);
         // Only what such a launch wrote is left out: its inputs and the other copies still count.
-        let (mut steady, mut timed) = (trace.clone(), HashSet::new());
+        let (mut steady, mut timed, mut written) = (trace.clone(), HashSet::new(), HashSet::new());
         for launch in &mut steady {
             let kernel = &kernels[launch.kernel as usize];
             if is_timed(kernel) {
-                for [_, before, after] in &mut launch.ranges {
-                    timed.extend((*before != *after && *after != 0).then_some(*after));
-                    (*before, *after) = (if timed.contains(&*before) { 0 } else { *before }, 0);
+                for (at, [bytes, before, after]) in launch.ranges.iter_mut().enumerate() {
+                    // The host may reset a part of what an earlier launch left there.
+                    let place = (launch.kernel, at, *bytes);
+                    let is_left = timed.contains(&*before) || written.contains(&place);
+                    if before != after && *after != 0 {
+                        timed.insert(*after);
+                        written.insert(place);
+                    }
+                    (*before, *after) = (if is_left { 0 } else { *before }, 0);
                 }
             } else if kernel.is_copy() && launch.ranges.iter().any(|it| timed.contains(&it[1])) {
                 launch.ranges.clear();
@@ -257,25 +263,16 @@ impl<'a> Session<'a> {
                         .get(kernel as usize)
                         .zip(parameters.get(kernel as usize))
                         .ok_or(io::ErrorKind::InvalidData)?;
-                    let taken = snapshot::read(kernel, sizes, (rest, &bytes), &process.contents)
-                        .filter(|_| kind == Kind::Snapshot);
-                    let refusal = taken.is_none().then(|| {
-                        if kind == Kind::Refused {
-                            text()
-                        } else {
-                            "its snapshot is not whole".to_owned()
-                        }
-                    });
-                    let (launch, after) =
-                        taken.map(|(launch, after)| (Arc::new(launch), after)).unzip();
                     let occurrence = occurrence.saturating_add(process.rank * RANK_STEP);
                     let of = LaunchId { kernel: kernel.signature.clone(), occurrence };
-                    recording.snapshots.push(Snapshot {
-                        of,
-                        launch,
-                        after: after.unwrap_or_default(),
-                        refusal,
-                    });
+                    let taken = match kind {
+                        Kind::Refused => Err(text()),
+                        _ => snapshot::read(&of, kernel, sizes, (rest, &bytes), &process.contents)
+                            .ok_or_else(|| "its snapshot is not whole".to_owned()),
+                    };
+                    recording
+                        .snapshots
+                        .push(taken.unwrap_or_else(|why| Snapshot::refused(of, why)));
                 }
                 (Kind::Died, &[kernel, occurrence, bytes, error]) => {
                     self.record

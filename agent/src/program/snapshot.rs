@@ -9,18 +9,20 @@ use archsweep_recorder::messages::{Resource, TextureNumbers, UNDIGESTED};
 const SLOWDOWN: u64 = 100;
 const LEAST_TIMEOUT_MS: u64 = 10_000;
 
-/// With what the launch left in each region, unless it died. `None` if the message does not fit the kernel.
+/// `None` if the message does not fit the kernel.
 pub(super) fn read(
+    of: &LaunchId,
     kernel: &RecordedKernel,
     sizes: &[u64],
     (numbers, mut bytes): (&[u64], &[u8]),
     contents: &HashMap<u64, Digest>,
-) -> Option<(Launch, Vec<Digest>)> {
+) -> Option<Snapshot> {
     let (&[gx, gy, gz, bx, by, bz, shared], rest) = numbers.split_first_chunk()?;
-    let (&[cx, cy, cz, cooperative, micros, textures], rest) = rest.split_first_chunk()?;
+    let (&[cx, cy, cz, cooperative, micros, textures, neighbours], rest) =
+        rest.split_first_chunk()?;
     let numbers_each = size_of::<TextureNumbers>() / size_of::<u64>();
-    let (textures, reached) =
-        rest.split_at_checked((textures as usize).checked_mul(numbers_each)?)?;
+    let (textures, rest) = rest.split_at_checked((textures as usize).checked_mul(numbers_each)?)?;
+    let (neighbours, reached) = rest.split_at_checked((neighbours as usize).checked_mul(2)?)?;
     let values: Vec<&[u8]> =
         sizes.iter().map(|&it| bytes.split_off(..it as usize)).collect::<Option<_>>()?;
     let mut regions = Vec::new();
@@ -64,7 +66,13 @@ pub(super) fn read(
         textures,
         args: (1..).zip(values).map(argument).collect(),
     };
-    Some((launch, after.into_iter().flatten().collect()))
+    Some(Snapshot {
+        of: of.clone(),
+        launch: Some(launch.into()),
+        after: after.into_iter().flatten().collect(),
+        neighbours: neighbours.as_chunks().0.to_vec(),
+        refusal: None,
+    })
 }
 
 /// `None` for one that no launch can name.

@@ -86,6 +86,14 @@ fn an_overrun_outside_the_sample_is_found_and_reproduced() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn memory_that_no_argument_names_is_not_blamed() {
+    let (site, _gpu) = gpu_site();
+    site.copy(&programs_dir().join("unnamed"), "app");
+    assert_eq!(inside::expect_unnamed(&site, "nvcc app.cu -o app", "./app many"), "grow: rounding");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn the_launch_that_a_program_dies_in_is_named_and_explained() {
     let (site, _gpu) = gpu_site();
     site.copy(&programs_dir().join("dies"), "app");

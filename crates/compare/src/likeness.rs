@@ -141,6 +141,34 @@ pub fn differ_as_integers(
     remembered(arrays, (pair, element, are_expected), measure).unwrap_or(false)
 }
 
+/// Whether `others` differ from `first`, and only in words that could all point into one heap in
+/// each array.
+pub fn differ_as_heap_addresses(
+    arrays: &dyn Arrays,
+    buffer: Buffer,
+    first: Digest,
+    others: &[Digest],
+) -> bool {
+    const ADDRESSES: std::ops::Range<u64> = 1 << 32..1 << 48;
+    const WIDEST_HEAP: u64 = 1 << 32;
+    let words = Buffer { element: ElementType::U64, count: buffer.bytes() / 8, ..buffer };
+    let widen = |span: &mut [u64; 2], word: u64| *span = [span[0].min(word), span[1].max(word)];
+    let is_heap = |[least, most]: [u64; 2]| {
+        ADDRESSES.contains(&least) && ADDRESSES.contains(&most) && most - least < WIDEST_HEAP
+    };
+    let (mut ours, mut are_aligned) = ([u64::MAX, 0], true);
+    let differs_so = |&other: &Digest| {
+        let mut theirs = [u64::MAX, 0];
+        let is_read = each_unequal(arrays, words, (first, other), |_, a, b| {
+            widen(&mut ours, a);
+            widen(&mut theirs, b);
+            are_aligned &= (a | b) % 8 == 0;
+        });
+        is_read && is_heap(theirs)
+    };
+    words.bytes() == buffer.bytes() && others.iter().all(differs_so) && are_aligned && is_heap(ours)
+}
+
 /// Some indices at which they differ: the widest gaps by two measures, and others spread over all.
 pub fn telling_places(arrays: &dyn Arrays, buffer: Buffer, pair: (Digest, Digest)) -> Vec<u64> {
     const STRETCHES: u64 = 16;
@@ -242,6 +270,26 @@ mod tests {
         let buffer = Buffer { element: ElementType::F32, count, init: Init::Poison, output: None };
         let pair = (Digest::of(&arrays.0[0]), Digest::of(&arrays.0[1]));
         differ_as_integers(&arrays, buffer, pair, false)
+    }
+
+    #[test]
+    fn addresses_in_a_heap_are_told_from_the_numbers_beside_them() {
+        let are_addresses = |words: &[[u64; 2]]| {
+            let side = |at: usize| Vec::from_iter(words.iter().flat_map(|it| it[at].to_le_bytes()));
+            let (arrays, count) = (Two([0, 1].map(side)), 8 * words.len() as u64);
+            let buffer =
+                Buffer { element: ElementType::U8, count, init: Init::Poison, output: None };
+            let [first, other] = [0, 1].map(|at| Digest::of(&arrays.0[at]));
+            differ_as_heap_addresses(&arrays, buffer, first, &[other])
+        };
+        let moved = [0x7f3a_12c0_0050, 0x2_0d3f_fe20];
+        assert!(are_addresses(&[moved, [7, 7], moved.map(|it| it + 80)]));
+        let unaligned = [moved[0] + 16, moved[1] + 1];
+        for wrong in
+            [[7, 8], [5 << 32, 6 << 32], [moved[0], 0], unaligned, [1.5, 2.5].map(f64::to_bits)]
+        {
+            assert!(!are_addresses(&[moved, wrong]), "{wrong:x?}");
+        }
     }
 
     #[test]

@@ -68,7 +68,7 @@ stored! {
     struct Overrun { buffer: String, offset: i64, bytes: u64, }
     struct Hazard {
         kind: HazardKind, text: String, line: Option<SourceLine>, count: u64,
-        lacks: Option<Lack> = default,
+        lacks: Option<Lack> = default, address: Option<u64> = default,
     }
     struct SourceLine { file: String, line: u32, }
     struct Check {

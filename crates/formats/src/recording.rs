@@ -30,11 +30,12 @@ stored! {
     }
     struct KernelCode {
         artifact: Arc<KernelArtifact>, variables: Vec<String>, is_own: bool, has_atomics: bool,
-        has_textures: bool, reads_clock: bool = default,
+        has_textures: bool, reads_clock: bool = default, calls_malloc: bool = default,
         floats: Vec<ElementType>, printf: Option<Vec<String>> = default,
     }
     struct Snapshot {
         of: LaunchId, launch: Option<Arc<Launch>>, after: Vec<Digest>, refusal: Option<String>,
+        neighbours: Vec<[u64; 2]> = default,
     }
     struct ProgramKernels {
         case: String, first_difference: Option<FirstDifference>, kernels: Vec<JudgedKernel>,

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use archsweep_model::*;
-use archsweep_ptx::{Extent, Initial, Module};
+use archsweep_ptx::{Extent, Initial, Module, Operand};
 use object::{Endianness, Object, ObjectSection, read::elf::ElfFile64};
 
 use crate::{Contents, fatbin, instructions, machine_code, names, printf, refine};
@@ -137,6 +137,12 @@ impl Loaded {
         ];
         let reads_clock =
             texts.iter().any(|it| it.contains("%clock") || it.contains("%globaltimer"));
+        let calls =
+            modules.iter().flat_map(Module::instructions).filter(|it| it.mnemonic[0] == "call");
+        // The device runtime's has another name in each generation, such as `__cudaCDP2Malloc`.
+        let calls_malloc = calls
+            .flat_map(|it| &it.operands)
+            .any(|it| matches!(it, Operand::Name(it) if it.to_lowercase().ends_with("malloc")));
         let ptx = Vec::from_iter(texts.into_iter().map(String::into_bytes));
         let parts = if self.kind == ImageKind::Ptx { ptx.clone() } else { vec![self.code.clone()] };
         let digests = |blobs: &[Vec<u8>]| Vec::from_iter(blobs.iter().map(|it| Digest::of(it)));
@@ -175,6 +181,7 @@ impl Loaded {
             variables,
             is_own: false,
             reads_clock,
+            calls_malloc,
             has_atomics: has(&["atom", "red"]),
             has_textures: has(&["tex", "tld4", "txq", "suld", "sust", "sured", "suq"]),
             floats: floats.into_iter().filter(|it| it.1 || !has_ptx).map(|it| it.0).collect(),

@@ -60,12 +60,14 @@ pub struct Hazard {
     pub count: u64,
     /// For a race between threads that do signal to each other, why that orders nothing.
     pub lacks: Option<Lack>,
+    /// Of the first bad access, in a launch whose memory lies where a program had it.
+    pub address: Option<u64>,
 }
 
 impl Hazard {
     /// One that happened once, at no known line.
     pub fn new(kind: HazardKind, text: impl Into<String>) -> Self {
-        Self { kind, text: text.into(), line: None, count: 1, lacks: None }
+        Self { kind, text: text.into(), line: None, count: 1, lacks: None, address: None }
     }
 }
 

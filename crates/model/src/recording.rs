@@ -107,10 +107,11 @@ pub struct KernelCode {
     pub variables: Vec<String>,
     /// Whether the program's build made it, so that another build can change it.
     pub is_own: bool,
-    /// These three are read from its PTX, if it has any.
+    /// These four are read from its PTX, if it has any.
     pub has_atomics: bool,
     pub has_textures: bool,
     pub reads_clock: bool,
+    pub calls_malloc: bool,
     pub floats: Vec<ElementType>,
     /// If it can call `printf`, the format strings that its PTX shows.
     pub printf: Option<Vec<String>>,
@@ -124,8 +125,16 @@ pub struct Snapshot {
     pub launch: Option<Arc<Launch>>,
     /// What the program's own launch left in each region. Empty if it died.
     pub after: Vec<Digest>,
+    /// The start and the length of each allocation near its regions that no pointer was seen to name.
+    pub neighbours: Vec<[u64; 2]>,
     /// Why there is no launch.
     pub refusal: Option<String>,
+}
+
+impl Snapshot {
+    pub fn refused(of: LaunchId, why: String) -> Self {
+        Self { of, launch: None, after: Vec::new(), neighbours: Vec::new(), refusal: Some(why) }
+    }
 }
 
 /// The launches and copies whose memory was hashed, in their order.

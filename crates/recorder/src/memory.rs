@@ -1,11 +1,13 @@
 //! The program's allocations and variables, and which of them a launch can reach.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Left unused behind each allocation, so that an overrun does not land in the next one.
 pub const PADDING: u64 = 1024;
 /// A pointer this far outside an array is still its pointer, as where indices start at 1.
 const SLACK: u64 = PADDING / 2;
+/// A replay maps whole pages, so it can touch addresses this far from its memory and go on.
+const PAGE: u64 = 2 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -124,6 +126,18 @@ impl Memory {
             reached.extend(Vec::from_iter(others.map(|it| *it.0)));
         }
     }
+
+    /// The start and the length of each other allocation within a page of these.
+    pub fn neighbours(&self, reached: &[u64]) -> BTreeSet<[u64; 2]> {
+        let (reached, mut found, mut seen_to) = (BTreeSet::from_iter(reached), BTreeSet::new(), 0);
+        for &&start in &reached {
+            let from = start.saturating_sub(PAGE).max(seen_to);
+            seen_to = (start + self.all[&start].bytes + PAGE).max(from);
+            let near = self.all.range(self.holding(from).unwrap_or(from)..seen_to);
+            found.extend(near.filter(|it| !reached.contains(it.0)).map(|it| [*it.0, it.1.bytes]));
+        }
+        found
+    }
 }
 
 #[test]
@@ -136,6 +150,14 @@ fn a_mapping_is_one_allocation_however_it_was_put_together() {
     assert_eq!(ranges(&memory), [(100, 10), (120, 10)]);
     memory.unmap(100, 10);
     assert_eq!(ranges(&memory), [(120, 10)]);
+}
+
+#[test]
+fn neighbours_are_the_others_that_share_a_page() {
+    let mut memory = Memory::default();
+    let all = [[PAGE, 8], [2 * PAGE, 3 * PAGE], [6 * PAGE - 16, 8], [6 * PAGE, 8], [7 * PAGE, 8]];
+    all.iter().chain(&[[9 * PAGE, 8]]).for_each(|it| memory.add(it[0], it[1], Kind::Device));
+    assert_eq!(Vec::from_iter(memory.neighbours(&[all[3][0], all[2][0]])), [all[1], all[4]]);
 }
 
 #[test]

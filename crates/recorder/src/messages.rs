@@ -37,8 +37,9 @@ pub enum Kind {
     /// `[contents, bytes]`. So many bytes follow the message.
     Contents,
     /// `[kernel, occurrence, grid x, y, z, block x, y, z, shared bytes, cluster x, y, z or zeros, is
-    /// cooperative, microseconds, textures]`, then the `TextureNumbers` of each, then for each
-    /// region `[address, bytes, variable + 1 or 0, contents before, after]`; and the parameters.
+    /// cooperative, microseconds, textures, neighbours]`, then the `TextureNumbers` of each, then
+    /// each neighbour's `[address, bytes]`, then for each region `[address, bytes, variable + 1 or 0,
+    /// contents before, after]`; and the parameters.
     Snapshot,
     /// `[kernel, occurrence]`, and why there is no snapshot.
     Refused,

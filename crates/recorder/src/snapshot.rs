@@ -48,12 +48,15 @@ impl Recorder {
             return self.send(Kind::Refused, &numbers, OVER_BUDGET.as_bytes()).map(|()| true);
         };
         numbers.extend(launch.shape.into_iter().chain(launch.cluster).map(u64::from));
+        let neighbours = self.memory.neighbours(reached);
         numbers.extend([
             launch.is_cooperative.into(),
             took.as_micros() as u64,
             textures.len() as u64,
+            neighbours.len() as u64,
         ]);
         numbers.extend(textures.iter().flat_map(Object::numbers));
+        numbers.extend(neighbours.into_iter().flatten());
         for ((start, before), after) in reached.iter().zip(before).zip(after) {
             let variable =
                 kernel.variables.iter().position(|it| it == start).map_or(0, |it| it as u64 + 1);
@@ -72,7 +75,7 @@ impl Recorder {
             return self.send(Kind::Refused, &numbers, OVER_BUDGET.as_bytes());
         }
         let contents = self.send_contents(from, bytes, None)?;
-        numbers.extend([1; 6].into_iter().chain([0; 7]));
+        numbers.extend([1; 6].into_iter().chain([0; 8]));
         numbers.extend([from, bytes, 0, contents, contents]);
         self.send(Kind::Snapshot, &numbers, &[])
     }

@@ -139,6 +139,23 @@ pub fn expect_deaths(site: &Site, build: &str, repro: &dyn Fn() -> Ran) {
     site.run("run launches/suite.toml --reference 9.0 --case insist@6").expect(1, "trap");
 }
 
+/// Checks `testdata/programs/unnamed`, which lies in the folder `app`. Gives the verdict on the kernel
+/// that calls `malloc` in the command `heap`.
+pub fn expect_unnamed(site: &Site, build: &str, heap: &str) -> String {
+    let cases =
+        [("tagged", "./app tagged", ""), ("overrun", "./app overrun", ""), ("heap", heap, "")];
+    site.write("suite.toml", suite(build, &cases));
+    let swept = site.sweep("run suite.toml").expect(1, "a pointer with a tag");
+    let kernels = ["tagged", "overrun"].map(|it| swept.kernels(it));
+    assert_eq!(
+        kernels,
+        ["tagged: not_compared", "shifted: differs by out_of_bounds"],
+        "{}",
+        swept.ran.stdout
+    );
+    swept.kernels("heap")
+}
+
 /// Checks `./app stray`, which is built. `repro` runs `repro/repro.sh`.
 pub fn expect_stray(site: &Site, repro: &dyn Fn() -> Ran) {
     let swept = site.check(None, "-- ./app stray").expect(1, "1024 bytes written past the end");

@@ -288,6 +288,7 @@ impl Samples {
                 line: it.maybe(|it| SourceLine { file: it.text(), line: it.small() }),
                 count: it.large(),
                 lacks: it.maybe(|it| it.pick(Lack::ALL)),
+                address: it.maybe(|it| it.large()),
             }),
             device_us: self.large(),
             reason: self.maybe(|it| it.text().into()),

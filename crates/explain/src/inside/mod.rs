@@ -7,6 +7,7 @@
 mod choose;
 mod death;
 mod experiments;
+mod heap;
 mod kernel;
 mod launch;
 mod library;
@@ -124,12 +125,7 @@ impl<'a> Inside<'a> {
         let taken = HashMap::<_, _>::from_iter(
             recording.iter().flat_map(|it| &it.snapshots).map(|it| (&it.of, it)),
         );
-        let missing = |of| Snapshot {
-            of,
-            launch: None,
-            after: Vec::new(),
-            refusal: Some(format!("no snapshot was taken: {why}")),
-        };
+        let missing = |of| Snapshot::refused(of, format!("no snapshot was taken: {why}"));
         Ok(launches
             .into_iter()
             .map(|of| taken.get(&of).copied().cloned().unwrap_or_else(|| missing(of)))

@@ -33,6 +33,8 @@ pub(super) struct Replay<'a> {
     pub launch: Arc<Launch>,
     /// What the program's own launch left in each region. Empty if it died.
     pub recorded: Vec<Digest>,
+    /// The program's allocations beside its regions, each as a start and a length.
+    pub neighbours: &'a [[u64; 2]],
     pub members: Vec<Member>,
     /// A launch with more is not run whole on the reference executor.
     pub most_instructions: u64,
@@ -189,6 +191,7 @@ impl<'a> Replay<'a> {
             code: codes[0],
             launch: launch.into(),
             recorded,
+            neighbours: &snapshot.neighbours,
             members,
             most_instructions: MOST_INSTRUCTIONS,
             lacks_a_control: false,

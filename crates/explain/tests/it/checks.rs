@@ -9,8 +9,7 @@ use super::world::{Does, Kernel, Where, World, gives};
 fn explained(kernel: &Kernel, kind: HazardKind) -> [Vec<Finding>; 2] {
     let mut world = World::new("a/9.0/580", "13.0").flags("-fmad=false");
     let plain = world.explain(kernel);
-    let hazards =
-        vec![Hazard { kind, text: "the check saw it".into(), line: None, count: 1, lacks: None }];
+    let hazards = vec![Hazard::new(kind, "the check saw it")];
     for cell in &mut world.sketch.results.cells {
         cell.outcome.kernel_mut().check =
             Some(Check { hazards: hazards.clone(), ..Check::default() }.into());

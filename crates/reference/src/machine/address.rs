@@ -164,6 +164,10 @@ impl Fixed {
         }
     }
 
+    pub fn has_buffers(&self) -> bool {
+        !self.buffers.is_empty()
+    }
+
     /// As [`locate`], with these objects too.
     #[inline(always)]
     pub fn locate(&self, address: u64) -> (Object, i64) {

@@ -152,7 +152,7 @@ impl<'a> Watch<'a> {
         *listed += 1;
         self.listed.insert((kind, pc), self.hazards.len());
         let (text, line) = (text(self.names), self.names.program.source_line(pc));
-        self.hazards.push(Hazard { kind, text, line, count: count.into(), lacks: None });
+        self.hazards.push(Hazard { line, count: count.into(), ..Hazard::new(kind, text) });
         self.hazards.last_mut()
     }
 

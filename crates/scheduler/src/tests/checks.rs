@@ -24,7 +24,7 @@ const RACY: &str = "-racy";
 
 fn race(has_lines: bool) -> Hazard {
     let line = has_lines.then(|| SourceLine { file: "k.cu".into(), line: 7 });
-    Hazard { lacks: None, kind: HazardKind::Race, text: "two threads met".into(), line, count: 1 }
+    Hazard { line, ..Hazard::new(HazardKind::Race, "two threads met") }
 }
 
 /// As `answer`, with PTX whose digests say whether it has a race and whether it has lines.

@@ -151,7 +151,7 @@ impl Step<'_, '_> {
             Op::Store(..) if !is_inside && is_near => {}
             _ => tracer.escapes(kind),
         }
-        self.machine.watch.traced_hazard(kind, who.pc(), 1, |names| {
+        let hazard = self.machine.watch.traced_hazard(kind, who.pc(), 1, |names| {
             let why = match length {
                 _ if is_inside => format!(", which is no multiple of {bytes}"),
                 _ if writes && is_constant => ", which is read-only".to_owned(),
@@ -161,6 +161,9 @@ impl Step<'_, '_> {
             let verb = if writes { "wrote" } else { "read" };
             format!("{} {verb} {bytes} bytes at {}{why}", names.who(who), names.place(address))
         });
+        if let Some(first) = hazard.filter(|it| it.count == 1) {
+            first.address = self.machine.fixed.has_buffers().then_some(address);
+        }
     }
 
     #[inline(always)]
