@@ -1,11 +1,20 @@
 //! One text for a program that prints a compiler's log only while its caches are empty.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::LazyLock};
+
+use regex::Regex;
 
 use crate::timing;
 
 const COLD: &str = "<empty caches> ";
 const WARM: &str = "<filled caches> ";
+/// A longer line is a compiler's command, whatever words it has.
+const LONGEST_RESULT: usize = 80;
+
+static SAVES_WORK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b(?:cached?|up.to.date|no work|nothing to|already|reus(?:ed?|ing)|no modifications)\b")
+        .expect("a valid pattern")
+});
 
 /// All lines of both, with a label on those that only one has, so that each is still compared between
 /// cells. `None` if the caches may have changed a result.
@@ -27,20 +36,20 @@ pub fn join(cold: &str, warm: &str) -> Option<String> {
         }
     }
     lines.extend(colds.map(|it| [COLD, it]));
-    // A remark takes the place of a log, and not of one line, as `no` might take that of `yes`.
-    let [logged, remarks] =
-        [COLD, WARM].map(|label| lines.iter().filter(|it| it[0] == label).count());
+    let is_log = lines.iter().all(|it| it[0] != COLD || !is_result(it[1]));
     let has_end =
         lines.iter().rfind(|it| !it[1].trim().is_empty()).is_some_and(|it| it[0].is_empty());
-    (logged > remarks && has_end)
+    (is_log && has_end && lines.iter().any(|it| it[0] == COLD))
         .then(|| lines.iter().flat_map(|it| [it[0], it[1], "\n"]).collect())
 }
 
 /// Such as `nothing to compile`.
 fn is_remark(line: &str) -> bool {
-    !line.contains(|it: char| it.is_ascii_digit())
-        && !timing::names_result(line)
-        && !timing::names_fault(line)
+    SAVES_WORK.is_match(line) && !line.contains(|it: char| it.is_ascii_digit()) && !is_result(line)
+}
+
+fn is_result(line: &str) -> bool {
+    line.len() <= LONGEST_RESULT && (timing::names_result(line) || timing::names_fault(line))
 }
 
 #[test]
@@ -49,9 +58,18 @@ fn a_log_is_kept_beside_the_results_and_no_other_change_is_taken_for_one() {
         join("a\ncc 1\ncc 2\nsum 3\n", "a\nup to date\nsum 3\n").unwrap(),
         "a\n<filled caches> up to date\n<empty caches> cc 1\n<empty caches> cc 2\nsum 3\n"
     );
-    for warm in
-        ["x 4\nend\n", "FAILED\nend\n", "a\nb\nc\nend\n", "end\nx 3\n", "x 3\n", "end\nmore\n", ""]
-    {
+    for warm in [
+        "x 4\nend\n",
+        "FAILED\nend\n",
+        "close: False\nend\n",
+        "cache is corrupt\nend\n",
+        "a\nb\nc\nend\n",
+        "end\nx 3\n",
+        "x 3\n",
+        "end\nmore\n",
+        "",
+    ] {
         assert_eq!(join("cc\ncc\nx 3\nend\n", warm), None, "{warm:?}");
     }
+    assert_eq!(join("sum 17\nend\n", "end\n"), None);
 }

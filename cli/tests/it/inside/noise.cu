@@ -26,13 +26,6 @@ int main(int, char** word) {
     if (is("clock") || is("sum") || is("price")) timed<<<1, 32>>>(out, is("price") ? chance() % 100000 : 0);
     cudaMemcpy(got, out, sizeof got, cudaMemcpyDeviceToHost);
     if (is("clock") || is("sum")) printf("%s = %.2f\n", is("sum") ? "sum" : "efficiency", (got[0] + chance() % 100000) / 100.0);
-    for (int round = 0; round < 2 && is("reset"); round++) {
-        timed<<<1, 32>>>(out, 0);
-        // The host clears some of it, and the rest is what the clock gave.
-        got[0] = 0, got[1] = chance();
-        cudaMemcpy(out, got, 2 * sizeof(int), cudaMemcpyHostToDevice);
-        printf("round %d: %.2f\n", round, chance() % 100000 / 100.0);
-    }
     if (is("price")) printf("price = %.2f\n", got[0] / 100.0);
     if (is("unlabelled")) printf("memcopy:\t%.2f\n", chance() % 100000 / 100.0);
     if (is("racing")) rotate<<<1, 32>>>(out);

@@ -59,14 +59,14 @@ fn what_only_an_empty_cache_brings_is_compared_and_is_no_variation() {
         script("short", &format!("echo start; {}", at_first("echo sum 17")), ""),
         script(
             "lost",
-            &format!("{}; [ $KEEPS ] || [ $cold ] && echo sum 17; echo done", at_first("cold=1")),
+            &format!("{}; [ $KEEPS ] || [ $cold ] && echo price 17; echo done", at_first("cold=1")),
             "matrix.environments = { old.env.KEEPS = '1', new = {} }",
         ),
         script("other", &format!("n=17; {}; echo sum $n", at_first("n=18")), ""),
         script("chance", &format!("{}; echo sum 17", at_first(&once)), ""),
         script(
             "tuned",
-            &format!("{}; echo done", at_first("echo checksum $SUM")),
+            &format!("{}; echo done", at_first("echo tile $SUM")),
             "matrix.environments = { old.env.SUM = '17', new.env.SUM = '99' }",
         ),
     ];

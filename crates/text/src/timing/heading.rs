@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{
     figure::Figure,
-    words::{Label, Reads},
+    words::{Label, Reads, is_in},
 };
 
 const DELIMITERS: [char; 4] = ['|', ',', ';', '\t'];
@@ -111,7 +111,10 @@ fn read<'a>(cells: impl Iterator<Item = &'a str>) -> Vec<Option<Reads>> {
         let label = Label::new(cell);
         let is_share =
             cell.trim() == "%" || label.words.len() == 1 && label.has("percent percentage");
-        if cell.contains('%') && label.has("cpu gpu cuda") && !label.names_result() {
+        if cell.contains('%')
+            && label.has("cpu gpu cuda")
+            && label.words.iter().all(|it| is_in("self total cpu gpu cuda time", it))
+        {
             return Some(Reads::AsMeasured);
         }
         if !(is_share || label.is_spread() || has_statistics && label.is_statistic()) {

@@ -30,6 +30,19 @@ fn agree(pattern: &str) -> bool {
 }
 
 #[test]
+fn a_share_is_of_time_only_if_its_heading_names_nothing_else() {
+    for (heading, is_time) in
+        [("Self GPU %", true), ("GPU wrong %", false), ("GPU/CPU match %", false)]
+    {
+        assert_eq!(
+            agree(&format!("N,{heading},time ms\n8,{{1.5¦2.5}},{{3.1¦4.2}}")),
+            is_time,
+            "{heading}"
+        );
+    }
+}
+
+#[test]
 fn times_and_rates_that_move_are_left_out() {
     let patterns = [
         "Average kernel execution time: {0.013¦0.015} (s)",
