@@ -134,19 +134,13 @@ impl<'a> Session<'a> {
         let is_timed =
             |it: &RecordedKernel| it.code.iter().any(|it| it.reads_clock && !it.has_atomics);
         // Only what such a launch wrote is left out: its inputs and the other copies still count.
-        let (mut steady, mut timed, mut written) = (trace.clone(), HashSet::new(), HashSet::new());
+        let (mut steady, mut timed) = (trace.clone(), HashSet::new());
         for launch in &mut steady {
             let kernel = &kernels[launch.kernel as usize];
             if is_timed(kernel) {
-                for (at, [bytes, before, after]) in launch.ranges.iter_mut().enumerate() {
-                    // The host may reset a part of what an earlier launch left there.
-                    let place = (launch.kernel, at, *bytes);
-                    let is_left = timed.contains(&*before) || written.contains(&place);
-                    if before != after && *after != 0 {
-                        timed.insert(*after);
-                        written.insert(place);
-                    }
-                    (*before, *after) = (if is_left { 0 } else { *before }, 0);
+                for [_, before, after] in &mut launch.ranges {
+                    timed.extend((*before != *after && *after != 0).then_some(*after));
+                    (*before, *after) = (if timed.contains(&*before) { 0 } else { *before }, 0);
                 }
             } else if kernel.is_copy() && launch.ranges.iter().any(|it| timed.contains(&it[1])) {
                 launch.ranges.clear();

@@ -89,7 +89,10 @@ fn an_overrun_outside_the_sample_is_found_and_reproduced() {
 fn memory_that_no_argument_names_is_not_blamed() {
     let (site, _gpu) = gpu_site();
     site.copy(&programs_dir().join("unnamed"), "app");
-    assert_eq!(inside::expect_unnamed(&site, "nvcc app.cu -o app", "./app many"), "grow: rounding");
+    assert_eq!(
+        inside::expect_unnamed(&site, "nvcc app.cu -o app", "./app many"),
+        "grow: not_compared"
+    );
 }
 
 #[test]

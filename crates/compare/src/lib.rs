@@ -30,6 +30,7 @@ pub mod records;
 pub mod regroup;
 mod scope;
 mod shift;
+pub mod tagged;
 mod telling_flags;
 mod variant;
 

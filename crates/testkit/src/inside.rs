@@ -142,14 +142,18 @@ pub fn expect_deaths(site: &Site, build: &str, repro: &dyn Fn() -> Ran) {
 /// Checks `testdata/programs/unnamed`, which lies in the folder `app`. Gives the verdict on the kernel
 /// that calls `malloc` in the command `heap`.
 pub fn expect_unnamed(site: &Site, build: &str, heap: &str) -> String {
-    let cases =
-        [("tagged", "./app tagged", ""), ("overrun", "./app overrun", ""), ("heap", heap, "")];
+    let cases = [
+        ("tagged", "./app tagged", ""),
+        ("linked", "./app linked", ""),
+        ("overrun", "./app overrun", ""),
+        ("heap", heap, ""),
+    ];
     site.write("suite.toml", suite(build, &cases));
     let swept = site.sweep("run suite.toml").expect(1, "a pointer with a tag");
-    let kernels = ["tagged", "overrun"].map(|it| swept.kernels(it));
+    let kernels = ["tagged", "linked", "overrun"].map(|it| swept.kernels(it));
     assert_eq!(
         kernels,
-        ["tagged: not_compared", "shifted: differs by out_of_bounds"],
+        ["tagged: not_compared", "linked: not_compared", "shifted: differs by out_of_bounds"],
         "{}",
         swept.ran.stdout
     );

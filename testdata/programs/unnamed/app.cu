@@ -8,7 +8,9 @@ const size_t TAG = size_t(5) << 56;
 
 __global__ void tagged(const int* in, size_t out) { ((int*)(out ^ TAG))[threadIdx.x] = in[threadIdx.x] + 1; }
 
-__global__ void shifted(int* out) { out[threadIdx.x * (N / 2)] = 1; }
+__global__ void linked(const size_t* next) { ((int*)(*next ^ TAG))[threadIdx.x] = 1; }
+
+__global__ void shifted(int* out, ptrdiff_t by) { out[by + threadIdx.x] = 1; }
 
 struct List {
     int* items;
@@ -28,8 +30,13 @@ int main(int, char** word) {
     cudaMalloc((void**)&out, N * sizeof(int));
     cudaMalloc((void**)&lists, 8 * N * sizeof(List));
     if (is("tagged")) tagged<<<1, N>>>(in, (size_t)out ^ TAG);
-    // It runs through the padding, and on into the next allocation.
-    if (is("overrun")) shifted<<<1, N>>>(in);
+    if (is("linked")) {
+        size_t next = (size_t)out ^ TAG;
+        cudaMemcpy(in, &next, sizeof next, cudaMemcpyHostToDevice);
+        linked<<<1, N>>>((size_t*)in);
+    }
+    // It jumps over the padding, into the next allocation.
+    if (is("overrun")) shifted<<<1, N>>>(in, out - in);
     if (is("many")) grow<<<8, N>>>(lists, 70);
     if (is("one")) grow<<<1, 1>>>(lists, 70);
     if (cudaDeviceSynchronize() != cudaSuccess) return 1;

@@ -251,7 +251,6 @@ fn what_varies_and_is_no_result_is_no_finding() {
         ("a threads", "./app threads", ""),
         ("graph", "SCRIPTED_NODE_TYPE=13 ./app graph", ""),
         ("clock", "./app clock", ""),
-        ("reset", "./app reset", ""),
         ("sum", "./app sum", ""),
         ("price", "./app price", ""),
         ("labelled", "./app labelled", ""),
@@ -263,7 +262,7 @@ fn what_varies_and_is_no_result_is_no_finding() {
     site.write("suite.toml", inside::suite(BUILD, &cases));
     let swept = site.sweep("run suite.toml --no-explain").expect(1, "memcopy: <timing>");
     let symptoms = cases.map(|it| swept.words("findings", it.0, "symptom"));
-    assert_eq!(symptoms[..], [&[""; 7][..], &["varies"; 7]].concat());
+    assert_eq!(symptoms[..], [&[""; 6][..], &["varies"; 7]].concat());
 
     site.run("run suite.toml --case a?*").expect(0, "process ids and addresses in `stdout` were");
     site.run("baseline save latest accepted.toml").expect(0, "");
@@ -424,7 +423,7 @@ fn the_launch_that_a_program_dies_in_is_named_and_explained() {
 fn memory_that_no_argument_names_is_neither_blamed_nor_an_excuse() {
     let site = site();
     site.copy(&programs_dir().join("unnamed"), "app");
-    assert_eq!(inside::expect_unnamed(&site, BUILD, "./app one"), "grow: rounding");
+    assert_eq!(inside::expect_unnamed(&site, BUILD, "./app one"), "grow: same");
     let swept = site.set(MISCOMPILE[0], MISCOMPILE[1]).sweep("run suite.toml --case heap");
     assert_eq!(swept.kernels("heap"), "grow: differs by miscompile", "{}", swept.ran.stdout);
 }

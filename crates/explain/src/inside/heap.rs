@@ -4,20 +4,22 @@ use archsweep_compare::likeness;
 
 use super::{launch::Shown, replay::Replay};
 
-const VARY: &str = "only addresses from `malloc` differ";
-const STEADY: &str = "its cells differ in words that may be addresses from `malloc`, or results";
+const WHY: &str = "it stores addresses from `malloc`, which cannot be compared";
 
 impl Replay<'_> {
-    /// Gives all members the program's own result in each region that differs in such addresses alone.
-    /// If there is one, says what the launch shows at best.
+    /// If some regions differ in such addresses alone, says what the launch shows at best: an address
+    /// may be wrong by an offset. Where they vary, all members are given the program's own.
     pub fn set_heap_addresses_aside(&mut self) -> Option<Shown> {
         let has_outputs =
             self.members.iter().all(|it| it.outcome.outputs.len() == self.recorded.len());
-        let mut shown = None;
+        let (mut has_addresses, mut do_members_differ) = (false, false);
         let regions = self.launch.regions.iter().zip(&self.recorded).enumerate();
         for (at, (region, &recorded)) in regions.filter(|_| self.code.calls_malloc && has_outputs) {
-            let all = self.members.iter().flat_map(|it| &it.outcome.outputs[at].digests);
-            let others = Vec::from_iter(all.copied().filter(|&it| it != recorded));
+            let each =
+                Vec::from_iter(self.members.iter().map(|it| &it.outcome.outputs[at].digests));
+            let others = Vec::from_iter(
+                each.iter().copied().flatten().copied().filter(|&it| it != recorded),
+            );
             if !likeness::differ_as_heap_addresses(
                 self.inside.arrays,
                 region.buffer,
@@ -26,15 +28,16 @@ impl Replay<'_> {
             ) {
                 continue;
             }
+            has_addresses = true;
+            do_members_differ |= each.iter().any(|it| **it != each[0][..1]);
             // What one image gives each time may be a number that only looks like an address.
-            let is_steady = self.members.iter().all(|it| it.outcome.outputs[at].digests.len() == 1)
-                && self.members[0].outcome.outputs[at].digests == [recorded];
-            match is_steady {
-                true => shown = Some(Shown::Doubt(STEADY.to_owned())),
-                false => drop(shown.get_or_insert(Shown::Rounding(None, VARY.to_owned()))),
+            if each.iter().any(|it| it.len() > 1) || *each[0] != [recorded] {
+                self.members
+                    .iter_mut()
+                    .for_each(|it| it.outcome.outputs[at].digests = vec![recorded]);
             }
-            self.members.iter_mut().for_each(|it| it.outcome.outputs[at].digests = vec![recorded]);
         }
-        shown
+        let shown = if do_members_differ { Shown::Doubt } else { Shown::Nothing };
+        has_addresses.then(|| shown(WHY.to_owned()))
     }
 }

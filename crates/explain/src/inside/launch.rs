@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use archsweep_compare::{compare, hazards::describe, likeness};
+use archsweep_compare::{compare, hazards::describe, likeness, tagged};
 use archsweep_model::{words::gist, *};
 
 use super::replay::{MOST_INSTRUCTIONS_FOR_ROUNDING, Replay};
@@ -15,7 +15,7 @@ use crate::{
 /// A group is called the most accurate only if another is so many times as far from the precise result.
 const CLEARLY_WORSE: f64 = 1.1;
 const UNTRUE: &str = "its replay does not do what the program's launch did";
-const UNNAMED: &str = "it reaches another of the program's allocations, either by a wild index or by a pointer with a tag, which no snapshot follows";
+const TAGGED: &str = "it follows a pointer with a tag, to memory that no snapshot has";
 
 pub(super) enum Shown {
     Same,
@@ -32,29 +32,35 @@ impl Replay<'_> {
     /// `is_alone` where some cell lacks the kernel. With `known`, the kernel's last bits have been
     /// explained already.
     pub fn judge(&mut self, kernel: &str, place: [bool; 2], known: Option<Cause>) -> Wait<Shown> {
-        if let Some(hazard) = self.reaches_only_neighbours() {
-            return Ok(Shown::Doubt(format!("{UNNAMED}: {}", describe(hazard))));
+        if let Some(hazard) = self.follows_tagged_pointers() {
+            return Ok(Shown::Doubt(format!("{TAGGED}: {}", describe(hazard))));
         }
         let addresses = self.set_heap_addresses_aside();
-        Ok(match (self.judge_results(kernel, place, known)?, addresses) {
-            (Shown::Same, Some(addresses))
-            | (Shown::Rounding(..), Some(addresses @ Shown::Doubt(_))) => addresses,
-            (shown, _) => shown,
+        Ok(match self.judge_results(kernel, place, known)? {
+            Shown::Findings(all) if all.iter().any(|it| it.cause != Cause::Unknown) => {
+                Shown::Findings(all)
+            }
+            doubt @ Shown::Doubt(_) => doubt,
+            shown => addresses.unwrap_or(shown),
         })
     }
 
-    /// An overrun begins in the padding behind its array. An access that begins in another allocation
-    /// may be right, through a pointer that the recorder did not know for one.
-    fn reaches_only_neighbours(&self) -> Option<&Hazard> {
+    /// One of its bad accesses, if each begins in an allocation that a pointer with a tag leads to.
+    fn follows_tagged_pointers(&self) -> Option<&Hazard> {
         let outcomes = || self.members.iter().map(|it| &it.outcome);
         let all = outcomes().flat_map(Outcome::all_hazards);
         let strays = Vec::from_iter(all.filter(|it| it.kind == HazardKind::OutOfBounds));
-        let is_in_one = |address: u64| {
-            self.neighbours.iter().any(|&[start, bytes]| address.wrapping_sub(start) < bytes)
+        let is_led_to = |address: u64| {
+            let mut all = self.neighbours.iter();
+            all.find(|it| address.wrapping_sub(it[0]) < it[1]).is_some_and(|it| {
+                tagged::leads_to(self.inside.arrays, &self.launch, [it[0], address])
+            })
         };
-        let is_unnamed = strays.iter().all(|it| it.address.is_some_and(is_in_one));
         let is_undamaged = outcomes().all(|it| it.status == Status::Ok);
-        strays.first().copied().filter(|_| is_unnamed && is_undamaged)
+        strays
+            .first()
+            .copied()
+            .filter(|_| is_undamaged && strays.iter().all(|it| it.address.is_some_and(is_led_to)))
     }
 
     fn judge_results(
