@@ -45,7 +45,7 @@ stored! {
         name: String, signature: String, launches: u64, compared: u64, verdict: KernelVerdict,
         cause: Option<Cause>, detail: Option<String>, unchecked: Option<String>,
         is_left_out: bool = default, lines: Vec<SourceLine> = default,
-        accuracy: Vec<(String, Accuracy)> = default,
+        accuracy: Vec<(String, Accuracy)> = default, rounds_beside_race: bool = default,
     }
     struct Replayed { number: u64, launch: Arc<Launch>, trials: Vec<(u32, u32)>, }
 }

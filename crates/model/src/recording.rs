@@ -235,6 +235,8 @@ pub struct JudgedKernel {
     pub detail: Option<String>,
     /// The source lines whose rounding makes its difference.
     pub lines: Vec<SourceLine>,
+    /// Whether it has a race, and yet all that differs in its replays was laid to rounding.
+    pub rounds_beside_race: bool,
     /// In a launch that rounds differently, how accurate each group of cells is, by its condition.
     pub accuracy: Vec<(String, Accuracy)>,
     /// Why hazards are not ruled out in the launches that were replayed.

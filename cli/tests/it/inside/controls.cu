@@ -6,6 +6,11 @@ __global__ void scale(int n, float* out) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     float x = __fmul_rn(i, 0.37f);
     if (i < n) out[i] = x * 1.1f - x * x;
+#ifdef RACE
+    __shared__ int seen[256];
+    seen[threadIdx.x] = i;
+    if (seen[threadIdx.x ^ 1] == -77) ((int*)out)[i] = 0;
+#endif
 }
 
 // Only one of many launches adds `kick`.

@@ -351,6 +351,12 @@ fn what_check_adds_by_itself_may_round_and_launch_otherwise() {
     let site = site.set(MISCOMPILE[0], fused);
     let swept = check(&site, "print").expect(0, "since its kernels round differently");
     assert_eq!(swept.kernels("app"), "scale: rounding by contraction");
+    // With the race, the front end numbers the two products the other way round.
+    let fused = "sub.f32 %f6, %f4, %f5>neg.f32 %f5, %f5; fma.rn.f32 %f6, %f3, 0f3F8CCCCD, %f5";
+    let site = site.set(MISCOMPILE[0], fused);
+    let racing = BUILD.replace("nvcc", "nvcc -DRACE");
+    let swept = site.check(Some(&racing), "--toolkit 13.0 -- ./app print").expect(1, "1 finding");
+    swept.ran.expect(1, "has a race").expect(1, "since its kernels round differently");
 }
 
 #[test]

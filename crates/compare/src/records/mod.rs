@@ -196,6 +196,7 @@ impl<'a> Records<'a> {
             ),
         };
         JudgedKernel {
+            rounds_beside_race: false,
             name: kernel.name.clone(),
             signature: kernel.signature.clone(),
             launches: kernel.launches,

@@ -42,6 +42,7 @@ pub(super) fn judge<'a>(
 
     let is_alone = !records.is_everywhere(paired) && judged.verdict != KernelVerdict::Same;
     let (mut shown, mut known, mut is_doubted) = (Vec::new(), None, false);
+    let mut harmless = Vec::new();
     for (snapshot, replay) in own.iter().zip(replays) {
         let verdict = match replay {
             Ok(mut replay) => {
@@ -52,6 +53,7 @@ pub(super) fn judge<'a>(
                 };
                 is_doubted |= matches!(shown, Shown::Nothing(_) | Shown::Doubt(_));
                 judged.lines.append(&mut replay.lines);
+                harmless.append(&mut replay.harmless);
                 if judged.accuracy.is_empty() {
                     judged.accuracy = replay.accuracy;
                 }
@@ -82,7 +84,21 @@ pub(super) fn judge<'a>(
     if shown.is_empty() && is_replayed || obstacle.is_some() && !paired.is_equal {
         shown.push((None, Shown::Nothing(none.to_owned())));
     }
+    judged.rounds_beside_race = has_only_races(&shown)
+        && !harmless.is_empty()
+        && harmless.iter().all(|&it| it.is_rounding() && it != Cause::Nondeterministic);
     Ok(add_up(judged, paired, shown))
+}
+
+/// Whether it has races that changed no result, and nothing else is wrong or in doubt.
+fn has_only_races(shown: &[(Option<u64>, Shown)]) -> bool {
+    let is_race = |it: &Finding| (it.symptom, it.cause) == (Symptom::Hazard, Cause::Race);
+    shown.iter().any(|it| matches!(it.1, Shown::Findings(_)))
+        && shown.iter().all(|it| match &it.1 {
+            Shown::Findings(all) => all.iter().all(is_race),
+            Shown::Same | Shown::Rounding(..) => true,
+            Shown::Nothing(_) | Shown::Doubt(_) => false,
+        })
 }
 
 /// A launch that gave other outputs in the program, from equal inputs, and whose replay does not say why.

@@ -183,6 +183,8 @@ impl Replay<'_> {
         };
         let doubtful = findings.extract_if(.., is_doubtful).count();
         self.lines = lines;
+        self.harmless = rounding.iter().map(|it| it.cause).collect();
+        self.harmless.extend((doubtful > 0).then_some(Cause::Unknown));
         let groups =
             rounding.iter().min_by_key(|it| it.cause).into_iter().flat_map(|it| &it.groups);
         self.accuracy = groups.filter_map(|it| Some((it.when.clone(), it.accuracy?))).collect();

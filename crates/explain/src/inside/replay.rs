@@ -48,6 +48,8 @@ pub(super) struct Replay<'a> {
     pub differing: Vec<usize>,
     /// Those whose rounding was found to make its difference.
     pub lines: Vec<SourceLine>,
+    /// The causes of its differences, where those are no findings. `Unknown` for one that is in doubt.
+    pub harmless: Vec<Cause>,
     /// How accurate each group is that rounds in its own way, by its condition.
     pub accuracy: Vec<(String, Accuracy)>,
 }
@@ -199,6 +201,7 @@ impl<'a> Replay<'a> {
             tolerance: inside.checks.tolerance,
             differing: Vec::new(),
             lines: Vec::new(),
+            harmless: Vec::new(),
             accuracy: Vec::new(),
         })
     }

@@ -35,7 +35,9 @@ pub(crate) fn excuse(
     inside: Option<&ProgramKernels>,
 ) -> Option<Note> {
     let (kernels, accused) = (&inside?.kernels, accused(trials, finding)?);
-    if finding.outputs.is_empty() || kernels.iter().any(|it| it.verdict == KernelVerdict::Differs) {
+    let may_be_wrong =
+        |it: &JudgedKernel| it.verdict == KernelVerdict::Differs && !it.rounds_beside_race;
+    if finding.outputs.is_empty() || kernels.iter().any(may_be_wrong) {
         return None;
     }
     let shipped = trials.cells.iter().filter(|&&it| !trials.results.is_control(it));
@@ -46,7 +48,9 @@ pub(crate) fn excuse(
         !shipped.is_empty() && shipped.iter().all(|it| parts_by_shape([it, control]) == Some(true))
     };
     let rounds = |control: &Observation| {
-        let mut rounding = kernels.iter().filter(|it| it.verdict == KernelVerdict::Rounding);
+        let mut rounding = kernels
+            .iter()
+            .filter(|it| it.verdict == KernelVerdict::Rounding || it.rounds_beside_race);
         rounding.any(|kernel| shipped.iter().any(|it| gave_other_results(kernel, [it, control])))
     };
     let is_slight =
@@ -54,8 +58,10 @@ pub(crate) fn excuse(
     // Outputs that differ in their words have no differences.
     let mut differences = finding.groups.iter().flat_map(|it| &it.differences).peekable();
     // Numbers that move far may come from a fault in a launch that was not compared, if there is one.
-    let is_settled =
-        |it: &JudgedKernel| it.compared >= it.launches && it.verdict != KernelVerdict::NotCompared;
+    let is_settled = |it: &JudgedKernel| {
+        it.compared >= it.launches
+            && matches!(it.verdict, KernelVerdict::Same | KernelVerdict::Rounding)
+    };
     // Nor does a replay show what a kernel prints, or what the record lacks.
     let is_seen = |run: &Observation| {
         run.outcome

@@ -51,13 +51,13 @@ pub(super) fn confirm(comparer: &ProgramComparer, ends: [&Observation; 2]) -> bo
 }
 
 /// Whether a racing kernel is among those that left other values in these runs, and replays have
-/// traced the difference of each such one to lines that round.
+/// laid the difference of each such one to rounding.
 pub(super) fn race_beside_rounding(kernels: &[JudgedKernel], runs: [&Observation; 2]) -> bool {
     let (racing, others): (Vec<_>, Vec<_>) = differ(kernels)
         .filter(|it| gave_other_results(it, runs))
         .partition(|it| it.cause == Some(Cause::Race));
     !racing.is_empty()
-        && racing.iter().all(|it| !it.lines.is_empty())
+        && racing.iter().all(|it| it.rounds_beside_race)
         && others.iter().all(|it| it.cause == Some(Cause::Contraction))
         && kernels.iter().all(|it| it.verdict != KernelVerdict::NotCompared)
 }
