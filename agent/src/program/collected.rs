@@ -106,6 +106,12 @@ impl<'a> Collected<'a> {
         }
     }
 
+    pub fn take_repeats_for_alike(&mut self) {
+        if self.output.leaves_out_timings() {
+            self.alike.extend(self.texts.iter().map(|it| it.0.clone()));
+        }
+    }
+
     /// Whether its repeats differ in something that more recorded runs may show to be a timing.
     pub fn may_have_unlabelled_timings(&self) -> bool {
         let (leave_out, mut marks) = (self.leaving_out(), Marks::default());

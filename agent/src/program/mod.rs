@@ -4,6 +4,7 @@ mod caches;
 mod code;
 mod collected;
 mod cuda_errors;
+mod gpu_work;
 mod outputs;
 mod printed;
 mod ranks;

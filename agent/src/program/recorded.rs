@@ -7,6 +7,7 @@ use archsweep_model::{Digest, RecorderTask, Recording};
 use archsweep_process::Ending;
 
 use super::{
+    gpu_work::GpuWork,
     recording::Session,
     run::{Job, Manner, Ran, Stopped},
 };
@@ -23,8 +24,8 @@ pub(super) struct Recorded {
     pub ran: Result<Ran, Stopped>,
     pub recording: Recording,
     pub arrays: Vec<(Digest, Array)>,
-    /// Of all that the kernels gave, if any ran and the trace covers that.
-    pub results: Option<Digest>,
+    /// If the trace covers it.
+    pub work: Option<GpuWork>,
 }
 
 /// How the program ran without the recorder.
@@ -57,7 +58,7 @@ impl Job<'_> {
                 format!("cannot start the recorder: {error}"),
             ))
         });
-        let results = session.results();
+        let work = session.work();
         let (mut recording, arrays) = session.finish();
         // Another error is another fault, which recording may have brought about.
         recording.fatal.take_if(|it| Some(it.error) != death);
@@ -70,9 +71,9 @@ impl Job<'_> {
             Ok(ran) => Some(format!("with the recorder in it, the program {}", ran.kept.ending)),
             Err(stopped) => stopped.reason.as_deref().map(str::to_owned),
         });
-        let results =
-            results.filter(|_| recording.unseen.is_empty() && recording.printf().next().is_none());
-        Recorded { ran, recording, arrays, results }
+        let work =
+            work.filter(|_| recording.unseen.is_empty() && recording.printf().next().is_none());
+        Recorded { ran, recording, arrays, work }
     }
 
     fn listening(&self, session: &Session, limit: Duration) -> io::Result<Result<Ran, Stopped>> {

@@ -23,7 +23,7 @@ use archsweep_store::Blobs;
 use parking_lot::Mutex;
 use tempfile::TempPath;
 
-use super::{ProgramCode, outputs, ranks::Ranks, snapshot};
+use super::{ProgramCode, gpu_work::GpuWork, outputs, ranks::Ranks, snapshot};
 
 /// Small files are read into memory together, to share a sync.
 const STORED_AT_ONCE: usize = 64;
@@ -122,34 +122,9 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// A digest of all that the GPU did, but for reading its clock. `None` unless there were launches,
-    /// and each of them and each copy to the host is in the trace.
-    pub fn results(&self) -> Option<Digest> {
-        let Record { recording: Recording { kernels, .. }, trace, .. } = &*self.record.lock();
-        // No hash covers an array that the host reads.
-        if kernels.iter().flat_map(|it| &it.code).any(|it| it.has_textures) {
-            return None;
-        }
-        // With atomics, the clock is not all that can move its outputs.
-        let is_timed =
-            |it: &RecordedKernel| it.code.iter().any(|it| it.reads_clock && !it.has_atomics);
-        // Only what such a launch wrote is left out: its inputs and the other copies still count.
-        let (mut steady, mut timed) = (trace.clone(), HashSet::new());
-        for launch in &mut steady {
-            let kernel = &kernels[launch.kernel as usize];
-            if is_timed(kernel) {
-                for [_, before, after] in &mut launch.ranges {
-                    timed.extend((*before != *after && *after != 0).then_some(*after));
-                    (*before, *after) = (if timed.contains(&*before) { 0 } else { *before }, 0);
-                }
-            } else if kernel.is_copy() && launch.ranges.iter().any(|it| timed.contains(&it[1])) {
-                launch.ranges.clear();
-            }
-        }
-        steady.sort_by_key(|it| it.occurrence / RANK_STEP);
-        (trace.iter().any(|it| it.number > 0)
-            && kernels.iter().map(|it| it.launches).sum::<u64>() == trace.len() as u64)
-            .then(|| Digest::of(&archsweep_formats::encode_trace(&steady)))
+    pub fn work(&self) -> Option<GpuWork> {
+        let record = self.record.lock();
+        GpuWork::of(&record.recording.kernels, &record.trace)
     }
 
     pub fn finish(self) -> (Recording, Vec<(Digest, Array)>) {

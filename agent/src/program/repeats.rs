@@ -11,6 +11,7 @@ use archsweep_process::{Ending, Pauses};
 use super::{
     collected::Collected,
     cuda_errors::Logged,
+    gpu_work::GpuWork,
     outputs::{
         Taken, {self},
     },
@@ -112,17 +113,21 @@ impl Job<'_> {
         arrays: &mut Vec<(Digest, Array)>,
     ) {
         let Some(task @ RecorderTask::Digest) = &self.execution.recorder else { return };
-        let Recorded { ran, mut recording, arrays: recorded, results } =
+        let Recorded { ran, mut recording, arrays: recorded, work } =
             self.recorded(task, Some(plain));
         arrays.extend(recorded);
         let taken = self.take_all(outputs, ran);
         outputs.iter_mut().zip(&taken).for_each(|(collected, it)| collected.observe_alike(it));
-        for _ in (0..MORE_RECORDED).take_while(|_| results.is_some() && !taken.is_empty()) {
+        // With no results, there is no race that recording could have hidden.
+        if work == Some(GpuWork::OnlyWaits) && !taken.is_empty() {
+            outputs.iter_mut().for_each(Collected::take_repeats_for_alike);
+        }
+        for _ in (0..MORE_RECORDED).take_while(|_| work.is_some() && !taken.is_empty()) {
             if !outputs.iter().any(Collected::may_have_unlabelled_timings) {
                 break;
             }
             let again = self.recorded(task, Some(plain));
-            if again.results != results {
+            if again.work != work {
                 break;
             }
             let taken = self.take_all(outputs, again.ran);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
 #include <random>
@@ -17,11 +18,22 @@ __global__ void greet() { printf("block %d is here\n", blockIdx.x); }
 // The scripted GPU has a steady clock, so the host adds the noise.
 __global__ void timed(int* out, int noise) { out[threadIdx.x] = clock() + noise; }
 
+__global__ void wait(const volatile int* flag, int* ticks) { *ticks = *flag ? 0 : clock(); }
+
 int main(int, char** word) {
     auto is = [&](const char* mode) { return !strcmp(word[1], mode); };
     std::random_device chance;
     int *out, got[32], blocks[12];
     cudaMalloc((void**)&out, sizeof got);
+    if (is("waits") || is("computes")) {
+        // As a flag that the host sets in time, or not.
+        got[0] = chance();
+        cudaMemcpy(out, got, sizeof(int), cudaMemcpyHostToDevice);
+        wait<<<1, 1>>>(out, out + 1);
+        if (is("computes")) fill<<<1, 32>>>(out, got[0]);
+        printf("launch, late\n%.2f, %.2f\n", chance() % 100000 / 100.0, getenv("LD_PRELOAD") ? 1.0 : chance() % 2);
+        return cudaDeviceSynchronize();
+    }
     fill<<<1, 32>>>(out, is("seeded") ? chance() % 100000 : 5);
     if (is("clock") || is("sum") || is("price")) timed<<<1, 32>>>(out, is("price") ? chance() % 100000 : 0);
     cudaMemcpy(got, out, sizeof got, cudaMemcpyDeviceToHost);

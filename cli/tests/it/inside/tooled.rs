@@ -251,6 +251,8 @@ fn what_varies_and_is_no_result_is_no_finding() {
         ("a threads", "./app threads", ""),
         ("graph", "SCRIPTED_NODE_TYPE=13 ./app graph", ""),
         ("clock", "./app clock", ""),
+        ("waits", "./app waits", ""),
+        ("computes", "./app computes", ""),
         ("sum", "./app sum", ""),
         ("price", "./app price", ""),
         ("labelled", "./app labelled", ""),
@@ -262,7 +264,7 @@ fn what_varies_and_is_no_result_is_no_finding() {
     site.write("suite.toml", inside::suite(BUILD, &cases));
     let swept = site.sweep("run suite.toml --no-explain").expect(1, "memcopy: <timing>");
     let symptoms = cases.map(|it| swept.words("findings", it.0, "symptom"));
-    assert_eq!(symptoms[..], [&[""; 6][..], &["varies"; 7]].concat());
+    assert_eq!(symptoms[..], [&[""; 7][..], &["varies"; 8]].concat());
 
     site.run("run suite.toml --case a?*").expect(0, "process ids and addresses in `stdout` were");
     site.run("baseline save latest accepted.toml").expect(0, "");
