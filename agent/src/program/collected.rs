@@ -8,6 +8,7 @@ use archsweep_text::{
     caches,
     timing::{self, Evidence, Marks},
     transient::Transients,
+    unordered::sort_rankings,
 };
 
 use super::{
@@ -77,7 +78,7 @@ impl<'a> Collected<'a> {
     /// The texts of the first repeat and of all later ones, if there are two such.
     fn cold_and_warm(&self) -> Option<[String; 2]> {
         let leave_out = self.leaving_out();
-        let mut texts = self.texts.iter().map(|it| leave_out(it.0.clone()));
+        let mut texts = self.texts.iter().map(|it| sort_rankings(&leave_out(it.0.clone())));
         let (cold, warm) = (texts.next()?, texts.next()?);
         (!self.is_first_repeated && texts.all(|it| it == warm)).then_some([cold, warm])
     }
@@ -90,7 +91,9 @@ impl<'a> Collected<'a> {
     /// `text` is of one more run with empty caches.
     pub fn confirm_log(&mut self, text: String, ran: &Ran) {
         let (text, leave_out) = (self.observe(text, ran), self.leaving_out());
-        self.has_log = leave_out(text) == leave_out(self.texts[0].0.clone());
+        let [again, first] =
+            [text, self.texts[0].0.clone()].map(|it| sort_rankings(&leave_out(it)));
+        self.has_log = again == first;
     }
 
     /// What stands for all repeats if they differ by a log, and the text of those without it.
@@ -141,7 +144,10 @@ impl<'a> Collected<'a> {
                 } else {
                     text
                 });
-                let text = self.with_log().filter(|it| it[1] == text).map_or(text, |[all, _]| all);
+                let text = self
+                    .with_log()
+                    .filter(|it| it[1] == sort_rankings(&text))
+                    .map_or(text, |[all, _]| all);
                 (Digest::of(text.as_bytes()), Array::Memory(text.into()))
             }
         }

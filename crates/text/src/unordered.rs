@@ -45,6 +45,11 @@ impl UnorderedLines {
     }
 }
 
+/// For a text whose kernels are not known yet.
+pub fn sort_rankings(text: &str) -> String {
+    UnorderedLines::new(std::iter::empty()).map_or_else(|| text.to_owned(), |it| it.sort(text))
+}
+
 fn pattern(format: &str) -> String {
     let values = CONVERSION.find_iter(format).map(|it| match it.as_str().chars().last() {
         Some('%') => "%",

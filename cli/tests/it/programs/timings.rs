@@ -56,6 +56,15 @@ fn what_only_an_empty_cache_brings_is_compared_and_is_no_variation() {
             ),
             "",
         ),
+        timed(
+            "profile",
+            &format!(
+                "order=cat; {}; \
+                 printf '%s time %d.1%% %d us %d us %d us 1\\n' add $us $us $us $us mul $us $us $us $us | $order; echo end",
+                at_first("echo cc && order=tac")
+            ),
+            "",
+        ),
         script("short", &format!("echo start; {}", at_first("echo sum 17")), ""),
         script(
             "lost",
@@ -72,11 +81,11 @@ fn what_only_an_empty_cache_brings_is_compared_and_is_no_variation() {
     ];
     write_suite(&site, "", &cases.concat());
     let swept = site.sweep(&format!("{TWO_HOSTS} --no-explain"));
-    let symptoms = ["log", "build", "short", "lost", "other", "chance", "tuned"]
+    let symptoms = ["log", "build", "profile", "short", "lost", "other", "chance", "tuned"]
         .map(|case| swept.words("findings", case, "symptom"));
     assert_eq!(
         symptoms,
-        ["", "", "varies", "differs", "varies", "varies", "differs"],
+        ["", "", "", "varies", "differs", "varies", "varies", "differs"],
         "{}",
         swept.ran.stdout
     );

@@ -97,7 +97,12 @@ pub(super) fn claim<'a>(
     }
     let (names, only) = (named(guilty), if open.is_empty() { "only " } else { "" });
     notes.add(&[], "each kernel on identical inputs", format!("{only}{names} gave other results"));
-    let summary = format!("The difference starts in {names}, by {}.", spaced(cause));
+    let summary = match cause {
+        Cause::Nondeterministic => {
+            format!("The difference starts in {names}, whose results vary between runs.")
+        }
+        _ => format!("The difference starts in {names}, by {}.", spaced(cause)),
+    };
     Some(Claim::new(cause, notes, summary).then("See that kernel's row or finding."))
 }
 
