@@ -15,6 +15,11 @@ static SAVES_WORK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)\b(?:cached?|up.to.date|no work|nothing to|already|reus(?:ed?|ing)|no modifications)\b")
         .expect("a valid pattern")
 });
+/// How a check ended, a value, or that something went wrong.
+static OUTCOME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(?:FAIL|FAILED|ERROR|OK)\b|(?i)\b(?:pass|passed|mismatch\w*|not|cannot|unable)\b| = [-+.e0-9]+\s*$")
+        .expect("a valid pattern")
+});
 
 /// All lines of both, with a label on those that only one has, so that each is still compared between
 /// cells. `None` if the caches may have changed a result.
@@ -49,7 +54,8 @@ fn is_remark(line: &str) -> bool {
 }
 
 fn is_result(line: &str) -> bool {
-    line.len() <= LONGEST_RESULT && (timing::names_result(line) || timing::names_fault(line))
+    OUTCOME.is_match(line)
+        || line.len() <= LONGEST_RESULT && (timing::names_result(line) || timing::names_fault(line))
 }
 
 #[test]
@@ -71,5 +77,9 @@ fn a_log_is_kept_beside_the_results_and_no_other_change_is_taken_for_one() {
     ] {
         assert_eq!(join("cc\ncc\nx 3\nend\n", warm), None, "{warm:?}");
     }
-    assert_eq!(join("sum 17\nend\n", "end\n"), None);
+    let long = format!("verification FAILED for {}", "kernel ".repeat(12));
+    for lost in ["sum 17", "y[0] = 3.25", "Test PASSED", &long] {
+        assert_eq!(join(&format!("cc\n{lost}\nend\n"), "end\n"), None, "{lost}");
+    }
+    assert_eq!(join("cc\nend\n", "cached code could not be loaded\nend\n"), None);
 }

@@ -26,7 +26,7 @@ impl UnorderedLines {
         // An entry of a ranking starts with its time, and has no number that is compared.
         let ranked = format!(r"^\s*{MARK}[^0-9]*$");
         // So is a row of a profile, which has a name, shares and times, and a count of calls.
-        let profiled = format!(r"^.*{MARK}%(?: {MARK}%?){{3,}} [0-9]+$");
+        let profiled = format!(r"^(?:\S*[^\s0-9.,]\S* )+{MARK}%(?: {MARK}%?){{3,}} [0-9]+$");
         let patterns = lines.into_iter().take(MOST_PATTERNS).map(pattern).chain([ranked, profiled]);
         // They are for one line, in which a carriage return is a character like any other.
         text::pattern(&format!("(?-mR){}", Vec::from_iter(patterns).join("|"))).ok().map(Self)
@@ -81,6 +81,10 @@ fn a_ranking_by_time_is_sorted_unless_it_holds_results() {
     let [copy, add] =
         ["copy", "add"].map(|it| format!("{it} <timing>% <timing> <timing>% <timing> 2\n"));
     assert_eq!(lines.sort(&[&*copy, &add].concat()), add + &copy);
+    let losses = ["0.75", "0.25"]
+        .map(|it| format!("loss {it} <timing>% <timing> <timing> <timing> 1\n"))
+        .concat();
+    assert_eq!(lines.sort(&losses), losses);
     let ranking = "\t<timing> tiled (<timing>)\n\t<timing> naive (<timing>)\n";
     assert_eq!(lines.sort(ranking), "\t<timing> naive (<timing>)\n\t<timing> tiled (<timing>)\n");
     for text in ["<timing> z sum 2\n<timing> a sum 1\n", "solve <timing>\nload <timing>\n"] {
