@@ -10,6 +10,16 @@ __global__ void tagged(const int* in, size_t out) { ((int*)(out ^ TAG))[threadId
 
 __global__ void linked(const size_t* next) { ((int*)(*next ^ TAG))[threadIdx.x] = 1; }
 
+__global__ void racing(const int*, size_t out) {
+    __shared__ int seen[N];
+    seen[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    seen[N - 1 - threadIdx.x] += seen[threadIdx.x];
+    ((int*)(out ^ TAG))[threadIdx.x] = 1;
+    __syncthreads();
+    if (seen[threadIdx.x] < 0) __trap();
+}
+
 __global__ void shifted(int* out, ptrdiff_t by) { out[by + threadIdx.x] = 1; }
 
 struct List {
@@ -30,6 +40,7 @@ int main(int, char** word) {
     cudaMalloc((void**)&out, N * sizeof(int));
     cudaMalloc((void**)&lists, 8 * N * sizeof(List));
     if (is("tagged")) tagged<<<1, N>>>(in, (size_t)out ^ TAG);
+    if (is("racing")) racing<<<1, N>>>(in, (size_t)out ^ TAG);
     if (is("linked")) {
         size_t next = (size_t)out ^ TAG;
         cudaMemcpy(in, &next, sizeof next, cudaMemcpyHostToDevice);

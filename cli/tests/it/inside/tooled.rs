@@ -432,6 +432,8 @@ fn memory_that_no_argument_names_is_neither_blamed_nor_an_excuse() {
     let site = site();
     site.copy(&programs_dir().join("unnamed"), "app");
     assert_eq!(inside::expect_unnamed(&site, BUILD, "./app one"), "grow: same");
+    let words = format!("--toolkit 13.0 {TWO_ROUNDINGS} -- ./app racing");
+    assert_eq!(site.check(Some(BUILD), &words).expect(1, "has a race").causes("app"), "race");
     let swept = site.set(MISCOMPILE[0], MISCOMPILE[1]).sweep("run suite.toml --case heap");
     assert_eq!(swept.kernels("heap"), "grow: differs by miscompile", "{}", swept.ran.stdout);
 }

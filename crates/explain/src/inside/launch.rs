@@ -33,16 +33,34 @@ impl Replay<'_> {
     /// explained already.
     pub fn judge(&mut self, kernel: &str, place: [bool; 2], known: Option<Cause>) -> Wait<Shown> {
         if let Some(hazard) = self.follows_tagged_pointers() {
-            return Ok(Shown::Doubt(format!("{TAGGED}: {}", describe(hazard))));
+            let doubt = Shown::Doubt(format!("{TAGGED}: {}", describe(hazard)));
+            return Ok(self.races_beside_tags(kernel, place)?.unwrap_or(doubt));
         }
         let addresses = self.set_heap_addresses_aside();
-        Ok(match self.judge_results(kernel, place, known)? {
-            Shown::Findings(all) if all.iter().any(|it| it.cause != Cause::Unknown) => {
-                Shown::Findings(all)
+        Ok(match (self.judge_results(kernel, place, known)?, addresses) {
+            (Shown::Findings(all), Some(Shown::Doubt(why) | Shown::Nothing(why)))
+                if all.iter().all(|it| it.cause == Cause::Unknown) =>
+            {
+                Shown::Doubt(why)
             }
-            doubt @ Shown::Doubt(_) => doubt,
-            shown => addresses.unwrap_or(shown),
+            (shown @ (Shown::Findings(_) | Shown::Doubt(_)), _) => shown,
+            (shown, addresses) => addresses.unwrap_or(shown),
         })
+    }
+
+    /// Its faults of synchronisation, unless a value from the missing memory may have led to them.
+    fn races_beside_tags(&mut self, kernel: &str, place: [bool; 2]) -> Wait<Option<Shown>> {
+        let is_own = |cause: Cause| matches!(cause, Cause::Race | Cause::UndefinedBehaviour);
+        let hazards = self.members.iter().flat_map(|it| it.outcome.all_hazards());
+        let causes = Vec::from_iter(hazards.filter_map(|it| it.kind.cause()));
+        if causes.contains(&Cause::Uninitialised) || !causes.into_iter().any(is_own) {
+            return Ok(None);
+        }
+        let Shown::Findings(mut all) = self.judge_results(kernel, place, None)? else {
+            return Ok(None);
+        };
+        all.retain(|it| is_own(it.cause));
+        Ok((!all.is_empty()).then_some(Shown::Findings(all)))
     }
 
     /// One of its bad accesses, if each begins in an allocation that a pointer with a tag leads to.

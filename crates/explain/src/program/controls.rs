@@ -73,7 +73,8 @@ pub(crate) fn excuse(
         && shipped.iter().all(is_seen);
     let is_rounding = differences.peek().is_some()
         && differences.all(|it| it.nan + it.infinity == 0 && (is_whole || is_slight(it)));
-    let why = if cells.iter().all(is_reshaped) {
+    let has_race = kernels.iter().any(|it| it.rounds_beside_race);
+    let why = if !has_race && cells.iter().all(is_reshaped) {
         "it launches other shapes or kernels, as where occupancy decides them"
     } else if is_rounding && cells.iter().all(rounds) {
         "its kernels round differently"
