@@ -168,9 +168,12 @@ impl Recorder {
             }
             // Programs free memory and keep its textures.
             let start = self.memory.holding(object.address);
-            // They also state more texels than they have, and fetch none of those.
+            // They also state more texels than they have. A replay gets those that there are.
             if let (Some(start), Resource::Linear) = (start, object.resource) {
                 let room = start + self.memory.all[&start].bytes - object.address;
+                if object.bytes() > room {
+                    self.unseen("whether kernels fetch past the memory of a texture that states more texels than it has")?;
+                }
                 object.size[0] = object.size[0].min((room / object.texel_bytes).max(1));
                 object.row_bytes = object.bytes();
             }

@@ -56,11 +56,11 @@ cudaTextureObject_t texture(const cudaResourceDesc& resource, bool filters) {
     return made;
 }
 
-void use_textures(int* in, int* out) {
+// One texture states `missing` more texels than there are.
+void use_textures(int* in, int* out, int missing) {
     const cudaChannelFormatDesc whole = {32, 0, 0, 0, cudaChannelFormatKindSigned}, real = {32, 0, 0, 0, cudaChannelFormatKindFloat};
     cudaResourceDesc line = {cudaResourceTypeLinear}, rows = {cudaResourceTypePitch2D}, image = {cudaResourceTypeArray};
-    // It states more texels than there are.
-    line.res.linear = {in, whole, (N + 8) * sizeof(int)};
+    line.res.linear = {in, whole, (N + missing) * sizeof(int)};
     rows.res.pitch2D = {in, whole, SIDE - 3, SIDE, SIDE * sizeof(int)};
     cudaMallocArray(&image.res.array.array, &real, SIDE, SIDE, cudaArraySurfaceLoadStore);
     // The handles that are left do not begin at 1.
@@ -82,7 +82,8 @@ int main(int, char** word) {
     cudaMalloc((void**)&out, 2 * N * sizeof(int));
     cudaMemcpy(in, start.data(), N * sizeof(int), cudaMemcpyHostToDevice);
     void* values[] = {&in, &out};
-    if (!strcmp(word[1], "textures")) use_textures(in, out);
+    if (!strcmp(word[1], "textures")) use_textures(in, out, 0);
+    if (!strcmp(word[1], "overstated")) use_textures(in, out, 8);
     if (!strcmp(word[1], "cooperative")) cudaLaunchCooperativeKernel((void*)together, 4, N / 4, values);
     if (!strcmp(word[1], "clusters")) {
         cudaLaunchAttribute pairs = {cudaLaunchAttributeClusterDimension};

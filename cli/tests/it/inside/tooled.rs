@@ -338,6 +338,15 @@ fn textures_clusters_and_cooperative_launches_are_replayed() {
 
 #[test]
 #[ignore = "needs nvcc"]
+fn a_texture_that_states_more_texels_than_it_has_is_a_gap() {
+    let site = site();
+    site.copy(&programs_dir().join("units"), "app");
+    let words = format!("--toolkit 13.0 {TWO_ROUNDINGS} -- ./app overstated");
+    site.check(Some(BUILD), &words).expect(3, "states more texels");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn what_check_adds_by_itself_may_round_and_launch_otherwise() {
     let site = site();
     site.write("app/app.cu", include_str!("controls.cu"));
